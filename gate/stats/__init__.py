@@ -1,0 +1,1 @@
+"""The statistics, one a file, on numpy and the standard library alone."""

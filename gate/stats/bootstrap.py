@@ -1,0 +1,79 @@
+"""Seeded 95% intervals for kappa, and for the change in kappa between two judges.
+
+Both use the Bayesian bootstrap: each draw gives the cases random weights. The weights are drawn for
+whole cells of the table, so neither the number of cases nor their order affects the work done.
+
+Resampling alone cannot produce a mistake that the sample lacks, so it calls six agreements out of six
+certain and is too narrow when one label is rare. A few imagined cases, spread over the table, mend that
+and fade as the real ones grow.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gate.stats.confusion import Matrix, count_cases
+from gate.stats.kappa import disagreement_weights, kappa
+
+_Floats = NDArray[np.float64]
+
+_SEED = 0
+_DRAWS = 4000
+_IMAGINED_CASES = 2.0
+
+
+def kappa_interval(matrix: Matrix, *, quadratic: bool = False) -> tuple[float, float] | None:
+    """The interval of kappa, which always holds the measured value. None when kappa is undefined."""
+    measured = kappa(matrix, quadratic=quadratic)
+    if measured is None:
+        return None
+    used = _levels_in_use(matrix)
+    table = matrix.astype(np.float64)
+    table[np.ix_(used, used)] += _IMAGINED_CASES / len(used) ** 2
+    (draws,) = _draw_kappas(table, quadratic)
+    return _middle_95(draws, float(measured))
+
+
+def change_interval(
+    human: Sequence[int], before: Sequence[int], after: Sequence[int], levels: int, *, quadratic: bool = False
+) -> tuple[float, float] | None:
+    """The interval of kappa(after) - kappa(before), with both judges weighted alike in each draw.
+
+    None when either kappa is undefined. Otherwise exactly (0, 0) when no verdict changed.
+    """
+    counts = count_cases(human, [before, after], levels)
+    old, new = counts.sum(axis=2), counts.sum(axis=1)
+    old_kappa, new_kappa = kappa(old, quadratic=quadratic), kappa(new, quadratic=quadratic)
+    if old_kappa is None or new_kappa is None:
+        return None
+    if np.array_equal(before, after):
+        return 0.0, 0.0
+    used = _levels_in_use(old + new)
+    table = counts.astype(np.float64)
+    table[np.ix_(used, used, used)] += _IMAGINED_CASES / len(used) ** 3
+    old_draws, new_draws = _draw_kappas(table, quadratic)
+    return _middle_95(new_draws - old_draws, float(new_kappa - old_kappa))
+
+
+def _levels_in_use(matrix: Matrix) -> NDArray[np.intp]:
+    return np.flatnonzero(matrix.sum(axis=1) + matrix.sum(axis=0)[:-1])
+
+
+def _draw_kappas(table: _Floats, quadratic: bool) -> list[_Floats]:
+    """Each judge's kappa in every draw. The table's first axis is the label, and each other is a judge."""
+    levels = len(table)
+    weights = disagreement_weights(levels, quadratic=quadratic)
+    cells = np.nonzero(table)
+    shares = np.random.default_rng(_SEED).dirichlet(table[cells], _DRAWS)
+    labels, *judges = cells
+    chance_cost = shares @ weights[labels]
+    return [
+        1 - shares @ weights[labels, verdicts] / (shares * chance_cost[:, verdicts]).sum(axis=1)
+        for verdicts in judges
+    ]
+
+
+def _middle_95(draws: _Floats, measured: float) -> tuple[float, float]:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return min(float(low), measured), max(float(high), measured)
