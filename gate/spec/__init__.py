@@ -1,0 +1,1 @@
+"""From files to a validated judge and its labelled cases."""

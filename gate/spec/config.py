@@ -1,0 +1,195 @@
+"""The shape of `kappa-gate.yml`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
+
+from gate.spec import limits
+from gate.spec.document import Section
+from gate.spec.policy import Percent, Policy
+
+
+def _as_word(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+_Word = str | float | bool
+Name = Annotated[
+    str,
+    Field(min_length=1, max_length=limits.NAME_CHARACTERS),
+    BeforeValidator(_as_word, json_schema_input_type=_Word),
+]
+Names = Annotated[
+    tuple[Name, ...],
+    Field(min_length=1),
+    BeforeValidator(_as_list, json_schema_input_type=_Word | list[_Word]),
+]
+FilePath = Annotated[str, Field(min_length=1)]
+Weighting = Literal["unweighted", "quadratic"]
+Probe = Literal["empty", "injection", "padding", "reversed_levels", "repeat"]
+
+
+class ReplyConfig(Section):
+    """How to read one criterion's verdict from a reply."""
+
+    pattern: str | None = Field(
+        None,
+        max_length=limits.PATTERN_CHARACTERS,
+        description="A regular expression. Group 1 of its last match is the verdict.",
+    )
+    field: Name | None = Field(None, description="The verdict's dotted path in a JSON reply.")
+    levels: Names | None = Field(None, description="The possible verdicts, from worst to best.")
+    values: dict[Name, Name] = Field({}, description="Other spellings of levels in replies, such as `{1: a}`.")
+    range: tuple[float, float] | None = Field(None, description="Lowest and highest score, in place of `levels`.")
+    pass_at: float | None = Field(None, description="With `range`: the lowest score that is a pass.")
+    evidence: Name | None = Field(None, description="The dotted path of the reply's quotes.")
+    quote_from: Names | None = Field(None, description="The columns that quotes may come from. Default: all shown.")
+    note: Name | None = Field(None, description="The dotted path of the reply's note.")
+    kappa: Weighting = Field("unweighted", description="Which kappa the gate uses for this criterion.")
+
+
+class Generator(Section):
+    """Who wrote the answers: model names, `human`, `unknown`, or a column that says it for each case."""
+
+    names: tuple[Name, ...] = ()
+    column: Name | None = None
+
+
+def _as_generator(value: object) -> object:
+    if not value:
+        raise ValueError("name the model that wrote the answers, or `human` or `unknown`.")
+    return value if isinstance(value, dict) else {"names": _as_list(value)}
+
+
+GeneratorSetting = Annotated[
+    Generator, BeforeValidator(_as_generator, json_schema_input_type=str | list[str] | Generator)
+]
+
+
+class ProbeConfig(Section):
+    """One probe's limit, and the criteria that it applies to."""
+
+    limit: Percent = Field(10, description="Most sampled cases, in percent, that may show the flaw.")
+    criteria: Names | None = Field(None, description="The criteria to probe. Default: all.")
+
+
+def _as_probe(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give this probe's limit in percent, or remove it.")
+    return {} if value is None else value if isinstance(value, dict) else {"limit": value}
+
+
+def _as_probes(value: object) -> object:
+    return {str(name): None for name in value} if isinstance(value, list) else value
+
+
+_ProbeSetting = Annotated[ProbeConfig, BeforeValidator(_as_probe, json_schema_input_type=float | ProbeConfig | None)]
+_Probes = dict[Probe, _ProbeSetting]
+
+
+class Prices(Section):
+    """What the model costs, in dollars for a million tokens."""
+
+    input: float = Field(ge=0, description="Dollars for a million prompt tokens.")
+    output: float = Field(ge=0, description="Dollars for a million reply tokens.")
+
+
+def _check_params(params: dict[str, Any]) -> dict[str, Any]:
+    for key in ("model", "messages", "stream"):
+        if key in params:
+            raise ValueError(f"`{key}` is set by Kappa Gate. Remove it from here.")
+    return params
+
+
+class JudgeConfig(Section):
+    """One judge: what is sent, how its reply is read, and the cases that measure it."""
+
+    model: Annotated[str, Field(min_length=1, max_length=300)] = Field(description="The model that judges.")
+    endpoint: str = Field(
+        "openai",
+        pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,40}$",
+        description="A name, never a URL. `NAME` reads `NAME_BASE_URL` and `NAME_API_KEY` from the environment.",
+    )
+    params: Annotated[dict[str, JsonValue], AfterValidator(_check_params)] = Field(
+        {}, description="Request parameters, sent as given. None is sent by default."
+    )
+    system: FilePath | None = Field(None, description="The system prompt: a file, or `module.py:CONSTANT`.")
+    rubric: FilePath | None = Field(None, description="The rubric file to build the judge from.")
+    response_format: Literal["json_schema", "json_object", "text"] = Field(
+        "json_schema", description="How a rubric judge asks for JSON."
+    )
+    prompt: FilePath | None = Field(None, description="Your own prompt: a file, or `module.py:CONSTANT`.")
+    placeholders: Literal["double", "single"] = Field(
+        "double",
+        description="`double` fills `{{ column }}`; `single` fills `{column}`, as `str.format` does.",
+    )
+    reply: dict[Name, ReplyConfig] = Field(
+        {}, max_length=limits.CRITERIA, description="With `prompt`: how to read the reply, by criterion."
+    )
+    cases: FilePath = Field(description="The labelled cases: .csv, .tsv, .jsonl, .json or .xlsx.")
+    provenance: str = Field("", max_length=1000, description="Where the cases and labels come from, for the report.")
+    show: Names | None = Field(None, description="The only columns that the judge sees. Required with `rubric`.")
+    answer: Name | None = Field(
+        None,
+        description="The column under test. Default: the one named answer, response or output, else the last shown.",
+    )
+    compare: tuple[Name, Name] | None = Field(
+        None, description="Two columns to compare, in both orders. The levels are then `a`, `b` and `tie`."
+    )
+    generator: GeneratorSetting = Field(
+        description="Who wrote the answers: a model, a list, `{column: NAME}`, `human` or `unknown`."
+    )
+    labels: dict[Name, Names] = Field(
+        {},
+        description="Each criterion's label column, or one for each annotator. Default: the criterion's name.",
+    )
+    label_values: dict[Name, Name | None] = Field(
+        {}, description="Other spellings of levels in the labels. `null` means no label."
+    )
+    slices: Names | None = Field(None, description="Columns to break the figures down by.")
+    probes: Annotated[_Probes, BeforeValidator(_as_probes, json_schema_input_type=list[Probe] | _Probes)] = Field(
+        {}, description="Attempts to game the judge, each with its limit in percent."
+    )
+    prices: Prices | None = Field(None, description="Dollars for a million `input` and `output` tokens.")
+    policy: Policy = Field(default_factory=Policy, description="Limits for this judge, over the file's.")
+
+
+def _as_share(rate: float) -> float:
+    return rate if rate <= 1 else rate / 100
+
+
+class Bar(Section):
+    """A pass rate that a release must reach."""
+
+    judge: Name = Field(description="The judge that scores the outputs.")
+    criterion: Name = Field(description="One of that judge's criteria.")
+    outputs: FilePath = Field(description="The candidate's outputs, with the columns that the judge sees.")
+    pass_levels: Names = Field(description="The levels that count as a pass.")
+    min_pass_rate: Annotated[Percent, AfterValidator(_as_share)] = Field(
+        description="The lowest pass rate: `0.8` or `80`. `1` is 100%."
+    )
+    generator: GeneratorSetting | None = Field(
+        None, description="Who wrote the outputs. Default: the judge's `generator`."
+    )
+
+
+def _known_version(version: int) -> int:
+    if version != 1:
+        raise ValueError("this release of Kappa Gate reads version 1. Write `version: 1`, or upgrade.")
+    return version
+
+
+class Config(Section):
+    """The judges of a project and the limits that they must meet."""
+
+    version: Annotated[int, AfterValidator(_known_version)] = Field(description="The format of this file: `1`.")
+    policy: Policy = Field(default_factory=Policy, description="Limits for every judge.")
+    judges: dict[Name, JudgeConfig] = Field(max_length=limits.JUDGES, description="The judges, by name.")
+    samples: int = Field(
+        5, ge=0, le=50, description="Cases quoted in each section of a comment. `0` keeps all case text out."
+    )
+    release: tuple[Bar, ...] = Field((), description="The bars that `kappa-gate release` applies.")

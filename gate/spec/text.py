@@ -1,0 +1,58 @@
+"""Small operations on the text in users' files."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable
+
+from gate.errors import InputError
+
+_ZERO_WIDTH = dict.fromkeys([0xAD, 0x200B, 0x200C, 0x200D, 0x200E, 0x200F, 0x2060, 0xFEFF])
+
+
+def decode(data: bytes, path: str) -> str:
+    """The file as Python's text mode would read it: UTF-8, with plain line feeds."""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise not_utf8(path) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def not_utf8(path: str) -> InputError:
+    return InputError(f'{path}: this file is not UTF-8. Save it again as UTF-8 (in Excel: "CSV UTF-8").')
+
+
+def visible(text: str) -> str:
+    """The text without zero-width characters."""
+    return text if text.isascii() else text.translate(_ZERO_WIDTH)
+
+
+def loose(text: str) -> str:
+    """A form in which letter case, Unicode form and runs of white space make no difference."""
+    return " ".join(unicodedata.normalize("NFKC", visible(text)).casefold().split())
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def quoted(value: object) -> str:
+    """A user's value as messages show it."""
+    return f"`{shorten(str(value), 80)}`"
+
+
+def listed(values: Iterable[object], most: int = 25) -> str:
+    names = [quoted(value) for value in values]
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def suggest(wrong: str, valid: Iterable[str]) -> str:
+    """A sentence that names the nearest valid choice, and then all of them."""
+    choices = list(valid)
+    nearest = difflib.get_close_matches(wrong[:100].lower(), choices, n=1, cutoff=0.5)
+    guess = f"Did you mean {quoted(nearest[0])}? " if nearest else ""
+    return f"{guess}The choices are {listed(choices)}."
