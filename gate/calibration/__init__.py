@@ -1,0 +1,1 @@
+"""From verdicts and labels to checks and a report. Nothing here reads or writes."""

@@ -1,0 +1,1 @@
+"""A report as Markdown, terminal text or HTML."""
