@@ -9,7 +9,7 @@ from gate.spec.text import visible
 
 _SHORTEST_QUOTE = 5
 _SHORTEST_PIECE = 3
-_PLAIN_MARKS = str.maketrans(dict.fromkeys('"`´‘’‚‛“”„‟«»‹›′″「」『』', "'") | dict.fromkeys("‐‑‒–—−", "-"))
+_PLAIN_MARKS = str.maketrans(dict.fromkeys('"`´‘’‚‛“”„‟«»‹›′″「」『』', "'") | dict.fromkeys("‐‑‒–—−", "-"))  # noqa: RUF001
 _ELLIPSIS = re.compile(r"\[\.{3,}\]|\.{3,}")
 _EDGES = "'.,;:"
 

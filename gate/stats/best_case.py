@@ -9,9 +9,7 @@ from gate.stats.confusion import Matrix
 from gate.stats.kappa import disagreement_weights, kappa
 
 
-def best_possible_kappa(
-    matrix: Matrix, pending: Sequence[int], *, quadratic: bool = False
-) -> Fraction | None:
+def best_possible_kappa(matrix: Matrix, pending: Sequence[int], *, quadratic: bool = False) -> Fraction | None:
     """The exact maximum of kappa over every way to judge the rest: `pending[i]` cases labelled i.
 
     None when no way gives a defined kappa. When all labels are the same, a defined kappa is 0.

@@ -69,8 +69,7 @@ def _draw_kappas(table: _Floats, quadratic: bool) -> list[_Floats]:
     labels, *judges = cells
     chance_cost = shares @ weights[labels]
     return [
-        1 - shares @ weights[labels, verdicts] / (shares * chance_cost[:, verdicts]).sum(axis=1)
-        for verdicts in judges
+        1 - shares @ weights[labels, verdicts] / (shares * chance_cost[:, verdicts]).sum(axis=1) for verdicts in judges
     ]
 
 

@@ -25,7 +25,7 @@ def count_cases(human: Sequence[int], judges: Sequence[Sequence[int]], levels: i
         raise ValueError(f"Each of the {len(human)} labels needs exactly one verdict from each judge.")
     shape = (levels, *[levels + 1] * len(judges))
     codes = np.array([human, *judges], dtype=np.int64)
-    if (codes < 0).any() or (codes.T >= shape).any():
+    if (codes < 0).any() or (codes.transpose() >= shape).any():
         raise ValueError(f"Labels must be coded 0 to {levels - 1}, and verdicts 0 to {levels}.")
     cells = np.ravel_multi_index(tuple(codes), shape)
     return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)

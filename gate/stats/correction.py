@@ -51,9 +51,7 @@ def corrected_pass_rate(
     margin = Z_95 * sqrt(variance) / skill
 
     wrongly_passed = 1 - Fraction(true_fails, human_fails)
-    estimate = (Fraction(passed, scored) - wrongly_passed) / (
-        Fraction(true_passes, human_passes) - wrongly_passed
-    )
+    estimate = (Fraction(passed, scored) - wrongly_passed) / (Fraction(true_passes, human_passes) - wrongly_passed)
     rate = min(max(float(estimate), 0.0), 1.0)
     # Clipping alone could leave [1, 1]. No judge proves more than people passing every output would.
     low = min(centre - margin, rate, wilson_interval(scored, scored)[0])
@@ -62,7 +60,7 @@ def corrected_pass_rate(
 
 
 def _padded_share(count: int, total: int, padding: float) -> tuple[float, float]:
-    """A share and its variance, with `padding` cases added to each outcome so that 20 of 20 is not certain."""
+    """A share and its variance, with `padding` cases added to each outcome: 20 of 20 is not certain."""
     padded_total = total + 2 * padding
     share = (count + padding) / padded_total
     return share, share * (1 - share) / padded_total
