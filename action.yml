@@ -1,0 +1,47 @@
+name: Kappa Gate
+description: Measure an LLM judge against human labels, and block the pull request that makes it worse.
+branding:
+  icon: check-square
+  color: green
+
+inputs:
+  github-token:
+    description: "Reads the files, comments and sets the status. Needs `contents: read`, `pull-requests: write` and `statuses: write`."
+    default: ${{ github.token }}
+  api-key:
+    description: The key for the `openai` endpoint. Any other endpoint reads `NAME_API_KEY` from the step's `env`.
+  base-url:
+    description: The URL of the `openai` endpoint, where it is not OpenAI's own.
+  config:
+    description: The config file, from the repository's root.
+    default: kappa-gate.yml
+  status-context:
+    description: "The name of the commit status. With `mode: release`, the default becomes `kappa-gate/release`."
+    default: kappa-gate
+  source:
+    description: "`api` reads the files through GitHub's API. `workspace` reads the checkout, for generated labels or Git LFS."
+    default: api
+  cache-dir:
+    description: The folder that keeps the model's replies. By default, `kappa-gate-cache` in the runner's temporary folder.
+  mode:
+    description: "`check` calibrates judges. `release` also holds the candidate's outputs to the config's `release` bars."
+    default: check
+  fresh:
+    description: "`true` asks the model again instead of using stored replies. By default, only a scheduled run does."
+  fail-fast:
+    description: "`true` stops calling a judge once it can no longer pass."
+    default: "false"
+  shard:
+    description: "`I/N` makes one part of the calls and only stores the replies, with no status or comment."
+
+outputs:
+  verdict:
+    description: "`pass`, `fail` or `error`; `pending` while a pull request waits for `/calibrate`; `skipped` where the run decides nothing."
+  report:
+    description: The JSON report's path, relative to the workspace. Empty where the verdict is `skipped`.
+  html:
+    description: The HTML page's path, relative to the workspace. Empty where no judge was calibrated.
+
+runs:
+  using: docker
+  image: Dockerfile
