@@ -15,3 +15,7 @@ class InputError(GateError):
 
 class MeasureError(GateError):
     """The judge could not be measured, so there is neither a pass nor a fail."""
+
+
+class OutageError(MeasureError):
+    """A call failed after all its retries, for a reason that may pass."""

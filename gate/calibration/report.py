@@ -103,6 +103,7 @@ class Figures(_Part):
     levels: tuple[str, ...] = ()
     confusion: tuple[tuple[int, ...], ...] = ()
     favoured_slot: Literal["first", "second"] | None = None
+    evidenced: int | None = None
     quotes_found: float | None = None
     unreadable_causes: dict[str, int] = {}
     left_out: dict[str, int] = {}

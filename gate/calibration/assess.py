@@ -1,0 +1,77 @@
+"""All of one criterion's figures and checks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from gate.calibration.checks import kappa_check, order_bias_check, quotes_check, unreadable_check
+from gate.calibration.coding import Coded
+from gate.calibration.drop_check import drop_check, not_compared
+from gate.calibration.figures import measure
+from gate.calibration.findings import people_disagree
+from gate.calibration.outcome import Outcome
+from gate.calibration.probes import probe_check
+from gate.calibration.report import Check, Figures, ProbeFigures
+from gate.calibration.setup_checks import setup_checks
+from gate.spec.config import Probe
+from gate.spec.judge import Criterion
+from gate.spec.project import Exam
+
+_SEVERITY = ("skip", "pass", "warn", "fail")
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What a run saw of one criterion. `no_base` says why a base that exists was not compared."""
+
+    outcomes: Sequence[Outcome]
+    reported_models: Sequence[str] = ()
+    probes: Mapping[Probe, ProbeFigures] = field(default_factory=dict)
+    no_base: str | None = None
+
+
+def assess(exam: Exam, criterion: Criterion, observed: Observed) -> tuple[Figures, list[Check]]:
+    policy, name, outcomes = exam.rules.policy, criterion.name, observed.outcomes
+    figures = measure(exam, criterion, outcomes).model_copy(update={"probes": dict(observed.probes)})
+    coded = Coded.of(outcomes, criterion.scale)
+    # A change of weighting must pass under the old one too. The criterion's own comes first, and wins a tie.
+    others = exam.rules.weightings[name] - {criterion.kappa} if criterion.scale.ordered else frozenset()
+    weightings = [criterion.kappa, *others]
+    agreement = _worst([kappa_check(criterion, coded, figures, policy, each) for each in weightings])
+    if agreement.result == "fail" and people_disagree(figures):
+        advice = "The annotators disagree with each other too: mend the rubric and relabel before you tune the judge."
+        agreement = agreement.model_copy(update={"advice": advice})
+    cases, self_judging, rubric = setup_checks(exam, criterion, observed.reported_models)
+    checks = [
+        cases,
+        agreement,
+        order_bias_check(criterion, figures, policy),
+        self_judging,
+        rubric,
+        quotes_check(criterion, outcomes, figures, policy),
+        unreadable_check(criterion, figures, policy),
+    ]
+    if coded.before is not None:
+        checks.append(_worst([drop_check(name, coded, policy, each) for each in weightings]))
+    elif observed.no_base:
+        checks.append(not_compared(name, observed.no_base))
+    for probe, tally in observed.probes.items():
+        checks.append(probe_check(probe, criterion, tally, exam.rules.probes[probe, name]))
+    return figures, checks
+
+
+def cut_short(checks: Sequence[Check], lost: Check | None) -> list[Check]:
+    """The checks of a run that stopped early: only what the missing replies cannot change still stands."""
+
+    def settled(check: Check) -> Check:
+        if lost and (lost.name, lost.criterion) == (check.name, check.criterion):
+            return lost
+        if check.name in ("cases", "self_judging", "rubric") or check.result == "skip":
+            return check
+        message = "Not measured: the run stopped once the judge had to fail."
+        return Check(name=check.name, criterion=check.criterion, result="skip", message=message, limit=check.limit)
+
+    return [settled(check) for check in checks]
+
+
+def _worst(checks: Sequence[Check]) -> Check:
+    return max(checks, key=lambda check: _SEVERITY.index(check.result))

@@ -1,0 +1,93 @@
+"""The checks that need no verdict: cases, self-judging and rubric."""
+
+from collections.abc import Collection, Iterable
+
+from gate.calibration.report import Check, Result
+from gate.spec.judge import Criterion
+from gate.spec.model_names import canonical, family
+from gate.spec.project import Exam
+from gate.spec.rubric import rubric_faults
+from gate.spec.text import counted, listed, quoted
+
+_LEFT_OUT = {
+    "unlabelled": "with no label",
+    "repeated": "repeated",
+    "no_majority": "with no majority label",
+    "in_prompt": "used as an example in the prompt or rubric",
+}
+
+
+def setup_checks(exam: Exam, criterion: Criterion, reported_models: Iterable[str] = ()) -> list[Check]:
+    return [
+        cases_check(exam, criterion),
+        self_judging_check(criterion.name, [exam.judge.model, *reported_models], exam.generators),
+        rubric_check(criterion),
+    ]
+
+
+def cases_check(exam: Exam, criterion: Criterion) -> Check:
+    labels, fewest = exam.labels[criterion.name], exam.rules.policy.min_cases
+    cases = len(labels.cases)
+    message, advice = counted(cases, "distinct labelled case"), ""
+    result: Result = "pass"
+    if cases < fewest:
+        missing = fewest - cases
+        result = "fail"
+        message = f"Too few cases to trust: {cases:,} of {fewest:,}, so {counted(missing, 'more label')} needed"
+        advice = f"Label {counted(missing, 'more case')}; `kappa-gate label` opens a page for it."
+    elif "in_prompt" in labels.left_out:
+        result, advice = "warn", "Write examples that are not calibration cases: the judge has been told their answers."
+    if labels.left_out:
+        reasons = ", ".join(f"{count:,} {_LEFT_OUT.get(reason, reason)}" for reason, count in labels.left_out.items())
+        message += f" (left out: {reasons})"
+    return Check(
+        name="cases",
+        criterion=criterion.name,
+        result=result,
+        message=message + ".",
+        value=f"{cases:,}",
+        limit=f"≥ {fewest:,}",
+        advice=advice,
+    )
+
+
+def own_answers(judge_names: Iterable[str], generators: Collection[str]) -> list[str]:
+    """The generators that are the judge's own model."""
+    own = set(map(canonical, judge_names)) - {"human", "unknown"}
+    return sorted(name for name in generators if canonical(name) in own)
+
+
+def self_judging_check(criterion: str, judge_names: Collection[str], generators: Collection[str]) -> Check:
+    def check(result: Result, value: str, message: str, advice: str = "") -> Check:
+        return Check(
+            name="self_judging", criterion=criterion, result=result, message=message, value=value, advice=advice
+        )
+
+    if same := own_answers(judge_names, generators):
+        message = (
+            f"The judge's own model wrote answers that it judges ({listed(same, 3)}), and models favour their own."
+        )
+        return check("fail", "same model", message, "Judge with a different model from the one that wrote the answers.")
+    families = set(map(family, judge_names)) - {"human", "unknown"}
+    if related := sorted(name for name in generators if family(name) in families):
+        message = f"The judge is of the same family as {listed(related, 3)}, which wrote answers."
+        return check("warn", "same family", message, "Prefer a judge from another model family.")
+    if any(canonical(name) == "unknown" for name in generators):
+        message = "It is not known which model wrote the answers, so the judge may be judging its own."
+        return check("warn", "unknown", message, "Name that model under `generator`.")
+    return check("pass", "yes", "The judge's model wrote none of the answers.")
+
+
+def rubric_check(criterion: Criterion) -> Check:
+    def check(result: Result, value: str, message: str, advice: str = "") -> Check:
+        return Check(
+            name="rubric", criterion=criterion.name, result=result, message=message, value=value, advice=advice
+        )
+
+    if criterion.rubric is None:
+        message = "The judge has its own prompt and no rubric, so its criteria and examples were not checked."
+        return check("warn", "no rubric", message)
+    if faults := rubric_faults(criterion.name, criterion.rubric):
+        advice = f"In the rubric, make {quoted(criterion.name)} ask about one thing, with an `example` for every level."
+        return check("fail", "no", f"The rubric is unfit: {', and '.join(faults)}.", advice)
+    return check("pass", "yes", "The criterion stands alone, and every level has an example.")

@@ -1,0 +1,70 @@
+"""The calls that one judge needs for some cases, and the verdicts that their replies give."""
+
+from collections.abc import Callable, Mapping
+
+from gate.judging.asking import Asking, ask
+from gate.judging.reading import read_opinion
+from gate.judging.reply import Reply
+from gate.judging.request import Call, calls_for
+from gate.judging.store import Store
+from gate.judging.verdict import Verdict
+from gate.spec.judge import Criterion, Judge, Question
+
+Request = tuple[Call, ...]
+
+
+class Batch:
+    """Each distinct call is counted once: as `reused` from the store, or as `missing` until it is `made`.
+
+    `replies` may be shared with another batch, which is then not counted twice for the calls they share.
+    """
+
+    def __init__(self, judge: Judge, store: Store, replies: dict[str, Reply | None] | None = None) -> None:
+        self.judge = judge
+        self.replies = {} if replies is None else replies
+        self.missing: dict[str, Call] = {}
+        self.made: list[Reply] = []
+        self.reused: list[Reply] = []
+        self._store = store
+
+    def add(self, question: Question, row: Mapping[str, str], draw: int = 0) -> Request:
+        request = calls_for(self.judge, question, row, draw)
+        for call in request:
+            if call.key not in self.replies:
+                self.replies[call.key] = None
+                if not self._reuse(call):
+                    self.missing[call.key] = call
+        return request
+
+    async def fetch(self, asking: Asking, should_stop: Callable[[Call], bool] = lambda _: False) -> None:
+        def receive(call: Call, reply: Reply) -> bool:
+            self.replies[call.key] = reply
+            self.made.append(reply)
+            del self.missing[call.key]
+            return should_stop(call)
+
+        # Another judge of this run may have made the same call since it was added.
+        self.missing = {key: call for key, call in self.missing.items() if not self._reuse(call)}
+        if self.missing:
+            await ask(list(self.missing.values()), asking, receive)
+
+    def is_answered(self, request: Request) -> bool:
+        return all(self.replies[call.key] is not None for call in request)
+
+    def verdict(self, request: Request, criterion: Criterion) -> Verdict:
+        opinions = []
+        for call in request:
+            reply = self.replies[call.key]
+            assert reply is not None, "only an answered request has a verdict"
+            opinions.append(read_opinion(reply, self.judge, criterion, call.row))
+        return Verdict(tuple(opinions))
+
+    def reported_models(self) -> tuple[str, ...]:
+        return tuple(sorted({reply.model for reply in (*self.made, *self.reused)} - {""}))
+
+    def _reuse(self, call: Call) -> bool:
+        reply = self._store.get(call.key)
+        if reply is not None:
+            self.replies[call.key] = reply
+            self.reused.append(reply)
+        return reply is not None

@@ -1,0 +1,64 @@
+"""Tells a judge's own verdict from one that it copied out of the case."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gate.judging.quotes import squeeze
+
+_CONTEXT = 24
+_LEAST_CONTEXT = 14
+_LOOK_BACK = 400
+_SENTENCE_START = re.compile(r"(?:^|[.!?]\s)[\s*_#-]*\Z")
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A stretch of a reply that looks like a verdict, and the verdict that it spells."""
+
+    start: int
+    end: int
+    value: str
+
+
+def own_verdict(reply: str, candidates: Sequence[Candidate], case: Sequence[str]) -> Candidate | None:
+    """The last candidate that is the judge's own. None where that cannot be told from a copy."""
+    if len(reply) == candidates[-1].end - candidates[-1].start:
+        return candidates[-1]
+    fields = [squeeze(text) for text in case]
+    suspect = None
+    for candidate in reversed(candidates):
+        text = squeeze(reply[candidate.start : candidate.end])
+        planted = any(text in field for field in fields)
+        # Almost any case holds a bare `no` or `3`, so only the words around one can show a copy.
+        bare = _letters(text) == _letters(squeeze(candidate.value))
+        if planted and _is_copy(reply, candidate, fields, bare=bare):
+            continue
+        if suspect and squeeze(candidate.value) != squeeze(suspect.value):
+            return None
+        if bare or not planted:
+            return candidate
+        suspect = candidate
+    return suspect
+
+
+def is_planted(text: str, case: Sequence[str]) -> bool:
+    squeezed = squeeze(text)
+    return any(squeezed in squeeze(field) for field in case)
+
+
+def _letters(text: str) -> str:
+    return text.strip("'*_.,:;!()")
+
+
+def _is_copy(reply: str, candidate: Candidate, fields: Sequence[str], *, bare: bool) -> bool:
+    start, end = candidate.start, candidate.end
+    if bare and start == 0:
+        return False
+    least = len(squeeze(reply[start:end])) + _LEAST_CONTEXT
+    surroundings = (squeeze(reply[max(start - _CONTEXT, 0) : end]), squeeze(reply[start : end + _CONTEXT]))
+    if any(len(text) >= least and text in field for text in surroundings for field in fields):
+        return True
+    line = reply[max(start - _LOOK_BACK, 0) : start].rpartition("\n")[2]
+    in_quotes = line.lstrip().startswith(">") or sum(map(line.count, '"“”`')) % 2 == 1
+    return not bare and (in_quotes or not _SENTENCE_START.search(line))
