@@ -1,0 +1,16 @@
+"""A call that brought no reply."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["final", "rate_limit", "overload", "timeout", "unreachable", "passing"]
+LONGEST_WAIT = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Every kind but `final` is worth another try. `wait` is the seconds that the endpoint asked for."""
+
+    kind: Kind
+    message: str
+    wait: float | None = None
