@@ -20,7 +20,9 @@ _Floats = NDArray[np.float64]
 
 _SEED = 0
 _DRAWS = 4000
+# Half a case for each cell of a two-level table, as in Jeffreys' prior.
 _IMAGINED_CASES = 2.0
+_IMAGINED_PAIRED_CASES = 4.0
 
 
 def kappa_interval(matrix: Matrix, *, quadratic: bool = False) -> tuple[float, float] | None:
@@ -40,18 +42,17 @@ def change_interval(
 ) -> tuple[float, float] | None:
     """The interval of kappa(after) - kappa(before), with both judges weighted alike in each draw.
 
-    None when either kappa is undefined. Otherwise exactly (0, 0) when no verdict changed.
+    None when either kappa is undefined. It has some width even when no verdict changed, since
+    the two judges may still differ on cases that the sample lacks.
     """
     counts = count_cases(human, [before, after], levels)
     old, new = counts.sum(axis=2), counts.sum(axis=1)
     old_kappa, new_kappa = kappa(old, quadratic=quadratic), kappa(new, quadratic=quadratic)
     if old_kappa is None or new_kappa is None:
         return None
-    if np.array_equal(before, after):
-        return 0.0, 0.0
     used = _levels_in_use(old + new)
     table = counts.astype(np.float64)
-    table[np.ix_(used, used, used)] += _IMAGINED_CASES / len(used) ** 3
+    table[np.ix_(used, used, used)] += _IMAGINED_PAIRED_CASES / len(used) ** 3
     old_draws, new_draws = _draw_kappas(table, quadratic)
     return _middle_95(new_draws - old_draws, float(new_kappa - old_kappa))
 

@@ -1,15 +1,17 @@
 """A pass rate corrected for the judge's known errors.
 
-The estimate is Rogan and Gladen's. The interval is Lang and Reiczigel's, which Lee et al. apply to
-LLM judges in arXiv 2511.21140. Both assume that the judge errs on the scored outputs as it did on
-the labelled cases.
+The estimate is Rogan and Gladen's. The interval holds every true rate that the three measured shares
+(raw rate, sensitivity, specificity) do not rule out, so it includes the calibration's own uncertainty.
+Both assume that the judge errs on the scored outputs as it did on the labelled cases.
 """
 
 from dataclasses import dataclass
 from fractions import Fraction
-from math import sqrt
+from math import hypot, sqrt
 
 from gate.stats.proportion import Z_95, wilson_interval
+
+_HALVINGS = 40
 
 
 @dataclass(frozen=True)
@@ -21,46 +23,71 @@ class CorrectedRate:
     high: float
 
 
+@dataclass(frozen=True)
+class _Share:
+    """A measured share, and how far its 95% interval reaches below and above it."""
+
+    value: float
+    below: float
+    above: float
+
+    @classmethod
+    def of(cls, count: int, total: int) -> "_Share":
+        # Agresti and Coull's interval. Wilson's is too short after one miss in ten, which would flatter a release.
+        value, padded_total = count / total, total + Z_95**2
+        centre = (count + Z_95**2 / 2) / padded_total
+        margin = Z_95 * sqrt(centre * (1 - centre) / padded_total)
+        return cls(value, value - max(centre - margin, 0), min(centre + margin, 1) - value)
+
+    def rest(self) -> "_Share":
+        return _Share(1 - self.value, self.above, self.below)
+
+
 def corrected_pass_rate(
     passed: int, scored: int, true_passes: int, human_passes: int, true_fails: int, human_fails: int
 ) -> CorrectedRate | None:
     """Correct `passed` of `scored` by the calibration's sensitivity and specificity.
 
     The judge passed `true_passes` of the `human_passes` cases that people passed, and failed
-    `true_fails` of the `human_fails` that they failed.
+    `true_fails` of the `human_fails` that they failed. `low` never rises with fewer `passed`,
+    more `true_passes` or fewer `true_fails`.
 
     None when nothing was scored, when people passed or failed no case, or when the 95% interval of
     sensitivity + specificity - 1 reaches zero: the correction divides by that figure.
     """
-    shares = [(passed, scored), (true_passes, human_passes), (true_fails, human_fails)]
-    if not all(0 <= count <= total for count, total in shares):
-        raise ValueError(f"Each count must be from 0 to its total, but the pairs are {shares}.")
+    counts = [(passed, scored), (true_passes, human_passes), (true_fails, human_fails)]
+    if not all(0 <= count <= total for count, total in counts):
+        raise ValueError(f"Each count must be from 0 to its total, but the pairs are {counts}.")
     if not (scored and human_passes and human_fails):
         return None
-
-    raw, raw_variance = _padded_share(passed, scored, Z_95**2 / 2)
-    sensitivity, sensitivity_variance = _padded_share(true_passes, human_passes, 1)
-    specificity, specificity_variance = _padded_share(true_fails, human_fails, 1)
-    skill = sensitivity + specificity - 1
-    if skill <= Z_95 * sqrt(sensitivity_variance + specificity_variance):
+    raw, sensitivity, specificity = (_Share.of(count, total) for count, total in counts)
+    if sensitivity.value + specificity.value - 1 <= hypot(sensitivity.below, specificity.below):
         return None
-
-    share = (raw + specificity - 1) / skill
-    centre = share + 2 * Z_95**2 * (share * sensitivity_variance - (1 - share) * specificity_variance)
-    variance = raw_variance + share**2 * sensitivity_variance + (1 - share) ** 2 * specificity_variance
-    margin = Z_95 * sqrt(variance) / skill
 
     wrongly_passed = 1 - Fraction(true_fails, human_fails)
     estimate = (Fraction(passed, scored) - wrongly_passed) / (Fraction(true_passes, human_passes) - wrongly_passed)
-    rate = min(max(float(estimate), 0.0), 1.0)
-    # Clipping alone could leave [1, 1]. No judge proves more than people passing every output would.
-    low = min(centre - margin, rate, wilson_interval(scored, scored)[0])
-    high = max(centre + margin, rate, wilson_interval(0, scored)[1])
-    return CorrectedRate(rate, max(low, 0.0), min(high, 1.0))
+    # No judge proves more than people passing every output would.
+    ceiling = wilson_interval(scored, scored)[0]
+    low = _lowest_rate(raw, sensitivity, specificity.rest(), ceiling)
+    high = 1 - _lowest_rate(raw.rest(), specificity, sensitivity.rest(), ceiling)
+    return CorrectedRate(min(max(float(estimate), 0.0), 1.0), low, high)
 
 
-def _padded_share(count: int, total: int, padding: float) -> tuple[float, float]:
-    """A share and its variance, with `padding` cases added to each outcome: 20 of 20 is not certain."""
-    padded_total = total + 2 * padding
-    share = (count + padding) / padded_total
-    return share, share * (1 - share) / padded_total
+def _lowest_rate(raw: _Share, rightly_passed: _Share, wrongly_passed: _Share, ceiling: float) -> float:
+    """The lowest true rate, up to `ceiling`, at which this judge could still give so high a raw rate.
+
+    The three intervals are combined as in Newcombe's interval for a difference. `reach` is
+    convex in the rate, so from below the raw rate it crosses it once at most.
+    """
+
+    def reach(rate: float) -> float:
+        expected = rate * rightly_passed.value + (1 - rate) * wrongly_passed.value
+        return expected + hypot(rate * rightly_passed.above, (1 - rate) * wrongly_passed.above, raw.below)
+
+    if reach(0) >= raw.value:
+        return 0.0
+    low, high = 0.0, ceiling
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if reach(middle) < raw.value else (low, middle)
+    return low
