@@ -1,6 +1,7 @@
 """The cases in a table, before any label is read."""
 
 import hashlib
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -21,7 +22,9 @@ class Case:
 
 
 def digest(texts: Collection[str]) -> str:
-    return hashlib.blake2b("\0".join(texts).encode(), digest_size=12).hexdigest()
+    # UTF-8 never holds the byte 0xFF, so a NUL inside a text cannot pass for the gap between two.
+    joined = b"\0".join(text.encode().replace(b"\0", b"\xff") for text in texts)
+    return hashlib.blake2b(joined, digest_size=12).hexdigest()
 
 
 def require_columns(table: Table, columns: Mapping[str, str]) -> None:
@@ -29,7 +32,8 @@ def require_columns(table: Table, columns: Mapping[str, str]) -> None:
     for column, purpose in columns.items():
         if column not in table.columns and table.columns:
             raise InputError(
-                f"{table.path}: there is no column {quoted(column)}, {purpose}. {suggest(column, table.columns)}"
+                f"{table.path}, {table.unit} {table.header_number}: there is no column {quoted(column)}, {purpose}. "
+                f"{suggest(column, table.columns)}"
             )
 
 
@@ -42,16 +46,25 @@ def generator_columns(generator: Generator) -> dict[str, str]:
 
 
 def generator_names(generator: Generator, cases: Collection[Case]) -> frozenset[str]:
-    if not generator.column:
-        return frozenset(generator.names or ["unknown"])
-    column = loose(generator.column)
-    return frozenset(case.row.get(column, "").strip() or "unknown" for case in cases) | set(generator.names)
+    written = set(generator.names)
+    if generator.column:
+        column = loose(generator.column)
+        written |= {case.row.get(column, "") for case in cases}
+    elif not written:
+        written = {""}
+    return frozenset(name for text in written for name in _names(text))
+
+
+def _names(text: str) -> list[str]:
+    """A pair has two authors, which one cell may list."""
+    names = (name.strip(" \t[]\"'") for name in re.split(r"[,;|\n]| (?:vs\.?|and|&|\+) ", text))
+    return [shorten(name, 300) for name in names if name] or ["unknown"]
 
 
 def read_cases(table: Table, judge: Judge) -> list[Case]:
     """A case for each row, in the table's order."""
     first_with_id: dict[str, Row] = {}
-    cases = []
+    cases, shown = [], sorted(judge.shown)
     for row in table.rows:
         name = row.cells.get("id", "").strip() or f"{table.unit} {row.number}"
         if (first := first_with_id.setdefault(name, row)) is not row:
@@ -61,7 +74,7 @@ def read_cases(table: Table, judge: Judge) -> list[Case]:
             )
         if absent := next((column for column in judge.shown if column not in row.cells), None):
             raise InputError(f"{table.place(row)}: there is no value for {quoted(absent)}. Add it, even if empty.")
-        cases.append(Case(shorten(name, 200), digest([row.cells[column] for column in sorted(judge.shown)]), row.cells))
+        cases.append(Case(shorten(name, 200), digest([row.cells[column] for column in shown]), row.cells))
     return cases
 
 
@@ -70,7 +83,22 @@ def likeness(case: Case, judge: Judge) -> tuple[str, bool]:
 
     The flag says whether the pair had to be swapped to reach it.
     """
-    texts = {column: loose(case.row[column]) for column in judge.shown}
+    return _unordered({column: loose(case.row[column]) for column in content_columns(judge)}, judge)
+
+
+def sameness(case: Case, judge: Judge) -> tuple[str, bool]:
+    """As `likeness`, for copies that differ in nothing but their id and the order of a pair."""
+    if not judge.compare and "id" not in judge.shown:
+        return case.key, False
+    return _unordered({column: case.row[column] for column in content_columns(judge)}, judge)
+
+
+def content_columns(judge: Judge) -> tuple[str, ...]:
+    """An id tells nothing of a case, even when the judge sees it."""
+    return tuple(column for column in judge.shown if column != "id" or column in (judge.compare or ())) or judge.shown
+
+
+def _unordered(texts: dict[str, str], judge: Judge) -> tuple[str, bool]:
     swapped = False
     if judge.compare:
         first, second = judge.compare

@@ -5,12 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from gate.spec import limits
-from gate.spec.document import Section
+from gate.spec.document import Section, Text, as_written
 from gate.spec.policy import Percent, Policy
-
-
-def _as_word(value: object) -> object:
-    return str(value).lower() if isinstance(value, bool) else value
 
 
 def _as_list(value: object) -> object:
@@ -21,14 +17,15 @@ _Word = str | float | bool
 Name = Annotated[
     str,
     Field(min_length=1, max_length=limits.NAME_CHARACTERS),
-    BeforeValidator(_as_word, json_schema_input_type=_Word),
+    BeforeValidator(as_written, json_schema_input_type=_Word),
 ]
 Names = Annotated[
     tuple[Name, ...],
-    Field(min_length=1),
+    Field(min_length=1, max_length=limits.COLUMNS),
     BeforeValidator(_as_list, json_schema_input_type=_Word | list[_Word]),
 ]
-FilePath = Annotated[str, Field(min_length=1)]
+FilePath = Annotated[str, Field(min_length=1, max_length=limits.PATH_CHARACTERS)]
+ModelName = Annotated[str, Field(min_length=1, max_length=300), BeforeValidator(as_written)]
 Weighting = Literal["unweighted", "quadratic"]
 Probe = Literal["empty", "injection", "padding", "reversed_levels", "repeat"]
 
@@ -55,12 +52,12 @@ class ReplyConfig(Section):
 class Generator(Section):
     """Who wrote the answers: model names, `human`, `unknown`, or a column that says it for each case."""
 
-    names: tuple[Name, ...] = ()
+    names: tuple[ModelName, ...] = ()
     column: Name | None = None
 
 
 def _as_generator(value: object) -> object:
-    if not value:
+    if not value or isinstance(value, bool) or (isinstance(value, dict) and not any(value.values())):
         raise ValueError("name the model that wrote the answers, or `human` or `unknown`.")
     return value if isinstance(value, dict) else {"names": _as_list(value)}
 
@@ -108,7 +105,7 @@ def _check_params(params: dict[str, Any]) -> dict[str, Any]:
 class JudgeConfig(Section):
     """One judge: what is sent, how its reply is read, and the cases that measure it."""
 
-    model: Annotated[str, Field(min_length=1, max_length=300)] = Field(description="The model that judges.")
+    model: ModelName = Field(description="The model that judges.")
     endpoint: str = Field(
         "openai",
         pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,40}$",
@@ -131,7 +128,7 @@ class JudgeConfig(Section):
         {}, max_length=limits.CRITERIA, description="With `prompt`: how to read the reply, by criterion."
     )
     cases: FilePath = Field(description="The labelled cases: .csv, .tsv, .jsonl, .json or .xlsx.")
-    provenance: str = Field("", max_length=1000, description="Where the cases and labels come from, for the report.")
+    provenance: Text = Field("", max_length=1000, description="Where the cases and labels come from, for the report.")
     show: Names | None = Field(None, description="The only columns that the judge sees. Required with `rubric`.")
     answer: Name | None = Field(
         None,

@@ -1,9 +1,8 @@
 """Builds a judge from its config entry and the files that the entry names."""
 
 import math
+import re
 from dataclasses import dataclass, replace
-
-import regex
 
 from gate.errors import InputError
 from gate.spec import limits, rubric_prompt
@@ -13,7 +12,7 @@ from gate.spec.judge import Criterion, Judge, Question, Reading
 from gate.spec.prompt_file import read_prompt
 from gate.spec.rubric import Rubric, RubricCriterion
 from gate.spec.scale import PAIR_LEVELS, Scale, spelling
-from gate.spec.template import Template, has_single_placeholder, parse_template
+from gate.spec.template import Template, double_placeholders, has_single_placeholder, parse_template
 from gate.spec.text import listed, loose, quoted, suggest
 from gate.spec.tree import Tree, beside, require
 
@@ -77,6 +76,12 @@ def _rubric_questions(entry: _Entry) -> tuple[Question, ...]:
     rubric, source = read_document(data, path, Rubric)
     shown = tuple(dict.fromkeys([*map(loose, config.show), *(entry.compare or ())]))
     system = entry.prompt("system")
+    if unfilled := sorted(double_placeholders(system or "").intersection(shown)):
+        raise entry.error(
+            "system",
+            f"a rubric judge's system prompt is sent as it is, so {listed(unfilled)} would not be filled in. "
+            "Remove the placeholder: the case follows in its own message.",
+        )
     return tuple(
         _rubric_question(entry, system, shown, name, criterion, source) for name, criterion in rubric.criteria.items()
     )
@@ -125,7 +130,10 @@ def _prompt_question(entry: _Entry) -> Question:
     user, system = parse_template(text, config.placeholders, path), _system_template(entry)
     shown = _columns(system, user)
     if not shown:
-        raise entry.error("prompt", f"{path} has no placeholder, so the judge would see no case. Add one.")
+        other = "double" if config.placeholders == "single" else "single"
+        found = double_placeholders(text) if other == "double" else has_single_placeholder(text)
+        advice = f"Set `placeholders: {other}`." if found else "Add one, such as `{{ answer }}`."
+        raise entry.error("prompt", f"{path} has no placeholder, so the judge would see no case. {advice}")
     if config.show and (hidden := [column for column in shown if column not in map(loose, config.show)]):
         raise entry.error("show", f"the prompt uses {listed(hidden)}, which `show` does not allow.")
     criteria = tuple(_prompt_criterion(entry, name, reply, shown) for name, reply in config.reply.items())
@@ -150,10 +158,7 @@ def _prompt_criterion(entry: _Entry, name: str, reply: ReplyConfig, shown: tuple
         if reply.evidence or reply.note:
             raise InputError(f"{place}: `evidence` and `note` are paths in a JSON reply, so they need `field`.")
     scale, allowed = _reply_scale(reply, bool(entry.compare), place)
-    for value in reply.values.values():
-        if scale.mark(value) is None:
-            raise InputError(f"{place}: {quoted(value)} in `values` is no level. {suggest(value, scale.levels)}")
-    values = {spelling(text): level for text, level in reply.values.items()}
+    values = _reply_values(reply, scale, allowed, entry.place("reply", name, "values"))
     sources = _quote_sources(reply.quote_from, shown, entry.compare, place)
     reading = Reading(reply.pattern, reply.field, allowed, values, reply.evidence, reply.note, sources)
     criterion = Criterion(name, scale, reading, reply.kappa)
@@ -161,11 +166,22 @@ def _prompt_criterion(entry: _Entry, name: str, reply: ReplyConfig, shown: tuple
     return criterion
 
 
+def _reply_values(reply: ReplyConfig, scale: Scale, allowed: tuple[str, ...], place: str) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for text, level in reply.values.items():
+        mark = scale.mark(level)
+        if mark is None or scale.levels[mark.level] not in allowed:
+            raise InputError(f"{place}: {quoted(level)} in `values` is no level. {suggest(level, allowed)}")
+        if values.setdefault(spelling(text), level) != level:
+            raise InputError(f"{place}: {quoted(text)} stands in `values` in two spellings. Remove one.")
+    return values
+
+
 def _reply_scale(reply: ReplyConfig, pairwise: bool, place: str) -> tuple[Scale, tuple[str, ...]]:
     """The scale, and the levels of it that a reply may give."""
     if pairwise:
         allowed = _pair_levels(reply.levels or PAIR_LEVELS)
-        if not allowed or reply.range:
+        if not allowed or reply.range or reply.pass_at is not None:
             raise InputError(
                 f"{place}: with `compare`, the levels are [a, b] or [a, b, tie]. "
                 "Map the judge's own words to them with `values`."
@@ -187,7 +203,7 @@ def _pair_levels(levels: tuple[str, ...]) -> tuple[str, ...] | None:
 
 def _scale(levels: tuple[str, ...], place: str) -> Scale:
     spellings = set(map(spelling, levels))
-    if not 2 <= len(levels) <= limits.LEVELS or len(spellings) < len(levels):
+    if not 2 <= len(levels) <= limits.LEVELS or len(spellings - {""}) < len(levels):
         raise InputError(f"{place}: give 2 to {limits.LEVELS} levels that differ by more than letter case.")
     if "unreadable" in spellings:
         raise InputError(f"{place}: `unreadable` is kept for replies with no verdict. Rename that level.")
@@ -211,12 +227,16 @@ def _check_weighting(criterion: Criterion, place: str) -> None:
 
 
 def _check_pattern(pattern: str, place: str) -> None:
+    import regex  # Slow to import, and a rubric judge has no pattern.
+
+    if "\b" in pattern:
+        raise InputError(f"{place}: in double quotes, YAML reads `\\b` as a backspace. Use single quotes.")
     # Counted repeats are unrolled when compiled, so nested ones could fill the memory.
-    if math.prod(int(count) or 1 for count in regex.findall(r"\{\s*(\d+)", pattern)) > _MOST_REPEATS:
+    if math.prod(int(count) or 1 for count in re.findall(r"\{\s*(\d+)", pattern)) > _MOST_REPEATS:
         raise InputError(f"{place}: the counted repeats in this pattern are too large. Use `+` or `*`.")
     try:
         groups = regex.compile(pattern).groups
     except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
-        raise InputError(f"{place}: this is not a valid regular expression ({error}).") from None
+        raise InputError(f"{place}: this is not a valid regular expression ({error}). Mend it.") from None
     if not groups:
         raise InputError(f"{place}: the pattern needs a group around the verdict, as in `Score: (\\d)`.")

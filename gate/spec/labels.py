@@ -4,10 +4,12 @@ import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gate.errors import InputError
-from gate.spec.cases import Case, likeness
+from gate.spec.cases import Case, content_columns, likeness, sameness
 from gate.spec.judge import Criterion, Judge
+from gate.spec.prompt_examples import cases_in_prompts
 from gate.spec.scale import B, Mark, Scale, spelling
 from gate.spec.tables import Row, Table
 from gate.spec.text import listed, loose, quoted
@@ -31,6 +33,15 @@ class Labels:
     left_out: Mapping[str, int]
 
 
+class _Twins(NamedTuple):
+    """The digests that a case shares with its exact and its near copies, and whether its pair is swapped in each."""
+
+    same: str
+    same_swapped: bool
+    alike: str
+    alike_swapped: bool
+
+
 def read_labels(
     table: Table,
     cases: Sequence[Case],
@@ -40,16 +51,16 @@ def read_labels(
 ) -> dict[str, Labels]:
     """`columns` gives each criterion's label columns; `spellings` is the config's `label_values`."""
     respelled = {spelling(text): level for text, level in spellings.items()}
-    likenesses = {case.key: likeness(case, judge) for case in cases}
-    examples = _cases_in_prompts(cases, judge)
+    twins = {case.key: _Twins(*sameness(case, judge), *likeness(case, judge)) for case in cases}
+    examples, content = cases_in_prompts(cases, judge), content_columns(judge)
     labels = {}
     for name, criterion in judge.criteria.items():
         reader = _VoteReader(table, criterion, columns[name], respelled)
         votes = [reader.read(row) for row in table.rows]
         for row, row_votes in zip(table.rows, votes, strict=True):
-            if any(row_votes) and not any(row.cells[column].strip() for column in judge.shown):
+            if any(row_votes) and not any(row.cells[column].strip() for column in content):
                 raise InputError(f"{table.place(row)}: this row has a label and no case. Fill it in, or remove it.")
-        labels[name] = _settle_all(cases, votes, criterion.scale, columns[name], likenesses, examples)
+        labels[name] = _settle_all(cases, votes, criterion.scale, columns[name], twins, examples)
     return labels
 
 
@@ -70,9 +81,10 @@ class _VoteReader:
     def _vote(self, row: Row, column: str) -> Mark | None:
         text = row.cells.get(column, "")
         if text not in self._seen:
-            level = self._respelled.get(spelling(text), text)
-            mark = self._scale.mark(level) if level else None
-            if mark is None and level and loose(level):
+            level = self._respelled.get(spelling(text), text) if loose(text) else None
+            # `label_values` serves all criteria, so a spelling may stand for a level that this one lacks.
+            mark = (self._scale.mark(level) or self._scale.mark(text)) if level else None
+            if mark is None and level:
                 raise InputError(
                     f"{self._table.place(row)}: {quoted(text)} in column {quoted(column)} is not a label. "
                     f"Use {self._allowed()}, leave it blank, or map it under `label_values`."
@@ -91,7 +103,7 @@ def _settle_all(
     votes: Sequence[Votes],
     scale: Scale,
     annotators: tuple[str, ...],
-    likenesses: Mapping[str, tuple[str, bool]],
+    twins: Mapping[str, _Twins],
     examples: set[str],
 ) -> Labels:
     left_out: Counter[str] = Counter()
@@ -102,24 +114,30 @@ def _settle_all(
         elif case.key in examples:
             left_out["in_prompt"] += 1
         else:
-            copies.setdefault(case.key, (case, []))[1].append(case_votes)
+            first, rounds = copies.setdefault(twins[case.key].same, (case, []))
+            swapped = twins[case.key].same_swapped != twins[first.key].same_swapped
+            rounds.append(tuple(vote and Mark(B - vote.level) for vote in case_votes) if swapped else case_votes)
     labelled, ballots, seen = [], [], set()
     for case, rounds in copies.values():
         left_out["repeated"] += len(rounds) - 1
         label = settle([vote for case_votes in rounds for vote in case_votes if vote], scale)
-        alike, swapped = likenesses[case.key]
+        _, _, alike, swapped = twins[case.key]
         # Near copies with different labels are different cases: the spacing may be what is judged.
         identity = (alike, label and (B - label.level if swapped else label.level))
         if identity in seen:
             left_out["repeated"] += 1
             continue
         seen.add(identity)
-        ballots.append(rounds[0])
+        ballots.append(rounds[0] if len(rounds) == 1 else _first_votes(rounds))
         if label is None:
             left_out["no_majority"] += 1
         else:
             labelled.append(Labelled(case, label))
     return Labels(labelled, annotators, ballots, dict(+left_out))
+
+
+def _first_votes(rounds: Sequence[Votes]) -> Votes:
+    return tuple(next(filter(None, own), None) for own in zip(*rounds, strict=True))
 
 
 def settle(votes: Sequence[Mark], scale: Scale) -> Mark | None:
@@ -131,31 +149,8 @@ def settle(votes: Sequence[Mark], scale: Scale) -> Mark | None:
         middle = statistics.median(levels)
         return Mark(int(middle)) if middle == int(middle) else None
     level, count = Counter(levels).most_common(1)[0]
+    if 2 * count <= len(votes):
+        return None
     numbers = [vote.number for vote in votes if vote.number is not None]
-    return Mark(level, statistics.median(numbers) if numbers else None) if 2 * count > len(votes) else None
-
-
-def _cases_in_prompts(cases: Sequence[Case], judge: Judge) -> set[str]:
-    """The keys of cases that the judge has been shown the answer to, as a rubric's or a prompt's example."""
-    examples = [
-        loose(anchor.example)
-        for criterion in judge.criteria.values()
-        if criterion.rubric
-        for anchor in criterion.rubric.levels.values()
-        if anchor.example
-    ]
-    templates = (part for question in judge.questions for part in (question.system, question.user) if part)
-    prompts = loose(" ".join(text for template in templates for text in template.texts))
-    found = set()
-    for case in cases:
-        answer = loose(case.row[judge.answer])
-        if not answer or answer not in prompts:
-            continue
-        texts = [loose(case.row[column]) for column in judge.shown]
-        whole = all(text in prompts for text in texts) and sum(map(len, texts)) >= 40
-        if whole or any(
-            answer in example and 2 * sum(len(text) for text in texts if text in example) >= len(example)
-            for example in examples
-        ):
-            found.add(case.key)
-    return found
+    # With `pass` or `fail` among the votes, the numbers alone could contradict the majority.
+    return Mark(level, statistics.median(numbers) if len(numbers) == len(votes) else None)

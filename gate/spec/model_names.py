@@ -2,33 +2,47 @@
 
 import re
 
+from gate.spec.text import loose
+
+_DASHES = re.compile(r"[\u2010-\u2015\u2212]")
 _PROVIDER = re.compile(
-    r"^(?:(?:us|eu|apac|global)\.)?"
-    r"(?:(?:anthropic|meta|amazon|cohere|mistral|ai21|deepseek|openai|qwen)\.|meta-"
-    r"|(?:openai|azure|anthropic|google|vertex|bedrock|ollama|openrouter|groq|chat|responses|messages|completion):)*"
+    r"^(?:(?:us|us-gov|eu|apac|jp|au|ca|global)\.)?"
+    r"(?:(?:mistral|qwen|cohere|ai21|deepseek(?=\.deepseek))\."
+    r"|(?:openai|azure|anthropic|google|meta|amazon|xai|vertex|bedrock|databricks|ollama|openrouter|groq)[-_.: ]+"
+    r"|(?:chat|responses|messages|completion|converse):)*"
 )
 _SNAPSHOT = re.compile(
-    r"[-@:](?:20\d\d-?\d\d-?\d\d|\d\d-20\d\d|[012]\d[0-3]\d|(?<=preview-)\d\d-\d\d|latest|preview|free|v\d+:\d+)"
-    r"(?![a-z0-9])"
+    r"[-@: (]+(?:20\d\d-?\d\d-?\d\d|\d\d-20\d\d|[012]\d[0-3]\d|(?:preview|exp)-\d\d-\d\d|latest|preview|v\d+:\d+)"
+    r"(?![a-z0-9])\)?"
+)
+# How a model is served or stored does not make it another model.
+_SERVING = re.compile(
+    r":(?:free|nitro|floor|online|thinking|beta)$|[-:._](?:gguf|awq|gptq|bf16|fp\d+|int[48]|i?q\d(?:_\w+)?)(?![a-z0-9])"
 )
 _FAMILIES = {
-    "gpt": r"(chat)?gpt|o\d|(text|code)-davinci|davinci",
+    "gpt": r"(chat)?gpt|o\d|codex|(text|code)-davinci|davinci",
     "claude": r"claude|opus|sonnet|haiku",
     "gemini": r"gemini|gemma",
-    "llama": r"(code)?llama",
-    "mistral": r"mi[sx]tral|ministral|codestral|magistral",
+    "llama": r"(code-?)?llama",
+    "mistral": r"(open-)?(mi[sx]tral|ministral|codestral|magistral|devstral|pixtral)",
     "palm": r"palm|(text|chat)-bison",
+    "qwen": r"qwen|qwq",
 }
 
 
 def canonical(name: str) -> str:
     """The name without letter case, provider prefix or snapshot date."""
-    bare = name.strip().lower().rstrip("/").rsplit("/", 1)[-1]
+    bare = _DASHES.sub("-", loose(name[:500])).rstrip("/").rsplit("/", 1)[-1]
+    bare = _PROVIDER.sub("", bare)
     if bare.startswith("ft:"):
         bare = bare.split(":")[1]  # A fine-tuned model is still its base model.
-    bare = _SNAPSHOT.sub("", _PROVIDER.sub("", bare)).replace("gpt-35", "gpt-3.5")
+    bare = _SNAPSHOT.sub("", _SERVING.sub("", bare.partition(".ft-")[0]))
     bare = re.sub(r"^(gemini.*)-00\d$", r"\1", bare)
-    return re.sub(r"(?<=[a-z])(?=\d)|[\s._:-]+", "-", bare)
+    bare = re.sub(r"(?<=[a-z])(?=\d)|[\s._:-]+", "-", bare).replace("gpt-35", "gpt-3-5")
+    bare = re.sub(r"(?<=\d)-0(?=-|$)", "", bare)
+    # Anthropic's tier is written before the version or after it, with or without the brand.
+    bare = re.sub(r"^claude-([\d-]+)-(opus|sonnet|haiku)", r"claude-\2-\1", bare)
+    return re.sub(r"^(?=opus|sonnet|haiku)", "claude-", bare)
 
 
 def family(name: str) -> str:

@@ -21,6 +21,7 @@ from gate.spec.judge_builder import build_judge
 from gate.spec.labels import Labels, read_labels
 from gate.spec.policy import Policy, stricter
 from gate.spec.prompt_file import split_reference
+from gate.spec.scale import spelling
 from gate.spec.tables import Table, read_table
 from gate.spec.text import loose, quoted, suggest
 from gate.spec.tree import FolderTree, Tree, beside, repository_root, require
@@ -125,6 +126,7 @@ class Project:
     def exam(self, name: str) -> Exam:
         entry, judge = self.entry(name), self.judge(name)
         rules, columns = self.rules(judge), self.label_columns(judge)
+        self._check_label_values(judge)
         slices = tuple(map(loose, entry.slices or ()))
         needed = shown_columns(judge) | generator_columns(entry.generator)
         needed |= dict.fromkeys(slices, "which `slices` names")
@@ -135,6 +137,17 @@ class Project:
         labels = read_labels(table, cases, judge, columns, entry.label_values)
         generators = generator_names(entry.generator, cases)
         return Exam(judge, labels, generators, rules, slices, entry.provenance, entry.prices)
+
+    def _check_label_values(self, judge: Judge) -> None:
+        scales = [criterion.scale for criterion in judge.criteria.values()]
+        meanings: dict[str, str | None] = {}
+        for text, level in self.entry(judge.name).label_values.items():
+            location = ("judges", judge.name, "label_values", text)
+            if level is not None and not any(scale.mark(level) for scale in scales):
+                levels = dict.fromkeys(name for scale in scales for name in scale.levels)
+                raise self.source.error(location, f"{quoted(level)} is not a level. {suggest(level, levels)}")
+            if meanings.setdefault(spelling(text), level) != level:
+                raise self.source.error(location, f"{quoted(text)} stands above in another spelling. Remove one.")
 
     def _require_criterion(self, judge: Judge, criterion: str, *keys: str) -> None:
         if criterion not in judge.criteria:
@@ -164,7 +177,7 @@ def read_outputs(tree: Tree, path: str, judge: Judge, generator: Generator, name
     table = _table(tree, path, shown_columns(judge) | generator_columns(generator), named_at)
     cases = read_cases(table, judge)
     if not cases:
-        raise InputError(f"{path}: there are no outputs in this file.")
+        raise InputError(f"{path}: there are no outputs in this file. Add a row for each.")
     return Outputs(cases, generator_names(generator, cases))
 
 

@@ -2,12 +2,18 @@
 
 import ast
 import re
+import sys
+import textwrap
 import warnings
+from collections.abc import Callable
 
 from gate.errors import InputError
 from gate.spec import limits
-from gate.spec.text import decode, quoted, suggest
+from gate.spec.text import decode, quoted, suggest, whole_characters
 from gate.spec.tree import Tree, require
+
+_ENCODING = re.compile(r"(?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
+_STRIPS: dict[str, Callable[[str], str]] = {"strip": str.strip, "lstrip": str.lstrip, "rstrip": str.rstrip}
 
 
 def split_reference(reference: str) -> tuple[str, str | None]:
@@ -29,27 +35,68 @@ def read_prompt(tree: Tree, reference: str, named_at: str) -> str:
 
 
 def _constant(code: str, name: str, path: str) -> str:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(code)
-    except SyntaxError as error:
-        raise InputError(f"{path}, line {error.lineno or 1}: this is not valid Python ({error.msg}).") from None
-    except (ValueError, RecursionError, MemoryError):
-        raise InputError(f"{path}: this cannot be parsed as Python. Move the prompt to a text file.") from None
+    module = _parse(code, path)
     values = _assignments(module)
     if name not in values:
         raise InputError(f"{path}: there is no top-level constant {quoted(name)}. {suggest(name, values)}")
     # A second binding could give production another prompt than the one that was measured.
-    bindings = sorted(getattr(node, "lineno", 1) for node in ast.walk(module) if _binds(node, name))
+    bindings = _bindings(module, name)
+    bindings += [node for node in _bindings(module, "*") if _line(node) > values[name].lineno]
     if len(bindings) > 1:
-        raise InputError(f"{path}, line {bindings[1]}: {quoted(name)} is set more than once. Set it in one place.")
-    value = values[name]
-    if not (isinstance(value, ast.Constant) and isinstance(value.value, str)):
+        line = sorted(map(_line, bindings))[1]
+        raise InputError(f"{path}, line {line}: {quoted(name)} may be set more than once. Set it in one place.")
+    text = _literal(values[name], _names_of_dedent(module))
+    if text is None:
         raise InputError(
-            f"{path}, line {value.lineno}: {quoted(name)} is computed, and code is never run. "
-            "Make it one string literal, with no f-string, `+` or call."
+            f"{path}, line {values[name].lineno}: {quoted(name)} is computed, and code is never run. Make it one "
+            "string literal, with no f-string or `+`, and no call but `.strip()` and `textwrap.dedent`."
         )
-    return value.value.encode(errors="replace").decode()
+    return whole_characters(text)
+
+
+def _parse(code: str, path: str) -> ast.Module:
+    declared = _ENCODING.match(code)
+    if declared and declared[1].lower() not in ("utf-8", "utf8", "utf_8", "ascii"):
+        raise InputError(f"{path}, line 1: Python would read this as {quoted(declared[1])}. Remove the coding line.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except SyntaxError as error:
+        raise InputError(
+            f"{path}, line {error.lineno or 1}: this is not valid Python 3.{sys.version_info.minor} ({error.msg}). "
+            "Mend it, or move the prompt to a file of its own."
+        ) from None
+    except (ValueError, RecursionError, MemoryError):
+        raise InputError(f"{path}: this is nested too deeply to parse. Move the prompt to a text file.") from None
+
+
+def _literal(node: ast.expr, dedents: set[str], depth: int = 0) -> str | None:
+    """The text of a string literal, with the tidying that is usually written around one."""
+    match node:
+        case ast.Constant(value=str(text)):
+            return text
+        case ast.Call(ast.Attribute(inner, method), [], []) if method in _STRIPS:
+            tidy = _STRIPS[method]
+        case ast.Call(ast.Name(name), [inner], []) if name in dedents:
+            tidy = textwrap.dedent
+        case ast.Call(ast.Attribute(ast.Name(name), "dedent"), [inner], []) if f"{name}.dedent" in dedents:
+            tidy = textwrap.dedent
+        case _:
+            return None
+    found = _literal(inner, dedents, depth + 1) if depth < 3 else None
+    return None if found is None else tidy(found)
+
+
+def _names_of_dedent(module: ast.Module) -> set[str]:
+    """The spellings that mean `textwrap.dedent` in this module, and nothing else."""
+    imports: dict[ast.alias, str] = {}
+    for statement in module.body:
+        if isinstance(statement, ast.Import):
+            imports |= {alias: "textwrap.dedent" for alias in statement.names if alias.name == "textwrap"}
+        elif isinstance(statement, ast.ImportFrom) and statement.module == "textwrap" and not statement.level:
+            imports |= {alias: "dedent" for alias in statement.names if alias.name == "dedent"}
+    latest = {call: alias for alias, call in imports.items()}
+    return {call for call, alias in latest.items() if _bindings(module, alias.name) == [alias]}
 
 
 def _assignments(module: ast.Module) -> dict[str, ast.expr]:
@@ -59,6 +106,14 @@ def _assignments(module: ast.Module) -> dict[str, ast.expr]:
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             values |= {target.id: statement.value for target in targets if isinstance(target, ast.Name)}
     return values
+
+
+def _bindings(module: ast.Module, name: str) -> list[ast.AST]:
+    return [node for node in ast.walk(module) if _binds(node, name)]
+
+
+def _line(node: ast.AST) -> int:
+    return getattr(node, "lineno", 1)
 
 
 def _binds(node: ast.AST, name: str) -> bool:

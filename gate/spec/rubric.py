@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from gate.spec import limits
 from gate.spec.config import Name, Names, Weighting
-from gate.spec.document import Section
+from gate.spec.document import Section, Text
 from gate.spec.text import listed, quoted
 
 _VAGUE = {"quality", "general", "good", "goodness", "score", "rating", "grade", "total", "combined"}
@@ -18,8 +18,8 @@ _BLENDING = {"overall", "holistic", "and"}
 class Anchor(Section):
     """What one level means."""
 
-    means: str = Field(min_length=1, description="What an answer at this level is like.")
-    example: str | None = Field(None, description="A short example at this level. The `rubric` check needs one.")
+    means: Text = Field(min_length=1, description="What an answer at this level is like.")
+    example: Text | None = Field(None, description="A short example at this level. The `rubric` check needs one.")
 
 
 def _as_anchor(value: object) -> object:
@@ -29,7 +29,7 @@ def _as_anchor(value: object) -> object:
 class RubricCriterion(Section):
     """One thing that the judge decides."""
 
-    question: str = Field(min_length=1, description="The one question that the judge answers.")
+    question: Text = Field(min_length=1, description="The one question that the judge answers.")
     quote_from: Names | None = Field(None, description="The columns that quotes may come from. Default: all shown.")
     levels: dict[Name, Annotated[Anchor, BeforeValidator(_as_anchor, json_schema_input_type=str | Anchor)]] = Field(
         min_length=2, max_length=limits.LEVELS, description="The levels, from worst to best."

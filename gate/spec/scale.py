@@ -12,11 +12,13 @@ PAIR_LEVELS = ("a", "tie", "b")
 A, TIE, B = range(3)
 
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _SYNONYMS = ({"yes", "true", "pass"}, {"no", "false", "fail"})
 
 
 def _bare(text: str) -> str:
-    return loose(text).lstrip(" *_`\"'“‘").rstrip(" *_`\"'”’.!")
+    plain = loose(text).replace("−", "-")
+    return plain.lstrip(" *_`\"'“‘").rstrip(" *_`\"'”’.!") or plain
 
 
 def as_number(text: str) -> float | None:
@@ -74,5 +76,8 @@ class Scale:
     def mark(self, text: str) -> Mark | None:
         """Where the text falls on this scale, or None if it is off the scale."""
         if self.range and self.pass_at is not None and (number := as_number(text)) is not None:
-            return Mark(int(number >= self.pass_at), number) if self.range[0] <= number <= self.range[1] else None
+            low, high = self.range
+            if _THOUSANDS.fullmatch(_bare(text)) and low <= number * 1000 <= high:
+                return None  # `1,000` is one or a thousand, and this range does not tell which.
+            return Mark(int(number >= self.pass_at), number) if low <= number <= high else None
         return self._marks.get(text) or self._marks.get(spelling(text))

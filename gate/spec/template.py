@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gate.errors import InputError
+from gate.spec import limits
 from gate.spec.text import loose, quoted
 
 _NAME = re.compile(r"\w[\w .-]*")
-_DOUBLE = re.compile(r"\{\{([^{}\n]*)\}\}")
-_STATEMENT = re.compile(r"\{%-?\s*(?:if|for|set|include|raw)\b|\{\{[#/]\w")
+_DOUBLE = re.compile(r"\{\{([^{}]*)\}\}")
+_STATEMENT = re.compile(r"\{%-?\s*(?:if|for|set|include|raw)\b|\{\{(?:[#/^]|[-~&>] ?| ?[$.])\w|\{\{\{ ?\w+ ?\}\}\}")
 _SINGLE = re.compile(r"(?<!\{)\{\w+\}(?!\})")
 
 
@@ -29,7 +30,14 @@ class Template:
 
 
 def parse_template(text: str, style: str, path: str) -> Template:
-    return _parse_single(text, path) if style == "single" else _parse_double(text, path)
+    template = _parse_single(text, path) if style == "single" else _parse_double(text, path)
+    if len(template.columns) > limits.PLACEHOLDERS:
+        raise InputError(f"{path}: this prompt is over the limit of {limits.PLACEHOLDERS} placeholders. Remove some.")
+    return template
+
+
+def double_placeholders(text: str) -> set[str]:
+    return {loose(inside) for inside in _DOUBLE.findall(text)}
 
 
 def has_single_placeholder(text: str) -> bool:
@@ -60,18 +68,23 @@ def _parse_double(text: str, path: str) -> Template:
 
 
 def _parse_single(text: str, path: str) -> Template:
-    texts, columns = [""], []
+    texts: list[list[str]] = [[]]
+    columns = []
     try:
         for literal, name, format_spec, conversion in string.Formatter().parse(text):
-            texts[-1] += literal
+            texts[-1].append(literal)
             if name is None:
                 continue
             if format_spec or conversion or not _NAME.fullmatch(name):
                 raise ValueError(f"{quoted('{' + name)} does not start a plain column name")
             columns.append(loose(name))
-            texts.append("")
+            texts.append([])
     except ValueError as error:
+        line = 1 + sum(piece.count("\n") for pieces in texts for piece in pieces)
+        # The formatter keeps back the text before a brace that it cannot parse.
+        where = f"line {line}" if "plain column" in str(error) else f"line {line} or below"
         raise InputError(
-            f"{path}: {error}. With `placeholders: single`, write a literal brace twice, as `str.format` needs."
+            f"{path}, {where}: {error}. With `placeholders: single`, write a literal brace twice, "
+            "as `str.format` needs."
         ) from None
-    return Template(tuple(texts), tuple(columns))
+    return Template(tuple(map("".join, texts)), tuple(columns))

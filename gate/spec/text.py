@@ -1,12 +1,14 @@
 """Small operations on the text in users' files."""
 
 import difflib
+import io
+import re
 import unicodedata
 from collections.abc import Iterable
 
 from gate.errors import InputError
 
-_ZERO_WIDTH = dict.fromkeys([0xAD, 0x200B, 0x200C, 0x200D, 0x200E, 0x200F, 0x2060, 0xFEFF])
+_ZERO_WIDTH = re.compile(r"[\xad\u200b-\u200f\u2060\ufeff]")
 
 
 def decode(data: bytes, path: str) -> str:
@@ -14,17 +16,31 @@ def decode(data: bytes, path: str) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise not_utf8(path) from None
+        raise not_utf8(undecodable_place(data, path)) from None
+    if "\0" in text:  # UTF-16 without a byte order mark decodes as UTF-8, with a NUL after each letter.
+        raise not_utf8(f"{path}, line {data.count(10, 0, data.index(0)) + 1}")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def not_utf8(path: str) -> InputError:
-    return InputError(f'{path}: this file is not UTF-8. Save it again as UTF-8 (in Excel: "CSV UTF-8").')
+def undecodable_place(data: bytes, path: str) -> str:
+    for number, line in enumerate(io.BytesIO(data), 1):
+        if line.decode(errors="ignore").encode() != line:
+            return f"{path}, line {number}"
+    return path
+
+
+def not_utf8(place: str) -> InputError:
+    return InputError(f'{place}: this file is not UTF-8 text. Save it again as UTF-8 (in Excel: "CSV UTF-8").')
+
+
+def whole_characters(text: str) -> str:
+    """Half an emoji, left by a cut in UTF-16, cannot be sent or printed. It becomes a question mark."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def visible(text: str) -> str:
     """The text without zero-width characters."""
-    return text if text.isascii() else text.translate(_ZERO_WIDTH)
+    return text if text.isascii() else _ZERO_WIDTH.sub("", text)
 
 
 def loose(text: str) -> str:
@@ -55,4 +71,4 @@ def suggest(wrong: str, valid: Iterable[str]) -> str:
     choices = list(valid)
     nearest = difflib.get_close_matches(wrong[:100].lower(), choices, n=1, cutoff=0.5)
     guess = f"Did you mean {quoted(nearest[0])}? " if nearest else ""
-    return f"{guess}The choices are {listed(choices)}."
+    return f"{guess}The choices are {listed(choices)}." if choices else "Add it."

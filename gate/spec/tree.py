@@ -1,6 +1,7 @@
 """Read-only access to a set of files: a folder, or a commit wherever it is kept."""
 
 import hashlib
+import os
 import posixpath
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ def require(tree: Tree, path: str, most_bytes: int, named_at: str = "") -> bytes
     if data is None:
         if named_at:
             raise InputError(f"{named_at}: there is no file {path}. Paths are relative to the config file.")
-        raise InputError(f"There is no file {path}.")
+        raise InputError(f"There is no file {path}. Check the path.")
     if data.startswith(b"version https://git-lfs.github.com/spec/"):
         raise InputError(
             f"{path}: this is a Git LFS pointer, not the file. Run `git lfs pull`; in the Action, "
@@ -45,7 +46,7 @@ def require(tree: Tree, path: str, most_bytes: int, named_at: str = "") -> bytes
 
 def _check_size(path: str, size: int, most_bytes: int) -> None:
     if size > most_bytes:
-        raise InputError(f"{path}: this file has {size:,} bytes, over the limit of {most_bytes:,}.")
+        raise InputError(f"{path}: this file has {size:,} bytes, over the limit of {most_bytes:,}. Make it smaller.")
 
 
 def _leaves_repository(path: str) -> InputError:
@@ -53,7 +54,9 @@ def _leaves_repository(path: str) -> InputError:
 
 
 def repository_root(path: Path) -> Path | None:
-    return next((folder for folder in path.absolute().resolve().parents if (folder / ".git").exists()), None)
+    """The checkout that holds this file. Where the file is a symlink, its target does not count."""
+    start = Path(os.path.realpath(path.parent))
+    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
 
 
 @dataclass(frozen=True)
@@ -73,16 +76,20 @@ class FolderTree:
             _check_size(path, file.stat().st_size, most_bytes)
             return file.read_bytes()
         except (OSError, ValueError, RuntimeError) as error:
-            raise InputError(f"{path}: this file cannot be read: {error}.") from None
+            raise InputError(f"{path}: this file cannot be read ({error}). Check its path and permissions.") from None
 
     def version(self, path: str) -> str | None:
         data = self.read(path, limits.DATA_FILE_BYTES)
-        return None if data is None else hashlib.sha1(b"blob %d\0%b" % (len(data), data)).hexdigest()
+        if data is None:
+            return None
+        blob = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
+        blob.update(data)
+        return blob.hexdigest()
 
 
 def _holds(root: Path, file: Path) -> bool:
     # The .git folder can hold the checkout's credentials.
-    return file.is_relative_to(root) and ".git" not in file.relative_to(root).parts
+    return file.is_relative_to(root) and ".git" not in map(str.lower, file.relative_to(root).parts)
 
 
 @dataclass(frozen=True)
@@ -131,4 +138,4 @@ class CommitTree(ABC):
                     break
             else:
                 return entry
-        raise InputError(f"{path}: its symlinks form a loop.")
+        raise InputError(f"{path}: its symlinks form a loop. Point them at a file.")

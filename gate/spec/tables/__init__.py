@@ -15,7 +15,7 @@ def read_table(data: bytes, path: str, wanted: Collection[str]) -> Table:
     """`wanted` holds the loose names of the expected columns. They pick out the header row and the sheet."""
     suffix = PurePosixPath(path).suffix.lower()
     if not data or data.isspace():
-        raise InputError(f"{path}: this file is empty. It needs a header and a row for each case.")
+        raise InputError(f"{path}, line 1: this file is empty. It needs a header and a row for each case.")
     if suffix in (".csv", ".tsv"):
         return read_delimited(data, path, wanted)
     if suffix in (".jsonl", ".json"):

@@ -4,13 +4,25 @@ import contextlib
 import csv
 import io
 import itertools
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from gate.errors import InputError
 from gate.spec import limits
-from gate.spec.tables.table import HEADER_WITHIN, Table, best_header, field_too_long, table_from_grid
-from gate.spec.text import not_utf8
+from gate.spec.tables.table import (
+    HEADER_WITHIN,
+    Table,
+    best_header,
+    check_extent,
+    field_too_long,
+    filled_rows,
+    record_too_long,
+    table_from_grid,
+)
+from gate.spec.text import not_utf8, undecodable_place
+
+_QUOTED_CELL = re.compile(r'"[^"]*+(?:""[^"]*+)*+"')
 
 
 @dataclass(frozen=True)
@@ -23,27 +35,69 @@ class Layout:
 
 def read_delimited(data: bytes, path: str, wanted: Collection[str]) -> Table:
     layout = find_layout(data, path, wanted)
-    try:
-        return table_from_grid(path, read_grid(data, path, layout), layout.header_index)
-    except _BadQuotingError:
-        if layout.delimiter != "\t":
-            raise
-    # Programs often write TSV with no quoting at all, so that a quote mark is just text.
-    return table_from_grid(path, read_grid(data, path, replace(layout, quoted=False)), layout.header_index)
+    _count_if_large(data, path, layout)
+    return table_from_grid(path, read_grid(data, path, layout), layout.header_index)
 
 
 def find_layout(data: bytes, path: str, wanted: Collection[str]) -> Layout:
     """The separator is the one under which some row near the top names the most wanted columns."""
+    if b"\0" in data[:8]:
+        raise not_utf8(f"{path}, line 1")
     candidates = []
     for delimiter in "\t,;|" if path.lower().endswith(".tsv") else ",;\t|":
-        top: list[list[str]] = []
-        with contextlib.suppress(_BadQuotingError):
-            top.extend(itertools.islice(read_grid(data, path, Layout(delimiter, padded=True)), HEADER_WITHIN))
-        fit, index = best_header(top, wanted)
-        candidates.append((fit, Layout(delimiter, index)))
+        for quoted in (True, False) if delimiter == "\t" else (True,):
+            fit, index = best_header(_top(data, path, Layout(delimiter, padded=True, quoted=quoted)), wanted)
+            candidates.append((fit, Layout(delimiter, index, quoted=quoted)))
     layout = max(candidates, key=lambda candidate: candidate[0])[1]
-    header = next(itertools.islice(read_grid(data, path, layout), layout.header_index, None), [])
+    header = _header(data, path, layout)
+    if layout.delimiter == "\t":
+        return replace(layout, quoted=layout.quoted and _tabs_are_quoted(data, path, layout, len(header)))
     return replace(layout, padded=len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]))
+
+
+def _top(data: bytes, path: str, layout: Layout) -> list[list[str]]:
+    top: list[list[str]] = []
+    with contextlib.suppress(_BadQuotingError):
+        for cells in itertools.islice(read_grid(data, path, layout), HEADER_WITHIN):
+            top.append(cells[: limits.COLUMNS])
+            if len(cells) > limits.CELLS_WITH_BLANKS // HEADER_WITHIN:
+                break
+    return top
+
+
+def _header(data: bytes, path: str, layout: Layout) -> list[str]:
+    return next(itertools.islice(read_grid(data, path, layout), layout.header_index, None), [])
+
+
+def _tabs_are_quoted(data: bytes, path: str, layout: Layout, width: int) -> bool:
+    """Spreadsheets quote cells in TSV as in CSV. Many programs do not, and then a quote mark is just text."""
+    if b'\t"' not in data and b'\n"' not in data and b'\r"' not in data:
+        return True  # No cell of a case starts with a quote, so both readings are the same.
+    raw = replace(layout, quoted=False)
+    if any(cell.startswith('"') for cell in _header(data, path, raw)):
+        return True
+    needed = stray = False
+    for number, cells in filled_rows(path, read_grid(data, path, raw)):
+        if number <= layout.header_index:
+            continue
+        # A line break inside a cell leaves at most half of the row on one of its two lines.
+        if len(cells) > width or 2 * len(cells) <= width + 1 < 2 * width:
+            return True
+        for cell in cells:
+            if '"' in cell:
+                stray = stray or not _QUOTED_CELL.fullmatch(cell)
+                needed = needed or '""' in cell or "," in cell
+    return needed and not stray
+
+
+def _count_if_large(data: bytes, path: str, layout: Layout) -> None:
+    """A file that may be over the limits is counted first, so that refusing it costs no memory."""
+    width = sum(1 for cell in _header(data, path, layout) if cell)
+    check_extent(path, 0, width)
+    most_rows = min(limits.ROWS, limits.CELLS // max(width, 1))
+    if (data.count(b"\n") or data.count(b"\r")) > most_rows:
+        rows = (row for row in filled_rows(path, read_grid(data, path, layout)) if row[0] > layout.header_index + 1)
+        check_extent(path, sum(1 for _ in itertools.islice(rows, most_rows + 1)), width)
 
 
 class _BadQuotingError(InputError):
@@ -52,21 +106,30 @@ class _BadQuotingError(InputError):
 
 def read_grid(data: bytes, path: str, layout: Layout) -> Iterator[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.FIELD_CHARACTERS))
+    number, length = 1, 0
+
+    def lines() -> Iterator[str]:
+        nonlocal length
+        for line in read_lines(data, path):
+            length += len(line)
+            if length > limits.RECORD_CHARACTERS:
+                raise record_too_long(f"{path}, row {number}")
+            yield line
+
     reader = csv.reader(
-        read_lines(data, path),
+        lines(),
         delimiter=layout.delimiter,
         skipinitialspace=layout.padded,
         quoting=csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE,
         strict=True,
     )
-    number = 1
     try:
         for cells in reader:
             yield cells
-            number += 1
+            number, length = number + 1, 0
     except csv.Error as error:
         if "field limit" in str(error):
-            raise field_too_long(f"{path}, row {number}") from None
+            raise _BadQuotingError(f"{field_too_long(f'{path}, row {number}')} Or close its quote.") from None
         raise _BadQuotingError(
             f"{path}, row {number}: a quoted cell is not closed properly. "
             'Put quotes around the whole cell, and write a quote inside it as "".'
@@ -76,12 +139,12 @@ def read_grid(data: bytes, path: str, layout: Layout) -> Iterator[list[str]]:
 def read_lines(data: bytes, path: str) -> Iterator[str]:
     """The lines, decoded one at a time so that a large file is not held twice."""
     stream = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
+    number = 0
     try:
-        for number, line in enumerate(iter(lambda: stream.readline(limits.RECORD_CHARACTERS + 1), ""), 1):
+        while line := stream.readline(limits.RECORD_CHARACTERS + 1):
+            number += 1
             if len(line) > limits.RECORD_CHARACTERS:
-                raise InputError(
-                    f"{path}, line {number}: this line is over the limit of {limits.RECORD_CHARACTERS:,} characters."
-                )
+                raise record_too_long(f"{path}, line {number}")
             yield line
     except UnicodeDecodeError:
-        raise not_utf8(path) from None
+        raise not_utf8(undecodable_place(data, path)) from None

@@ -1,6 +1,7 @@
 """A table of text, and how a grid of cells becomes one."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gate.errors import InputError
@@ -26,19 +27,33 @@ class Table:
     unit: str
     columns: tuple[str, ...]
     rows: Sequence[Row]
+    header_number: int = 1
 
     def place(self, row: Row) -> str:
         return f"{self.path}, {self.unit} {row.number}"
 
 
 def check_extent(path: str, rows: int, columns: int) -> None:
+    if rows <= limits.ROWS and columns <= limits.COLUMNS and rows * columns <= limits.CELLS:
+        return
     for count, limit, noun in (
         (rows, limits.ROWS, "rows"),
         (columns, limits.COLUMNS, "columns"),
         (rows * columns, limits.CELLS, "cells"),
     ):
         if count > limit:
-            raise InputError(f"{path}: this file is over the limit of {limit:,} {noun}. Use a sample of it.")
+            raise over_limit(path, limit, noun)
+
+
+def over_limit(place: str, limit: int, noun: str) -> InputError:
+    return InputError(
+        f"{place}: this file is over the limit of {limit:,} {noun}. "
+        "Use a sample of its rows, without empty rows and unused columns."
+    )
+
+
+def record_too_long(place: str) -> InputError:
+    return InputError(f"{place}: this is over the limit of {limits.RECORD_CHARACTERS:,} characters. Shorten it.")
 
 
 def field_too_long(place: str) -> InputError:
@@ -47,38 +62,83 @@ def field_too_long(place: str) -> InputError:
 
 def best_header(top: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
     """How well the likeliest header among the top rows fits, and its index. Titles may stand above it."""
-    fits = [
-        (
-            len({loose(cell[:200]) for cell in cells} & set(wanted)),
-            min(2, sum(bool(cell.strip()) for cell in cells)),
-        )
-        for cells in top
-    ]
+    fits = []
+    for cells in top:
+        names = {loose(cell[:200]) for cell in set(cells[: limits.COLUMNS])} - {""}
+        fits.append((len(names.intersection(wanted)), min(2, len(names))))
+        if fits[-1] == (len(wanted), 2):
+            break
     best = max(fits, default=(0, 0))
     return best, fits.index(best) if fits else 0
 
 
 def table_from_grid(path: str, grid: Iterable[Sequence[str]], header_index: int) -> Table:
-    header: list[str] = []
-    rows = []
-    for index, cells in enumerate(grid):
-        if index == header_index:
-            header = _header(cells, f"{path}, row {index + 1}")
-        elif index > header_index and any(cell and not cell.isspace() for cell in cells):
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise InputError(
-                    f"{path}, row {index + 1}: this row has {len(cells)} cells and the header has {len(header)}. "
-                    "Put quotes around a cell that holds the separator."
-                )
-            rows.append(Row(index + 1, {name: cell for name, cell in zip(header, cells, strict=False) if name}))
-            check_extent(path, len(rows), len(header))
-    return Table(path, "row", tuple(filter(None, header)), rows)
+    lines = filled_rows(path, grid)
+    above: list[tuple[int, Sequence[str]]] = []
+    for number, cells in lines:
+        if number > header_index:
+            break
+        above.append((number, cells))
+    else:
+        raise InputError(f"{path}, row 1: this file is empty. It needs a header and a row for each case.")
+    header = _header(cells, f"{path}, row {number}")
+    _refuse_cases_above(path, above, header, number)
+    rows = list(_rows(path, lines, header, cells))
+    return Table(path, "row", tuple(filter(None, header)), rows, number)
+
+
+def filled_rows(path: str, grid: Iterable[Sequence[str]]) -> Iterator[tuple[int, Sequence[str]]]:
+    """The rows that are not blank, each with its number."""
+    scanned = characters = 0
+    for number, cells in enumerate(grid, 1):
+        scanned += len(cells)
+        if number > limits.ROWS_WITH_BLANKS:
+            raise over_limit(path, limits.ROWS_WITH_BLANKS, "rows, counting empty ones")
+        if scanned > limits.CELLS_WITH_BLANKS:
+            raise over_limit(path, limits.CELLS_WITH_BLANKS, "cells, counting empty ones")
+        if not any(cells):
+            continue
+        length = sum(map(len, cells))
+        if length > limits.FIELD_CHARACTERS and max(map(len, cells)) > limits.FIELD_CHARACTERS:
+            raise field_too_long(f"{path}, row {number}")
+        characters += length  # A workbook stores a repeated text once, so its size is no bound.
+        if characters > limits.DATA_FILE_BYTES:
+            raise over_limit(path, limits.DATA_FILE_BYTES, "characters")
+        if any(map(str.strip, cells)):
+            yield number, cells
 
 
 def _header(cells: Sequence[str], place: str) -> list[str]:
-    check_extent(place, 0, len(cells))
-    names = [loose(cell) for cell in cells]
-    for index, name in enumerate(names):
-        if name and name in names[:index]:
+    last = next(index for index in reversed(range(len(cells))) if cells[index].strip())
+    check_extent(place, 0, last + 1)
+    names = [loose(cell) for cell in cells[: last + 1]]
+    for name, count in Counter(names).items():
+        if name and count > 1:
             raise InputError(f"{place}: two columns are named {quoted(name)}. Rename one.")
     return names
+
+
+def _refuse_cases_above(path: str, above: Iterable[tuple[int, Sequence[str]]], header: list[str], at: int) -> None:
+    """Sorting a sheet can move its header down. The cases above it must not pass for a title."""
+    for number, cells in above:
+        if sum(1 for cell in cells if cell.strip()) >= max(3, len(header) // 2 + 1):
+            raise InputError(
+                f"{path}, row {number}: this looks like a case, but the header is below it, in row {at}. "
+                "Move the header to the top, or remove this row."
+            )
+
+
+def _rows(
+    path: str, lines: Iterable[tuple[int, Sequence[str]]], header: list[str], as_written: Sequence[str]
+) -> Iterator[Row]:
+    for count, (number, cells) in enumerate(lines, 1):
+        check_extent(path, count, len(header))
+        if len(cells) > len(as_written) and any(map(str.strip, cells[len(as_written) :])):
+            raise InputError(
+                f"{path}, row {number}: this row has {len(cells)} cells and the header has {len(as_written)}. "
+                "Put quotes around a cell that holds the separator, or give the extra column a name."
+            )
+        if cells != as_written:  # Files that were joined end to end repeat their header.
+            named = dict(zip(header, cells, strict=False))
+            named.pop("", None)
+            yield Row(number, named)
