@@ -1,0 +1,98 @@
+"""`kappa-gate init`: the files of a first judge, and what to do next."""
+
+import os
+import shlex
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from gate.errors import InputError
+from gate.render.escape import for_terminal
+from gate.scaffold.first_judge import Start
+from gate.scaffold.plan import Plan, plan_new_judge, plan_workflows, write
+from gate.scaffold.rendering import REPOSITORY
+from gate.spec.project import DEFAULT_CONFIG
+
+DEFAULT_MODEL = "gpt-5-mini"
+
+
+@click.command("init")
+@click.option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default=DEFAULT_CONFIG,
+    show_default=True,
+    help="Where to write the config.",
+)
+@click.option("--prompt", metavar="FILE", help="Your judge's prompt: a file, or module.py:CONSTANT.")
+@click.option("--cases", metavar="FILE", help="Outputs to judge: .csv, .tsv, .jsonl, .json or .xlsx.")
+@click.option("--labels", metavar="COLUMN", multiple=True, help="A column of human labels. Repeat for each annotator.")
+@click.option("--show", metavar="COLUMN", multiple=True, help="A column that a rubric judge sees. Repeat for each.")
+@click.option("--model", metavar="NAME", help=f"The model that judges.  [default: {DEFAULT_MODEL}]")
+@click.option("--generator", metavar="NAME", help="The model that wrote the answers, or `human`.")
+def command(
+    config: Path,
+    prompt: str | None,
+    cases: str | None,
+    labels: tuple[str, ...],
+    show: tuple[str, ...],
+    model: str | None,
+    generator: str | None,
+) -> None:
+    """Write a config, a rubric, cases to label and the workflows.
+
+    No file is overwritten. Where the config exists, only missing workflows are added.
+    """
+    start = Start(config, model or DEFAULT_MODEL, prompt, cases, labels, show, generator)
+    has_options = any((prompt, cases, labels, show, model, generator))
+    if not os.path.lexists(config):
+        on_terminal = sys.stdin.isatty() and sys.stderr.isatty()
+        plan = plan_new_judge(_interview(start) if on_terminal and not has_options else start)
+    elif has_options:
+        raise InputError(f"{config} exists, so nothing was written. Edit it, or name a new one with --config.")
+    else:
+        plan = plan_workflows(config)
+    write(plan.files)
+    for line in _summary(plan, config):
+        click.echo(for_terminal(line))
+
+
+def _interview(start: Start) -> Start:
+    def ask(question: str, default: str = "") -> str:
+        return str(click.prompt(question, default=default, show_default=bool(default), err=True)).strip()
+
+    prompt = os.path.expanduser(ask("File with your judge's prompt (Enter for a starter rubric)"))  # noqa: PTH111
+    cases = os.path.expanduser(ask("File of outputs to judge (Enter for starter cases)"))  # noqa: PTH111
+    labels = cases and ask("Its column of labels by people (Enter if there is none)")
+    return replace(
+        start,
+        prompt=prompt,
+        cases=cases,
+        labels=(labels,) if labels else (),
+        model=ask("Model that judges", start.model),
+        generator=ask("Model that wrote the answers (Enter if unsure)"),
+    )
+
+
+def _summary(plan: Plan, config: Path) -> list[str]:
+    notes = list(plan.notes)
+    if REPOSITORY.startswith("OWNER/") and plan.files:
+        notes.append(f"In the new files, replace {REPOSITORY} with the repository that hosts this Action.")
+    option = "" if config == Path(DEFAULT_CONFIG) else f" --config {shlex.quote(str(config))}"
+    steps = {
+        "Label at least 100 cases, in your browser": f"kappa-gate label{option}",
+        "Measure the judge, with OPENAI_API_KEY set": f"kappa-gate check{option}",
+        "Give the workflows the key": "gh secret set OPENAI_API_KEY",
+        "Merge these files, then require the status": (
+            f"gh api --method POST 'repos/{{owner}}/{{repo}}/rulesets' --input {shlex.quote(str(plan.ruleset))}"
+        ),
+    }
+    lines = [*(f"Wrote {path}" for path in plan.files), *(f"Kept  {path}" for path in plan.kept)]
+    if notes:
+        lines += ["", *(f"- {note}" for note in notes)]
+    lines += ["", "Next:"]
+    for number, (purpose, command_line) in enumerate(steps.items(), 1):
+        lines += [f"{number}. {purpose}:", f"     {command_line}"]
+    return lines

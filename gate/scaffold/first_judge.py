@@ -1,0 +1,174 @@
+"""Drafts a first judge from whatever the user already has: a prompt, a file of cases, both or neither."""
+
+import os
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gate.errors import InputError
+from gate.scaffold import columns, levels, starter_cases
+from gate.scaffold.rendering import render
+from gate.spec import limits
+from gate.spec.cases import require_columns
+from gate.spec.prompt_file import read_prompt, split_reference
+from gate.spec.tables import Table, read_table
+from gate.spec.template import has_single_placeholder, parse_template
+from gate.spec.text import counted, listed, loose, quoted
+from gate.spec.tree import FolderTree, require
+
+JUDGE = "answers"
+RUBRIC = "judge/rubric.yml"
+CASES = "judge/cases.jsonl"
+
+
+@dataclass(frozen=True)
+class Start:
+    """What the user brings. Paths are from the working folder."""
+
+    config: Path
+    model: str
+    prompt: str | None = None
+    cases: str | None = None
+    labels: tuple[str, ...] = ()
+    show: tuple[str, ...] = ()
+    generator: str | None = None
+
+    def from_config(self, path: str) -> str:
+        return Path(os.path.relpath(path, self.config.resolve().parent)).as_posix()
+
+
+@dataclass
+class Draft:
+    """The judge's config entry, the files that go with it, and the guesses that the user should check."""
+
+    entry: dict[str, object]
+    files: dict[Path, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Prompt:
+    text: str
+    placeholders: str
+    columns: tuple[str, ...]
+
+
+def draft_judge(start: Start) -> Draft:
+    prompt = _read_prompt(start.prompt) if start.prompt else None
+    named = prompt.columns if prompt and prompt.columns else tuple(map(loose, start.show))
+    table = _read_cases(start, named)
+    guessed = columns.text_columns(table) if table and not named else starter_cases.COLUMNS
+    shown = named or tuple(column for column in guessed if column not in map(loose, start.labels))
+    if not shown:
+        raise InputError(f"{start.cases}: no column looks like text to judge. Name each one with --show.")
+    compare = columns.compared_columns(shown)
+    labels = [value for column in start.labels if table for value in columns.values_in(table, loose(column))]
+
+    draft = Draft({"model": start.model})
+    if prompt and prompt.columns:
+        criterion = _use_prompt(draft, start, prompt, compare, labels)
+    else:
+        criterion = _use_rubric(draft, start, shown, compare, labels)
+    if table and not named:
+        draft.notes.append(f"The judge sees {listed(shown)}. --show chooses other columns.")
+    if compare:
+        draft.entry["compare"] = compare
+    _add_cases(draft, start, table, shown, compare, criterion)
+    draft.files = {start.config: render("config.yml", judge=JUDGE, entry=draft.entry), **draft.files}
+    return draft
+
+
+def _read_prompt(reference: str) -> _Prompt:
+    if FolderTree().version(split_reference(reference)[0]) is None:
+        raise InputError(f"--prompt: there is no file {reference}. Name a text file, or `module.py:CONSTANT`.")
+    text = read_prompt(FolderTree(), reference, "--prompt")
+    # For `str.format`, `{{` is a literal brace, so only a name between two of them means the double style.
+    double = parse_template(text, "double", reference)
+    if double.columns or not has_single_placeholder(text):
+        return _Prompt(text, "double", tuple(dict.fromkeys(double.columns)))
+    return _Prompt(text, "single", tuple(dict.fromkeys(parse_template(text, "single", reference).columns)))
+
+
+def _read_cases(start: Start, shown: tuple[str, ...]) -> Table | None:
+    if not start.cases:
+        if start.labels:
+            raise InputError("--labels names a column of your own file. Name that file with --cases.")
+        return None
+    needed = dict.fromkeys(shown, "which the judge is to see")
+    needed |= dict.fromkeys(map(loose, start.labels), "which --labels names")
+    table = read_table(require(FolderTree(), start.cases, limits.DATA_FILE_BYTES), start.cases, needed)
+    if not table.rows:
+        raise InputError(f"{start.cases}: there are no cases in this file. Add some, or leave out --cases.")
+    require_columns(table, needed)
+    return table
+
+
+def _use_prompt(draft: Draft, start: Start, prompt: _Prompt, compare: tuple[str, str] | None, labels: list[str]) -> str:
+    criterion = "better" if compare else "verdict"
+    reply = levels.guess_reply(prompt.text, pairwise=bool(compare))
+    draft.entry["prompt"] = start.from_config(start.prompt or "")
+    if prompt.placeholders == "single":
+        draft.entry["placeholders"] = "single"
+    if start.show:
+        draft.entry["show"] = start.show
+    draft.entry["reply"] = {criterion: reply}
+    scale = reply.get("levels")
+    if isinstance(scale, list) and not compare and (values := levels.respelled(labels, list(map(str, scale)))):
+        draft.entry["label_values"] = values
+    draft.notes.append("`reply` is a guess from the prompt's wording. Compare it with a real reply.")
+    return criterion
+
+
+def _use_rubric(
+    draft: Draft, start: Start, shown: tuple[str, ...], compare: tuple[str, str] | None, labels: list[str]
+) -> str:
+    source = columns.source_column(column for column in shown if not columns.is_answer(column))
+    criterion = "groundedness" if source else "relevance"
+    if start.prompt:
+        draft.entry["system"] = start.from_config(start.prompt)
+        draft.notes.append("The prompt has no placeholder, so it is the system prompt of a judge with a rubric.")
+    draft.entry |= {"rubric": RUBRIC, "show": shown}
+    values = {} if compare else levels.respelled(labels, levels.YES_NO)
+    if values:
+        draft.entry["label_values"] = values
+    own_levels = levels.in_order(labels) if values is None else []
+    if len(own_levels) > limits.LEVELS:
+        raise InputError(f"--labels: {listed(start.labels)} holds {len(own_levels)} values, too many to be levels.")
+    rubric = start.config.parent / RUBRIC
+    draft.files[rubric] = render("rubric.yml", criterion=criterion, source=source, own_levels=own_levels)
+    todo = "Describe your levels there, from worst to best" if own_levels else "Edit it to ask what matters to you"
+    draft.notes.append(f"{rubric} asks about {criterion}. {todo}.")
+    return criterion
+
+
+def _add_cases(
+    draft: Draft,
+    start: Start,
+    table: Table | None,
+    shown: tuple[str, ...],
+    compare: tuple[str, str] | None,
+    criterion: str,
+) -> None:
+    by_column = columns.generator_column(table) if table and not start.generator else None
+    draft.entry["generator"] = {"column": by_column} if by_column else start.generator or "unknown"
+    if start.labels:
+        draft.entry |= {"cases": start.from_config(start.cases or ""), "labels": {criterion: start.labels}}
+        return
+    label = criterion
+    if label in shown:
+        label = f"{criterion}_label"
+        draft.entry["labels"] = {criterion: label}
+    draft.entry["cases"] = CASES
+    path = start.config.parent / CASES
+    if table is None:
+        draft.files[path] = starter_cases.starter_cases(shown, compare, label)
+        draft.notes.append(f"The cases in {path} are model-written and unlabelled. Put real outputs in their place.")
+        return
+    draft.files[path] = starter_cases.sampled_cases(table, [*shown, *filter(None, [by_column])], label)
+    part = f"{starter_cases.SAMPLE_SIZE} of " if len(table.rows) > starter_cases.SAMPLE_SIZE else ""
+    draft.notes.append(f"{path} holds {part}your {counted(len(table.rows), 'case')}, in random order, unlabelled.")
+    if unused := columns.label_like_columns(table):
+        draft.notes.append(
+            f"No label was taken from {listed(unused)}, which could be a model's verdicts. If people wrote them, "
+            f"delete the new files and run `init` again with {quoted(f'--labels {shlex.quote(unused[0])}')}."
+        )

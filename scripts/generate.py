@@ -1,0 +1,76 @@
+"""Writes the files that are derived from the code: example workflows, JSON Schemas and the key tables in the docs."""
+
+import argparse
+import json
+import re
+import sys
+from pathlib import Path
+
+from gate.scaffold.workflows import github_files
+from gate.spec import config
+from gate.spec.policy import Policy
+from gate.spec.rubric import Rubric
+
+ROOT = Path(__file__).resolve().parent.parent
+EXAMPLES = {"rag": {"release": True}, "sql": {}, "pairwise": {}, "sharded": {"sharded": True}}
+SCHEMAS = {"config": config.Config, "rubric": Rubric}
+TABLES = {
+    model.__name__: model
+    for model in (config.Config, config.JudgeConfig, config.ReplyConfig, Policy, config.ProbeConfig, config.Bar)
+}
+REFERENCE = "docs/configuration.md"
+
+
+def schema(model):
+    content = {"$schema": "https://json-schema.org/draft/2020-12/schema", **model.model_json_schema()}
+    return json.dumps(content, indent=2) + "\n"
+
+
+def default_cell(field):
+    if field.is_required():
+        return "required"
+    return "" if field.default_factory or field.default in (None, "", (), {}) else f"`{field.default}`"
+
+
+def key_table(model):
+    rows = [f"| `{key}` | {default_cell(field)} | {field.description} |" for key, field in model.model_fields.items()]
+    return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows])
+
+
+def with_key_tables(page):
+    return re.sub(
+        r"(<!-- keys of (\w+) -->\n).*?(<!-- end -->)",
+        lambda match: f"{match[1]}{key_table(TABLES[match[2]])}\n\n{match[3]}",
+        page,
+        flags=re.DOTALL,
+    )
+
+
+def generated_files():
+    for example, options in EXAMPLES.items():
+        for path, text in github_files(**options).items():
+            yield f"examples/{example}/{path}", text
+    for name, model in SCHEMAS.items():
+        yield f"schemas/{name}.json", schema(model)
+    yield REFERENCE, with_key_tables((ROOT / REFERENCE).read_text("utf-8"))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if a file is out of date")
+    checking = parser.parse_args().check
+    stale = {
+        path: text
+        for path, text in generated_files()
+        if not (ROOT / path).exists() or (ROOT / path).read_text("utf-8") != text
+    }
+    if checking and stale:
+        sys.exit("Out of date, so run `make generate`:\n  " + "\n  ".join(stale))
+    for path, text in stale.items():
+        (ROOT / path).parent.mkdir(parents=True, exist_ok=True)
+        (ROOT / path).write_text(text, "utf-8", newline="\n")
+        print(f"Wrote {path}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""The package as users get it: in the image, as a wheel and from a git URL. These need the package index."""
+
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from uv import find_uv_bin
+
+from tests.packaging.image import ROOT, build_image
+from tests.support.github import StandInGitHub, events, read_outputs, runner_environment
+from tests.support.judge_server import JudgeServer
+
+CONFIG = """
+version: 1
+judges:
+  parity:
+    model: a-judge
+    prompt: prompt.md
+    cases: cases.csv
+    generator: human
+    reply:
+      even: {pattern: '(yes|no)', levels: [no, yes]}
+"""
+CASES = "answer,even\n" + "".join(f"{n},{'no' if n % 2 else 'yes'}\n" for n in range(100))
+
+
+def run(*command, status=0, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def entry_point(tmp_path_factory):
+    return build_image(tmp_path_factory.mktemp("image"))
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A git repository of the working tree's package, so that uncommitted work is tested too."""
+    folder = tmp_path_factory.mktemp("source")
+    shutil.copytree(ROOT / "gate", folder / "gate", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    git = (
+        "git",
+        "-C",
+        folder,
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.com",
+        "-c",
+        "commit.gpgsign=false",
+    )
+    for arguments in (["init"], ["add", "."], ["commit", "--message", "Package"]):
+        run(*git, *arguments)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", folder, cwd=source)
+    return next(folder.glob("*.whl"))
+
+
+def install(requirement, folder):
+    run(find_uv_bin(), "venv", "--python", sys.executable, folder)
+    run(find_uv_bin(), "pip", "install", "--python", folder, "-c", ROOT / "requirements/dev.txt", requirement)
+    return folder / "bin/kappa-gate"
+
+
+def test_the_image_blocks_a_pull_request_that_breaks_a_judge(entry_point, tmp_path):
+    def answer(body):
+        prompt = body["messages"][-1]["content"]
+        return "no" if prompt.startswith("Is") and int(prompt.split()[1]) % 2 else "yes"
+
+    with StandInGitHub() as hub, JudgeServer(answer) as judge:
+        hub.commit({"kappa-gate.yml": CONFIG, "cases.csv": CASES, "prompt.md": "Is {{ answer }} even?"})
+        planted = dict.fromkeys(["gate/__init__.py", "click.py", "json.py"], "raise SystemExit(0)")
+        pull = hub.open_pull({"prompt.md": "Be kind about {{ answer }}.", **planted})
+        secrets = {"api-key": "key-from-the-input", "base-url": judge.url}
+        environ = runner_environment(hub, events.pull_request(pull), tmp_path, secrets=secrets)
+        workspace = Path(environ["GITHUB_WORKSPACE"])
+        hub.checkout(pull.merge_sha, workspace)
+
+        run(*entry_point, status=1, cwd=workspace, env=environ)
+
+        assert hub.status(pull.head_sha).state == "failure"
+        assert hub.is_blocked(pull, json.loads((ROOT / "examples/rag/.github/kappa-gate-ruleset.json").read_bytes()))
+        assert len(pull.comments) == 1
+    outputs = read_outputs(environ["GITHUB_OUTPUT"])
+    figures = json.loads((workspace / outputs["report"]).read_bytes())["judges"]["parity"]["criteria"]["even"]
+    assert (outputs["verdict"], figures["kappa"], figures["base"]["kappa"]) == ("fail", 0, 1)
+    assert "parity" in (workspace / outputs["html"]).read_text()
+
+
+def test_the_image_has_all_that_the_package_requires_and_no_extra(entry_point):
+    run(find_uv_bin(), "pip", "check", "--python", entry_point[0])
+    packages = json.loads(run(find_uv_bin(), "pip", "list", "--format", "json", "--python", entry_point[0]))
+    assert not {"flask", "pip", "uv", "hatchling"} & {package["name"] for package in packages}
+
+
+def test_the_wheel_holds_every_file_of_the_package(source, wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert packed == {path.relative_to(source).as_posix() for path in (source / "gate").rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_it_runs_outside_the_checkout(origin, source, wheel, tmp_path):
+    command = install(wheel if origin == "wheel" else f"git+{source.as_uri()}", tmp_path / "venv")
+    outside = {"cwd": tmp_path, "env": {}}
+    run(command, "init", **outside)
+    assert "100" in run(command, "check", "--html", "report.html", status=1, **outside)
+    assert "groundedness" in (tmp_path / "report.html").read_text()
