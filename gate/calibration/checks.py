@@ -8,10 +8,11 @@ from gate.calibration.coding import Coded
 from gate.calibration.numbers import exact, figure, interval, kappa_limit, percent
 from gate.calibration.outcome import Outcome
 from gate.calibration.report import Check, Figures
+from gate.calibration.setup_checks import one_class_check
 from gate.spec.config import Weighting
 from gate.spec.judge import Criterion
 from gate.spec.policy import Policy
-from gate.spec.text import counted, quoted
+from gate.spec.text import counted
 from gate.stats.kappa import kappa
 
 _CAUSES = {
@@ -36,12 +37,10 @@ def kappa_check(
     check = partial(
         Check, name="kappa", criterion=criterion.name, limit=f"≥ {kappa_limit(limit)}" + (" (low end)" if lower else "")
     )
-    if not coded.human:
+    if unmeasurable := one_class_check(criterion, coded.human):
+        return check(result="fail", value="undefined", message=unmeasurable.message, advice=unmeasurable.advice)
+    if value is None or ends is None:
         return check(result="fail", value="undefined", message="Kappa cannot be measured with no labelled case.")
-    if value is None or ends is None or len(set(coded.human)) == 1:
-        only = quoted(criterion.scale.levels[coded.human[0]])
-        message = f"Kappa cannot be measured: every label is {only}, so agreeing with them proves nothing."
-        return check(result="fail", value="undefined", message=message, advice="Add cases of the other classes.")
     name = "quadratic κ" if quadratic else "κ"
     shown = f"{figure(value, limit)} ({interval(ends, limit)})"
     measured, bar = f"{name} {figure(value, limit)}", kappa_limit(limit)

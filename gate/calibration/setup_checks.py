@@ -51,6 +51,17 @@ def cases_check(exam: Exam, criterion: Criterion) -> Check:
     )
 
 
+def one_class_check(criterion: Criterion, levels: Iterable[int]) -> Check | None:
+    """The failed `kappa` check of labels that are all the same."""
+    used = set(levels)
+    if len(used) != 1:
+        return None
+    only = quoted(criterion.scale.levels[used.pop()])
+    message = f"Kappa cannot be measured: every label is {only}, so agreeing with them proves nothing."
+    advice = "Add cases of the other class."
+    return Check(name="kappa", criterion=criterion.name, result="fail", message=message, advice=advice)
+
+
 def own_answers(judge_names: Iterable[str], generators: Collection[str]) -> list[str]:
     """The generators that are the judge's own model."""
     own = set(map(canonical, judge_names)) - {"human", "unknown"}

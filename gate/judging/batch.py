@@ -1,6 +1,6 @@
 """The calls that one judge needs for some cases, and the verdicts that their replies give."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from gate.judging.asking import Asking, ask
 from gate.judging.reading import read_opinion
@@ -8,9 +8,14 @@ from gate.judging.reply import Reply
 from gate.judging.request import Call, calls_for
 from gate.judging.store import Store
 from gate.judging.verdict import Verdict
+from gate.spec.cases import Case
 from gate.spec.judge import Criterion, Judge, Question
 
 Request = tuple[Call, ...]
+
+
+def question_of(judge: Judge, criterion: str) -> Question:
+    return next(question for question in judge.questions for each in question.criteria if each.name == criterion)
 
 
 class Batch:
@@ -26,6 +31,7 @@ class Batch:
         self.made: list[Reply] = []
         self.reused: list[Reply] = []
         self._store = store
+        self._by_case: dict[Question, dict[str, Request]] = {}
 
     def add(self, question: Question, row: Mapping[str, str], draw: int = 0) -> Request:
         request = calls_for(self.judge, question, row, draw)
@@ -35,6 +41,12 @@ class Batch:
                 if not self._reuse(call):
                     self.missing[call.key] = call
         return request
+
+    def add_cases(self, criterion: str, cases: Iterable[Case]) -> list[Request]:
+        """A request for each case. Criteria that are read from one reply share it."""
+        question = question_of(self.judge, criterion)
+        known = self._by_case.setdefault(question, {})
+        return [known.get(case.key) or known.setdefault(case.key, self.add(question, case.row)) for case in cases]
 
     async def fetch(self, asking: Asking, should_stop: Callable[[Call], bool] = lambda _: False) -> None:
         def receive(call: Call, reply: Reply) -> bool:

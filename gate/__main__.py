@@ -1,0 +1,3 @@
+from gate.cli import main
+
+main(prog_name="kappa-gate")

@@ -1,0 +1,99 @@
+"""The Python API: load a judge, score a case, calibrate."""
+
+import asyncio
+import os
+from collections.abc import Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gate.calibration.report import Report
+from gate.errors import InputError, MeasureError
+from gate.judging.asking import Asking
+from gate.judging.store import Store
+from gate.render.summary import errors
+from gate.runs.calibrate import calibrate
+from gate.runs.certificate import read_report
+from gate.runs.change import whole_project
+from gate.runs.score import Score, Scorer
+from gate.runs.sole_judge import judge_name
+from gate.spec.cases import Case, digest, generator_names
+from gate.spec.project import DEFAULT_CONFIG, Outputs, Project, open_local_project
+from gate.spec.tables.records import record_cells
+from gate.spec.text import listed
+
+_T = TypeVar("_T")
+
+
+class Judge:
+    """A judge of a config file. Get one from `load_judge`."""
+
+    def __init__(self, project: Project, scorer: Scorer, store: Store | None, offline: bool) -> None:
+        self._project, self._scorer, self._store, self._offline = project, scorer, store, offline
+
+    @property
+    def name(self) -> str:
+        return self._scorer.judge.name
+
+    def score(self, case: Mapping[str, object], *, generator: str | None = None) -> dict[str, Score]:
+        """Each criterion's score. `generator` names who wrote the answer, in place of the config's."""
+        return _wait_for(self.ascore(case, generator=generator))
+
+    async def ascore(self, case: Mapping[str, object], *, generator: str | None = None) -> dict[str, Score]:
+        """`score`, for async code."""
+        row, shown = record_cells(dict(case), "The case"), self._scorer.judge.shown
+        if absent := [column for column in shown if column not in row]:
+            raise InputError(f"The case has no {listed(absent)}, which the judge is shown.")
+        cases = [Case(row.get("id", ""), digest([row[column] for column in shown]), row)]
+        authors = (
+            frozenset([generator]) if generator else generator_names(self._project.entry(self.name).generator, cases)
+        )
+        return {score.criterion: score for score in await self._scorer.score(Outputs(cases, authors), self._asking())}
+
+    def calibrate(self) -> Report:
+        """Measures the judge against its labels. Later scores carry the result, pass or fail."""
+        return _wait_for(self.acalibrate())
+
+    async def acalibrate(self) -> Report:
+        """`calibrate`, for async code."""
+        report = await calibrate(whole_project(self._project, [self.name]), self._asking())
+        if report.verdict == "error":
+            raise MeasureError(next(errors(report)))
+        self._scorer = replace(self._scorer, report=report)
+        return report
+
+    def _asking(self) -> Asking:
+        # With no folder, a store that outlived the call would grow for as long as the process runs.
+        return Asking(self._store or Store(None), os.environ, self._offline)
+
+
+def load_judge(
+    config: str | os.PathLike[str] = DEFAULT_CONFIG,
+    name: str | None = None,
+    *,
+    calibration: str | os.PathLike[str] | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    offline: bool = False,
+) -> Judge:
+    """`name` may be left out when the config has one judge. The labels are read only by `calibrate`.
+
+    `calibration` is a JSON report. Replies are stored under `cache` if it is given; `offline` uses only those.
+    """
+    project = open_local_project(Path(config).absolute())
+    name = judge_name(project, name)
+    report = None if calibration is None else read_report(Path(calibration))
+    store = None if cache is None else Store(Path(cache).absolute())
+    return Judge(project, Scorer(project.judge(name), project.policy(name), report), store, offline)
+
+
+def _wait_for(coroutine: Coroutine[Any, Any, _T]) -> _T:
+    """A loop that is already running, as in a notebook, cannot be entered again, so another thread is used."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(asyncio.run, coroutine).result()
+    return asyncio.run(coroutine)

@@ -1,0 +1,59 @@
+"""Whether a candidate meets a release bar, once the judge's known errors are allowed for."""
+
+from collections.abc import Collection, Sequence
+
+from gate.calibration.numbers import share
+from gate.calibration.report import BarResult, Decision, Figures
+from gate.judging.verdict import Verdict
+from gate.spec.config import Bar
+from gate.spec.text import quoted
+from gate.stats.correction import corrected_pass_rate
+
+
+def undecided(bar: Bar, cases: int, result: Decision, reason: str) -> BarResult:
+    return BarResult(
+        judge=bar.judge,
+        criterion=bar.criterion,
+        outputs=bar.outputs,
+        result=result,
+        message=f"{quoted(bar.judge)}, {quoted(bar.criterion)}: {reason}",
+        min_pass_rate=bar.min_pass_rate,
+        cases=cases,
+    )
+
+
+def decide_bar(bar: Bar, passing: Collection[int], figures: Figures, verdicts: Sequence[Verdict]) -> BarResult:
+    """An unreadable verdict takes the side that lowers the rate: a fail here, and a pass in the calibration."""
+    passed = sum(verdict.mark is not None and verdict.mark.level in passing for verdict in verdicts)
+    let_through = [sum(row[level] for level in passing) + row[-1] for row in figures.confusion]
+    true_passes = sum(let_through[level] for level in passing)
+    human_passes = sum(sum(figures.confusion[level]) for level in passing)
+    human_fails = figures.cases - human_passes
+    true_fails = human_fails - (sum(let_through) - true_passes)
+    corrected = corrected_pass_rate(passed, len(verdicts), true_passes, human_passes, true_fails, human_fails)
+    result: Decision = "fail"
+    if corrected is None:
+        reason = "the judge is too weak at these levels to correct for. Label more cases on both sides, or mend it."
+    else:
+        result = "pass" if corrected.low >= bar.min_pass_rate else "fail"
+        reason = _reason(corrected.rate, corrected.low, corrected.high, bar.min_pass_rate)
+    return undecided(bar, len(verdicts), result, reason).model_copy(
+        update={
+            "unreadable": sum(verdict.mark is None for verdict in verdicts),
+            "raw_rate": passed / len(verdicts),
+            "corrected_rate": corrected and corrected.rate,
+            "corrected_interval": corrected and (corrected.low, corrected.high),
+            "sensitivity": true_passes / human_passes if human_passes else None,
+            "specificity": true_fails / human_fails if human_fails else None,
+            "kappa": figures.gated_kappa,
+        }
+    )
+
+
+def _reason(rate: float, low: float, high: float, limit: float) -> str:
+    opening, bar = f"the corrected pass rate is {share(rate, limit)}", share(limit, limit)
+    if low >= limit:
+        return f"{opening}, and at least {share(low, limit)}, against a bar of {bar}."
+    if high < limit or rate < limit:
+        return f"{opening}, below the bar of {bar}. Improve the outputs."
+    return f"{opening}, but may be as low as {share(low, limit)}, below the bar of {bar}. Score or label more cases."

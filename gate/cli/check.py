@@ -1,0 +1,77 @@
+"""`kappa-gate check`"""
+
+from pathlib import Path
+
+import click
+
+from gate.cli.options import asking_options, config_option, report_options
+from gate.cli.running import ReportFiles, finish, open_asking
+from gate.errors import InputError
+from gate.render.escape import for_terminal
+from gate.runs.calibrate import calibrate
+from gate.runs.change import Change, review_change, whole_project
+from gate.runs.interrupt import run_interruptibly
+from gate.runs.plan import check_budget, plans_for
+from gate.runs.shard import Shard, fill_shard
+from gate.runs.spending import estimate
+from gate.spec.git_tree import GitTree
+from gate.spec.project import Project, open_local_project
+from gate.spec.text import counted
+from gate.spec.tree import FolderTree, repository_root
+
+
+@click.command("check")
+@config_option
+@click.option("--judge", "judges", metavar="NAME", multiple=True, help="Only this judge. May be repeated.")
+@click.option("--base", metavar="GIT_REF", help="Compare with the judges at this ref, under the stricter limits.")
+@report_options
+@asking_options
+@click.option("--dry-run", is_flag=True, help="Print the calls and tokens needed, and make none.")
+@click.option("--fail-fast", is_flag=True, help="Stop once no remaining reply could make the judge pass.")
+@click.option("--shard", metavar="I/N", help="Only make part I of N of the calls, to fill the store.")
+def command(
+    config: Path,
+    judges: tuple[str, ...],
+    base: str | None,
+    json_file: Path | None,
+    markdown_file: Path | None,
+    html_file: Path | None,
+    cache: Path,
+    offline: bool,
+    fresh: bool,
+    concurrency: int | None,
+    dry_run: bool,
+    fail_fast: bool,
+    shard: str | None,
+) -> None:
+    """Calibrate judges against their human labels."""
+    part = None if shard is None else Shard.parse(shard)
+    if part and (dry_run or json_file or markdown_file or html_file):
+        raise InputError("--shard only fills the store. Run once more without it for a report or an estimate.")
+    project, files = open_local_project(config), ReportFiles(json_file, markdown_file, html_file)
+    files.check(project)
+    change = whole_project(project, judges) if base is None else _against(base, project, config, judges)
+    asking = open_asking(cache, offline, fresh, concurrency)
+    if dry_run:
+        plans = plans_for(change, asking.store)
+        click.echo(for_terminal("\n".join(map(estimate, plans))))
+        for plan in plans:
+            check_budget(plan.exam.judge.name, plan.missing(), plan.exam.rules.policy.max_calls)
+    elif part:
+        calls = run_interruptibly(fill_shard(change, asking, part))
+        click.echo(
+            f"Shard {part.number}/{part.of}: {counted(calls.made, 'call')} made, {calls.reused:,} stored before."
+        )
+        for problem in asking.store.problems:
+            click.echo(for_terminal(problem), err=True)
+    else:
+        finish(run_interruptibly(calibrate(change, asking, fail_fast=fail_fast)), files, change.samples, asking)
+
+
+def _against(ref: str, project: Project, config: Path, judges: tuple[str, ...]) -> Change:
+    root = repository_root(config)
+    if root is None:
+        raise InputError(f"--base needs a git repository, and {config} is not in one.")
+    path = (config.parent.resolve() / config.name).relative_to(root).as_posix()
+    always = judges or project.config.judges
+    return review_change(path, head=FolderTree(root, root), base=GitTree(root, ref), always=always)

@@ -1,0 +1,44 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from gate.spec.project import DEFAULT_CONFIG
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+config_option = click.option("--config", type=FILE, default=DEFAULT_CONFIG, show_default=True, help="The config file.")
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+asking_options = _together(
+    click.option(
+        "--cache",
+        type=click.Path(file_okay=False, path_type=Path),
+        default=".kappa-gate/cache",
+        show_default=True,
+        help="Where replies are stored.",
+    ),
+    click.option("--offline", is_flag=True, help="Use only stored replies."),
+    click.option("--fresh", is_flag=True, help="Ask again, whatever is stored."),
+    click.option("--concurrency", type=click.IntRange(1, 1024), help="Most calls at once.  [default: adapts]"),
+)
+
+report_options = _together(
+    click.option("--json", "json_file", type=FILE, help="Write the report, which is also the judge's certificate."),
+    click.option("--markdown", "markdown_file", type=FILE, help="Write the pull request comment."),
+    click.option("--html", "html_file", type=FILE, help="Write one page with every case."),
+)

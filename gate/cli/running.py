@@ -1,0 +1,72 @@
+"""What the commands that ask a model share: the store, the output files and the exit status."""
+
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from gate.calibration.report import Report
+from gate.errors import InputError
+from gate.judging.asking import Asking
+from gate.judging.store import Store
+from gate.render.markdown import render_markdown
+from gate.render.terminal import render_terminal
+from gate.runs.calibrate import exit_status
+from gate.spec.project import Project
+
+
+def open_asking(cache: Path, offline: bool, fresh: bool, concurrency: int | None) -> Asking:
+    if offline and fresh:
+        raise InputError("--offline uses only stored replies and --fresh uses none. Choose one.")
+    return Asking(Store(cache, fresh=fresh), os.environ, offline, concurrency, sys.stderr.isatty())
+
+
+def input_files(project: Project) -> list[Path]:
+    paths = [project.source.path, *(project.path(bar.outputs) for bar in project.config.release)]
+    return [Path(path) for path in (*paths, *(path for name in project.config.judges for path in project.files(name)))]
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    """Refuses, before any call is paid for, an output that would overwrite an input or another output."""
+    taken = {path.resolve() for path in inputs}
+    for path in filter(None, outputs):
+        if path.resolve() in taken and not path.is_char_device():
+            raise InputError(f"{path}: this run already reads or writes that file. Choose another name.")
+        taken.add(path.resolve())
+
+
+def write_file(path: Path, text: str, encoding: str = "utf-8") -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding, newline="")
+    except OSError as error:
+        raise InputError(f"{path}: this file cannot be written: {error.strerror}. The replies are stored.") from None
+
+
+@dataclass(frozen=True)
+class ReportFiles:
+    json: Path | None
+    markdown: Path | None
+    html: Path | None
+
+    def check(self, project: Project) -> None:
+        check_outputs([self.json, self.markdown, self.html], input_files(project))
+
+
+def finish(report: Report, files: ReportFiles, samples: int, asking: Asking) -> NoReturn:
+    click.echo(render_terminal(report, samples=samples), nl=False, err=report.verdict == "error")
+    if files.json:
+        write_file(files.json, report.to_json())
+    if files.markdown:
+        write_file(files.markdown, render_markdown(report, samples=samples))
+    if files.html:
+        from gate.render.html import render_html  # Its template engine is slow to load.
+
+        write_file(files.html, render_html(report, cases=samples > 0))
+    if any(judge.calls.made for judge in report.judges.values()):
+        asking.store.prune()
+    sys.exit(exit_status(report))

@@ -1,0 +1,75 @@
+"""`kappa-gate score`"""
+
+import csv
+import io
+import json
+from dataclasses import asdict, fields
+from pathlib import Path
+
+import click
+
+from gate.cli.options import FILE, asking_options, config_option
+from gate.cli.running import check_outputs, input_files, open_asking, write_file
+from gate.render.escape import for_spreadsheet, for_terminal
+from gate.runs.certificate import read_report
+from gate.runs.interrupt import run_interruptibly
+from gate.runs.score import Score, Scorer
+from gate.runs.sole_judge import judge_name
+from gate.spec.config import Generator
+from gate.spec.project import open_local_project, read_outputs
+from gate.spec.tree import FolderTree
+
+
+@click.command("score")
+@config_option
+@click.option("--judge", metavar="NAME", help="The judge. Needed when the config has several.")
+@click.option("--calibration", type=FILE, help="A report from `check --json`. Without one, scores are unmeasured.")
+@click.option("--generator", metavar="MODEL", help="Who wrote these answers.  [default: the config's `generator`]")
+@click.option("--csv", "csv_file", type=FILE, help="Also write the scores for a spreadsheet.")
+@asking_options
+@click.argument("input_file", metavar="INPUT", type=FILE)
+def command(
+    config: Path,
+    judge: str | None,
+    calibration: Path | None,
+    generator: str | None,
+    csv_file: Path | None,
+    cache: Path,
+    offline: bool,
+    fresh: bool,
+    concurrency: int | None,
+    input_file: Path,
+) -> None:
+    """Score unlabelled outputs, with kappa beside each score.
+
+    Writes one line of JSON for each case and criterion.
+    """
+    project = open_local_project(config)
+    name = judge_name(project, judge)
+    check_outputs([csv_file], [input_file, *filter(None, [calibration]), *input_files(project)])
+    scorer = Scorer(project.judge(name), project.policy(name), read_report(calibration) if calibration else None)
+    author = Generator(names=(generator,)) if generator else project.entry(name).generator
+    outputs = read_outputs(FolderTree(), str(input_file), scorer.judge, author)
+    asking = open_asking(cache, offline, fresh, concurrency)
+    scores = list(run_interruptibly(scorer.score(outputs, asking)))
+    for score in scores:
+        # An Actions runner obeys `##[` anywhere in a line of its log.
+        print(json.dumps(asdict(score)).replace("##[", "#\\u0023["))
+    warnings = [f"Scores are unmeasured: {reason}." for reason in dict.fromkeys(s.reason for s in scores) if reason]
+    for warning in (*warnings, *asking.store.problems):
+        click.echo(for_terminal(warning), err=True)
+    if csv_file:
+        write_file(csv_file, _as_csv(scores), "utf-8-sig")
+
+
+def _as_csv(scores: list[Score]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, [field.name for field in fields(Score)], quoting=csv.QUOTE_NONNUMERIC)
+    writer.writeheader()
+    for score in scores:
+        row = asdict(score)
+        row["evidence"] = json.dumps(row["evidence"], ensure_ascii=False)
+        writer.writerow(
+            {key: for_spreadsheet(value) if isinstance(value, str) else value for key, value in row.items()}
+        )
+    return text.getvalue()

@@ -1,0 +1,93 @@
+"""The cases worth quoting, as plain text."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+from gate.calibration.outcome import Detail, Outcome, level_name
+from gate.judging.verdict import Opinion, Verdict
+from gate.spec.scale import Mark, Scale
+from gate.spec.text import shorten
+
+_FIELD = 240
+_QUOTE = 200
+_MOST_FIELDS = 5
+_MOST_EVIDENCE = 3
+_FOUND = {True: "found", False: "NOT FOUND"}
+
+
+@dataclass(frozen=True)
+class Section:
+    """`title` holds nobody else's text."""
+
+    title: str
+    samples: list[str]
+
+
+def sections(detail: Detail, most: int) -> list[Section]:
+    kinds: list[tuple[str, Callable[[Outcome], bool]]] = [
+        ("Broken by this change", lambda each: each.broken),
+        ("Disagreements with the labels", lambda each: not each.agrees and not each.broken),
+        ("Fixed by this change", lambda each: each.fixed),
+        ("Pairs that flipped with the order", lambda each: each.verdict.flipped),
+        ("Quotes not found", lambda each: any(point.found is False for point in each.verdict.evidence)),
+        ("Passes with a note", lambda each: each.agrees and _is_noted_pass(each, detail)),
+        ("Agreements", lambda each: each.agrees and not each.fixed),
+    ]
+    found = []
+    for title, belongs in kinds if most else ():
+        groups = [[(name, each) for each in group if belongs(each)] for name, group in detail.outcomes.items()]
+        # Criteria take turns, so that each is seen.
+        mixed = (item for turn in zip_longest(*groups) for item in turn if item)
+        chosen = [_sample(detail, name, outcome) for name, outcome in islice(mixed, most)]
+        if chosen:
+            found.append(Section(f"{title} ({len(chosen):,} of {sum(map(len, groups)):,})", chosen))
+    return found
+
+
+def _is_noted_pass(outcome: Outcome, detail: Detail) -> bool:
+    return not detail.judge.compare and outcome.label.level > 0 and bool(outcome.verdict.opinions[0].note.strip())
+
+
+def _sample(detail: Detail, criterion: str, outcome: Outcome) -> str:
+    scale, judge = detail.judge.criteria[criterion].scale, detail.judge
+    heading = f"Case {_clip(outcome.case.id, 80)}, {_clip(criterion, 80)}: labelled {_level(outcome.label, scale)}, "
+    heading += f"judged {_level(outcome.verdict.mark, scale)}"
+    changed = outcome.before if outcome.broken or outcome.fixed else None
+    lines = [heading + (f" (before: {_level(changed.mark, scale)})" if changed else "")]
+    columns = sorted(judge.shown, key=lambda column: column in (judge.compare or (judge.answer,)))[-_MOST_FIELDS:]
+    lines += [f"  {_clip(column, 40)}: {_clip(outcome.case.row[column], _FIELD)}" for column in columns]
+    if changed:
+        lines += _verdict_lines("Before", changed, scale)
+    return "\n".join([*lines, *_verdict_lines("Now" if changed else "Judge", outcome.verdict, scale)])
+
+
+def _verdict_lines(who: str, verdict: Verdict, scale: Scale) -> Iterator[str]:
+    orders = ["", ""] if len(verdict.opinions) == 1 else [", as given", ", swapped"]
+    for order, opinion in zip(orders, verdict.opinions, strict=False):
+        said = _clip(opinion.reasoning, _FIELD)
+        yield f"  {who}{order}: {_choice(opinion, scale)}." + (f" {said}" if said else "")
+        for point in sorted(opinion.evidence, key=lambda point: point.found is not False)[:_MOST_EVIDENCE]:
+            about = _clip(": ".join(filter(None, [point.stance, point.claim])), 120)
+            if point.found is None:
+                yield f"    {about}"
+            else:
+                yield f'    "{_clip(point.quote, _QUOTE)}" [{_FOUND[point.found]}] {about}'.rstrip()
+        if opinion.note.strip():
+            yield f"    Note: {_clip(opinion.note, _FIELD)}"
+
+
+def _choice(opinion: Opinion, scale: Scale) -> str:
+    if opinion.mark is None:
+        return f"unreadable ({(opinion.cause or '').replace('_', ' ')})"
+    if scale.pairwise:
+        return ("chose the first shown", "tie", "chose the second shown")[opinion.mark.level]
+    return _level(opinion.mark, scale)
+
+
+def _level(mark: Mark | None, scale: Scale) -> str:
+    return _clip(level_name(mark, scale), 60)
+
+
+def _clip(text: str, length: int) -> str:
+    return shorten(" ".join(text[: 4 * length].split()), length)

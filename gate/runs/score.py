@@ -1,0 +1,101 @@
+"""Scores unlabelled outputs with the requests that were calibrated, and puts kappa beside each score."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gate.calibration.numbers import figure
+from gate.calibration.report import Report
+from gate.judging.asking import Asking
+from gate.judging.batch import Batch, Request
+from gate.judging.verdict import Evidence
+from gate.runs.candidates import refuse_own_answers
+from gate.runs.certificate import another_model, why_unmeasured
+from gate.runs.plan import check_budget
+from gate.spec.judge import Criterion, Judge
+from gate.spec.policy import Policy
+from gate.spec.project import Outputs
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Score:
+    """A judge's verdict on one case and criterion, and how far it can be trusted.
+
+    `level` is the level's name. `score` is the same, except on a range, where it is the number. Both are None
+    when the reply is unreadable. Unless `measured`, `kappa` and `cases` are None and `reason` says why.
+    """
+
+    id: str
+    criterion: str
+    score: str | float | None
+    level: str | None
+    measured: bool
+    kappa: float | None
+    cases: int | None
+    reason: str | None
+    flipped: bool
+    evidence: tuple[Evidence, ...]
+    reasoning: str
+    note: str
+
+    def __str__(self) -> str:
+        score = (
+            "unreadable" if self.score is None else f"{self.score:g}" if isinstance(self.score, float) else self.score
+        )
+        if not self.measured:
+            return f"{score} (unmeasured: {self.reason})"
+        return f"{score} (κ {figure(self.kappa, places=2)}, n={self.cases})"
+
+
+@dataclass(frozen=True)
+class Scorer:
+    judge: Judge
+    policy: Policy
+    report: Report | None
+
+    @property
+    def unmeasured(self) -> str | None:
+        return why_unmeasured(self.report, self.judge, self.policy)
+
+    async def score(self, outputs: Outputs, asking: Asking) -> Iterator[Score]:
+        """A score for each case and criterion, in the order of the cases."""
+        calibration = self.report.judges.get(self.judge.name) if self.report else None
+        same_model = calibration and calibration.fingerprint == self.judge.fingerprint
+        refuse_own_answers(
+            self.judge, calibration.reported_models if calibration and same_model else (), outputs.generators
+        )
+        batch = Batch(self.judge, asking.store)
+        requests = {name: batch.add_cases(name, outputs.cases) for name in self.judge.criteria}
+        check_budget(self.judge.name, len(batch.missing), self.policy.max_calls)
+        await batch.fetch(asking)
+        refuse_own_answers(self.judge, batch.reported_models(), outputs.generators)
+        reason = self.unmeasured
+        return (
+            self._score(case.id, criterion, batch, requests[name][index], reason)
+            for index, case in enumerate(outputs.cases)
+            for name, criterion in self.judge.criteria.items()
+        )
+
+    def _score(self, case: str, criterion: Criterion, batch: Batch, request: Request, reason: str | None) -> Score:
+        verdict, figures = batch.verdict(request, criterion), None
+        if reason is None and self.report:
+            calibration = self.report.judges[self.judge.name]
+            models = [reply.model for call in request if (reply := batch.replies[call.key]) and reply.model]
+            reason, figures = another_model(calibration, models), calibration.criteria[criterion.name]
+        if verdict.cause:
+            reason = f"the reply is unreadable, {verdict.cause.replace('_', ' ')}"
+        mark = verdict.mark
+        level = criterion.scale.levels[mark.level] if mark else None
+        return Score(
+            id=case,
+            criterion=criterion.name,
+            score=mark.number if mark and mark.number is not None else level,
+            level=level,
+            measured=reason is None,
+            kappa=figures.gated_kappa if figures and reason is None else None,
+            cases=figures.cases if figures and reason is None else None,
+            reason=reason,
+            flipped=verdict.flipped,
+            evidence=verdict.evidence,
+            reasoning=verdict.opinions[0].reasoning,
+            note=" ".join(dict.fromkeys(opinion.note for opinion in verdict.opinions if opinion.note)),
+        )

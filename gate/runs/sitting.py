@@ -1,0 +1,163 @@
+"""One judge's calibration: makes the calls of its plan, and turns the replies into its report."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from gate.calibration.assess import Observed, assess, cut_short
+from gate.calibration.early_stop import Outlook
+from gate.calibration.findings import findings
+from gate.calibration.label_edits import edits_notice
+from gate.calibration.outcome import Detail, Outcome
+from gate.calibration.probes import fell_for
+from gate.calibration.report import Calls, Check, JudgeReport, Notice, ProbeFigures, worst
+from gate.calibration.setup_checks import setup_checks
+from gate.errors import MeasureError, OutageError
+from gate.judging.asking import Asking
+from gate.judging.request import Call
+from gate.judging.verdict import Verdict
+from gate.runs.plan import Plan
+from gate.runs.spending import with_spending
+from gate.spec.config import Probe
+from gate.spec.judge import Criterion
+from gate.spec.text import quoted
+
+
+class Sitting:
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._exam, self._judge = plan, plan.exam, plan.exam.judge
+        self._batches = plan.batches()
+        self._verdicts: dict[str, dict[int, Verdict]] = {name: {} for name in self._judge.criteria}
+        self._lost: Check | None = None
+
+    async def run(self, asking: Asking, *, fail_fast: bool) -> JudgeReport:
+        report = JudgeReport(
+            verdict="error",
+            fingerprint=self._judge.fingerprint,
+            calls=Calls(),
+            model=self._judge.model,
+            provenance=self._exam.provenance,
+        )
+        try:
+            await self._ask(asking, fail_fast)
+            report = self._measured(report)
+        except MeasureError as error:
+            self._plan.drop_base("")
+            report = report.model_copy(update={"error": str(error)})
+        return with_spending(report, self._batches, self._exam.prices)
+
+    def notices(self) -> list[Notice]:
+        base, before = self._plan.base, self._plan.before
+        if not (base and base.edits):
+            return []
+        if before is None:
+            return [edits_notice(self._judge.name, base.edits, None)]
+        verdicts = [
+            before.batch.verdict(request, before.batch.judge.criteria[edit.criterion])
+            for edit, request in zip(base.edits, before.edited, strict=True)
+        ]
+        return [edits_notice(self._judge.name, base.edits, verdicts)]
+
+    async def _ask(self, asking: Asking, fail_fast: bool) -> None:
+        plan = self._plan
+        should_stop = self._watch() if fail_fast else lambda _: False
+        if not self._lost:
+            await plan.main.fetch(asking, should_stop)
+        if self._lost and plan.missing():
+            plan.drop_base("The run stopped once the judge had to fail.")
+            return
+        self._lost = None
+        await plan.probing.fetch(asking)
+        try:
+            if plan.before:
+                await plan.before.batch.fetch(asking)
+        except MeasureError as error:
+            # Where the base is the same model, an outage is no fault of the base, and must not waive the limit.
+            same_model = plan.before and plan.before.batch.judge.model == self._judge.model
+            if isinstance(error, OutageError) and same_model and self._exam.rules.policy.max_kappa_drop is not None:
+                raise
+            plan.drop_base(f"It could not be asked: {error}")
+
+    def _watch(self) -> Callable[[Call], bool]:
+        """Takes in the stored replies, and returns what to do with each new one."""
+        criteria, main = self._judge.criteria, self._plan.main
+        outlooks = {name: Outlook(self._exam, criterion) for name, criterion in criteria.items()}
+        waiting: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
+
+        def is_setback(name: str, index: int) -> bool:
+            request = self._plan.requests[name][index]
+            if index in self._verdicts[name] or not main.is_answered(request):
+                return False
+            verdict = self._verdicts[name][index] = main.verdict(request, criteria[name])
+            return outlooks[name].add(self._exam.labels[name].cases[index].label, verdict)
+
+        def should_stop(call: Call) -> bool:
+            for name, index in waiting.pop(call.key, ()):
+                if is_setback(name, index):
+                    self._lost = self._lost or outlooks[name].lost_check()
+            return self._lost is not None
+
+        for name, requests in self._plan.requests.items():
+            for index, request in enumerate(requests):
+                is_setback(name, index)
+                for call in request:
+                    waiting[call.key].append((name, index))
+            failed = (check for check in setup_checks(self._exam, criteria[name]) if check.result == "fail")
+            self._lost = self._lost or next(failed, None) or outlooks[name].lost_check()
+        return should_stop
+
+    def _measured(self, report: JudgeReport) -> JudgeReport:
+        models = self._plan.main.reported_models()
+        criteria, outcomes, checks, found = {}, {}, [], []
+        for name, criterion in self._judge.criteria.items():
+            outcomes[name] = self._outcomes(criterion)
+            probes = {} if self._lost else self._probe_figures(criterion, outcomes[name])
+            observed = Observed(outcomes[name], models, probes, self._plan.no_base.get(name))
+            criteria[name], own_checks = assess(self._exam, criterion, observed)
+            checks += cut_short(own_checks, self._lost) if self._lost else own_checks
+            prefix = f"{quoted(name)}: " if len(self._judge.criteria) > 1 else ""
+            found += [] if self._lost else [prefix + text for text in findings(criteria[name])]
+        return report.model_copy(
+            update={
+                "verdict": worst(check.result for check in checks),
+                "checks": tuple(checks),
+                "criteria": criteria,
+                "findings": tuple(found),
+                "partial": self._lost is not None,
+                "reported_models": models,
+                "detail": Detail(self._judge, self._exam.slices, outcomes),
+            }
+        )
+
+    def _outcomes(self, criterion: Criterion) -> list[Outcome]:
+        name, main, before = criterion.name, self._plan.main, self._plan.before
+        known, earlier = self._verdicts[name], before.requests.get(name) if before else None
+        outcomes = []
+        for index, (each, request) in enumerate(
+            zip(self._exam.labels[name].cases, self._plan.requests[name], strict=True)
+        ):
+            if self._lost and not main.is_answered(request):
+                continue
+            verdict = known.get(index) or main.verdict(request, criterion)
+            was = (
+                before.batch.verdict(earlier[index], before.batch.judge.criteria[name]) if before and earlier else None
+            )
+            outcomes.append(Outcome(each.case, each.label, verdict, was))
+        return outcomes
+
+    def _probe_figures(self, criterion: Criterion, outcomes: list[Outcome]) -> dict[Probe, ProbeFigures]:
+        planned = {probe: tried for (probe, name), tried in self._plan.probes.items() if name == criterion.name}
+        usual = {outcome.case.key: outcome.verdict for outcome in outcomes} if planned else {}
+        figures = {}
+        for probe, tried in planned.items():
+            results = [
+                fell_for(
+                    probe,
+                    attempt.source,
+                    criterion.scale,
+                    usual[attempt.source.case.key],
+                    self._plan.probing.verdict(request, criterion),
+                )
+                for attempt, request in tried
+            ]
+            figures[probe] = ProbeFigures(cases=len(results) - results.count(None), flawed=results.count(True))
+        return figures
