@@ -5,6 +5,7 @@ import json
 import os
 import ssl
 from functools import cache
+from urllib.parse import parse_qsl
 
 import aiohttp
 import httpx2
@@ -33,6 +34,7 @@ class Endpoint:
 
     def __init__(self, access: Access) -> None:
         self._access = access
+        address, _, query = access.url.partition("?")
         try:
             connections = openai.DefaultAioHttpClient(
                 verify=_certificates(), follow_redirects=False, limits=httpx2.Limits(keepalive_expiry=4)
@@ -40,7 +42,8 @@ class Endpoint:
             self._client = _Client(
                 api_key=access.key or "none",
                 admin_api_key="",
-                base_url=access.url,
+                base_url=address,
+                default_query=dict(parse_qsl(query)),
                 max_retries=0,
                 timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
                 http_client=connections,

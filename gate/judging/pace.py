@@ -16,6 +16,7 @@ _TIMER_SLACK = 0.005
 class Ticket:
     number: int
     started: float
+    open_calls: int
 
 
 class Pace:
@@ -28,6 +29,7 @@ class Pace:
         # Calls that were open together fail together, and count as one signal.
         self._paused_after = self._shrunk_after = 0
         self._fruitless_pauses = 0
+        self._refusal_latency = 0.0
 
     @property
     def hopeless(self) -> bool:
@@ -42,13 +44,16 @@ class Pace:
 
     def start(self, now: float) -> Ticket:
         self._last_start = max(self._last_start + self._gap(now), now - _TIMER_SLACK)
+        if self._started == self._paused_after and self._refusal_latency:
+            # The first call after a pause goes alone, for as long as a refusal takes to come back.
+            self._paused_until = now + 1.5 * self._refusal_latency
         self._open += 1
         self._started += 1
-        return Ticket(self._started, now)
+        return Ticket(self._started, now, self._open)
 
     def replied(self, ticket: Ticket, now: float) -> None:
         self.has_replied, self._fruitless_pauses = True, 0
-        self.window.replied(now - ticket.started, self._open)
+        self.window.replied(now - ticket.started, ticket.open_calls, self._open)
 
     def failed(self, ticket: Ticket, now: float, failure: Failure) -> None:
         if failure.kind == "rate_limit" and (failure.wait or 0) <= LONGEST_WAIT:
@@ -72,7 +77,7 @@ class Pace:
         if ticket.number > self._paused_after:
             first = 0.25 if asked is None else 0.01
             pause = max(pause, min(first * 2 ** min(self._fruitless_pauses, 12), _LONGEST_OWN_PAUSE))
-            self._paused_after = self._started
+            self._paused_after, self._refusal_latency = self._started, min(now - ticket.started, pause)
             self._fruitless_pauses += 1
             self._rate.hit_limit(ticket.started, ticket.number - self._refused, now, pause)
         self._paused_until = max(self._paused_until, now + pause)

@@ -20,6 +20,7 @@ class Rate:
         self._span_pause = 0.0
         self._resumed = self._pause = 0.0
         self._accepted = 0
+        self._best = 0.0
 
     def allowed(self, now: float, accepted: int) -> float:
         """Climbs back toward the rate that was refused, lingers there, then climbs on ever faster."""
@@ -47,6 +48,7 @@ class Rate:
         while self._proven[0][0] < now - _MEMORY_SECONDS:
             self._proven.popleft()
         # Refusals that come at any rate must not push it ever lower.
-        floor = max(rate for _, rate in self._proven)
+        self._best = max(self._best, overall)
+        floor = max(self._best / 4, *(rate for _, rate in self._proven))
         self._refused = max(while_sending, floor)
         self._safe = min(max(math.sqrt(overall * while_sending), floor), _LEAST_CUT * self._refused)

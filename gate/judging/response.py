@@ -51,11 +51,11 @@ def read_response(
 ) -> Reply | Failure:
     document = _document(content)
     error = document.get("error")
-    if status == 200 and not error:
+    if 200 <= status < 300 and not error:
         return _reply(document, access)
     complaint = _complaint(status, document, content, access)
     if complaint.status in (200, 400, 413, 422, 500):
-        if _TOO_LONG.search(complaint.clues):
+        if _TOO_LONG.search(complaint.clues) and not _caps_too_high(complaint, judge):
             return Reply("", "context_length")
         if _FILTERED.search(complaint.clues):
             return Reply("", "content_filter")
@@ -90,7 +90,7 @@ def _reply(document: dict[str, Any], access: Access) -> Reply | Failure:
     if (not message and ending == "stop") or finish in _BROKEN_OFF or choice.get("error"):
         return Failure(
             "passing",
-            f"The endpoint `{access.name}` answered 200 with something that is not a finished chat completion. "
+            f"The endpoint `{access.name}` answered with something that is not a finished chat completion. "
             f"Check that {access.url_variable} is the address of the API, which often ends in `/v1`.",
         )
     text, refusal = _text(message.get("content")), _text(message.get("refusal"))
@@ -124,6 +124,13 @@ def _complaint(status: int, document: dict[str, Any], content: bytes, access: Ac
     words = " ".join(access.redact(_text(words)).split())
     clues = f"{code} {error.get('type')} {error.get('param')} {words[:2000]}".lower()
     return _Complaint(status, clues, f"(HTTP {status}: {shorten(words, 400)})" if words else f"(HTTP {status})")
+
+
+def _caps_too_high(complaint: _Complaint, judge: Judge) -> list[str]:
+    """The token caps that fill the whole context window, so that no case would fit."""
+    window = re.search(r"maximum context length is (\d{1,12})", complaint.clues)
+    caps = ("max_tokens", "max_completion_tokens")
+    return [cap for cap in caps if window and _count(judge.params.get(cap)) >= int(window[1])]
 
 
 def _account_advice(complaint: _Complaint, access: Access, judge: Judge) -> str | None:
@@ -164,7 +171,7 @@ def _fix(complaint: _Complaint, judge: Judge) -> str:
     if formats and _FORMAT.search(complaint.clues):
         choice = "`response_format: json_object` or " if "json_schema" in formats else ""
         return f"Set {choice}`response_format: text` for the judge {quoted(judge.name)}."
-    what = " or ".join(map(quoted, named))
+    what = " or ".join(map(quoted, _caps_too_high(complaint, judge) or named))
     if what:
         return f"Change or remove {what} under `params` of the judge {quoted(judge.name)}."
     return f"Check `model` and `params` of the judge {quoted(judge.name)}."

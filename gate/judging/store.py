@@ -107,7 +107,7 @@ class Store:
         if self._folder is None:
             return None
         try:
-            if self._own_file is None:
+            if self._own_file is None or not self._own_file.exists():
                 self._folder.mkdir(parents=True, exist_ok=True)
                 self._own_file = self._folder / new_file_name()
             with self._own_file.open("ab") as file:
@@ -138,7 +138,10 @@ class Store:
         return surplus
 
     def _remove(self, files: set[Path]) -> None:
-        rescued = [record for record, home in map(self._records.__getitem__, self._used) if home in files]
+        # Another run's pruning may have taken files that this run read.
+        used = [self._records[key] for key in self._used]
+        lost = files | {home for home in {home for _, home in used} if home and not home.exists()}
+        rescued = [record for record, home in used if home in lost]
         if rescued:
             home = self._append(rescued)
             if home is None:

@@ -12,7 +12,7 @@ from gate.judging.reply import Reply
 FILE_PATTERN = "replies-v1-*.jsonl"
 
 # An editor may add a byte order mark, and git may add a carriage return.
-_LINE = re.compile(rb'(?:\xef\xbb\xbf)?\{"check":"([0-9a-f]{8})",("key":"([!#-~]+)","at":(\d{1,20}),[^\r\n]*)')
+_LINE = re.compile(rb'(?:\xef\xbb\xbf)?\{"check":"([0-9a-f]{8})",("key":"([ !#-~]+)","at":(\d{1,20}),[^\r\n]*)')
 
 
 class Record(NamedTuple):

@@ -20,33 +20,38 @@ class Window:
         self.usual_latency = math.inf
         self._timeout = timeout
         self._growth = 1.0
-        self._round: list[float] = []
+        self._first_latency = 0.0
+        self._round: list[tuple[float, int]] = []
         self._round_size = self.size
-        self._slowed_at: tuple[float, float] | None = None
+        self._slowed_at: tuple[float, int] | None = None
 
-    def replied(self, latency: float, open_calls: int) -> None:
-        if latency > self._timeout / 2:
+    def replied(self, latency: float, open_at_start: int, open_calls: int) -> None:
+        self._round.append((latency, open_at_start))
+        # A slow server's queue could reach the timeout before the round ends.
+        self._first_latency = self._first_latency or latency
+        queued = latency > 1.5 * self._first_latency
+        if queued and latency > self._timeout / 2:
             self.size = max(1.0, self.size - 0.5)
-        elif latency < self._timeout / 4 and 2 * open_calls >= self.size:
+        elif 2 * open_calls >= self.size and not (queued and latency > self._timeout / 4):
             self.size = min(self.most, self.size + self._growth)
-        self._round.append(latency)
         if len(self._round) >= max(self._round_size, _SMALLEST_ROUND):
-            self._end_round(sorted(self._round)[len(self._round) // 4])
+            self._end_round(*sorted(self._round)[len(self._round) // 4])
             self._round, self._round_size = [], self.size
 
     def shrink(self, factor: float) -> None:
         self.size = max(1.0, self.size * factor)
         self._growth = min(self._growth, 0.25)
 
-    def _end_round(self, latency: float) -> None:
+    def _end_round(self, latency: float, load: int) -> None:
         self.usual_latency = min(self.usual_latency, latency)
         if latency <= _SLOWED * self.usual_latency:
             self._growth, self._slowed_at = max(self._growth, 0.25), None
             return
-        size, first_latency = self._slowed_at = self._slowed_at or (self.size, latency)
-        if self.size <= 1 or (self.size <= size / 3 and latency >= 0.9 * first_latency):
+        first_latency, first_load = self._slowed_at = self._slowed_at or (latency, load)
+        if load == 1 or (load <= first_load / 2 and latency >= 0.8 * first_latency):
             # Fewer calls did not help, so this is no queue: these replies simply take longer.
-            self.usual_latency, self._growth, self._slowed_at = latency, 1.0, None
+            self.usual_latency = self._first_latency = latency
+            self._growth, self._slowed_at = 1.0, None
         else:
             self.shrink(0.75)
             self._growth = 0.0
