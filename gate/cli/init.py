@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from gate.cli.options import config_option
 from gate.errors import InputError
 from gate.render.escape import for_terminal
 from gate.scaffold.first_judge import Start
@@ -19,13 +20,7 @@ DEFAULT_MODEL = "gpt-5-mini"
 
 
 @click.command("init")
-@click.option(
-    "--config",
-    type=click.Path(dir_okay=False, path_type=Path),
-    default=DEFAULT_CONFIG,
-    show_default=True,
-    help="Where to write the config.",
-)
+@config_option
 @click.option("--prompt", metavar="FILE", help="Your judge's prompt: a file, or module.py:CONSTANT.")
 @click.option("--cases", metavar="FILE", help="Outputs to judge: .csv, .tsv, .jsonl, .json or .xlsx.")
 @click.option("--labels", metavar="COLUMN", multiple=True, help="A column of human labels. Repeat for each annotator.")
