@@ -38,7 +38,7 @@ outputs:
   verdict:
     description: "`pass`, `fail` or `error`; `pending` while a pull request waits for `/calibrate`; `skipped` where the run decides nothing."
   report:
-    description: The JSON report's path, relative to the workspace. Empty where the verdict is `skipped`.
+    description: The JSON report's path, relative to the workspace. Empty where the verdict is `pending` or `skipped`.
   html:
     description: The HTML page's path, relative to the workspace. Empty where no judge was calibrated.
 

@@ -1,0 +1,116 @@
+"""What the workflow and the runner tell the Action."""
+
+import json
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gate.errors import InputError
+from gate.spec.project import DEFAULT_CONFIG
+from gate.spec.text import quoted, suggest
+
+DEFAULT_CONTEXT = "kappa-gate"
+
+_CHOICES = {
+    "source": ("api", "workspace"),
+    "mode": ("check", "release"),
+    "fresh": ("true", "false"),
+    "fail-fast": ("true", "false"),
+}
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    payload: Mapping[str, Any]
+    repository: str
+    sha: str
+    ref: str
+    actor: str
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Reading these never fails, so that a mistake in one can still be reported in the status."""
+
+    token: str = field(repr=False)
+    config: str
+    context: str
+    from_workspace: bool
+    cache_dir: str
+    release: bool
+    fresh: bool
+    fail_fast: bool
+    shard: str
+    mistakes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Runner:
+    event: Event
+    api_url: str
+    runs_url: str
+    run_id: str
+    workspace: Path
+    temp: Path
+
+    @property
+    def run_url(self) -> str:
+        return f"{self.runs_url}/{self.run_id}"
+
+
+def read_runner(environ: Mapping[str, str]) -> Runner:
+    try:
+        repository = environ["GITHUB_REPOSITORY"]
+        payload = json.loads(Path(environ["GITHUB_EVENT_PATH"]).read_bytes())
+        sha, ref, actor = (environ.get(f"GITHUB_{name}", "") for name in ("SHA", "REF", "ACTOR"))
+        return Runner(
+            Event(environ["GITHUB_EVENT_NAME"], payload, repository, sha, ref, actor),
+            api_url=environ.get("GITHUB_API_URL") or "https://api.github.com",
+            runs_url=f"{environ.get('GITHUB_SERVER_URL') or 'https://github.com'}/{repository}/actions/runs",
+            run_id=environ.get("GITHUB_RUN_ID", ""),
+            workspace=Path(environ["GITHUB_WORKSPACE"]).resolve(),
+            temp=Path(environ["RUNNER_TEMP"]),
+        )
+    except (KeyError, OSError, ValueError) as error:
+        reason = f"{error.args[0]} is not set" if isinstance(error, KeyError) else f"the event is unreadable: {error}"
+        raise InputError(
+            f"This command runs in GitHub Actions, but {reason}. Elsewhere, run `kappa-gate check`."
+        ) from None
+
+
+def read_inputs(environ: Mapping[str, str]) -> Inputs:
+    chosen = {name: _given(environ, name).lower() for name in _CHOICES}
+    release, shard = chosen["mode"] == "release", _given(environ, "shard")
+    mistakes = [
+        f"The `{name}` input cannot be {quoted(value)}. {suggest(value, _CHOICES[name])}"
+        for name, value in chosen.items()
+        if value and value not in _CHOICES[name]
+    ]
+    if release and shard:
+        mistakes.append("The `shard` input does not go with `mode: release`. Remove one of them.")
+    context = _given(environ, "status-context") or DEFAULT_CONTEXT
+    return Inputs(
+        token=_given(environ, "github-token"),
+        config=posixpath.normpath(_given(environ, "config") or DEFAULT_CONFIG),
+        context=f"{context}/release" if release and context == DEFAULT_CONTEXT else context,
+        from_workspace=chosen["source"] == "workspace",
+        cache_dir=_given(environ, "cache-dir"),
+        release=release,
+        fresh=chosen["fresh"] == "true" if chosen["fresh"] else environ.get("GITHUB_EVENT_NAME") == "schedule",
+        fail_fast=chosen["fail-fast"] == "true",
+        shard=shard,
+        mistakes=tuple(mistakes),
+    )
+
+
+def endpoint_environment(environ: Mapping[str, str]) -> dict[str, str]:
+    """The environment, with the two inputs that stand for the `openai` endpoint's variables."""
+    inputs = {"OPENAI_API_KEY": _given(environ, "api-key"), "OPENAI_BASE_URL": _given(environ, "base-url")}
+    return {**environ, **{name: value for name, value in inputs.items() if value}}
+
+
+def _given(environ: Mapping[str, str], name: str) -> str:
+    return environ.get(f"INPUT_{name.upper()}", "").strip()

@@ -1,0 +1,25 @@
+"""Text on its way out: no secret in any of it, and no workflow command in the log."""
+
+import re
+from collections.abc import Mapping
+
+from gate.render.escape import for_terminal
+
+_SECRET_NAME = re.compile(r"(API[-_]KEY|[-_]TOKEN)$", re.IGNORECASE)
+# A server that needs no key is given a word such as `none`, which also occurs in honest text.
+_SHORTEST_SECRET = 8
+
+
+class Log:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        secrets = {value.strip() for name, value in environ.items() if _SECRET_NAME.search(name)}
+        self._secrets = sorted((value for value in secrets if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+    def redact(self, text: str) -> str:
+        """The runner masks secrets in the log, but not in comments, statuses or files."""
+        for secret in self._secrets:
+            text = text.replace(secret, "[secret]")
+        return text
+
+    def say(self, text: str) -> None:
+        print(for_terminal(self.redact(text)).rstrip("\n"), flush=True)

@@ -1,0 +1,127 @@
+"""The Action's entry point: it connects the parts, and sees that every way of ending is reported."""
+
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from functools import partial
+
+from gate.action.cache import open_store
+from gate.action.inputs import Inputs, Runner, endpoint_environment, read_inputs, read_runner
+from gate.action.log import Log
+from gate.action.measure import Measurement
+from gate.action.outputs import write_outputs
+from gate.action.plan import AfterOutsiderRun, AfterOwnRun, Skip, Subject, default_branch, plan_for
+from gate.action.publish import Publisher
+from gate.action.result import Result, failed, skipped
+from gate.action.sources import open_sources
+from gate.action.status import GateStatus
+from gate.action.subject import Subjects
+from gate.errors import GateError, InputError
+from gate.github.client import Client
+from gate.runs.interrupt import Stopped, stop_on_signals
+
+
+def run_action(environ: Mapping[str, str], *, sleep: Callable[[float], None] = time.sleep) -> int:
+    """Run once for the event in `environ`, and give the exit status. `sleep` waits between tries at GitHub."""
+    log, inputs = Log(environ), read_inputs(environ)
+    try:
+        runner = read_runner(environ)
+        if not inputs.token:
+            raise InputError("The `github-token` input is empty. Leave it out to use the workflow's token.")
+    except InputError as error:
+        log.say(f"Error: {error}")
+        return error.exit_status
+    with closing(Client(runner.api_url, runner.event.repository, inputs.token, sleep)) as client:
+        return _Run(environ, inputs, runner, client, log).to_the_end()
+
+
+class _Run:
+    def __init__(self, environ: Mapping[str, str], inputs: Inputs, runner: Runner, client: Client, log: Log) -> None:
+        self._environ = environ
+        self._inputs = inputs
+        self._runner = runner
+        self._client = client
+        self._log = log
+        # Set as early as the commit is known, so that a failure from then on reaches its status.
+        self._publisher: Publisher | None = None
+
+    def to_the_end(self) -> int:
+        try:
+            with stop_on_signals():
+                try:
+                    result = self._decide()
+                except GateError as error:
+                    result = self._failure(str(error), error.exit_status)
+                self._write_outputs(result)
+                is_published = self._publisher is None or self._publisher.finish(result)
+                return result.exit_status or (0 if is_published else GateError.exit_status)
+        except Stopped as stop:
+            message = "The job was stopped before it had a verdict. Run it again."
+            # The runner kills the container within seconds, so the comment is left alone.
+            return self._break_off(self._failure(message, 128 + stop.signal), comment=False)
+        except Exception as error:
+            self._log.say(traceback.format_exc())
+            message = f"Kappa Gate crashed ({type(error).__name__}). The job's log has the details; please report them."
+            return self._break_off(self._failure(message, GateError.exit_status), comment=True)
+
+    def _decide(self) -> Result:
+        plan = plan_for(self._runner.event)
+        if isinstance(plan, Skip):
+            return skipped(plan.reason)
+        if isinstance(plan, AfterOwnRun):
+            return self._clear_pending(plan)
+        if isinstance(plan, Subject):
+            self._publish_on(plan)
+        elif isinstance(plan, AfterOutsiderRun):
+            self._publish_on(Subject(plan.commit, may_spend=False))
+        subjects = Subjects(self._client, default_branch(self._runner.event), release=self._inputs.release)
+        subject = subjects.find(plan)
+        if isinstance(subject, Skip):
+            return skipped(subject.reason)
+        publisher = self._publish_on(subject)
+        if self._inputs.mistakes:
+            raise InputError(" ".join(self._inputs.mistakes))
+        result = self._measure(subject, publisher)
+        if result.verdict == "pending" and publisher.status.is_taken():
+            return skipped("This commit has been measured, or is being measured. See its status.")
+        if result.report and result.report.judges and subjects.as_of_now(subject) != subject:
+            reason = "The pull request's target changed during the run. Run the job again."
+            publisher.status.abandon(self._runner.run_url, reason)
+            return skipped(reason)
+        return result
+
+    def _measure(self, subject: Subject, publisher: Publisher) -> Result:
+        inputs, runner = self._inputs, self._runner
+        sources = open_sources(self._client, subject, inputs, runner)
+        store = partial(open_store, inputs, runner, sources.committed, self._log)
+        return Measurement(subject, sources, inputs, endpoint_environment(self._environ), store, publisher.begin).run()
+
+    def _clear_pending(self, plan: AfterOwnRun) -> Result:
+        status = GateStatus(self._client, plan.commit, self._inputs.context)
+        reason = "The job ended before it had a verdict. Run it again."
+        was_left = status.abandon(f"{self._runner.runs_url}/{plan.run_id}", reason)
+        return skipped(
+            "That run left its status pending; it is now an error." if was_left else "That run left no status pending."
+        )
+
+    def _publish_on(self, subject: Subject) -> Publisher:
+        publisher = Publisher(self._client, subject, self._inputs, self._runner, self._log)
+        self._publisher = None if self._inputs.shard and not self._inputs.release else publisher
+        return publisher
+
+    def _failure(self, message: str, status: int) -> Result:
+        commit = self._publisher.subject.commit if self._publisher else None
+        return failed(self._log.redact(message), commit, status)
+
+    def _write_outputs(self, result: Result) -> None:
+        write_outputs(result, self._environ, self._runner.workspace, self._log)
+
+    def _break_off(self, result: Result, *, comment: bool) -> int:
+        if self._publisher:
+            self._publisher.finish(result, comment=comment)
+        try:
+            self._write_outputs(result)
+        except OSError as error:
+            self._log.say(f"Error: the report could not be written: {error}.")
+        return result.exit_status

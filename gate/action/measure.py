@@ -1,0 +1,92 @@
+"""From a subject's files to a result."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from gate.action.inputs import Inputs
+from gate.action.plan import Subject
+from gate.action.result import Result, decided, skipped, waiting
+from gate.action.sources import Sources
+from gate.calibration.report import Report
+from gate.errors import InputError
+from gate.judging.asking import Asking
+from gate.judging.store import Store
+from gate.runs.calibrate import calibrate
+from gate.runs.change import Change, review_change, whole_project
+from gate.runs.interrupt import run_interruptibly
+from gate.spec.project import Project, open_project
+from gate.spec.text import counted
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """`begin` is called once it is clear that the model will be asked."""
+
+    subject: Subject
+    sources: Sources
+    inputs: Inputs
+    environ: Mapping[str, str]
+    open_store: Callable[[], AbstractContextManager[Store]]
+    begin: Callable[[], None]
+
+    def run(self) -> Result:
+        if self.inputs.shard:
+            return self._fill_shard()
+        return self._release() if self.inputs.release else self._check()
+
+    def _check(self) -> Result:
+        change = self._change()
+        if not change.exams:
+            return decided(Report(verdict="pass").with_notices(change.notices), self.subject.commit, 0)
+        if not self.subject.may_spend:
+            return waiting(self.subject.commit, change)
+        self.begin()
+        with self.open_store() as store:
+            report = run_interruptibly(calibrate(change, Asking(store, self.environ), fail_fast=self.inputs.fail_fast))
+            store.prune()
+        return decided(report, self.subject.commit, change.samples)
+
+    def _release(self) -> Result:
+        from gate.runs.release import decide_release
+
+        project, base = self._project(), self._target_project()
+        if not self.subject.may_spend:
+            return waiting(self.subject.commit, None)
+        self.begin()
+        with self.open_store() as store:
+            report = run_interruptibly(decide_release(project, Asking(store, self.environ), base=base))
+            store.prune()
+        return decided(report, self.subject.commit, min(each.config.samples for each in (project, base) if each))
+
+    def _fill_shard(self) -> Result:
+        from gate.runs.shard import Shard, fill_shard
+
+        shard = Shard.parse(self.inputs.shard)
+        if not self.subject.may_spend:
+            return skipped("This run may not spend the key.")
+        change = self._change()
+        with self.open_store() as store:
+            calls = run_interruptibly(fill_shard(change, Asking(store, self.environ), shard))
+        return skipped(f"Shard {self.inputs.shard} made {counted(calls.made, 'call')} and reused {calls.reused:,}.")
+
+    def _change(self) -> Change:
+        if self.sources.base is None:
+            return whole_project(self._project())
+        return review_change(self.inputs.config, head=self.sources.head, base=self.sources.base, tip=self.sources.tip)
+
+    def _project(self) -> Project:
+        project = open_project(self.sources.head, self.inputs.config)
+        if project is None:
+            raise InputError(
+                f"There is no config file {self.inputs.config} at this commit. "
+                "The `config` input names it from the repository's root."
+            )
+        return project
+
+    def _target_project(self) -> Project | None:
+        """A broken config on the target branch must not block the change that mends it."""
+        try:
+            return open_project(self.sources.tip, self.inputs.config) if self.sources.tip else None
+        except InputError:
+            return None

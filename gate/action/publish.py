@@ -1,0 +1,72 @@
+"""What the run leaves on GitHub: the status and the comment."""
+
+from dataclasses import dataclass
+
+from gate.action.inputs import Inputs, Runner
+from gate.action.log import Log
+from gate.action.plan import Subject, default_branch
+from gate.action.result import Result
+from gate.action.status import GateStatus
+from gate.github.client import Client, GitHubError, RefusedError
+from gate.github.comment import GateComment, marker
+
+
+@dataclass(frozen=True)
+class Publisher:
+    client: Client
+    subject: Subject
+    inputs: Inputs
+    runner: Runner
+    log: Log
+
+    @property
+    def status(self) -> GateStatus:
+        subject, context = self.subject, self.inputs.context
+        other_target = None if subject.target == default_branch(self.runner.event) else subject.target
+        return GateStatus(
+            self.client, subject.commit, f"{context}/branch" if subject.unreviewed else context, other_target
+        )
+
+    def begin(self) -> None:
+        """A failure here is met again, and told, when the verdict is set."""
+        try:
+            self.status.begin(self.runner.run_url)
+        except GitHubError as error:
+            self.log.say(f"Warning: {error}")
+
+    def finish(self, result: Result, *, comment: bool = True) -> bool:
+        """False where the status should have been set and was not."""
+        if result.state is None:
+            return True
+        try:
+            if not self.subject.may_spend and self.status.is_taken():
+                self.log.say("This commit has been measured, or is being measured. Its status stays as it is.")
+                return True
+            url = self._comment(result) if comment else None
+            self.status.set(result.state, self.log.redact(result.headline), url or self.runner.run_url)
+            if not self.subject.may_spend and result.state != "success":
+                self.status.is_taken()  # puts back a verdict that arrived in the meantime
+        except GitHubError as error:
+            if self._is_expected(error):
+                self.log.say("This run's token may not write. The companion workflow for forks sets the status.")
+                return True
+            self.log.say(f"Error: {error}")
+            return False
+        return True
+
+    def _comment(self, result: Result) -> str | None:
+        if self.subject.pull is None:
+            return None
+        comment = GateComment(self.client, self.subject.pull, marker(self.inputs.context, self.inputs.config))
+        try:
+            return comment.write(
+                self.log.redact(result.markdown), commit=self.subject.commit, create=result.worth_a_comment
+            )
+        except GitHubError as error:
+            if not self._is_expected(error):
+                self.log.say(f"Warning: {error} The report is in the job summary.")
+            return None
+
+    def _is_expected(self, error: GitHubError) -> bool:
+        is_outsiders_run = not self.subject.may_spend and self.runner.event.name.startswith("pull_request")
+        return is_outsiders_run and isinstance(error, RefusedError)

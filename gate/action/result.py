@@ -1,0 +1,74 @@
+"""How a run ends, in the words for each place that shows it."""
+
+from dataclasses import dataclass
+
+from gate.action.status import NO_JUDGE_CHANGED
+from gate.calibration.report import Report
+from gate.render.escape import for_markdown
+from gate.render.markdown import render_markdown
+from gate.render.summary import headline
+from gate.runs.calibrate import exit_status
+from gate.runs.change import Change
+
+_STATES = {"pass": "success", "fail": "failure", "error": "error", "pending": "pending"}
+_MOST_NOTICES = 20
+
+
+@dataclass(frozen=True)
+class Result:
+    """One that is not `worth_a_comment` still replaces an earlier comment."""
+
+    verdict: str
+    headline: str
+    markdown: str
+    exit_status: int = 0
+    report: Report | None = None
+    samples: int = 0
+    worth_a_comment: bool = True
+
+    @property
+    def state(self) -> str | None:
+        return _STATES.get(self.verdict)
+
+
+def decided(report: Report, commit: str, samples: int) -> Result:
+    report = report.model_copy(update={"commit": commit})
+    is_untouched = report.verdict == "pass" and not report.judges and not report.release
+    untouched = NO_JUDGE_CHANGED + (" The gate itself changes: see the comment." if report.notices else "")
+    return Result(
+        report.verdict,
+        untouched if is_untouched else headline(report),
+        render_markdown(report, samples=samples),
+        exit_status(report),
+        report,
+        samples,
+        worth_a_comment=not is_untouched or bool(report.notices),
+    )
+
+
+def failed(message: str, commit: str | None, status: int) -> Result:
+    report = Report(verdict="error", error=message, commit=commit)
+    return Result("error", headline(report), render_markdown(report, samples=0), status, report)
+
+
+def skipped(reason: str) -> Result:
+    return Result("skipped", reason, f"**Kappa Gate decided nothing.** {for_markdown(reason)}\n")
+
+
+def waiting(commit: str, change: Change | None) -> Result:
+    """The whole SHA is offered, because a commit that shares its first seven digits takes minutes to make."""
+    lines = [
+        "### Kappa Gate is waiting for a maintainer",
+        "",
+        "This pull request comes from a fork or from Dependabot, and checking it would spend this repository's key. "
+        "Nothing has been measured yet. Someone with write access can review the change, then comment:",
+        "",
+        f"```text\n/calibrate {commit}\n```",
+        "",
+    ]
+    if change:
+        lines += [f"Judges changed: {for_markdown(', '.join(exam.judge.name for exam in change.exams))}", ""]
+        lines += [f"- {for_markdown(notice.message[:1000])}" for notice in change.notices[:_MOST_NOTICES]]
+    return Result(
+        "pending", f"Not measured. Someone with write access must comment /calibrate {commit}", "\n".join(lines) + "\n"
+    )

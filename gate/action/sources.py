@@ -1,0 +1,52 @@
+"""The trees that a subject is read from."""
+
+from dataclasses import dataclass
+
+from gate.action.inputs import Inputs, Runner
+from gate.action.plan import Subject, checks_out_subject
+from gate.errors import InputError
+from gate.github.client import Client
+from gate.github.pulls import find_ancestry, first_parent
+from gate.github.tree import GitHubTree, Objects
+from gate.spec.tree import FolderTree, Tree
+
+
+@dataclass(frozen=True)
+class Sources:
+    """`base` is the merge base and `tip` the target branch now. `committed` is all that a checkout may hold."""
+
+    head: Tree
+    base: Tree | None
+    tip: Tree | None
+    committed: tuple[GitHubTree, ...]
+
+
+def open_sources(client: Client, subject: Subject, inputs: Inputs, runner: Runner) -> Sources:
+    objects = Objects(client)
+    head, started_on = GitHubTree(objects, subject.commit), GitHubTree(objects, runner.event.sha)
+    reads_workspace = inputs.from_workspace and checks_out_subject(runner.event)
+    files = _workspace(runner, inputs.config, head) if reads_workspace else head
+    if subject.target is None:
+        return Sources(files, None, None, (head,))
+    ancestry = find_ancestry(client, subject.target, subject.commit)
+    base = ancestry.merge_base
+    if reads_workspace and subject.pull is not None and not _is_checked_out(runner, subject.commit):
+        # A checkout takes the test merge commit, which holds the target's newer changes too.
+        base = first_parent(client, runner.event.sha)
+    return Sources(files, GitHubTree(objects, base), GitHubTree(objects, ancestry.tip), (head, started_on))
+
+
+def _workspace(runner: Runner, config: str, head: Tree) -> Tree:
+    workspace = FolderTree(runner.workspace, boundary=runner.workspace)
+    # Otherwise a missing checkout would look like a pull request that removes the gate.
+    if workspace.version(config) is None and head.version(config) is not None:
+        raise InputError(
+            f"{config} is not in the workspace. With `source: workspace`, check the repository out "
+            "at the workspace's root before this step."
+        )
+    return workspace
+
+
+def _is_checked_out(runner: Runner, commit: str) -> bool:
+    file = runner.workspace / ".git" / "HEAD"
+    return file.is_file() and file.read_bytes().strip() == commit.encode()

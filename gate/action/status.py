@@ -1,0 +1,73 @@
+"""The gate's status on one commit, and the rule that a run without a key never undoes a measurement."""
+
+import hashlib
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from gate.github.client import Client
+from gate.github.status import Status, own_statuses, set_status
+
+NO_JUDGE_CHANGED = "No judge changed."
+
+_MEASURING = "Measuring against the human labels."
+_OTHER_TARGET = "Into "
+
+
+@dataclass(frozen=True)
+class GateStatus:
+    """`other_target` is the pull request's target, unless that is the default branch.
+
+    It is written into the description, because a verdict holds only for the branch that it was measured against.
+    """
+
+    client: Client
+    commit: str
+    context: str
+    other_target: str | None = None
+
+    def set(self, state: str, description: str, url: str) -> None:
+        set_status(self.client, self.commit, self.context, Status(state, self._prefix + description, url))
+
+    def begin(self, run_url: str) -> None:
+        self.set("pending", _MEASURING, run_url)
+
+    def abandon(self, run_url: str, reason: str) -> bool:
+        """Turn that run's `pending` into `error`, unless another run has spoken since."""
+        is_left = any(
+            newest.state == "pending" and newest.url == run_url and newest.description.endswith(_MEASURING)
+            for newest in self._history()[:1]
+        )
+        if is_left:
+            self.set("error", reason, run_url)
+        return is_left
+
+    def is_taken(self) -> bool:
+        """Whether the commit has a measured verdict, or is getting one. A verdict that was covered is put back."""
+        history = self._history()
+        if history and history[0].description == self._prefix + _MEASURING:
+            return True
+        for status in filter(self._is_for_this_target, history):
+            if status.state == "error":
+                break
+            if status.state != "pending" and not status.description.startswith(self._prefix + NO_JUDGE_CHANGED):
+                if status is not history[0]:
+                    set_status(self.client, self.commit, self.context, status)
+                return True
+        return False
+
+    @property
+    def _prefix(self) -> str:
+        if not self.other_target:
+            return ""
+        name = quote(self.other_target)
+        # A long name must leave room for the verdict, and still differ from its neighbours.
+        short = name if len(name) <= 24 else f"{name[:15]}~{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+        return f"{_OTHER_TARGET}{short}: "
+
+    def _is_for_this_target(self, status: Status) -> bool:
+        if self.other_target:
+            return status.description.startswith(self._prefix)
+        return not status.description.startswith(_OTHER_TARGET)
+
+    def _history(self) -> list[Status]:
+        return own_statuses(self.client, self.commit, self.context)

@@ -1,0 +1,56 @@
+"""Complete a plan with what GitHub says now: an event is a snapshot, and a re-run replays an old one."""
+
+from dataclasses import replace
+
+from gate.action.plan import AfterOutsiderRun, Command, Skip, Subject
+from gate.github.client import Client, RefusedError
+from gate.github.permission import can_write
+from gate.github.pulls import Pull, open_pulls_at, read_pull
+
+
+class Subjects:
+    def __init__(self, client: Client, default_branch: str, *, release: bool) -> None:
+        self._client = client
+        self._default_branch = default_branch
+        self._release = release
+
+    def find(self, plan: Subject | AfterOutsiderRun | Command) -> Subject | Skip:
+        if isinstance(plan, Command):
+            return self._approved_by(plan)
+        if isinstance(plan, Subject):
+            return self.as_of_now(plan)
+        pulls = open_pulls_at(self._client, plan.commit, source=plan.source)
+        if not pulls:
+            return Skip("That commit is no longer the head of an open pull request.")
+        pull = min(pulls, key=lambda pull: pull.target != self._default_branch)
+        return self._of(pull, plan.commit, may_spend=False)
+
+    def as_of_now(self, subject: Subject) -> Subject:
+        if subject.pull is not None:
+            return self._of(read_pull(self._client, subject.pull), subject.commit, may_spend=subject.may_spend)
+        if subject.is_tag and self._release:
+            return replace(subject, unreviewed=self._may_head_a_pull(subject.commit))
+        return subject
+
+    def _approved_by(self, command: Command) -> Subject | Skip:
+        if not can_write(self._client, command.commenter):
+            return Skip(f"`/calibrate` needs write access, which {command.commenter} does not have.")
+        pull = read_pull(self._client, command.pull)
+        if not pull.is_open:
+            return Skip("The pull request is closed.")
+        if not pull.head.startswith(command.digits):
+            return Skip(f"{command.digits} is not the head commit. Review it, then comment `/calibrate {pull.head}`.")
+        return self._of(pull, pull.head, may_spend=True)
+
+    def _of(self, pull: Pull, commit: str, *, may_spend: bool) -> Subject:
+        # A status belongs to a commit, so a pass against a laxer branch would open the default branch too.
+        is_contested = pull.target != self._default_branch and bool(
+            open_pulls_at(self._client, commit, target=self._default_branch)
+        )
+        return Subject(commit, pull.target, pull.number, may_spend, unreviewed=is_contested)
+
+    def _may_head_a_pull(self, commit: str) -> bool:
+        try:
+            return bool(open_pulls_at(self._client, commit))
+        except RefusedError:  # a workflow for tags alone need not read pull requests
+            return True

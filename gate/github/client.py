@@ -1,0 +1,104 @@
+"""One repository on GitHub, with bounded retries and errors that say what to change."""
+
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeVar
+
+from github import Auth, Github, GithubException
+from requests import RequestException
+
+from gate.errors import GateError
+from gate.spec.text import shorten
+
+T = TypeVar("T")
+
+_BACKOFF_SECONDS = (0.5, 2, 5, 10)
+_SECONDARY_LIMIT_SECONDS = 60
+_LONGEST_WAIT_SECONDS = 120
+
+
+class GitHubError(GateError):
+    """A request to GitHub failed. It is no InputError, so it can never be taken for a missing or broken file."""
+
+
+class RefusedError(GitHubError):
+    """The token lacks a permission."""
+
+
+class Client:
+    def __init__(self, api_url: str, repository: str, token: str, sleep: Callable[[float], None]) -> None:
+        # PyGithub's own retries repeat a POST, which would post a comment twice.
+        self.api = Github(
+            auth=Auth.Token(token),
+            base_url=api_url,
+            per_page=100,
+            timeout=30,
+            lazy=True,
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        )
+        self.repo = self.api.get_repo(repository)
+        self._sleep = sleep
+
+    def close(self) -> None:
+        self.api.close()
+
+    @cached_property
+    def login(self) -> str:
+        """Whose token this is. GraphQL tells an App or a workflow too, which `GET /user` refuses."""
+        query = "query { viewer { login } }"
+        _, reply = self.attempt(
+            "identify the token", "metadata: read", lambda: self.api.requester.graphql_query(query, {})
+        )
+        return str(reply["data"]["viewer"]["login"])
+
+    def attempt(self, task: str, permission: str, request: Callable[[], T]) -> T:
+        """Run `request`, which must be safe to repeat, until it works or cannot."""
+        backoffs = iter(_BACKOFF_SECONDS)
+        while True:
+            try:
+                return request()
+            except (GithubException, RequestException) as error:
+                wait, backoff = _wait_asked(error), next(backoffs, None)
+                if wait is None or backoff is None or wait > _LONGEST_WAIT_SECONDS:
+                    raise _explain(error, task, permission) from None
+            self._sleep(max(wait, backoff))
+
+
+def _wait_asked(error: GithubException | RequestException) -> float | None:
+    """The seconds that must pass before another try, or None where another try cannot help."""
+    if isinstance(error, RequestException) or error.status >= 500:
+        return 0
+    return _rate_limit_wait(error)
+
+
+def _rate_limit_wait(error: GithubException) -> float | None:
+    if error.status not in (403, 429):
+        return None
+    headers = error.headers or {}
+    if "retry-after" in headers:
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0":
+        return max(0, float(headers["x-ratelimit-reset"]) - time.time() + 1)
+    return _SECONDARY_LIMIT_SECONDS if error.status == 429 or "rate limit" in _reason(error).lower() else None
+
+
+def _reason(error: GithubException) -> str:
+    message = error.data.get("message") if isinstance(error.data, dict) else None
+    return shorten(f"{error.status} {message or ''}".strip(), 200)
+
+
+def _explain(error: GithubException | RequestException, task: str, permission: str) -> GitHubError:
+    if isinstance(error, RequestException):
+        return GitHubError(f"Could not {task}: no answer from GitHub ({type(error).__name__}). Run the job again.")
+    failed = f"Could not {task}: GitHub answered {_reason(error).rstrip('.')}."
+    if (wait := _rate_limit_wait(error)) is not None:
+        return GitHubError(f"{failed} The token is rate limited. Run the job again in {wait // 60 + 1:.0f} min.")
+    if error.status == 401:
+        return GitHubError(f"{failed} The `github-token` input is wrong or has expired.")
+    # A private repository hides behind a 404 from a token that may not see it.
+    if error.status in (403, 404):
+        return RefusedError(f"{failed} Check that the job's `permissions` include `{permission}`.")
+    return GitHubError(f"{failed} Run the job again.")
