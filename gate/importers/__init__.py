@@ -1,0 +1,1 @@
+"""Human labels from other tools, brought into a cases file."""

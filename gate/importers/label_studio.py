@@ -1,0 +1,162 @@
+"""Label Studio's JSON export: a list of tasks, each with its data and everyone's annotations."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pydantic import AliasChoices, Field, JsonValue, TypeAdapter
+
+from gate.importers.imported import Foreign, Imported, Skips, text_cells
+from gate.labelling.columns import annotator_column
+from gate.spec.text import counted, loose, quoted
+
+_SIDES = {"left": "a", "right": "b"}
+# Keys that tie a result to a span, a box or one item of a list.
+_REGION_KEYS = {"start", "end", "x", "points", "ranges"}
+
+
+class _User(Foreign):
+    id: str | None = None
+    email: str | None = None
+
+
+class _Result(Foreign):
+    type: str = ""
+    from_name: str = ""
+    item_index: int | None = None
+    value: dict[str, JsonValue] = Field({})
+
+
+class _Review(Foreign):
+    accepted: bool = True
+    created_at: str | None = None
+
+
+class _Annotation(Foreign):
+    completed_by: _User | str | None = None
+    result: list[_Result] | None = None
+    was_cancelled: bool | None = None
+    created_at: str | None = None
+    updated_at: str | None = None
+    parent_prediction: JsonValue = None
+    reviews: list[_Review] | None = None
+
+    @property
+    def user(self) -> _User:
+        by = self.completed_by
+        if isinstance(by, _User):
+            return by
+        return _User(email=by) if by and "@" in by else _User(id=by)
+
+
+class _Task(Foreign):
+    id: str | None = None
+    data: dict[str, JsonValue]
+    annotations: list[_Annotation] = Field([], validation_alias=AliasChoices("annotations", "completions"))
+    predictions: list[JsonValue] | None = None
+    drafts: list[JsonValue] | None = None
+
+
+Votes = dict[tuple[str, str], str]
+
+
+def read_label_studio(document: Any, path: str) -> Imported:
+    tasks = TypeAdapter(list[_Task]).validate_python(document)
+    names = _names([annotation.user for task in tasks for annotation in task.annotations])
+    skips = Skips()
+    labelled: dict[str, tuple[_Task, Votes]] = {}
+    for number, task in enumerate(tasks, 1):
+        # Exports that were joined together can repeat an id.
+        name = task.id if task.id and task.id not in labelled else f"item-{number}"
+        if votes := _votes(task, names, skips, f"task {name}"):
+            labelled[name] = task, votes
+    columns = _columns(sorted({voter for _, votes in labelled.values() for voter in votes}))
+    labels: dict[str, list[str]] = {}
+    for (question, _), column in columns.items():
+        labels.setdefault(question, []).append(column)
+    taken = {"id", *labels, *columns.values()}
+    texts = {
+        name: text_cells(task.data, taken, "data_", f"{path}, task {name}") for name, (task, _) in labelled.items()
+    }
+    shared = list(dict.fromkeys(column for cells in texts.values() for column in cells))
+    rows = [
+        {"id": name} | dict.fromkeys(shared, "") | texts[name] | {columns[voter]: votes[voter] for voter in votes}
+        for name, (_, votes) in labelled.items()
+    ]
+    return Imported("Label Studio", rows, shared, labels, None, skips, list(_notes([t for t, _ in labelled.values()])))
+
+
+def _names(users: Sequence[_User]) -> dict[_User, str]:
+    """A short name for each person: their address up to the @, or else their number."""
+    emails = {user.id: user.email for user in users if user.id and user.email}
+    people = {user: loose(user.email or emails.get(user.id or "") or f"user{user.id or ''}") for user in users}
+    short = {person: re.sub(r"[^\w.-]", "_", person.split("@")[0]) for person in people.values()}
+    uses = Counter(short.values())
+    return {user: short[person] if uses[short[person]] == 1 else person for user, person in people.items()}
+
+
+def _columns(voters: Sequence[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """A question that only one person answered needs no name beside it."""
+    people = Counter(question for question, _ in voters)
+    return {
+        (question, name): question if people[question] == 1 and question != "id" else annotator_column(question, name)
+        for question, name in voters
+    }
+
+
+def _votes(task: _Task, names: Mapping[_User, str], skips: Skips, place: str) -> Votes:
+    for _ in task.predictions or ():
+        skips.add("predictions, which a model made", place)
+    for _ in task.drafts or ():
+        skips.add("drafts, which were never submitted", place)
+    latest: dict[str, _Annotation] = {}
+    for annotation in sorted(task.annotations, key=lambda each: each.updated_at or each.created_at or ""):
+        reviews = sorted(annotation.reviews or (), key=lambda review: review.created_at or "")
+        if annotation.was_cancelled:
+            skips.add("annotations where the annotator skipped the task", place)
+        elif reviews and not reviews[-1].accepted:
+            skips.add("annotations that a reviewer rejected", place)
+        else:
+            if names[annotation.user] in latest:
+                skips.add("annotations replaced by a later one from the same person", place)
+            latest[names[annotation.user]] = annotation
+    votes = {}
+    for name, annotation in latest.items():
+        for result in annotation.result or ():
+            if label := _label(result, skips, place):
+                votes[loose(result.from_name), name] = label
+    if not votes:
+        skips.add("tasks without a usable label", place)
+    return votes
+
+
+def _label(result: _Result, skips: Skips, place: str) -> str | None:
+    value = result.value.get("selected" if result.type == "pairwise" else result.type)
+    if result.type not in ("choices", "rating", "number", "pairwise") or not loose(result.from_name):
+        reason = f"its type, {quoted(result.type)}, is not a choice, rating, number or pairwise"
+    elif result.item_index is not None or _REGION_KEYS & result.value.keys():
+        reason = "it is about a part of the task, not the whole"
+    elif isinstance(value, list) and len(value) > 1:
+        reason = "more than one choice is ticked"
+    else:
+        single = value[0] if isinstance(value, list) and value else value
+        if result.type == "pairwise":
+            single = _SIDES.get(str(single))
+        # A rating that was set and then cleared is stored as 0 stars.
+        if isinstance(single, str | int | float) and str(single).strip() and (result.type, single) != ("rating", 0):
+            return str(single)
+        reason = "nothing is chosen"
+    skips.add(f"results for {quoted(result.from_name or result.type)}, as {reason}", place)
+    return None
+
+
+def _notes(tasks: Sequence[_Task]) -> Iterator[str]:
+    annotations = [annotation for task in tasks for annotation in task.annotations if not annotation.was_cancelled]
+    if primed := sum(annotation.parent_prediction is not None for annotation in annotations):
+        yield (
+            f"{counted(primed, 'annotation')} began as a model's prediction. People tend to accept what they are "
+            "shown, so if that model was your judge, its kappa will be too high."
+        )
+    if any(result.type == "pairwise" for annotation in annotations for result in annotation.result or ()):
+        yield "In pairwise labels, `a` is the first name in the tag's `toName`. List that column first in `compare`."

@@ -1,0 +1,1 @@
+"""Labelling cases in a local page, straight into the cases file."""

@@ -1,0 +1,88 @@
+"""What the page asks for each criterion: the question, the levels and their keys."""
+
+import re
+import string
+from dataclasses import dataclass
+
+from gate.spec.judge import Criterion, Judge
+from gate.spec.scale import Scale
+
+_SIDES = ("A", "B")
+_PAIR_TITLES = {"a": "A is better", "tie": "Neither is better", "b": "B is better"}
+# The page keeps `n` for a number, `s` for skip and `u` for undo.
+_LETTERS = [letter for letter in string.ascii_lowercase if letter not in "nsu"]
+_MOST_STEPS = 10
+
+
+@dataclass(frozen=True)
+class Level:
+    value: str
+    title: str
+    key: str
+    means: str
+    example: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """`guide` holds anchors that describe each answer of a pair, and so cannot be chosen."""
+
+    name: str
+    text: str
+    levels: tuple[Level, ...]
+    guide: tuple[Level, ...]
+    range: tuple[float, float] | None
+    pass_at: float | None
+
+
+def question(judge: Judge, criterion: Criterion) -> Question:
+    scale, rubric = criterion.scale, criterion.rubric
+    anchors = {
+        name: (_blinded(anchor.means, judge), _blinded(anchor.example or "", judge))
+        for name, anchor in (rubric.levels.items() if rubric else ())
+    }
+    values = _steps(scale) or scale.levels
+    levels = []
+    for value, key in zip(values, _keys(values), strict=True):
+        name = next((name for name in anchors if name.lower() == value.lower()), "")
+        title = _PAIR_TITLES[value] if scale.pairwise else value
+        levels.append(Level(value, title, key, *anchors.pop(name, ("", ""))))
+    guide = tuple(Level(name, name, "", *anchor) for name, anchor in anchors.items())
+    text = _blinded(rubric.question, judge) if rubric else ""
+    return Question(criterion.name, text, tuple(levels), guide, scale.range, scale.pass_at)
+
+
+def instructions(judge: Judge) -> str:
+    """A judge's own prompt, which stands in for a rubric. It is empty for a judge that has one."""
+    if any(criterion.rubric for criterion in judge.criteria.values()):
+        return ""
+    blanks = {column: f"[{column}]" for column in judge.shown}
+    blanks |= {column: f"[{side}]" for column, side in zip(judge.compare or (), _SIDES, strict=False)}
+    parts = (judge.questions[0].system, judge.questions[0].user)
+    return "\n\n".join(part.fill(blanks).strip() for part in parts if part)
+
+
+def _blinded(text: str, judge: Judge) -> str:
+    """A rubric may call the pair `reply_1` and `reply_2`. The page calls them A and B, whichever comes first."""
+    for column, side in zip(judge.compare or (), _SIDES, strict=False):
+        name = re.escape(column)
+        # A column named by a plain word, such as `first`, is left alone where it may be prose.
+        pattern = rf"[<`]{name}[>`]" if column.isalpha() else rf"[<`]?\b{name}\b[>`]?"
+        text = re.sub(pattern, side, text, flags=re.IGNORECASE)
+    return text.strip()
+
+
+def _steps(scale: Scale) -> tuple[str, ...]:
+    """Each whole number of a short range, such as 1 to 5. Other ranges get `fail`, `pass` and a field."""
+    if not scale.range:
+        return ()
+    low, high = scale.range
+    whole = low == int(low) and high == int(high) and 2 <= high - low <= _MOST_STEPS
+    return tuple(map(str, range(int(low), int(high) + 1))) if whole else ()
+
+
+def _keys(values: tuple[str, ...]) -> list[str]:
+    """A level that is a digit is its own key. Beside those, no other digit could stand for a level but 0, for 10."""
+    digits = {value for value in values if len(value) == 1 and value in string.digits}
+    spare = (key for key in [*("0" if digits else "1234567890"), *_LETTERS] if key not in digits)
+    return [value if value in digits else next(spare) for value in values]

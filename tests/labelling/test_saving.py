@@ -1,0 +1,145 @@
+"""Nothing is lost to a kill, another process or an editor."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import gate
+from gate.errors import InputError
+from gate.labelling.desk import OutdatedError
+from gate.labelling.editing import Edit
+from tests.labelling.desks import checked, give, key_of, numbered, open_desk
+
+CASES = "question,answer,grounded\nq,one,\nq,two,\n"
+ENVIRON = os.environ | {"PYTHONPATH": str(Path(gate.__file__).parents[1])}
+
+LABEL_ALL = """
+import sys
+from tests.labelling.desks import open_desk
+desk = open_desk(sys.argv[1])
+print(flush=True)
+input()
+while case := desk.view().case:
+    desk.label(case.key, "grounded", "yes", "")
+    print(flush=True)
+"""
+
+
+def labeller(name):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen([sys.executable, "-c", LABEL_ALL, name], env=ENVIRON, bufsize=0, **pipes)
+
+
+def test_two_processes_share_a_file_and_one_is_killed(make_project):
+    file = make_project("cases.jsonl", numbered(60))
+    with labeller("ann") as ann, labeller("bo") as bo:
+        assert ann.stdout.readline() and bo.stdout.readline()
+        ann.stdin.write(b"\n")
+        bo.stdin.write(b"\n")
+        saved = sum(bool(bo.stdout.readline()) for _ in range(25))
+        bo.kill()
+        saved += len(bo.stdout.readlines())
+        assert ann.wait() == 0
+    assert saved >= 25
+    assert open_desk("ann").view().progress["grounded"].counted == 60
+    assert open_desk("bo").view().progress["grounded"].counted in (saved, saved + 1)
+    assert len(file.read_text().splitlines()) == 60
+
+
+def test_a_label_follows_its_case_through_an_edit(make_project):
+    file = make_project("cases.csv", CASES)
+    desk = open_desk()
+    key = key_of(desk, "two")
+    file.write_text("note;answer;question\nmine;two;q\n;new;q\n;one;q\n")
+    desk.label(key, "grounded", "no", "")
+    assert file.read_text() == "note;answer;question;grounded\nmine;two;q;no\n;new;q;\n;one;q;\n"
+
+
+def test_a_case_that_was_reworded_does_not_take_the_label(make_project):
+    file = make_project("cases.csv", CASES)
+    desk = open_desk()
+    key = key_of(desk, "two")
+    file.write_text(CASES.replace("two", "three"))
+    with pytest.raises(OutdatedError, match="edited or removed"):
+        desk.label(key, "grounded", "no", "")
+    assert checked() == {}
+
+
+def test_an_editor_that_saves_during_a_save_keeps_its_edit(make_project):
+    file = make_project("cases.csv", CASES)
+
+    def plan(table):
+        if len(table.rows) == 2:
+            file.write_text(CASES + "q,three,no\n")
+        return Edit(labels={2: {"grounded": "yes"}})
+
+    open_desk().assignment.file.update(plan)
+    assert checked() == {"one": "yes", "three": "no"}
+
+
+def test_labels_under_an_editors_older_copy_can_be_restored(make_project):
+    file = make_project("cases.csv", CASES)
+    desk = open_desk()
+    give(desk, "one", "yes")
+    give(desk, "two", "yes")
+    file.write_text(CASES.replace("two,", "two,no") + "q,three,\n")
+    assert desk.view().lost == 1
+    desk.restore()
+    assert (desk.view().lost, checked()) == (0, {"one": "yes", "two": "no"})
+
+
+def test_neither_a_label_nor_an_undo_replaces_one_given_elsewhere(make_project):
+    make_project("cases.csv", CASES)
+    first, second = open_desk(), open_desk()
+    key = give(first, "two", "yes")
+    second.label(key, "grounded", "yes", "")
+    for value, was in (("no", ""), ("", "no")):
+        with pytest.raises(OutdatedError, match="labelled elsewhere"):
+            second.label(key, "grounded", value, was)
+    assert checked() == {"two": "yes"}
+
+
+def test_permissions_and_a_symbolic_link_are_kept(make_project):
+    link, target = make_project("cases.csv", None), Path("real.csv")
+    target.write_text(CASES)
+    target.chmod(0o640)
+    if os.geteuid() == 0:
+        os.chown(target, 1234, 4321)
+    os.utime(target, (0, 0))
+    link.symlink_to(target)
+    before = target.stat()
+    give(open_desk(), "two", "yes")
+    after = target.stat()
+    assert link.is_symlink() and "two,yes" in target.read_text()
+    assert (after.st_mode, after.st_uid, after.st_gid) == (before.st_mode, before.st_uid, before.st_gid)
+    assert after.st_mtime > 0, "git and editors go by the time of change"
+
+
+def test_git_sees_no_file_of_ours(make_project):
+    make_project("cases.csv", CASES)
+    subprocess.run(["git", "init", "-q"], check=True)
+    before = subprocess.check_output(["git", "status", "--short"])
+    give(open_desk(), "two", "yes")
+    assert subprocess.check_output(["git", "status", "--short"]) == before
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda file: file.chmod(0o444), "read-only"),
+        (lambda file: Path("twin.csv").hardlink_to(file), "hard link"),
+        (lambda file: Path(".kappa-gate").touch(), "cannot be saved"),
+        (lambda file: file.write_bytes(CASES.replace("one", "é").encode("cp1252")), "not UTF-8"),
+        (lambda file: file.write_text(CASES.replace("one,", "one,maybe")), "`maybe`"),
+        (lambda file: file.write_text(CASES.replace("answer", "anwser")), "no column `answer`"),
+        (lambda file: file.write_text("question,answer\n"), "--sample"),
+        (lambda file: file.unlink(), "--sample"),
+    ],
+)
+def test_a_file_that_cannot_be_labelled_is_refused_at_the_start(make_project, spoil, cause):
+    spoil(make_project("cases.csv", CASES))
+    with pytest.raises(InputError, match=cause):
+        open_desk()

@@ -1,0 +1,81 @@
+import socket
+
+import pytest
+
+from gate.errors import InputError
+from gate.labelling.server import listen, make_app
+from tests.labelling.desks import PAIR_PROMPT, PAIR_SETTINGS, checked, jsonl, numbered, open_desk
+
+OWN = {"Host": "127.0.0.1:8000", "Origin": "http://127.0.0.1:8000"}
+
+
+def ask(client, headers=OWN, **wish):
+    desk = client.get("/api/setup", headers=OWN).json["desk"]
+    return client.post("/api/step", json={"desk": desk} | wish, headers=headers)
+
+
+def label(client, value="yes", **more):
+    key = ask(client).json["case"]["key"]
+    return ask(client, label={"case": key, "criterion": "grounded", "value": value}, **more)
+
+
+@pytest.fixture
+def client(make_project):
+    make_project("cases.jsonl", numbered(1, grounded=None))
+    return make_app(open_desk()).test_client()
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1:8000", "localhost:9000"])
+def test_the_page_itself_may_label(client, host):
+    assert label(client, headers={"Host": host, "Origin": f"http://{host}"}).status_code == 200
+    assert checked() == {"a0": "yes"}
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "127.0.0.1:8000"},
+        OWN | {"Origin": "null"},
+        OWN | {"Origin": "http://127.0.0.1:8001"},
+        OWN | {"Origin": "http://other.test"},
+        {"Host": "other.test:8000", "Origin": "http://other.test:8000"},
+    ],
+)
+def test_other_origins_and_hosts_may_neither_read_nor_write(client, headers):
+    response = label(client, headers=headers)
+    assert (response.status_code in (400, 403), list(response.json), checked()) == (True, ["error"], {})
+
+
+@pytest.mark.parametrize("path", ["/", "/api/setup"])
+def test_another_host_gets_no_page(client, path):
+    assert client.get(path, headers={"Host": "other.test"}).status_code == 400
+    with client.get(path, headers=OWN) as response:
+        assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+
+
+def test_bad_requests_save_nothing(client):
+    assert "not on this criterion's scale" in label(client, "=1+1").json["error"]
+    assert "Reload" in label(client, desk="of an earlier run").json["error"]
+    assert ask(client, label="yes").status_code == 400
+    assert checked() == {}
+
+
+def test_only_what_the_judge_sees_reaches_the_browser(make_project):
+    hidden = {"id": "secret-id", "verdict": "secret-verdict", "better": "b", "better_by_bo": "b", "model": "secret"}
+    record = {"question": "q", "chosen": "x", "rejected": "y"} | hidden
+    make_project("cases.jsonl", jsonl([record]), *PAIR_SETTINGS, prompt=PAIR_PROMPT)
+    client = make_app(open_desk("ann")).test_client()
+    view = ask(client)
+    everything = view.text + client.get("/api/setup", headers=OWN).text
+    assert [word for word in ("secret", "chosen", "rejected") if word in everything] == []
+    assert set(view.json["case"]) == {"key", "place", "fields", "pair", "open"}
+    assert (view.json["case"]["fields"], sorted(view.json["case"]["pair"])) == ([["question", "q"]], ["x", "y"])
+    assert [count for _, count in view.json["progress"]["better"]["balance"]] == [0, 0, 0]
+
+
+def test_it_listens_on_loopback_and_explains_a_busy_port(make_project):
+    make_project("cases.jsonl", numbered(1))
+    with listen(open_desk(), 0) as server:
+        assert (server.socket.family, server.socket.getsockname()[0]) == (socket.AF_INET, "127.0.0.1")
+        with pytest.raises(InputError, match=f"Port {server.port} cannot be used"):
+            listen(open_desk(), server.port)
