@@ -1,0 +1,60 @@
+"""The report as one HTML page that needs no network."""
+
+import base64
+import hashlib
+import re
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from gate.calibration import numbers
+from gate.calibration.outcome import UNREADABLE
+from gate.calibration.report import Report
+from gate.render import summary, tables
+from gate.render.html.axis import Axis
+from gate.render.html.cases import case_data, slice_key
+from gate.spec.text import counted, whole_characters
+
+_IN_BACKTICKS = re.compile(r"`([^`]+)`")
+
+
+def render_html(report: Report, *, cases: bool = True) -> str:
+    """Without `cases`, the page holds no case's id or text, and no reply."""
+    environment = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {"message": _message, "slice_key": slice_key, "digest": _digest}
+    environment.globals |= {
+        "numbers": numbers,
+        "summary": summary,
+        "tables": tables,
+        "counted": counted,
+        "Axis": Axis,
+        "UNREADABLE": UNREADABLE,
+    }
+    data = {name: case_data(judge.detail) for name, judge in report.judges.items() if cases and judge.detail}
+    page = environment.get_template("page.html.j2").render(
+        report=report, case_data=data, style=_asset("page.css"), script=_asset("cases.js")
+    )
+    return whole_characters(page)
+
+
+def _message(text: str) -> Markup:
+    """Messages put names in backticks."""
+    return Markup(_IN_BACKTICKS.sub(r"<code>\1</code>", escape(text)))
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files(__name__).joinpath(name).read_text(encoding="utf-8"))
+
+
+def _digest(source: str) -> str:
+    """The content security policy allows the page's own style and script by this, and nothing else."""
+    return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
