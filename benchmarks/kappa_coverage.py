@@ -37,13 +37,13 @@ def guessing_judge(shares, true_kappa):
     return true_kappa * np.diag(shares) + (1 - true_kappa) * np.outer(shares, shares)
 
 
-def _near_missing_judge(shares, right):
+def near_missing_judge(shares, right):
     """The same for a judge that is never more than one level out."""
     neighbours = np.eye(len(shares), k=1) + np.eye(len(shares), k=-1)
     return np.diag(shares) @ (right * np.eye(len(shares)) + (1 - right) * neighbours / neighbours.sum(1, keepdims=True))
 
 
-def _true_kappa(cells, quadratic):
+def exact_kappa(cells, quadratic):
     distance = np.subtract.outer(*[np.arange(len(cells))] * 2)
     weights = distance**2 if quadratic else distance != 0
     return 1 - (weights * cells).sum() / (cells.sum(1) @ weights @ cells.sum(0))
@@ -76,11 +76,11 @@ def coverage(intervals, truth):
 
 def _kappa_rows(trials):
     judges = [(name, guessing_judge(shares, truth)) for name, shares in LABELS.items() for truth in KAPPAS]
-    judges += [("5 levels, wild misses", guessing_judge(FIVE_LEVELS, truth)) for truth in (0.6, 0.8)]
-    judges += [("5 levels, near misses", _near_missing_judge(FIVE_LEVELS, right)) for right in (0.4, 0.7)]
+    judges += [("5 levels, wild misses", guessing_judge(FIVE_LEVELS, truth)) for truth in (0.6, 0.9)]
+    judges += [("5 levels, near misses", near_missing_judge(FIVE_LEVELS, right)) for right in (0.4, 0.7)]
     for name, cells in judges:
         quadratic = len(cells) > 2
-        truth = _true_kappa(cells, quadratic)
+        truth = exact_kappa(cells, quadratic)
         # Two-level tables repeat, so more trials cost little.
         found = kappa_intervals(cells, trials if quadratic else 5 * trials, quadratic=quadratic)
         too_high, width = np.mean(found[:, 0] > truth), np.diff(found).mean()

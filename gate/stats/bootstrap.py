@@ -31,10 +31,18 @@ def kappa_interval(matrix: Matrix, *, quadratic: bool = False) -> tuple[float, f
     if measured is None:
         return None
     used = _levels_in_use(matrix)
-    table = matrix.astype(np.float64)
-    table[np.ix_(used, used)] += _IMAGINED_CASES / len(used) ** 2
-    (draws,) = _draw_kappas(table, quadratic)
-    return _middle_95(draws, float(measured))
+    anywhere = np.zeros(matrix.shape)
+    anywhere[np.ix_(used, used)] = 1
+
+    def interval(spread: _Floats) -> tuple[float, float]:
+        (draws,) = _draw_kappas(matrix + _IMAGINED_CASES * spread / spread.sum(), quadratic)
+        return _middle_95(draws, float(measured))
+
+    low, high = interval(anywhere)
+    if quadratic:
+        # Imagined wide misses keep the lower end safe, but drag the upper end below a judge that only misses narrowly.
+        _, high = interval(anywhere / np.maximum(disagreement_weights(len(matrix), quadratic=True), 1))
+    return low, high
 
 
 def change_interval(

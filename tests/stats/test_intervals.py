@@ -95,3 +95,9 @@ def test_no_trials_say_nothing_about_a_share():
     assert wilson_interval(0, 0) == (0, 1)
     with pytest.raises(ValueError, match="not a share"):
         wilson_interval(3, 2)
+
+
+def test_the_upper_end_allows_for_a_judge_that_only_misses_narrowly():
+    cells = simulation.near_missing_judge(simulation.FIVE_LEVELS, right=0.7)
+    intervals = simulation.kappa_intervals(cells, trials=100, quadratic=True)
+    assert simulation.coverage(intervals, simulation.exact_kappa(cells, quadratic=True)) >= 0.93
