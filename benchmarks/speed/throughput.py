@@ -1,0 +1,34 @@
+"""Against an endpoint that keeps up: speed beside other tools, and growth with the number of cases."""
+
+from benchmarks.speed.measure import BARE, OURS, RIVAL, Bench
+
+LATENCY = 0.2
+
+
+def rivals(bench: Bench) -> list[dict]:
+    rows = []
+    for calls, concurrency, tools in ((400, None, [RIVAL]), (4000, 64, [RIVAL]), (4000, 128, BARE)):
+        for tool in (OURS, *tools):
+            cold, *warm = bench.cold_and_warm(tool, calls, concurrency, LATENCY)
+            rows.append(
+                {
+                    "Calls": f"{calls:,}",
+                    "Concurrency": concurrency or "default",
+                    "Tool": tool,
+                    "Time": f"{cold.seconds:.1f} s",
+                    "× limit": f"{cold.seconds / (calls * LATENCY / concurrency):.2f}" if concurrency else "",
+                    "CPU": f"{cold.cpu:.1f} s",
+                    "Warm re-run": f"{warm[0].seconds:.2f} s" if warm else "",
+                }
+            )
+    return rows
+
+
+def scaling(bench: Bench) -> list[dict]:
+    rows = []
+    for cases in (10_000, 100_000):
+        runs = bench.cold_and_warm(OURS, cases, None, latency=0)
+        for name, run in zip(("first", "warm"), runs, strict=True):
+            figures = {"Time": f"{run.seconds:.1f} s", "CPU": f"{run.cpu:.1f} s", "Memory": f"{run.megabytes:.0f} MB"}
+            rows.append({"Cases": f"{cases:,}", "Run": name, **figures})
+    return rows
