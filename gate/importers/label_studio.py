@@ -9,7 +9,7 @@ from pydantic import AliasChoices, Field, JsonValue, TypeAdapter
 
 from gate.importers.imported import Foreign, Imported, Skips, text_cells
 from gate.labelling.columns import annotator_column
-from gate.spec.text import counted, loose, quoted
+from gate.spec.text import counted, loose, quoted, whole_characters
 
 _SIDES = {"left": "a", "right": "b"}
 # Keys that tie a result to a span, a box or one item of a list.
@@ -145,7 +145,7 @@ def _label(result: _Result, skips: Skips, place: str) -> str | None:
             single = _SIDES.get(str(single))
         # A rating that was set and then cleared is stored as 0 stars.
         if isinstance(single, str | int | float) and str(single).strip() and (result.type, single) != ("rating", 0):
-            return str(single)
+            return whole_characters(str(single))
         reason = "nothing is chosen"
     skips.add(f"results for {quoted(result.from_name or result.type)}, as {reason}", place)
     return None

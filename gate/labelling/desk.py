@@ -23,10 +23,9 @@ class OutdatedError(InputError):
 
 @dataclass(frozen=True)
 class Shown:
-    """All that the browser learns of a case. It holds no id, no label, and not which of a pair is which."""
+    """All that the browser learns of a case. An id, a row number or the name of a side could each hint at a label."""
 
     key: str
-    place: str
     fields: Sequence[tuple[str, str]]
     pair: tuple[str, ...]
     open: Sequence[str]
@@ -173,7 +172,7 @@ class Desk:
         cells = rows[0].cells
         fields = [(column, cells[column]) for column in self._judge.shown if column not in compare]
         pair = tuple(cells[column] for column in compare)[:: -1 if self._swapped(key) else 1]
-        return Shown(key, f"{state.table.unit} {rows[0].number}", fields, pair, self._open(rows))
+        return Shown(key, fields, pair, self._open(rows))
 
     def _swapped(self, key: str) -> bool:
         """Fixed for a person and a case, so that a reload, a restart or an undo shows the same order."""

@@ -5,7 +5,7 @@ import string
 from dataclasses import dataclass
 
 from gate.spec.judge import Criterion, Judge
-from gate.spec.scale import Scale
+from gate.spec.scale import Scale, spelling
 
 _SIDES = ("A", "B")
 _PAIR_TITLES = {"a": "A is better", "tie": "Neither is better", "b": "B is better"}
@@ -44,11 +44,12 @@ def question(judge: Judge, criterion: Criterion) -> Question:
     values = _steps(scale) or scale.levels
     levels = []
     for value, key in zip(values, _keys(values), strict=True):
-        name = next((name for name in anchors if name.lower() == value.lower()), "")
+        name = next((name for name in anchors if spelling(name) == spelling(value)), "")
         title = _PAIR_TITLES[value] if scale.pairwise else value
         levels.append(Level(value, title, key, *anchors.pop(name, ("", ""))))
     guide = tuple(Level(name, name, "", *anchor) for name, anchor in anchors.items())
-    text = _blinded(rubric.question, judge) if rubric else ""
+    plain = "Which is better?" if scale.pairwise else "What is your verdict?"
+    text = _blinded(rubric.question, judge) if rubric else plain
     return Question(criterion.name, text, tuple(levels), guide, scale.range, scale.pass_at)
 
 

@@ -13,6 +13,7 @@ from tests.importers.exports import (
     results_file,
     task,
     write_config,
+    written,
 )
 
 OLD = ("    cases: old.csv", "    generator: human")
@@ -84,3 +85,8 @@ def test_a_file_that_gives_no_labels_is_explained(run_import, document, cause):
     result = run_import(document)
     assert (result.exit_code, cause in result.stderr) == (2, True), result.output
     assert not Path("export-cases.jsonl").exists()
+
+
+def test_half_an_emoji_does_not_stop_an_import(run_import):
+    assert run_import(labelled("cut \ud83d", "Yes \ud83d")).exit_code == 0
+    assert written() == [{"id": "1", "answer": "cut ?", "grounded": "Yes ?"}]

@@ -30,7 +30,8 @@ FILES = {
     "breaks.csv": 'question,answer,grounded\nq\u2028r\x0c\x85,one,\n5" nail,two,«yes»\n',
     "raw.tsv": 'question\tanswer«\tgrounded»\n"q\tone«\t»\n"r" s\ttwo«\tyes»\n',
     "quoted.tsv": 'question\tanswer\tgrounded\n"q\t""r"""\ttwo\t«yes»\n',
-    "tight.jsonl": '{"question":"\\u00e9","answer":"one"}\r\n\r\n{"n":1.10,"question":"é","answer":"two"«,"grounded":"yes"»}',
+    "tight.jsonl": '{"question":"\\u00e9","answer":"one"}\r\n\r\n'
+    '{"n":1.10,"question":"é","answer":"two"«,"grounded":"yes"»}',
     "nested.jsonl": '\ufeff{"question": {"grounded": "}"}, "answer": "two", "Grounded": "«yes»", "z": NaN}\n',
     "lines.json": '{"question": "\u2028", "answer": "one"}\n{"question": "q", "answer": "two"«, "grounded": "yes"»}\n',
     "array.json": '[\r\n\t{"question": "q", "answer": "one"},\r\n\t{\r\n\t\t"question": 1e3,\r\n'

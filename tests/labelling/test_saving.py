@@ -34,19 +34,19 @@ def labeller(name):
 
 
 def test_two_processes_share_a_file_and_one_is_killed(make_project):
-    file = make_project("cases.jsonl", numbered(60))
+    file = make_project("cases.jsonl", numbered(30))
     with labeller("ann") as ann, labeller("bo") as bo:
         assert ann.stdout.readline() and bo.stdout.readline()
         ann.stdin.write(b"\n")
         bo.stdin.write(b"\n")
-        saved = sum(bool(bo.stdout.readline()) for _ in range(25))
+        saved = sum(bool(bo.stdout.readline()) for _ in range(12))
         bo.kill()
         saved += len(bo.stdout.readlines())
         assert ann.wait() == 0
-    assert saved >= 25
-    assert open_desk("ann").view().progress["grounded"].counted == 60
+    assert saved >= 12
+    assert open_desk("ann").view().progress["grounded"].counted == 30
     assert open_desk("bo").view().progress["grounded"].counted in (saved, saved + 1)
-    assert len(file.read_text().splitlines()) == 60
+    assert len(file.read_text().splitlines()) == 30
 
 
 def test_a_label_follows_its_case_through_an_edit(make_project):

@@ -68,7 +68,7 @@ def test_only_what_the_judge_sees_reaches_the_browser(make_project):
     view = ask(client)
     everything = view.text + client.get("/api/setup", headers=OWN).text
     assert [word for word in ("secret", "chosen", "rejected") if word in everything] == []
-    assert set(view.json["case"]) == {"key", "place", "fields", "pair", "open"}
+    assert set(view.json["case"]) == {"key", "fields", "pair", "open"}
     assert (view.json["case"]["fields"], sorted(view.json["case"]["pair"])) == ([["question", "q"]], ["x", "y"])
     assert [count for _, count in view.json["progress"]["better"]["balance"]] == [0, 0, 0]
 

@@ -19,6 +19,7 @@ export function drawSetup(setup) {
   document.title = `${setup.judge} · Kappa Gate`;
   byId("judge").textContent = setup.judge;
   byId("who").textContent = [setup.annotator, setup.file].filter(Boolean).join(" · ");
+  byId("arrows").hidden = setup.questions.length < 2;
   show(byId("instructions"), setup.instructions, byId("instructions").lastElementChild);
   show(byId("advice"), setup.advice, byId("advice").lastElementChild);
 }
@@ -32,19 +33,19 @@ export function drawProgress(setup, view, question) {
   const reached = least >= setup.goal;
   byId("count").textContent = reached ? `${least} labelled: enough to check` : `${least} of ${setup.goal} labelled`;
   Object.assign(byId("progress"), { max: setup.goal, value: least, className: reached ? "reached" : "" });
-  const left = [view.case?.place, `${view.left} left`, view.skipped && `${view.skipped} skipped`];
+  const left = [`${view.left} left`, view.skipped && `${view.skipped} skipped`];
   byId("left").textContent = left.filter(Boolean).join(" · ");
   const lost = `The file has lost ${counted(view.lost, "label")} given here. An editor may have saved an older copy.`;
   show(byId("lost"), view.lost ? lost : "", byId("lost").firstElementChild);
 
   const { counted: total, balance } = view.progress[question.name];
-  byId("tally").firstElementChild.textContent = `Labels so far for ${question.name}`;
+  byId("tallied").textContent = `Labels so far for ${question.name}`;
   byId("balance").replaceChildren(
-    ...balance.flatMap(([name, count]) => [
-      make("span", {}, name),
-      make("progress", { max: total || 1, value: count, ariaHidden: true }),
-      make("span", {}, String(count)),
-    ]),
+    ...balance.map(([name, count]) => {
+      const bar = make("progress", { max: total || 1, value: count, ariaHidden: true });
+      const title = /^[-\d.]+$/.test(name) ? `level ${name}` : name;
+      return make("div", {}, make("span", {}, title), make("b", {}, String(count)), bar);
+    }),
   );
   byId("lopsided").hidden = total < 20 || balance.every(([, count]) => count < 0.9 * total);
 }
@@ -84,7 +85,7 @@ function anchor(level) {
 }
 
 export function drawQuestion(question, given, choose) {
-  byId("question").textContent = question.text || question.name;
+  byId("question").textContent = question.text;
   byId("levels").replaceChildren(
     ...question.levels.map((level) => {
       const properties = { className: "level", value: level.value, onclick: () => choose(level.value) };
@@ -96,7 +97,8 @@ export function drawQuestion(question, given, choose) {
   byId("score").hidden = !question.range;
   if (question.range) {
     const [min, max] = question.range;
-    byId("number").labels[0].textContent = `Or press N and type a score from ${min} to ${max}. ${question.pass_at} or more passes.`;
+    const hint = `Or press N and type a score from ${min} to ${max}. It passes at ${question.pass_at}.`;
+    byId("number").labels[0].textContent = hint;
     Object.assign(byId("number"), { min, max, value: "" });
   }
 }
