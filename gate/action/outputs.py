@@ -17,12 +17,12 @@ def write_outputs(result: Result, environ: Mapping[str, str], workspace: Path, l
     _append(environ.get("GITHUB_STEP_SUMMARY"), log.redact(result.markdown) + "\n")
     outputs = {"verdict": result.verdict, "report": "", "html": ""}
     if report:
-        outputs |= _write_report(report, workspace, log)
+        outputs |= _write_report(report, result.samples, workspace, log)
     # Every value is a fixed word or a generated name, so none can hold a line break.
     _append(environ.get("GITHUB_OUTPUT"), "".join(f"{name}={value}\n" for name, value in outputs.items()))
 
 
-def _write_report(report: Report, workspace: Path, log: Log) -> dict[str, str]:
+def _write_report(report: Report, samples: int, workspace: Path, log: Log) -> dict[str, str]:
     """Paths are relative to the workspace, the only kind that is the same in the container and on the host.
 
     The folder is new, so a pull request cannot have put a report or a link there.
@@ -31,7 +31,7 @@ def _write_report(report: Report, workspace: Path, log: Log) -> dict[str, str]:
     if report.judges:
         from gate.render.html import render_html
 
-        files["html"] = ("report.html", render_html(report))
+        files["html"] = ("report.html", render_html(report, cases=samples > 0))
     folder = Path(tempfile.mkdtemp(prefix="kappa-gate-report-", dir=workspace))
     folder.chmod(0o755)
     (folder / ".gitignore").write_text("*\n", encoding="utf-8")

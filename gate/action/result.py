@@ -11,7 +11,7 @@ from gate.runs.calibrate import exit_status
 from gate.runs.change import Change
 
 _STATES = {"pass": "success", "fail": "failure", "error": "error", "pending": "pending"}
-_MOST_NOTICES = 20
+_MOST_NOTICES = 10
 
 
 @dataclass(frozen=True)

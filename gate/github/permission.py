@@ -1,6 +1,6 @@
 """Who may spend the repository's key."""
 
-from github import UnknownObjectException
+from github import GithubException
 
 from gate.github.client import Client
 
@@ -11,7 +11,9 @@ def can_write(client: Client, login: str) -> bool:
     def permission() -> str:
         try:
             return client.repo.get_collaborator_permission(login)
-        except UnknownObjectException:
+        except GithubException as error:
+            if error.status != 404:  # which means that there is no such user
+                raise
             return "none"
 
     # This field reports `maintain` as `write`, and `triage` as `read`.

@@ -1,0 +1,51 @@
+"""GPT-4's recorded replies on LLMBar, with and without the rules in its prompt."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.action.shop import CONFIG, UNRELATED
+from tests.support.github import events
+
+SHARED = Path(__file__).parents[3] / "shared"
+LLMBAR = SHARED / "data" / "llmbar"
+PROMPT = "prompts/gpt-4-rules.md"
+
+pytestmark = pytest.mark.skipif(not LLMBAR.is_dir(), reason="the LLMBar data is not beside this checkout")
+
+
+@pytest.fixture
+def replay_url():
+    with subprocess.Popen([sys.executable, SHARED / "tools" / "replay_judge.py"], stdout=subprocess.PIPE) as replay:
+        yield replay.stdout.readline().decode().strip()
+        replay.terminate()
+
+
+def test_cutting_the_rules_is_blocked_and_mending_them_passes(bare_shop, hub, replay_url, tmp_path):
+    def run(pull):
+        return bare_shop.run(events.pull_request(pull), base_url=replay_url, cache_dir=tmp_path / "cache")
+
+    rules = (LLMBAR / PROMPT).read_text()
+    config, cases = (LLMBAR / "gpt-4-rules.yml").read_text(), (LLMBAR / "cases.jsonl").read_bytes()
+    hub.commit({CONFIG: config, PROMPT: rules, "cases.jsonl": cases})
+
+    pull = hub.open_pull({PROMPT: (LLMBAR / "prompts/gpt-4-no-rules.md").read_text()})
+    figures = run(pull).report["judges"]["pairs"]["criteria"]["better"]
+    [comment] = pull.comments
+    assert hub.status(pull.head_sha).state == "failure"
+    assert (round(figures["kappa"], 3), round(figures["base"]["kappa"], 3)) == (0.487, 0.644)
+    assert (figures["base"]["broken"], figures["base"]["fixed"]) == (41, 4)
+    assert all(text in comment.body for text in ("0.487", "0.644", "41 cases broken", "4 fixed"))
+
+    pull.push({PROMPT: f"Compare with care.\n{rules}"})
+    mended = run(pull)
+    assert mended.report["judges"]["pairs"]["calls"]["made"] == 838
+    assert hub.status(pull.head_sha).state == "success"
+    assert [each.id for each in pull.comments] == [comment.id]
+    assert "0.487" not in comment.body
+
+    unrelated = hub.open_pull(UNRELATED)
+    assert bare_shop.run(events.pull_request(unrelated)).calls == 0
+    assert (bare_shop.states(unrelated.head_sha), unrelated.comments) == (["success"], [])
