@@ -27,7 +27,7 @@ lint: .venv/dev.stamp
 actionlint:
 	actionlint $(WORKFLOWS)
 
-# Needs `ollama` on PATH. About 100 calls to a small model on the CPU.
+# Needs `ollama` on PATH. Makes 105 calls to a small model on the CPU.
 test-live: .venv/dev.stamp .live/model/model.safetensors
 	$(BIN)/pytest -m live --capture=no tests/live
 

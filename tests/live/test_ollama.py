@@ -17,20 +17,44 @@ pytestmark = pytest.mark.live
 ROOT = Path(__file__).parents[2]
 MODEL = ROOT / ".live/model"
 BEGIN = ROOT.parent / "shared/data/begin/begin_dev_wow.tsv"
-CASES = 100
+PROMPT = """Passage: {{ knowledge }}
+Response: {{ response }}
+
+Is every claim in the response supported by the passage?
+Reply in JSON, with a short "quote" from the passage and a "score" of yes or no.
+"""
+# A rubric judge's replies are ten times as long, so it gets a few cases only.
 CONFIG = """
 version: 1
 judges:
-  grounded:
-    model: smol
-    endpoint: ollama
-    params: {temperature: 0, max_tokens: 400}
+  prompt:
+    <<: &shared
+      model: smol
+      endpoint: ollama
+      generator: {column: model_name}
+      labels: {groundedness: begin_label}
+      label_values: {Fully attributable: yes, Not fully attributable: no}
+    prompt: prompt.md
+    cases: first-100.tsv
+    reply:
+      groundedness: {field: score, levels: [no, yes], evidence: quote, quote_from: knowledge}
+    params:
+      temperature: 0
+      max_tokens: 100
+      response_format:
+        type: json_schema
+        json_schema:
+          name: verdict
+          schema:
+            type: object
+            required: [quote, score]
+            properties: {quote: {type: string, maxLength: 50}, score: {enum: [no, yes]}}
+  rubric:
+    <<: *shared
     rubric: rubric.yml
-    cases: cases.tsv
+    cases: first-5.tsv
     show: [knowledge, message, response]
-    generator: {column: model_name}
-    labels: {groundedness: begin_label}
-    label_values: {Fully attributable: yes, Not fully attributable: no}
+    params: {temperature: 0, max_tokens: 400}
 """
 
 
@@ -38,11 +62,12 @@ judges:
 def project(tmp_path):
     if not BEGIN.exists():
         pytest.skip(f"this needs begin_dev_wow.tsv from github.com/google/BEGIN-dataset at {BEGIN}")
-    (tmp_path / "cases.tsv").write_bytes(b"".join(BEGIN.read_bytes().splitlines(keepends=True)[: CASES + 1]))
-    (tmp_path / "kappa-gate.yml").write_text(CONFIG)
-    (tmp_path / "rubric.yml").write_text(
-        render("rubric.yml", criterion="groundedness", source="knowledge", own_levels=[])
-    )
+    lines = BEGIN.read_bytes().splitlines(keepends=True)
+    for count in (5, 100):
+        (tmp_path / f"first-{count}.tsv").write_bytes(b"".join(lines[: count + 1]))
+    rubric = render("rubric.yml", criterion="groundedness", source="knowledge", own_levels=[])
+    for name, text in {"kappa-gate.yml": CONFIG, "prompt.md": PROMPT, "rubric.yml": rubric}.items():
+        (tmp_path / name).write_text(text)
     return tmp_path
 
 
@@ -76,15 +101,17 @@ def wait_until(is_ready):
 def check(project, environ, *options):
     command = [sys.executable, "-m", "gate", "check", "--json", "report.json", *options]
     assert subprocess.run(command, cwd=project, env=os.environ | environ).returncode == 1
-    return json.loads((project / "report.json").read_bytes())["judges"]["grounded"]
+    return json.loads((project / "report.json").read_bytes())["judges"]
 
 
 def test_the_gate_refuses_a_judge_that_guesses(project, ollama_url):
-    judge = check(project, {"OLLAMA_BASE_URL": ollama_url})
-    results = {each["name"]: each["result"] for each in judge["checks"]}
-    assert (results["cases"], results["kappa"]) == ("pass", "fail")
-    assert judge["calls"]["made"] == CASES
-    # Were most replies unreadable, the refusal would say nothing about the protocol.
-    assert judge["criteria"]["groundedness"]["unreadable"] < CASES / 2
+    judges = check(project, {"OLLAMA_BASE_URL": ollama_url})
+    results = {each["name"]: each["result"] for each in judges["prompt"]["checks"]}
+    assert (results["cases"], results["unreadable"], results["kappa"]) == ("pass", "pass", "fail")
+    assert [judge["calls"]["made"] for judge in judges.values()] == [100, 5]
+    # The server accepted the rubric's schema and followed it. This model can only run out of tokens.
+    figures = judges["rubric"]["criteria"]["groundedness"]
+    assert figures["unreadable"] == figures["unreadable_causes"].get("cut_off", 0) < 5
 
-    assert check(project, {}, "--offline")["criteria"] == judge["criteria"]
+    replayed = check(project, {}, "--offline")
+    assert all(replayed[name]["criteria"] == judge["criteria"] for name, judge in judges.items())
