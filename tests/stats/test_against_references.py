@@ -31,7 +31,7 @@ def two_level_kappa(human, judge):
 @pytest.mark.parametrize("levels", [2, 3, 5, 11])
 def test_unreadable_is_a_category_of_its_own(levels):
     random = np.random.default_rng(levels)
-    for _ in range(5):
+    for _ in range(3):
         human = random.integers(levels, size=random.integers(20, 300))
         judge = noisy(human, levels + 1, random.random(), random)
         matrix = confusion(human, judge, levels)

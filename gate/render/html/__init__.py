@@ -3,9 +3,10 @@
 import base64
 import hashlib
 import re
+from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from gate.calibration import numbers
@@ -21,6 +22,13 @@ _IN_BACKTICKS = re.compile(r"`([^`]+)`")
 
 def render_html(report: Report, *, cases: bool = True) -> str:
     """Without `cases`, the page holds no case's id or text, and no reply."""
+    data = {name: case_data(judge.detail) for name, judge in report.judges.items() if cases and judge.detail}
+    page = _template().render(report=report, case_data=data, style=_asset("page.css"), script=_asset("cases.js"))
+    return whole_characters(page)
+
+
+@cache
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
@@ -39,16 +47,12 @@ def render_html(report: Report, *, cases: bool = True) -> str:
         "Axis": Axis,
         "UNREADABLE": UNREADABLE,
     }
-    data = {name: case_data(judge.detail) for name, judge in report.judges.items() if cases and judge.detail}
-    page = environment.get_template("page.html.j2").render(
-        report=report, case_data=data, style=_asset("page.css"), script=_asset("cases.js")
-    )
-    return whole_characters(page)
+    return environment.get_template("page.html.j2")
 
 
 def _message(text: str) -> Markup:
     """Messages put names in backticks."""
-    return Markup(_IN_BACKTICKS.sub(r"<code>\1</code>", escape(text)))
+    return Markup(_IN_BACKTICKS.sub(r"<code>\1</code>", str(escape(text))))
 
 
 def _asset(name: str) -> Markup:

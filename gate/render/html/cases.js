@@ -37,11 +37,11 @@ function highlighted(text, place, quotes) {
 }
 
 function evidenceItem(point, side, quotes) {
-  let status = point.found === null ? "" : element("span", `status ${point.found ? "pass" : "fail"}`, point.found ? "found" : "not found in the case");
+  let status = point.found === false && element("span", "status fail", "Not found in the case");
   if (point.spans.length) {
     const quote = { spans: point.spans, side, marks: [] };
     quotes.push(quote);
-    status = element("button", "link", "found: show it");
+    status = element("button", "link", "Show in the case");
     status.addEventListener("click", () => {
       for (const mark of document.querySelectorAll("mark.shown")) mark.classList.remove("shown");
       for (const mark of quote.marks) mark.classList.add("shown");
@@ -51,19 +51,20 @@ function evidenceItem(point, side, quotes) {
   return element(
     "li",
     "",
-    element("p", "prose", point.stance && [element("span", "stance", point.stance), " "], point.claim),
+    element("p", "prose", point.stance && [element("span", "stance", `${point.stance}:`), " "], point.claim),
     point.quote && element("blockquote", `prose ${point.found ? side : ""}`, point.quote),
     status,
   );
 }
 
 function verdictPanel(title, verdict, side, quotes) {
+  const item = (point) => evidenceItem(point, side, quotes);
   const opinions = verdict.opinions.map((opinion) =>
     element(
       "div",
       "opinion",
       opinion.choice && element("p", "choice", opinion.choice),
-      opinion.evidence.length && element("ul", "evidence", opinion.evidence.map((point) => evidenceItem(point, side, quotes))),
+      opinion.evidence.length && element("ul", "evidence", opinion.evidence.map(item)),
       opinion.reasoning && element("p", "prose", opinion.reasoning),
       opinion.note && element("p", "prose", element("b", "", "Note: "), opinion.note),
     ),
@@ -84,10 +85,11 @@ function caseBody(data, row) {
     box.dir = "auto";
     return element("div", slot ? "field half" : "field", element("h4", "", slot, data.columns[place]), box);
   });
+  const groups = slices.map(([column, , value]) => `${column}: ${value || "(blank)"}`).join(" · ");
   return element(
     "div",
     "body",
-    slices.length && element("p", "muted", slices.map(([column, , value]) => `${column}: ${value || "(blank)"}`).join(" · ")),
+    groups && element("p", "muted", groups),
     element("div", "fields", fields),
     element("div", "panels", panels),
   );
@@ -96,6 +98,9 @@ function caseBody(data, row) {
 function caseItem(data, row, manyCriteria) {
   const { id, texts } = data.cases[row.case];
   const preview = texts[data.pair.length ? 0 : data.answer];
+  // A broken case always disagrees.
+  const tags = row.tags.filter((tag) => tag !== "disagrees" || !row.tags.includes("broken"));
+  const changed = row.before && row.before.name !== row.now.name;
   const said = (who, ...what) => element("span", "said", element("span", "muted", who, " "), ...what);
   const item = element(
     "details",
@@ -105,9 +110,9 @@ function caseItem(data, row, manyCriteria) {
       "",
       element("span", "id", id),
       element("span", "preview", manyCriteria && [element("b", "", row.criterion), " "], preview.slice(0, 200)),
-      element("span", "tags", row.tags.map((tag) => [element("span", `tag ${tag}`, TAG_NAMES[tag]), " "])),
+      element("span", "tags", tags.map((tag) => [element("span", `tag ${tag}`, TAG_NAMES[tag]), " "])),
       said("label", row.label),
-      said("judge", row.before && row.before.name !== row.now.name && `${row.before.name} → `, element("b", "", row.now.name)),
+      said("judge", changed && `${row.before.name} → `, element("b", "", row.now.name)),
     ),
   );
   item.addEventListener("toggle", () => item.append(caseBody(data, row)), { once: true });
@@ -125,7 +130,7 @@ function browse(section) {
 
   slices.forEach((select, index) => {
     const names = new Map();
-    for (const [, key, value] of data.cases.map((each) => each.slices[index])) if (!names.has(key)) names.set(key, value);
+    for (const [, key, value] of data.cases.map((each) => each.slices[index])) names.set(key, names.get(key) ?? value);
     const sorted = [...names].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
     for (const [key, value] of sorted) select.add(new Option(value || "(blank)", `=${key}`));
   });
@@ -149,7 +154,9 @@ function browse(section) {
         (!words || searchable(row).includes(words)),
     );
     const tagged = (tag) => (tag ? rows.filter((row) => row.tags.includes(tag)) : rows);
-    for (const count of form.querySelectorAll("[data-count]")) count.textContent = number(tagged(count.dataset.count).length);
+    for (const count of form.querySelectorAll("[data-count]")) {
+      count.textContent = number(tagged(count.dataset.count).length);
+    }
     matches = tagged(show);
     turnTo(0);
   }

@@ -109,7 +109,8 @@ def _choice(opinion: Opinion, judge: Judge, *, swapped: bool) -> str:
         return ""
     if opinion.mark.level == TIE:
         return order + "a tie"
-    return order + ("chose a" if (opinion.mark.level == A) != swapped else "chose b")
+    first = opinion.mark.level == A
+    return f"{order}chose the {'first' if first else 'second'}, {'a' if first != swapped else 'b'}"
 
 
 def _evidence(point: Evidence, texts: Sequence[str]) -> _Json:

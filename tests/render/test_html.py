@@ -1,0 +1,342 @@
+"""The HTML report in real Chromium. Reports come from real runs against a scripted judge."""
+
+import asyncio
+import json
+import re
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from gate.calibration.report import BarResult, Calls, JudgeReport, Notice, Report
+from gate.judging.asking import Asking
+from gate.judging.store import Store
+from gate.render import summary
+from gate.render.html import cases as case_module
+from gate.render.html import render_html
+from gate.runs.calibrate import calibrate
+from gate.runs.change import Base, whole_project
+from gate.spec.project import open_local_project
+from tests.support.browser import browser  # noqa: F401
+from tests.support.judge_server import JudgeServer, prompt_of
+
+# ruff: noqa: F811
+
+MARKUP = "</script><img src=x onerror=\"document.title='ran'\"><!-- '`&amp;"
+SOURCE = "😀😀 The shop   OPENS at nine.\nIt closes at five 𝒶nd is shut on Sundays."  # noqa: RUF001
+LEVELS = {"no": {"means": "It is not.", "example": "Wrong."}, "yes": {"means": "It is.", "example": "Right."}}
+BROKEN, FIXED, ALWAYS_WRONG, MISQUOTED, REFUSED = {0, 1, 2}, {3}, {4}, 5, 6
+
+
+def run(folder, answer, cases, files, **settings):
+    """Calibrates the model `new`, with the model `old` as its base."""
+    (folder / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    changes = []
+    for model in ("old", "new"):
+        judge = {"model": model, "cases": "cases.jsonl", "generator": "human", **settings}
+        (folder / "gate.yml").write_text(
+            json.dumps({"version": 1, "policy": {"min_cases": 30}, "judges": {"j": judge}})
+        )
+        changes.append(whole_project(open_local_project(folder / "gate.yml")))
+    change = replace(changes[1], bases={"j": Base(changes[0].exams[0].judge)})
+    with JudgeServer(answer) as server:
+        return asyncio.run(calibrate(change, Asking(Store(None), server.environ)))
+
+
+def rubric_answer(body):
+    prompt, new = prompt_of(body), body["model"] == "new"
+    number, grounded = int(re.search(r"Answer (\d+)", prompt)[1]), "criterion: grounded" in prompt
+    if grounded and number == REFUSED:
+        return "I cannot say."
+    wrong = grounded and number in ALWAYS_WRONG | (BROKEN if new else FIXED)
+    quotes = ["the shop opens at nine", "at nine ... shut on Sundays"] if new else ["closes at five"]
+    if grounded and number == MISQUOTED:
+        quotes = [MARKUP]
+    evidence = [{"claim": MARKUP, "quote": quote, "stance": "supports"} for quote in quotes]
+    score = ["no", "yes"][(number + wrong) % 2]
+    return json.dumps(
+        {"evidence": evidence, "reasoning": f"Thought by {body['model']}.", "score": score, "note": MARKUP}
+    )
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    cases = [
+        {"id": f"case-{number}", "source": SOURCE, "answer": f"Answer {number}.", "grounded": label, "polite": label}
+        | {"kind": ["Hours", " hours", MARKUP, ""][number % 4]}
+        for number, label in enumerate(["no", "yes"] * 20)
+    ]
+    cases[7] |= {"id": MARKUP, "answer": f"Answer 7. {MARKUP}"}
+    criterion = {"question": "Is it?", "quote_from": ["source"], "levels": LEVELS}
+    rubric = json.dumps({"criteria": {"grounded": criterion, "polite": criterion}})
+    settings = {"rubric": "rubric.yml", "show": ["source", "answer"], "slices": ["kind"], "provenance": MARKUP}
+    return run(tmp_path_factory.mktemp("rubric"), rubric_answer, cases, {"rubric.yml": rubric}, **settings)
+
+
+@pytest.fixture(scope="module")
+def pair_report(tmp_path_factory):
+    def answer(body):
+        prompt = prompt_of(body)
+        flips = body["model"] == "new" and "Good 0" in prompt
+        return "a" if flips or prompt.startswith("Good") else "b"
+
+    cases = [{"id": f"pair-{n}", "x": f"Good {n}", "y": f"Bad {n}", "better": "a"} for n in range(4)]
+    settings = {"prompt": "prompt.md", "compare": ["x", "y"]}
+    settings["reply"] = {"better": {"pattern": "^(a|b)$", "levels": ["a", "b"]}}
+    return run(tmp_path_factory.mktemp("pairs"), answer, cases, {"prompt.md": "{{ x }} or {{ y }}?"}, **settings)
+
+
+@pytest.fixture(scope="module")
+def tab(report, pair_report, browser):
+    """One tab for all tests. The runs come first, since they cannot share a thread with the browser's loop."""
+    page, problems = browser.new_page(), []
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(error.message))
+    page.on("request", lambda request: request.is_navigation_request() or problems.append(request.url))
+    return page, problems
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Opens a report from disk. A script error, a blocked resource or any request fails the test."""
+    page, problems = tab
+    problems.clear()
+    page.set_viewport_size({"width": 1280, "height": 800})
+
+    def show(report, **options):
+        file = tmp_path / "report.html"
+        file.write_text(render_html(report, **options), encoding="utf-8")
+        page.goto(file.as_uri())
+        return page
+
+    yield show
+    assert not problems
+
+
+def listed(page):
+    return page.locator(".case .id").all_text_contents()
+
+
+def opened(page, name):
+    case = page.locator(".case").filter(has=page.get_by_text(name, exact=True)).first
+    case.locator("summary").click()
+    case.locator(".body").wait_for()
+    return case
+
+
+def with_judge(report, **changes):
+    return report.model_copy(update={"judges": {"j": report.judges["j"].model_copy(update=changes)}})
+
+
+def test_the_page_says_what_the_comment_says_and_draws_it_to_scale(show, report):
+    page, judge = show(report), report.judges["j"]
+    assert page.inner_text("h1") == summary.headline(report).replace("`", "")
+    for row, shown in zip(summary.rows(judge), page.locator(".checks tbody tr").all_text_contents(), strict=True):
+        assert all(text in shown for text in [row.title, row.limit, *(check.value for check in row.checks.values())])
+    card, figures = page.locator(".criterion").first, judge.criteria["grounded"]
+    assert "with 3 cases broken and 1 fixed" in card.inner_text()
+    assert card.locator(".matrix tbody td").all_inner_texts() == ["16", "3", "1", "1", "19", "0"]
+    drawn = card.evaluate("""card => {
+        const box = (selector) => card.querySelector(selector).getBBox();
+        const middle = ({x, width}) => x + width / 2, bar = box('.interval');
+        return [bar.x, bar.x + bar.width, ...['.point', '.hollow', 'line.limit'].map((name) => middle(box(name)))]
+            .map((x) => x / box('.over').width);
+    }""")
+    assert drawn == pytest.approx([*figures.kappa_interval, figures.kappa, figures.base.kappa, 0.6], abs=0.002)
+
+
+def test_filters_combine(show, report):
+    page = show(report)
+    for title, numbers in {
+        "Disagreements 5": [0, 1, 2, 4, 6],
+        "Broken 3": [0, 1, 2],
+        "Fixed 1": [3],
+        "Unreadable 1": [6],
+        "Quote not found 1": [5],
+    }.items():
+        page.get_by_label(title).check()
+        assert listed(page) == [f"case-{number}" for number in numbers]
+    page.get_by_label("Disagreements").check()
+    page.select_option("[name=slice-kind]", label="Hours")
+    assert listed(page) == ["case-0", "case-1", "case-4"]
+    page.select_option("[name=criterion]", label="polite")
+    expect(page.get_by_role("status")).to_have_text("No case matches these filters.")
+    page.get_by_role("button", name="Clear").click()
+    page.get_by_label("Search").fill("ANSWER 39")
+    assert listed(page) == ["case-39"] * 2
+
+
+def test_each_count_in_the_matrices_and_slices_leads_to_that_many_cases(show, report):
+    counts = show(report).evaluate("""() => [...document.querySelectorAll('table button')].map((button) => {
+        button.click();
+        return [button.textContent, String(document.querySelectorAll('.case').length)];
+    })""")
+    assert len(counts) == 13
+    assert all(promised == found for promised, found in counts)
+
+
+def test_quotes_from_before_and_after_are_highlighted_in_the_source(show, report):
+    case = opened(show(report), "case-0")
+    assert case.locator(".text").first.text_content() == SOURCE
+    assert case.locator("mark.now").all_text_contents() == ["The shop   OPENS ", "at nine", "shut on Sundays"]
+    assert case.locator("mark.before").all_text_contents() == ["closes at five"]
+    assert re.search(r"Before the change: no.*Thought by old.*After the change: yes.*by new", case.text_content())
+    case.get_by_role("button", name="Show in the case").last.click()
+    assert case.locator("mark.shown").all_text_contents() == ["at nine", "shut on Sundays"]
+    misquoted = opened(case.page, "case-5")
+    assert "Not found in the case" in misquoted.inner_text()
+    assert misquoted.locator("mark").count() == 0
+    assert "unreadable (no verdict)I cannot say." in opened(case.page, "case-6").text_content()
+
+
+def test_a_pair_shows_which_answer_each_order_chose(show, pair_report):
+    page = show(pair_report)
+    assert "scores are unmeasured" in page.inner_text(".judge h2")
+    assert page.locator(".plot").count() == 0, "every label is the same, so the check calls kappa undefined"
+    page.get_by_label("Flips 1").check()
+    assert listed(page) == ["pair-0"]
+    assert opened(page, "pair-0").locator(".choice").all_text_contents() == [
+        "With a shown first: chose the first, a",
+        "With b shown first: chose the second, a",
+        "With a shown first: chose the first, a",
+        "With b shown first: chose the first, b",
+    ]
+
+
+def test_text_stays_text(show, report):
+    named = report.model_copy(update={"judges": {MARKUP: report.judges["j"]}})
+    page = show(named.with_notices([Notice(result="fail", message="`<b>` <i>half \ud83d")]))
+    assert page.inner_text(".steps li code") == "<b>"
+    assert "<i>half ?" in page.inner_text("h1")
+    assert page.text_content(".judge h2 code") == MARKUP
+    assert opened(page, MARKUP).locator(".text").last.text_content() == f"Answer 7. {MARKUP}"
+    assert page.locator("img").count() == 0
+
+
+def test_the_policy_blocks_any_script_but_the_pages_own(report, tab):
+    page, _ = tab
+    page.goto("about:blank")
+    page.set_content(render_html(report).replace("</main>", "<script>document.title = 'ran'</script></main>"))
+    assert page.title() == f"Kappa Gate: {report.verdict}"
+    assert len(listed(page)) == 25
+
+
+FOCUSED = """() => {
+    const node = document.activeElement;
+    return [node.textContent || node.name, getComputedStyle(node).outlineStyle];
+}"""
+
+
+def test_by_keyboard_alone(show, report):
+    page = show(report)
+
+    def tab_to(text, key="Tab"):
+        for _ in range(60):
+            page.keyboard.press(key)
+            name, outline = page.evaluate(FOCUSED)
+            if name.startswith(text):
+                assert outline == "solid"
+                return
+        pytest.fail(f"Tab never reaches {text}")
+
+    tab_to("See the broken cases")
+    page.keyboard.press("Enter")
+    assert listed(page) == ["case-0", "case-1", "case-2"]
+    tab_to("case-0")
+    page.keyboard.press("Enter")
+    expect(page.locator("mark").first).to_be_visible()
+    tab_to("show", key="Shift+Tab")
+    page.keyboard.press("ArrowRight")
+    assert listed(page) == ["case-3"]
+
+
+LEAST_CONTRAST = """() => {
+    const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
+    const linear = (value) => (value <= 10 ? value / 3294 : ((value / 255 + 0.055) / 1.055) ** 2.4);
+    const light = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
+    const behind = (node) => {
+        const colour = channels(getComputedStyle(node).backgroundColor);
+        return colour[3] === 0 ? behind(node.parentElement) : colour;
+    };
+    const ratios = [...document.querySelectorAll('body *')].filter((node) => node.checkVisibility())
+        .map((node) => light(channels(getComputedStyle(node).color)) / light(behind(node)));
+    return [Math.min(...ratios.map((ratio) => Math.max(ratio, 1 / ratio))), light(behind(document.body))];
+}"""
+
+
+def test_readable_in_light_and_dark_and_on_a_phone(show, report):
+    page = show(report)
+    opened(page, "case-0")
+    opened(page, "case-5")
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        contrast, brightness = page.evaluate(LEAST_CONTRAST)
+        assert contrast >= 4.5
+        assert (brightness > 0.5) == (scheme == "light")
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def many_cases(report, count):
+    detail = report.judges["j"].detail
+    outcomes = [detail.outcomes["grounded"][number % 40] for number in range(count)]
+    outcomes = [replace(each, case=replace(each.case, id=f"many-{n}")) for n, each in enumerate(outcomes)]
+    return with_judge(report, detail=replace(detail, outcomes={"grounded": outcomes}))
+
+
+def test_five_thousand_cases_are_listed_a_page_at_a_time(show, report):
+    page = show(many_cases(report, 5000))
+    assert page.locator("*").count() < 1500
+    first = listed(page)
+    page.get_by_role("button", name="Next").click()
+    expect(page.get_by_role("status")).to_have_text("26 to 50 of 5,000")
+    assert not set(first) & set(listed(page))
+    page.get_by_label("Search").fill("many-4999")
+    assert listed(page) == ["many-4999"]
+
+
+def test_past_the_size_limit_agreements_go_first_and_the_page_says_so(show, report, monkeypatch):
+    monkeypatch.setattr(case_module, "MOST_VERDICTS", 5)
+    page = show(report)
+    assert listed(page) == [f"case-{number}" for number in (0, 1, 2, 4, 6)]
+    assert "leaves out 75 verdicts" in page.inner_text(".cases")
+
+
+def test_without_cases_no_case_text_or_reply_is_in_the_file(show, report):
+    private = ["case-0", "Sundays", "Answer 1", "Thought by", "I cannot say"]
+    whole, bare = render_html(report), render_html(report, cases=False)
+    assert [(text in whole, text in bare) for text in private] == [(True, False)] * len(private)
+    assert bare == render_html(Report.model_validate_json(report.to_json()))
+    page = show(report, cases=False)
+    assert (page.locator(".matrix").count(), page.locator("button, script").count()) == (2, 0)
+
+
+def test_errors_and_notices(show):
+    judge = JudgeReport(verdict="error", fingerprint="", calls=Calls(), error="The key was refused.")
+    notice = Notice(result="info", message="The cache is read-only.")
+    for report, texts in [
+        (Report(verdict="error", error="Over budget."), ["Could not measure: Over budget.", "neither a pass nor"]),
+        (Report(verdict="error", judges={"j": judge}, notices=[notice]), [judge.error, "unmeasured", notice.message]),
+        (Report(verdict="pass", commit="0123456789abcdef"), ["no judge needed calibrating", "0123456789ab"]),
+    ]:
+        shown = show(report).inner_text("body")
+        assert all(text in shown for text in texts)
+
+
+def test_release_bars(show):
+    bar = BarResult(judge="j", criterion="c", outputs="out.csv", result="fail", message="Held.", min_pass_rate=0.8)
+    rates = {"raw_rate": 0.9, "corrected_rate": 0.85, "corrected_interval": (0.79996, 0.9), "kappa": 0.7}
+    page = show(Report(verdict="fail", release=[bar.model_copy(update=rates), bar]))
+    measured, unmeasured = page.locator(".bar").all_inner_texts()
+    assert all(text in measured for text in ["85.0% (79.996% to 90.0%)", "Raw: 90.0%", "≥ 80.0%", "κ: 0.700"])
+    assert "κ: unmeasured" in unmeasured
+    assert page.locator(".plot").count() == 1
+
+
+def test_a_kappa_below_zero_stays_on_its_axis(show, report):
+    figures = report.judges["j"].criteria["polite"].model_copy(update={"kappa": -0.3, "kappa_interval": (-0.5, -0.1)})
+    page = show(with_judge(report, criteria={"polite": figures}))
+    assert page.locator(".plot text").all_text_contents()[1] == "-0.6"
+    assert page.get_attribute(".interval", "x1") == "6.25%"
