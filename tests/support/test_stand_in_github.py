@@ -385,9 +385,7 @@ def test_each_event_runs_at_its_own_commit(hub, pull):
     tip, fork = hub.branches["main"], hub.open_pull({"x": "x"}, fork=True)
     assert events.pull_request(pull).sha == pull.merge_sha != pull.head_sha
     on_main = [events.pull_request_target(pull), events.workflow_run(pull), events.issue_comment(pull, "Hi")]
-    assert {(event.sha, event.ref) for event in [*on_main, events.schedule(hub)]} == {
-        (tip, "refs/heads/main")
-    }
+    assert {(event.sha, event.ref) for event in [*on_main, events.schedule(hub)]} == {(tip, "refs/heads/main")}
     assert events.workflow_run(pull).payload["workflow_run"]["pull_requests"][0]["number"] == pull.number
     assert events.workflow_run(fork).payload["workflow_run"]["pull_requests"] == []
     first = events.merge_group(pull)
@@ -409,9 +407,7 @@ def test_each_event_runs_at_its_own_commit(hub, pull):
 )
 def test_the_runner_withholds_secrets_from_forks_and_dependabot(hub, tmp_path, origin, build, token, key):
     event = build(hub.open_pull({"x": "x"}, **origin))
-    variables = runner_environment(
-        hub, event, tmp_path, inputs={"cache-dir": "c"}, secrets={"api-key": "key"}
-    )
+    variables = runner_environment(hub, event, tmp_path, inputs={"cache-dir": "c"}, secrets={"api-key": "key"})
     inputs = {name: value for name, value in variables.items() if name.startswith("INPUT_")}
     assert inputs == {"INPUT_GITHUB-TOKEN": token, "INPUT_API-KEY": key, "INPUT_CACHE-DIR": "c"}
     assert json.loads(Path(variables["GITHUB_EVENT_PATH"]).read_bytes()) == event.payload

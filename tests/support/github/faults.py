@@ -35,9 +35,7 @@ class RateLimit:
     def reply(self):
         if self.secondary:
             headers = {} if self.wait is None else {"Retry-After": str(self.wait)}
-            message = (
-                "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
-            )
+            message = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
             return error_reply(self.status, message, headers)
         headers = rate_limit_headers(remaining=0, reset_in=self.wait)
         return error_reply(self.status, "API rate limit exceeded for installation ID 1.", headers)

@@ -106,8 +106,7 @@ class Git:
         names = sorted(entries, key=lambda name: f"{name}/" if name in folders else name)
         tree = {name: entries[name] for name in names}
         content = b"".join(
-            f"{entry.mode.lstrip('0')} {name}\0".encode() + bytes.fromhex(entry.sha)
-            for name, entry in tree.items()
+            f"{entry.mode.lstrip('0')} {name}\0".encode() + bytes.fromhex(entry.sha) for name, entry in tree.items()
         )
         sha = object_sha("tree", content)
         self.trees[sha] = tree

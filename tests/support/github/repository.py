@@ -200,9 +200,7 @@ class Repository:
         """`role` is admin, maintain, write, triage, read or none; None means that there is no such user."""
         self.roles[login] = role
 
-    def add_status(
-        self, sha, state, context="kappa-gate", description=None, target_url=None, creator=ACTIONS_BOT
-    ):
+    def add_status(self, sha, state, context="kappa-gate", description=None, target_url=None, creator=ACTIONS_BOT):
         status = Status(self.next_id(), sha, state, context, description, target_url, creator, self.now())
         self._statuses.append(status)
         return status

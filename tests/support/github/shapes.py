@@ -12,8 +12,7 @@ GIT_AUTHOR = {"name": "contributor", "email": "contributor@example.com", "date":
 # What the published schemas require and no test cares about, by the value that it is given.
 FILLER = {
     "user": {
-        "url": "avatar followers following gists starred subscriptions organizations repos events "
-        "received_events",
+        "url": "avatar followers following gists starred subscriptions organizations repos events received_events",
         "null": "gravatar_id",
         "false": "site_admin",
     },
