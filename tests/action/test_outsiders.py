@@ -169,6 +169,7 @@ def test_the_companion_reports_a_forks_broken_config(shop, hub):
 
 @pytest.mark.parametrize("start", [events.workflow_run, events.pull_request_target, calibrate])
 def test_the_default_branchs_checkout_is_not_taken_for_the_pull_request(shop, hub, start):
+    hub.commit(UNRELATED)
     pull = hub.open_pull(SLOPPY, fork=True)
     shop.run(start(pull), source="workspace", checkout=hub.branches["main"])
     assert hub.status(pull.head_sha).state == ("failure" if start is calibrate else "pending")
