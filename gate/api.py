@@ -16,8 +16,8 @@ from gate.render.summary import errors
 from gate.runs.calibrate import calibrate
 from gate.runs.certificate import read_report
 from gate.runs.change import whole_project
+from gate.runs.choosing import chosen_judge
 from gate.runs.score import Score, Scorer
-from gate.runs.sole_judge import judge_name
 from gate.spec.cases import Case, digest, generator_names
 from gate.spec.project import DEFAULT_CONFIG, Outputs, Project, open_local_project
 from gate.spec.tables.records import record_cells
@@ -81,7 +81,7 @@ def load_judge(
     `calibration` is a JSON report. Replies are stored under `cache` if it is given; `offline` uses only those.
     """
     project = open_local_project(Path(config).absolute())
-    name = judge_name(project, name)
+    name = chosen_judge(project, name)
     report = None if calibration is None else read_report(Path(calibration))
     store = None if cache is None else Store(Path(cache).absolute())
     return Judge(project, Scorer(project.judge(name), project.policy(name), report), store, offline)

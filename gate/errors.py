@@ -19,3 +19,7 @@ class MeasureError(GateError):
 
 class OutageError(MeasureError):
     """A call failed after all its retries, for a reason that may pass."""
+
+
+class RequestError(MeasureError):
+    """The endpoint works, but refuses this judge's request."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 from math import sqrt
+from statistics import correlation
 
 from gate.calibration.coding import Coded, as_float, code
 from gate.calibration.outcome import Outcome
@@ -89,8 +90,11 @@ def length_bias(readable: Sequence[Outcome], judge: Judge, scale: Scale) -> Leng
     else:
         lengths = [len(row[judge.answer]) for row in rows]
     human = [outcome.label.level for outcome in readable]
-    lean = length_lean(lengths, human, [code(outcome.verdict, scale) for outcome in readable])
+    verdicts = [code(outcome.verdict, scale) for outcome in readable]
+    lean = length_lean(lengths, human, verdicts)
     if lean is None:
         return None
-    favours = "longer" if lean.low > 0 else "shorter" if lean.high < 0 else None
+    # Mistakes that ignore length still shrink the judge's correlation toward zero, by about this much.
+    by_noise = lean.human * (correlation(human, verdicts) - 1)
+    favours = "longer" if lean.low > max(by_noise, 0) else "shorter" if lean.high < min(by_noise, 0) else None
     return LengthBias.model_validate({"human": lean.human, "judge": lean.judge, "favours": favours})

@@ -6,19 +6,22 @@ from dataclasses import dataclass
 from gate.calibration.report import Notice
 from gate.judging.verdict import Verdict
 from gate.spec.cases import Case
-from gate.spec.labels import Labelled
 from gate.spec.project import Exam
-from gate.spec.scale import spelling
+from gate.spec.scale import Scale, spelling
 from gate.spec.text import counted, quoted
 
 
 @dataclass(frozen=True, slots=True)
 class LabelEdit:
-    """A label of the base that the change removes, or else alters."""
+    """A label of the base that the change removes, or else alters. `level` is the old label's spelling."""
 
     criterion: str
-    was: Labelled
+    case: Case
+    level: str
     removed: bool
+
+    def was_missed(self, verdict: Verdict, scale: Scale) -> bool:
+        return verdict.mark is None or spelling(scale.levels[verdict.mark.level]) != self.level
 
 
 def label_edits(base: Exam, head: Exam) -> Iterator[LabelEdit]:
@@ -33,17 +36,15 @@ def label_edits(base: Exam, head: Exam) -> Iterator[LabelEdit]:
         for each in base.labels[name].cases:
             label = now.get(identity(each.case))
             if label != old[each.label.level]:
-                yield LabelEdit(name, each, removed=label is None)
+                yield LabelEdit(name, each.case, old[each.label.level], removed=label is None)
 
 
-def edits_notice(judge: str, edits: Sequence[LabelEdit], verdicts: Sequence[Verdict] | None) -> Notice:
-    """`verdicts` are the base judge's, one for each edit, or None where it could not be asked."""
+def edits_notice(judge: str, edits: Sequence[LabelEdit], missed: int | None) -> Notice:
+    """`missed` counts the old labels that the judge, before or after the change, disagrees with."""
     removed = sum(edit.removed for edit in edits)
     message = f"Labels of {quoted(judge)}: {counted(len(edits) - removed, 'label')} changed and {removed:,} removed. "
-    if verdicts is None:
+    if missed is None:
         message += "It is not known how many of those the judge had wrong."
     else:
-        marks = [(edit.was.label, verdict.mark) for edit, verdict in zip(edits, verdicts, strict=True)]
-        wrong = sum(mark is None or mark.level != label.level for label, mark in marks)
-        message += f"The judge had {wrong:,} of those {len(edits):,} wrong."
+        message += f"The judge had {missed:,} of those {len(edits):,} wrong."
     return Notice(result="warn", message=message + " Check that the edits are right, and not just kind to the judge.")

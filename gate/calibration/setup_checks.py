@@ -86,7 +86,7 @@ def self_judging_check(criterion: str, judge_names: Collection[str], generators:
     if any(canonical(name) == "unknown" for name in generators):
         message = "It is not known which model wrote the answers, so the judge may be judging its own."
         return check("warn", "unknown", message, "Name that model under `generator`.")
-    return check("pass", "yes", "The judge's model wrote none of the answers.")
+    return check("pass", "", "The judge's model wrote none of the answers.")
 
 
 def rubric_check(criterion: Criterion) -> Check:
@@ -101,4 +101,4 @@ def rubric_check(criterion: Criterion) -> Check:
     if faults := rubric_faults(criterion.name, criterion.rubric):
         advice = f"In the rubric, make {quoted(criterion.name)} ask about one thing, with an `example` for every level."
         return check("fail", "no", f"The rubric is unfit: {', and '.join(faults)}.", advice)
-    return check("pass", "yes", "The criterion stands alone, and every level has an example.")
+    return check("pass", "", "The criterion stands alone, and every level has an example.")

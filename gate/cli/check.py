@@ -10,12 +10,13 @@ from gate.errors import InputError
 from gate.render.escape import for_terminal
 from gate.runs.calibrate import calibrate
 from gate.runs.change import Change, review_change, whole_project
+from gate.runs.choosing import chosen_judges
 from gate.runs.interrupt import run_interruptibly
 from gate.runs.plan import check_budget, plans_for
 from gate.runs.shard import Shard, fill_shard
 from gate.runs.spending import estimate
 from gate.spec.git_tree import GitTree
-from gate.spec.project import Project, open_local_project
+from gate.spec.project import open_local_project
 from gate.spec.text import counted
 from gate.spec.tree import FolderTree, repository_root
 
@@ -50,7 +51,8 @@ def command(
         raise InputError("--shard only fills the store. Run once more without it for a report or an estimate.")
     project, files = open_local_project(config), ReportFiles(json_file, markdown_file, html_file)
     files.check(project)
-    change = whole_project(project, judges) if base is None else _against(base, project, config, judges)
+    names = chosen_judges(project, judges)
+    change = whole_project(project, names) if base is None else _against(base, config, names)
     asking = open_asking(cache, offline, fresh, concurrency)
     if dry_run:
         plans = plans_for(change, asking.store)
@@ -68,10 +70,9 @@ def command(
         finish(run_interruptibly(calibrate(change, asking, fail_fast=fail_fast)), files, change.samples, asking)
 
 
-def _against(ref: str, project: Project, config: Path, judges: tuple[str, ...]) -> Change:
+def _against(ref: str, config: Path, judges: list[str]) -> Change:
     root = repository_root(config)
     if root is None:
         raise InputError(f"--base needs a git repository, and {config} is not in one.")
     path = (config.parent.resolve() / config.name).relative_to(root).as_posix()
-    always = judges or project.config.judges
-    return review_change(path, head=FolderTree(root, root), base=GitTree(root, ref), always=always)
+    return review_change(path, head=FolderTree(root, root), base=GitTree(root, ref), always=judges)

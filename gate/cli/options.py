@@ -10,6 +10,7 @@ from gate.spec.project import DEFAULT_CONFIG
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
+DEFAULT_CACHE = Path(".kappa-gate/cache")
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 config_option = click.option("--config", type=FILE, default=DEFAULT_CONFIG, show_default=True, help="The config file.")
@@ -28,7 +29,7 @@ asking_options = _together(
     click.option(
         "--cache",
         type=click.Path(file_okay=False, path_type=Path),
-        default=".kappa-gate/cache",
+        default=DEFAULT_CACHE.as_posix(),
         show_default=True,
         help="Where replies are stored.",
     ),

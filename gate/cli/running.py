@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -10,6 +11,7 @@ from typing import NoReturn
 import click
 
 from gate.calibration.report import Report
+from gate.cli.options import DEFAULT_CACHE
 from gate.errors import InputError
 from gate.judging.asking import Asking
 from gate.judging.store import Store
@@ -22,6 +24,11 @@ from gate.spec.project import Project
 def open_asking(cache: Path, offline: bool, fresh: bool, concurrency: int | None) -> Asking:
     if offline and fresh:
         raise InputError("--offline uses only stored replies and --fresh uses none. Choose one.")
+    if cache == DEFAULT_CACHE and not offline:
+        # Replies quote the cases, and `git add .` should not commit them. The store reports a read-only folder.
+        with suppress(OSError):
+            cache.mkdir(parents=True, exist_ok=True)
+            (cache / ".gitignore").write_text("*\n")
     return Asking(Store(cache, fresh=fresh), os.environ, offline, concurrency, sys.stderr.isatty())
 
 

@@ -12,9 +12,9 @@ from gate.cli.options import FILE, asking_options, config_option
 from gate.cli.running import check_outputs, input_files, open_asking, write_file
 from gate.render.escape import for_spreadsheet, for_terminal
 from gate.runs.certificate import read_report
+from gate.runs.choosing import chosen_judge
 from gate.runs.interrupt import run_interruptibly
 from gate.runs.score import Score, Scorer
-from gate.runs.sole_judge import judge_name
 from gate.spec.config import Generator
 from gate.spec.project import open_local_project, read_outputs
 from gate.spec.tree import FolderTree
@@ -45,7 +45,7 @@ def command(
     Writes one line of JSON for each case and criterion.
     """
     project = open_local_project(config)
-    name = judge_name(project, judge)
+    name = chosen_judge(project, judge)
     check_outputs([csv_file], [input_file, *filter(None, [calibration]), *input_files(project)])
     scorer = Scorer(project.judge(name), project.policy(name), read_report(calibration) if calibration else None)
     author = Generator(names=(generator,)) if generator else project.entry(name).generator

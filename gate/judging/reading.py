@@ -19,6 +19,7 @@ from gate.spec.text import shorten, visible
 _DECODER = json.JSONDecoder(strict=False)
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
+_INSIDE_JSON = re.compile(r'("\s*:|\[|[}"]\s*,)\s*\Z')
 _THINKING = re.compile(r"<(think|thinking)>", re.IGNORECASE)
 _END_OF_THINKING = re.compile(r"</(?:think|thinking)>", re.IGNORECASE)
 _MOST_OBJECTS = 200
@@ -102,7 +103,7 @@ def _by_field(text: str, criterion: Criterion, case: Sequence[str], row: Mapping
 
 def _objects(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each outermost JSON object in the text, with its source."""
-    position = 0
+    position, broken = 0, False
     for _ in range(_MOST_OBJECTS):
         opening = _OBJECT_START.search(text, position)
         if opening is None:
@@ -112,8 +113,10 @@ def _objects(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
         except RecursionError:
             return
         except ValueError:
-            position = opening.start() + 1
-        else:
+            position, broken = opening.start() + 1, True
+            continue
+        # A part of a malformed object is not the judge's verdict.
+        if not (broken and _INSIDE_JSON.search(text[max(opening.start() - 80, 0) : opening.start()])):
             yield text[opening.start() : position], data
 
 

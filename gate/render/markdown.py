@@ -13,6 +13,7 @@ from gate.spec.text import quoted, shorten
 _ICONS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "skip": "➖", "error": "🚧", "info": "ℹ️"}  # noqa: RUF001
 _MOST_STEPS = 8
 _MOST_COLUMNS = 4
+_MOST_OPEN_FINDINGS = 4
 _MOST_MESSAGE = 700
 
 
@@ -98,9 +99,9 @@ def _bullets(items: Sequence[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
-def _fold(title: str, blocks: Sequence[str]) -> str:
+def _fold(title: str, blocks: Sequence[str], *, shown: bool = False) -> str:
     """Nothing can be escaped inside `<summary>`, so the title must hold nobody else's text."""
-    return "\n\n".join([f"<details><summary>{title}</summary>", *blocks, "</details>"])
+    return "\n\n".join([f"<details{' open' * shown}><summary>{title}</summary>", *blocks, "</details>"])
 
 
 def _folds(report: Report, samples: int) -> Iterator[str]:
@@ -109,10 +110,13 @@ def _folds(report: Report, samples: int) -> Iterator[str]:
             continue
         if len(report.judges) > 1:
             yield f"**Judge** {as_code(name)}"
-        if notes := [*judge.findings, *summary.standing_warnings(judge)]:
-            yield _fold(f"What the figures say ({len(notes):,})", [_bullets(list(map(_text, notes)))])
+        if judge.findings:
+            shown = len(judge.findings) <= _MOST_OPEN_FINDINGS
+            yield _fold("What the figures say", [_bullets(list(map(_text, judge.findings)))], shown=shown)
         for section in sections(judge.detail, samples) if judge.detail else ():
             yield _fold(section.title, [as_block("\n\n".join(section.samples))])
+        if warnings := summary.standing_warnings(judge):
+            yield _fold("Warnings about the set-up", [_bullets(list(map(_text, warnings)))])
         yield _fold("Confusion matrices and slices", list(_figure_blocks(judge)))
 
 

@@ -8,6 +8,7 @@ from gate.calibration.label_edits import LabelEdit, label_edits
 from gate.calibration.report import Notice
 from gate.errors import InputError
 from gate.runs import change_notices
+from gate.runs.choosing import chosen_judges
 from gate.spec.judge import Judge
 from gate.spec.policy import Policy, loosened
 from gate.spec.project import Exam, Project, Rules, open_project
@@ -37,9 +38,7 @@ class Change:
 
 
 def whole_project(project: Project, only: Collection[str] = ()) -> Change:
-    if not project.config.judges:
-        raise InputError(f"{project.source.path}: there is no judge to calibrate. Add one under `judges`.")
-    return Change(tuple(map(project.exam, dict.fromkeys(only or project.config.judges))), (), project.config.samples)
+    return Change(tuple(map(project.exam, chosen_judges(project, only))), (), project.config.samples)
 
 
 def review_change(
@@ -59,7 +58,7 @@ def review_change(
     for name in dict.fromkeys(always or (new.config.judges if new else ())):
         assert new, "only a config has judges"
         former = successors.get(name)
-        if not always and old and former == name and _same_files(name, old, new):
+        if not always and old and former == name and _is_untouched(name, old, new):
             continue
         exam = new.exam(name)
         before, was = _load_base(old, former, exam)
@@ -100,13 +99,15 @@ def _successors(old: Project | None, new: Project | None) -> dict[str, str]:
     return names
 
 
-def _same_files(name: str, old: Project, new: Project) -> bool:
-    """Decided from blob ids alone, so that an untouched judge costs no download."""
-    return (
-        old.entry(name) == new.entry(name)
-        and old.policy(name) == new.policy(name)
-        and all(new.tree.version(path) == _old_version(old, path) for path in new.files(name))
-    )
+def _is_untouched(name: str, old: Project, new: Project) -> bool:
+    """Decided from blob ids where it can be, and never from the cases, which may be large."""
+    if old.entry(name) != new.entry(name) or old.policy(name) != new.policy(name):
+        return False
+    edited = {path for path in new.files(name) if new.tree.version(path) != _old_version(old, path)}
+    if not edited or new.path(new.entry(name).cases) in edited:
+        return not edited
+    before, after = _if_loadable(lambda: old.judge(name)), new.judge(name)
+    return before is not None and (before.fingerprint, old.rules(before)) == (after.fingerprint, new.rules(after))
 
 
 def _old_version(old: Project, path: str) -> str | None:

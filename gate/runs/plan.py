@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gate.calibration.label_edits import LabelEdit
 from gate.calibration.probes import Attempt, attempts
 from gate.errors import MeasureError
 from gate.judging.batch import Batch, Request, question_of
@@ -18,33 +19,49 @@ from gate.spec.text import counted, listed, quoted
 
 @dataclass(frozen=True)
 class BasePlan:
-    """The base judge on the head's cases, and on the cases whose labels the change edits."""
+    """The base judge on the head's cases."""
 
     batch: Batch
     requests: dict[str, list[Request]]
-    edited: list[Request]
+
+
+@dataclass(frozen=True)
+class Hindsight:
+    """One judge on the cases whose labels the change edits, with a request for each edit."""
+
+    batch: Batch
+    requests: list[Request]
 
 
 class Plan:
     """`requests` has one request for each labelled case. `no_base` says, by criterion, why none is compared."""
 
     def __init__(self, exam: Exam, base: Base | None, store: Store) -> None:
-        judge = exam.judge
-        self.exam, self.base = exam, base
+        judge, policy = exam.judge, exam.rules.policy
+        self.exam, self._store = exam, store
         self.main = Batch(judge, store)
         self.requests = {name: self.main.add_cases(name, _cases(exam, name)) for name in judge.criteria}
-        self.probing = Batch(judge, store, self.main.replies)
+        self.probing = self._batch(judge)
         self.probes: dict[tuple[Probe, str], list[tuple[Attempt, Request]]] = {}
         for probe, name in exam.rules.probes:
             chosen = attempts(probe, judge, question_of(judge, name), judge.criteria[name], exam.labels[name].cases)
             self.probes[probe, name] = [(one, self.probing.add(one.question, one.row, one.draw)) for one in chosen]
         self.no_base = dict.fromkeys(judge.criteria, base.problem) if base and base.problem else {}
-        self.before = self._plan_base(base, base.judge, store) if base and base.judge else None
-        if self.before and self.missing() > exam.rules.policy.max_calls and exam.rules.policy.max_kappa_drop is None:
+        self.before = self._plan_base(base.judge) if base and base.judge else None
+        self.edits = base.edits if base else ()
+        judges = [judge, base.judge] if base and base.judge and self.edits else []
+        self.hindsight = [found for each in judges if (found := self._plan_hindsight(each, self.edits))]
+        # What only informs the reviewer gives way to the budget.
+        if self.missing() > policy.max_calls:
+            self.hindsight = []
+        if self.missing() > policy.max_calls and policy.max_kappa_drop is None:
             self.drop_base("Asking it too would go over `max_calls`.")
 
+    def optional_batches(self) -> list[Batch]:
+        return [*([self.before.batch] if self.before else []), *(each.batch for each in self.hindsight)]
+
     def batches(self) -> list[Batch]:
-        return [self.main, self.probing, *([self.before.batch] if self.before else [])]
+        return [self.main, self.probing, *self.optional_batches()]
 
     def missing(self) -> int:
         return sum(len(batch.missing) for batch in self.batches())
@@ -54,16 +71,26 @@ class Plan:
             self.no_base |= dict.fromkeys(self.before.requests, reason)
             self.before = None
 
-    def _plan_base(self, base: Base, judge: Judge, store: Store) -> BasePlan:
-        batch = Batch(judge, store, self.main.replies)
-        requests = {}
+    def _batch(self, judge: Judge) -> Batch:
+        return Batch(judge, self._store, self.main.replies)
+
+    def _plan_base(self, judge: Judge) -> BasePlan:
+        batch, requests = self._batch(judge), {}
         for name in (name for name in self.exam.judge.criteria if name in judge.criteria):
             cases = _cases(self.exam, name)
-            if reason := _incomparable(judge, self.exam.judge, name, cases):
-                self.no_base[name] = reason
+            if not _same_levels(judge, self.exam.judge, name):
+                self.no_base[name] = "The levels changed."
+            elif gone := _absent_columns(judge, cases):
+                self.no_base[name] = f"It reads {listed(gone)}, which the cases no longer have."
             else:
                 requests[name] = batch.add_cases(name, cases)
-        return BasePlan(batch, requests, [batch.add_cases(edit.criterion, [edit.was.case])[0] for edit in base.edits])
+        return BasePlan(batch, requests)
+
+    def _plan_hindsight(self, judge: Judge, edits: Sequence[LabelEdit]) -> Hindsight | None:
+        if _absent_columns(judge, [edit.case for edit in edits]):
+            return None
+        batch = self._batch(judge)
+        return Hindsight(batch, [batch.add(question_of(judge, edit.criterion), edit.case.row) for edit in edits])
 
 
 def plans_for(change: Change, store: Store) -> list[Plan]:
@@ -82,10 +109,10 @@ def _cases(exam: Exam, criterion: str) -> list[Case]:
     return [each.case for each in exam.labels[criterion].cases]
 
 
-def _incomparable(before: Judge, after: Judge, criterion: str, cases: Sequence[Case]) -> str | None:
+def _same_levels(before: Judge, after: Judge, criterion: str) -> bool:
     old, new = (list(map(spelling, judge.criteria[criterion].scale.levels)) for judge in (before, after))
-    if old != new or bool(before.compare) != bool(after.compare):
-        return "The levels changed."
-    if gone := [column for column in before.shown if any(column not in case.row for case in cases)]:
-        return f"It reads {listed(gone)}, which the cases no longer have."
-    return None
+    return old == new and bool(before.compare) == bool(after.compare)
+
+
+def _absent_columns(judge: Judge, cases: Sequence[Case]) -> list[str]:
+    return [column for column in judge.shown if any(column not in case.row for case in cases)]

@@ -39,7 +39,7 @@ async def fill_shard(change: Change, asking: Asking, shard: Shard) -> Calls:
                 await batch.fetch(asking)
             except MeasureError:
                 # The job that reports decides what a base that cannot be asked means.
-                if not (plan.before and batch is plan.before.batch):
+                if batch not in plan.optional_batches():
                     raise
     made = sum(len(batch.made) for plan in plans for batch in plan.batches())
     return Calls(

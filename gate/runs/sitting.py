@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 
 from gate.calibration.assess import Observed, assess, cut_short
 from gate.calibration.early_stop import Outlook
@@ -11,8 +12,9 @@ from gate.calibration.outcome import Detail, Outcome
 from gate.calibration.probes import fell_for
 from gate.calibration.report import Calls, Check, JudgeReport, Notice, ProbeFigures, worst
 from gate.calibration.setup_checks import setup_checks
-from gate.errors import MeasureError, OutageError
+from gate.errors import MeasureError, RequestError
 from gate.judging.asking import Asking
+from gate.judging.batch import Batch
 from gate.judging.request import Call
 from gate.judging.verdict import Verdict
 from gate.runs.plan import Plan
@@ -41,21 +43,19 @@ class Sitting:
             await self._ask(asking, fail_fast)
             report = self._measured(report)
         except MeasureError as error:
-            self._plan.drop_base("")
             report = report.model_copy(update={"error": str(error)})
         return with_spending(report, self._batches, self._exam.prices)
 
     def notices(self) -> list[Notice]:
-        base, before = self._plan.base, self._plan.before
-        if not (base and base.edits):
-            return []
-        if before is None:
-            return [edits_notice(self._judge.name, base.edits, None)]
-        verdicts = [
-            before.batch.verdict(request, before.batch.judge.criteria[edit.criterion])
-            for edit, request in zip(base.edits, before.edited, strict=True)
-        ]
-        return [edits_notice(self._judge.name, base.edits, verdicts)]
+        edits = self._plan.edits
+        answered = [each for each in self._plan.hindsight if all(map(each.batch.is_answered, each.requests))]
+        missed = set()
+        for each in answered:
+            for index, (edit, request) in enumerate(zip(edits, each.requests, strict=True)):
+                criterion = each.batch.judge.criteria[edit.criterion]
+                if edit.was_missed(each.batch.verdict(request, criterion), criterion.scale):
+                    missed.add(index)
+        return [edits_notice(self._judge.name, edits, len(missed) if answered else None)] if edits else []
 
     async def _ask(self, asking: Asking, fail_fast: bool) -> None:
         plan = self._plan
@@ -67,15 +67,22 @@ class Sitting:
             return
         self._lost = None
         await plan.probing.fetch(asking)
+        if plan.before:
+            await self._ask_base(plan.before.batch, asking)
+        for each in plan.hindsight:
+            with suppress(MeasureError):
+                await each.batch.fetch(asking)
+
+    async def _ask_base(self, batch: Batch, asking: Asking) -> None:
         try:
-            if plan.before:
-                await plan.before.batch.fetch(asking)
+            await batch.fetch(asking)
         except MeasureError as error:
-            # Where the base is the same model, an outage is no fault of the base, and must not waive the limit.
-            same_model = plan.before and plan.before.batch.judge.model == self._judge.model
-            if isinstance(error, OutageError) and same_model and self._exam.rules.policy.max_kappa_drop is not None:
+            # Where the base is the head's own model, an outage is not the base's fault, and must not waive a limit.
+            same_model = (batch.judge.endpoint, batch.judge.model) == (self._judge.endpoint, self._judge.model)
+            outage = same_model and not asking.offline and not isinstance(error, RequestError)
+            if outage and self._exam.rules.policy.max_kappa_drop is not None:
                 raise
-            plan.drop_base(f"It could not be asked: {error}")
+            self._plan.drop_base(f"It could not be asked: {error}")
 
     def _watch(self) -> Callable[[Call], bool]:
         """Takes in the stored replies, and returns what to do with each new one."""
