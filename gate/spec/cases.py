@@ -73,7 +73,10 @@ def read_cases(table: Table, judge: Judge) -> list[Case]:
                 "Give each case its own id."
             )
         if absent := next((column for column in judge.shown if column not in row.cells), None):
-            raise InputError(f"{table.place(row)}: there is no value for {quoted(absent)}. Add it, even if empty.")
+            raise InputError(
+                f"{table.place(row)}: there is no value for {quoted(absent)}. Add it, even if empty. "
+                "If this is no case but a note or a code fence, remove it."
+            )
         cases.append(Case(shorten(name, 200), digest([row.cells[column] for column in shown]), row.cells))
     return cases
 

@@ -5,6 +5,7 @@ import re
 from gate.spec.text import loose
 
 _DASHES = re.compile(r"[\u2010-\u2015\u2212]")
+_DECORATION = re.compile(r"\x1b\[[0-9;]*m|</?\w+>|&nbsp;?|[\0*`\"']")
 _PROVIDER = re.compile(
     r"^(?:(?:us|us-gov|eu|apac|jp|au|ca|global)\.)?"
     r"(?:(?:mistral|qwen|cohere|ai21|deepseek(?=\.deepseek))\."
@@ -32,7 +33,7 @@ _FAMILIES = {
 
 def canonical(name: str) -> str:
     """The name without letter case, provider prefix or snapshot date."""
-    bare = _DASHES.sub("-", loose(name[:500])).rstrip("/").rsplit("/", 1)[-1]
+    bare = _DASHES.sub("-", loose(_DECORATION.sub("", name[:500]))).rstrip("/").rsplit("/", 1)[-1]
     bare = _PROVIDER.sub("", bare)
     if bare.startswith("ft:"):
         bare = bare.split(":")[1]  # A fine-tuned model is still its base model.

@@ -21,9 +21,12 @@ def cases_in_prompts(cases: Sequence[Case], judge: Judge) -> set[str]:
     ]
     templates = (part for question in judge.questions for part in (question.system, question.user) if part)
     prompts = _plain(" ".join(text for template in templates for text in template.texts))
-    columns, found = content_columns(judge), set()
+    judged, columns, found = judge.compare or (judge.answer,), content_columns(judge), set()
     for case in cases:
-        answers = [_plain(case.row[column]) for column in judge.compare or [judge.answer]]
+        # The first few words rule out nearly every case, at a small part of the cost.
+        if _plain(case.row[judged[0]][:60]).rpartition(" ")[0] not in prompts:
+            continue
+        answers = [_plain(case.row[column]) for column in judged]
         if any(answers) and all(answer in prompts for answer in answers):
             texts = [_plain(case.row[column]) for column in columns]
             whole = all(text in prompts for text in texts) and sum(map(len, texts)) >= _TELLING

@@ -2,13 +2,12 @@
 
 import difflib
 import io
-import re
 import unicodedata
 from collections.abc import Iterable
 
 from gate.errors import InputError
 
-_ZERO_WIDTH = re.compile(r"[\xad\u200b-\u200f\u2060\ufeff]")
+_ZERO_WIDTH = "\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 
 
 def decode(data: bytes, path: str) -> str:
@@ -18,7 +17,8 @@ def decode(data: bytes, path: str) -> str:
     except UnicodeDecodeError:
         raise not_utf8(undecodable_place(data, path)) from None
     if "\0" in text:  # UTF-16 without a byte order mark decodes as UTF-8, with a NUL after each letter.
-        raise not_utf8(f"{path}, line {data.count(10, 0, data.index(0)) + 1}")
+        line = data.count(10, 0, data.index(0)) + 1
+        raise InputError(f"{path}, line {line}: this holds a NUL character. Remove it, and save the file as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -40,7 +40,10 @@ def whole_characters(text: str) -> str:
 
 def visible(text: str) -> str:
     """The text without zero-width characters."""
-    return text if text.isascii() else _ZERO_WIDTH.sub("", text)
+    for character in "" if text.isascii() else _ZERO_WIDTH:
+        if character in text:
+            text = text.replace(character, "")
+    return text
 
 
 def loose(text: str) -> str:

@@ -16,6 +16,7 @@ Location = tuple[str | int, ...]
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]{1,2})?|\+[0-9]+")
+_TOO_DEEP = f"this is nested deeper than the limit of {limits.NESTING} levels. Flatten it"
 _MOST_CHARACTERS = 4 * limits.YAML_FILE_BYTES
 
 
@@ -42,6 +43,8 @@ def parse_yaml(text: str, path: str) -> tuple[Any, dict[Location, int]]:
         )
         mark = error.context_mark if late else error.problem_mark
         line = mark.line + 1 if mark else 1
+        if "nesting" in str(error.problem):  # libyaml looks ahead, and may meet a limit of its own first.
+            raise InputError(f"{path}, line {line}: {_TOO_DEEP}.") from None
         advice = _advice(text, line, str(error.problem))
         raise InputError(f"{path}, line {line}: this is not valid YAML ({error.problem}). {advice}") from None
     except yaml.reader.ReaderError as error:
@@ -103,7 +106,7 @@ class _Builder:
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > limits.NESTING:
-            raise self._refusal(f"this is nested deeper than the limit of {limits.NESTING} levels. Flatten it", event)
+            raise self._refusal(_TOO_DEEP, event)
         if self._values > limits.YAML_VALUES or self._characters > _MOST_CHARACTERS:
             limit = f"{limits.YAML_VALUES:,} values or {_MOST_CHARACTERS:,} characters"
             raise self._refusal(f"with its aliases expanded, this file is over the limit of {limit}. Split it", event)

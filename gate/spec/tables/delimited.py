@@ -16,13 +16,14 @@ from gate.spec.tables.table import (
     best_header,
     check_extent,
     field_too_long,
-    filled_rows,
+    has_long_stretch,
     record_too_long,
     table_from_grid,
 )
 from gate.spec.text import not_utf8, undecodable_place
 
 _QUOTED_CELL = re.compile(r'"[^"]*+(?:""[^"]*+)*+"')
+_ENOUGH_QUOTES = 1_000
 
 
 @dataclass(frozen=True)
@@ -76,18 +77,20 @@ def _tabs_are_quoted(data: bytes, path: str, layout: Layout, width: int) -> bool
     raw = replace(layout, quoted=False)
     if any(cell.startswith('"') for cell in _header(data, path, raw)):
         return True
-    needed = stray = False
-    for number, cells in filled_rows(path, read_grid(data, path, raw)):
-        if number <= layout.header_index:
+    needed = stray = 0
+    for cells in itertools.islice(read_grid(data, path, raw), layout.header_index, limits.ROWS + HEADER_WITHIN):
+        if not any(cells):
             continue
         # A line break inside a cell leaves at most half of the row on one of its two lines.
         if len(cells) > width or 2 * len(cells) <= width + 1 < 2 * width:
             return True
         for cell in cells:
             if '"' in cell:
-                stray = stray or not _QUOTED_CELL.fullmatch(cell)
-                needed = needed or '""' in cell or "," in cell
-    return needed and not stray
+                stray += not _QUOTED_CELL.fullmatch(cell)
+                needed += '""' in cell or "," in cell
+        if needed + stray > _ENOUGH_QUOTES:
+            break
+    return needed > 0 and not stray
 
 
 def _count_if_large(data: bytes, path: str, layout: Layout) -> None:
@@ -95,9 +98,17 @@ def _count_if_large(data: bytes, path: str, layout: Layout) -> None:
     width = sum(1 for cell in _header(data, path, layout) if cell)
     check_extent(path, 0, width)
     most_rows = min(limits.ROWS, limits.CELLS // max(width, 1))
-    if (data.count(b"\n") or data.count(b"\r")) > most_rows:
-        rows = (row for row in filled_rows(path, read_grid(data, path, layout)) if row[0] > layout.header_index + 1)
-        check_extent(path, sum(1 for _ in itertools.islice(rows, most_rows + 1)), width)
+    long_cell = has_long_stretch(data, b"\n") or (b'"' in data and has_long_stretch(data, b'"'))
+    if long_cell or (data.count(b"\n") or data.count(b"\r")) > most_rows:
+        rows = blanks = 0
+        for cells in itertools.islice(read_grid(data, path, layout), layout.header_index + 1, None):
+            if any(cells):
+                rows += 1
+            else:
+                blanks += len(cells) + 1
+            if rows > most_rows or blanks > 2 * limits.ROWS:  # Blank rows have limits of their own, met later.
+                break
+        check_extent(path, rows, width)
 
 
 class _BadQuotingError(InputError):

@@ -11,12 +11,20 @@ from typing import Any
 from gate.errors import InputError
 from gate.spec import limits
 from gate.spec.tables.delimited import read_lines
-from gate.spec.tables.table import Row, Table, check_extent, field_too_long, over_limit, record_too_long
+from gate.spec.tables.table import (
+    Row,
+    Table,
+    check_extent,
+    field_too_long,
+    has_long_stretch,
+    over_limit,
+    record_too_long,
+)
 from gate.spec.text import loose, not_utf8, quoted, undecodable_place, whole_characters
 
 _ARRAY_START = re.compile(rb"(\xef\xbb\xbf)?\s*\[")
 _NOT_SPACE = re.compile(r"\S")
-_CHUNK = 1 << 20
+_CHUNK = 1 << 18
 
 
 class _RepeatedKeyError(Exception):
@@ -44,10 +52,8 @@ def read_records(data: bytes, path: str) -> Table:
     unit, items = ("record", _array_items) if is_array(data) else ("line", _line_items)
     if unit == "line":
         check_extent(path, data.count(b"}\n") + data.count(b"}\r"), 0)
-    if data.count(b"{") > limits.ROWS or data.count(b":") > limits.CELLS:
-        # A file that may be over the limits is counted first, so that refusing it costs no memory.
-        for count, (_, record) in enumerate(items(data, path, _COUNTING), 1):
-            check_extent(path, count, len(record) if isinstance(record, dict) else 0)
+    if has_long_stretch(data, b'"') or data.count(b"{") > limits.ROWS or data.count(b":") > limits.CELLS:
+        _count(items(data, path, _COUNTING), path, unit)
     columns: dict[str, str] = {}
     rows = []
     for number, record in items(data, path, _CHECKING):
@@ -56,6 +62,17 @@ def read_records(data: bytes, path: str) -> Table:
         columns |= cells
         check_extent(path, len(rows), len(columns))
     return Table(path, unit, tuple(columns), rows, rows[0].number if rows else 1)
+
+
+def _count(items: Iterator[tuple[int, object]], path: str, unit: str) -> None:
+    """A file that may be over the limits is counted first, so that refusing it costs no memory."""
+    for count, (number, record) in enumerate(items, 1):
+        if not isinstance(record, dict):
+            return
+        check_extent(path, count, len(record))
+        for value in record.values():
+            if type(value) is str and len(value) > limits.FIELD_CHARACTERS:
+                raise field_too_long(f"{path}, {unit} {number}")
 
 
 def record_cells(record: object, place: str) -> dict[str, str]:
@@ -186,7 +203,7 @@ class _Window:
 
     def _advance(self) -> bool:
         try:
-            more = self._stream.read(_CHUNK)
+            more = self._stream.read(limits.RECORD_CHARACTERS if len(self._text) - self._position >= _CHUNK else _CHUNK)
         except UnicodeDecodeError:
             raise not_utf8(undecodable_place(self._data, self._path)) from None
         self._text, self._position = self._text[self._position :] + more, 0

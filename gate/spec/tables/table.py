@@ -52,6 +52,12 @@ def over_limit(place: str, limit: int, noun: str) -> InputError:
     )
 
 
+def has_long_stretch(data: bytes, without: bytes) -> bool:
+    """True wherever a stretch as long as the field limit lacks this byte. It takes no time to ask."""
+    half = limits.FIELD_CHARACTERS // 2
+    return any(data.find(without, start, start + half) < 0 for start in range(0, len(data) - half + 1, half))
+
+
 def record_too_long(place: str) -> InputError:
     return InputError(f"{place}: this is over the limit of {limits.RECORD_CHARACTERS:,} characters. Shorten it.")
 

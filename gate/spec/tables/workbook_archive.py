@@ -8,9 +8,9 @@ from collections import Counter
 
 from gate.errors import InputError
 from gate.spec import limits
-from gate.spec.tables.table import HEADER_WITHIN, over_limit
+from gate.spec.tables.table import HEADER_WITHIN, field_too_long, over_limit
 
-_CHUNK = 1 << 22
+_CHUNK = limits.FIELD_CHARACTERS // 2
 _XML = re.compile(rb"(\xef\xbb\xbf)?\s*<|\xff\xfe|\xfe\xff|\0<")
 _ROOT = re.compile(rb"<(\w+:)?(\w+)[\s>]")
 _UNREAD_ROOTS = (b"calcChain", b"pivotCacheRecords", b"comments", b"chartSpace", b"wsDr", b"xml", b"svg")
@@ -31,6 +31,8 @@ def check_archive(data: bytes, path: str) -> None:
             raise over_limit(path, limits.ROWS, "rows")
         if total["cells"] > limits.CELLS or total["tags"] > _TAGS_IN_A_CELL * limits.CELLS:
             raise over_limit(path, limits.CELLS, "cells")
+        if counts["long texts"]:
+            raise field_too_long(path)
         if total["settings"] > limits.WORKBOOK_SETTINGS:
             raise _too_much_else(path, limits.WORKBOOK_SETTINGS, "styles and settings")
 
@@ -48,7 +50,7 @@ def _count(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Counter[str]:
     counts: Counter[str] = Counter()
     with archive.open(longer) as stream:
         chunk = stream.read(_CHUNK)
-        is_xml, root, size = _XML.match(chunk), _ROOT.search(chunk[:2000]), 0
+        is_xml, root, size, text = _XML.match(chunk), _ROOT.search(chunk[:2000]), 0, 0
         prefix, kind = (root[1] or b"", root[2]) if root else (b"", b"")
         if is_xml and b"<!ENTITY" in chunk:
             raise ValueError("it declares XML entities, which no spreadsheet does")
@@ -57,6 +59,10 @@ def _count(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Counter[str]:
             if kind == b"worksheet":
                 counts["rows"] += chunk.count(b"</%brow>" % prefix)
                 counts["cells"] += chunk.count(b"</%bc>" % prefix)
+            if kind in (b"worksheet", b"sst"):
+                head, tag, _ = chunk.partition(b"<")
+                counts["long texts"] += text + len(head) > limits.FIELD_CHARACTERS
+                text = len(chunk) - chunk.rfind(b"<") if tag else text + len(chunk)
             if is_xml and kind not in _UNREAD_ROOTS:
                 counts["tags" if kind in (b"worksheet", b"sst") else "settings"] += chunk.count(b"<")
             chunk = stream.read(_CHUNK)
