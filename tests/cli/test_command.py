@@ -1,0 +1,79 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from click.testing import CliRunner
+
+from gate.cli import main
+from tests.support.judge_server import HANG, JudgeServer
+from tests.support.projects import RUBRIC, cases, obedient
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_keeps_what_was_paid_for(folder, number):
+    folder.set_up(cases(yes_yes=10, no_no=10), policy={"min_cases": 20})
+    hanging = threading.Event()
+
+    def answer(body):
+        if len(server.requests) <= 7:
+            return obedient(body)
+        hanging.set()
+        return HANG
+
+    with JudgeServer(answer) as server:
+        command = [sys.executable, "-m", "gate", "check", "--cache", "cache", "--concurrency", "1"]
+        process = subprocess.Popen(command, cwd=folder.path, env=os.environ | server.environ, stderr=subprocess.PIPE)
+        assert hanging.wait(120)
+        process.send_signal(number)
+        complaint = process.communicate(timeout=60)[1]
+    assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
+    assert b"Traceback" not in complaint
+    resumed = folder.check()
+    assert (resumed.status, resumed.calls) == (0, 13)
+
+
+def test_bad_input_in_any_judge_exits_2_before_any_call(folder):
+    good = {"model": "judge-1", "cases": "cases.jsonl", "generator": "human", **RUBRIC}
+    folder.set_up(cases(yes_yes=2, no_no=2)).write("bad.jsonl", cases(yes_yes=1, maybe_no=1))
+    folder.write("kappa-gate.yml", {"version": 1, "judges": {"good": good, "bad": {**good, "cases": "bad.jsonl"}}})
+    run = folder.check()
+    assert (run.status, run.calls, run.out) == (2, 0, "")
+    assert "bad.jsonl, line 2" in run.err
+    assert list(folder.check("--judge", "good").report["judges"]) == ["good"]
+    assert "Did you mean `good`" in folder.check("--judge", "god").err
+
+
+def test_a_config_with_no_judge_does_not_pass(folder):
+    folder.commit().write("kappa-gate.yml", {"version": 1, "judges": {}})
+    assert [folder.check().status, folder.check("--base", "HEAD").status] == [2, 2]
+
+
+def test_an_error_cannot_carry_an_escape_or_a_workflow_command(folder):
+    run = folder.set_up([{"answer": "Any.", "right": "\x1b[2J\n::add-mask::x ##[error]"}]).check()
+    assert run.status == 2
+    assert not any(text in run.err for text in ("\x1b", "\n::", "##["))
+
+
+@pytest.mark.parametrize(
+    ("rows", "status", "words"),
+    [
+        (cases(yes_yes=50, no_no=50), 0, "Passed"),
+        (cases(yes_yes=100), 1, "every label"),
+        (cases(no_no=1), 1, "99 more"),
+    ],
+)
+def test_lint_runs_the_checks_that_need_no_call(folder, rows, status, words):
+    run = folder.set_up(rows, RUBRIC).run("lint")
+    assert (run.status, run.calls) == (status, 0)
+    assert words in run.out
+
+
+def test_the_default_store_stays_out_of_git(folder, monkeypatch):
+    monkeypatch.chdir(folder.set_up(cases(yes_yes=2, no_no=2)).commit().path)
+    with JudgeServer(obedient) as server:
+        CliRunner().invoke(main, ["check"], env=server.environ)
+    assert list(folder.path.glob(".kappa-gate/cache/replies-*"))
+    assert subprocess.run(["git", "status", "--porcelain"], capture_output=True, check=True).stdout == b""

@@ -1,0 +1,118 @@
+import asyncio
+
+import pytest
+
+from gate.judging.asking import Asking
+from gate.judging.store import Store
+from gate.runs.release import decide_release
+from gate.spec.git_tree import GitTree
+from gate.spec.project import open_project
+from gate.spec.tree import FolderTree
+from tests.support.judge_server import Completion, JudgeServer, error
+from tests.support.projects import cases, field, obedient
+
+SOUND = cases(yes_yes=48, yes_no=2, no_no=48, no_yes=2)
+LENIENT = cases(yes_yes=50, no_no=33, no_yes=17)
+
+
+def outputs(**counts):
+    said = [word for word, count in counts.items() for _ in range(count)]
+    return [{"answer": f"Output {number} says {word}."} for number, word in enumerate(said)]
+
+
+def set_up(folder, rows, candidate, policy=None, **bar):
+    bar = {
+        "judge": "main",
+        "criterion": "right",
+        "outputs": "new.jsonl",
+        "pass_levels": ["yes"],
+        "min_pass_rate": 0.7,
+    } | bar
+    return folder.set_up(rows, top={"release": [bar]}, policy=policy or {}).write("new.jsonl", candidate)
+
+
+def test_a_candidate_clearly_over_the_bar_is_released(folder):
+    run = set_up(folder, SOUND, outputs(yes=90, no=10)).run("release")
+    (bar,) = run.report["release"]
+    assert (run.status, run.calls, run.judge["calls"]["made"], bar["raw_rate"], bar["kappa"]) == (
+        0,
+        200,
+        200,
+        0.9,
+        0.92,
+    )
+    assert bar["corrected_rate"] == pytest.approx((0.9 - 0.04) / (0.96 - 0.04))
+    assert "assumes that the judge errs" in run.out
+
+
+def test_a_lenient_judge_that_the_raw_rate_would_let_through_is_held(folder):
+    run = set_up(folder, LENIENT, outputs(yes=78, no=22)).run("release")
+    (bar,) = run.report["release"]
+    assert (run.status, run.judge["verdict"], bar["raw_rate"]) == (1, "pass", 0.78)
+    assert bar["corrected_rate"] == pytest.approx((0.78 - 0.34) / 0.66)
+    assert "Release held" in run.out
+
+
+def test_an_unmeasured_judge_holds_the_release_and_scores_nothing(folder):
+    run = set_up(folder, SOUND[::2], outputs(yes=100)).run("release")
+    assert (run.status, run.calls, run.report["release"][0]["kappa"]) == (1, 50, None)
+    assert "unmeasured" in run.out
+
+
+def test_a_judge_too_weak_to_correct_for_holds_the_release(folder):
+    rows = cases(yes_yes=6, yes_no=4, no_no=5, no_yes=5)
+    run = set_up(folder, rows, outputs(yes=20), {"min_cases": 20, "min_kappa": 0}).run("release")
+    assert (run.status, run.judge["verdict"]) == (1, "pass")
+    assert "too weak" in run.out
+
+
+def test_unreadable_verdicts_never_help(folder):
+    def rate(rows, candidate):
+        return set_up(folder, rows, candidate).run("release").report["release"][0]["corrected_rate"]
+
+    assert rate(SOUND, outputs(yes=16, junk=4)) == rate(SOUND, outputs(yes=16, no=4))
+    garbled = cases(yes_yes=48, yes_junk=2, no_no=46, no_junk=2, no_yes=2)
+    assert rate(garbled, outputs(yes=16, no=4)) < rate(SOUND, outputs(yes=16, no=4))
+
+
+def test_copies_of_an_output_count_once(folder):
+    run = set_up(folder, SOUND, outputs(yes=3) * 100).run("release")
+    assert (run.status, run.report["release"][0]["cases"]) == (1, 3)
+
+
+@pytest.mark.parametrize(("fault", "status"), [(error(401), 3), (Completion("Verdict: yes", model="judge-9"), 1)])
+def test_trouble_while_scoring_is_no_release(folder, fault, status):
+    set_up(folder, SOUND, outputs(yes=50))
+    assert (
+        folder.run("release", answer=lambda body: fault if "Output" in field(body) else obedient(body)).status == status
+    )
+
+
+@pytest.mark.parametrize(
+    "bar",
+    [
+        {"judge": "mian"},
+        {"criterion": "rihgt"},
+        {"pass_levels": ["maybe"]},
+        {"pass_levels": ["yes", "no"]},
+        {"generator": "judge-1"},
+    ],
+)
+def test_a_bad_bar_is_refused_before_any_call_and_by_lint(folder, bar):
+    run = set_up(folder, SOUND, outputs(yes=5), **bar).run("release")
+    assert (run.status, run.calls, folder.run("lint").status) == (2, 0, 2)
+
+
+def test_the_budget_covers_the_outputs_too(folder):
+    run = set_up(folder, SOUND, outputs(yes=5), {"max_calls": 104}).run("release")
+    assert (run.status, run.calls) == (3, 0)
+
+
+def test_a_release_pull_request_cannot_lower_its_own_bar(folder):
+    base = open_project(GitTree(set_up(folder, SOUND, outputs(yes=5)).commit().path, "HEAD"), "kappa-gate.yml")
+    set_up(folder, SOUND, outputs(yes=20, no=20), min_pass_rate=0.1)
+    with JudgeServer(obedient) as server:
+        head = open_project(FolderTree(folder.path), "kappa-gate.yml")
+        report = asyncio.run(decide_release(head, Asking(Store(None), server.environ), base=base))
+    assert [(bar.min_pass_rate, bar.result) for bar in report.release] == [(0.1, "pass"), (0.7, "fail")]
+    assert report.verdict == "fail"

@@ -1,0 +1,146 @@
+import asyncio
+import csv
+import json
+
+import pytest
+
+import gate
+from tests.support.judge_server import Completion, JudgeServer, error
+from tests.support.projects import PAIRWISE, POINTWISE, PROMPT, RUBRIC, cases, obedient
+
+FEW = {"min_cases": 10}
+ROWS = cases(yes_yes=9, no_no=10, yes_no=1)
+NEW = [{"id": "n1", "answer": "A new one says yes."}, {"id": "n2", "answer": "Another says maybe."}]
+
+
+def calibrated(folder, kind=POINTWISE, **settings):
+    folder.set_up(ROWS, kind, policy=FEW, **settings).check()
+    return folder.write("new.jsonl", NEW)
+
+
+def score(folder, *arguments, report=True, answer=obedient):
+    calibration = ["--calibration", folder.path / "report.json"] if report else []
+    run = folder.run("score", *calibration, *arguments, folder.path / "new.jsonl", answer=answer)
+    return run, [json.loads(line) for line in run.out.splitlines()]
+
+
+def test_each_score_has_kappa_and_evidence_beside_it(folder):
+    run, (good, unreadable) = score(calibrated(folder, RUBRIC))
+    assert run.status == 0
+    assert [good[key] for key in ("id", "criterion", "score", "measured", "kappa", "note")] == [
+        "n1",
+        "right",
+        "yes",
+        True,
+        0.9,
+        "",
+    ]
+    assert good["evidence"][0]["found"] is True
+    assert [unreadable[key] for key in ("score", "measured", "kappa")] == [None, False, None]
+
+
+def test_scoring_sends_exactly_the_requests_that_were_calibrated(folder):
+    run, lines = score(calibrated(folder, RUBRIC).write("new.jsonl", ROWS))
+    assert (run.calls, len(lines)) == (0, len(ROWS))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda folder: folder.write("prompt.md", PROMPT + "!"), "the prompt changed after calibration"),
+        (lambda folder: folder.set_up(model="judge-2", policy=FEW), "the model changed after calibration"),
+        (lambda folder: folder.set_up().check(), "its calibration failed on cases"),
+        (lambda folder: folder.set_up(), "looser limits"),
+        (lambda folder: folder.set_up(name="other", policy=FEW), "no calibration of this judge"),
+        (lambda folder: folder.check("--fresh", answer=lambda _: error(401)), "did not finish"),
+    ],
+)
+def test_a_report_that_does_not_vouch_leaves_scores_unmeasured(folder, spoil, reason):
+    spoil(calibrated(folder))
+    run, (first, _) = score(folder)
+    assert (run.status, first["score"], first["measured"], first["kappa"]) == (0, "yes", False, None)
+    assert reason in first["reason"]
+    assert reason in run.err
+
+
+def test_no_report_or_another_snapshot_leaves_scores_unmeasured(folder):
+    _, (first, _) = score(calibrated(folder), report=False)
+    assert first["reason"] == "there is no calibration report"
+    _, (first, _) = score(folder, "--fresh", answer=lambda body: Completion(obedient(body), model="judge-1-2027"))
+    assert not first["measured"]
+    assert "judge-1-2027" in first["reason"]
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"format": 2}', '{"verdict": "great"}', "[" * 100_000], ids=len)
+def test_a_file_that_is_no_report_is_bad_input(folder, text):
+    run, _ = score(calibrated(folder).write("report.json", text))
+    assert (run.status, run.calls) == (2, 0)
+
+
+def test_the_judges_own_answers_are_refused(folder):
+    run, lines = score(calibrated(folder), "--generator", "acme/Judge-1")
+    assert (run.status, run.calls, lines) == (2, 0, [])
+    run, lines = score(folder, "--generator", "gpt-4o", answer=lambda body: Completion(obedient(body), model="gpt-4o"))
+    assert (run.status, lines) == (2, [])
+
+
+def test_a_flipped_pair_is_a_tie(folder):
+    folder.set_up([], PAIRWISE).write("new.jsonl", [{"one": "This.", "two": "That."}])
+    run, (line,) = score(folder, report=False, answer=lambda _: "Verdict: a")
+    assert (run.calls, line["score"], line["flipped"]) == (2, "tie", True)
+
+
+def test_text_stays_text_in_the_spreadsheet_and_the_log(folder):
+    calibrated(folder, RUBRIC).write("new.jsonl", [{"id": "=1+1", "answer": "Any."}])
+    reply = json.dumps({"score": "yes", "note": "@SUM(A1)", "reasoning": " -2\n##[error]\x1b[2J"})
+    run, (line,) = score(folder, "--csv", folder.path / "scores.csv", answer=lambda _: reply)
+    with (folder.path / "scores.csv").open(encoding="utf-8-sig", newline="") as file:
+        (row,) = csv.DictReader(file)
+    assert [row["id"], row["note"], row["reasoning"][:4], row["kappa"]] == ["'=1+1", "'@SUM(A1)", "' -2", "0.9"]
+    assert (line["id"], line["reasoning"]) == ("=1+1", " -2\n##[error]\x1b[2J")
+    assert "##[" not in run.out
+
+
+def test_an_output_never_overwrites_an_input(folder):
+    assert score(calibrated(folder), "--csv", folder.path / "new.jsonl")[0].status == 2
+    assert folder.check("--markdown", folder.path / "prompt.md").status == 2
+    assert (folder.path / "prompt.md").read_text() == PROMPT
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with JudgeServer(obedient) as running:
+        for name, value in running.environ.items():
+            monkeypatch.setenv(name, value)
+        yield running
+
+
+def test_the_api_scores_with_a_report_and_no_labels_file(folder, server):
+    (calibrated(folder).path / "cases.jsonl").unlink()
+    paths = {"config": folder.path / "kappa-gate.yml", "calibration": folder.path / "report.json"}
+    assert str(gate.load_judge(**paths).score({"Answer": "It says yes."})["right"]) == "yes (κ 0.90, n=20)"
+    folder.write("prompt.md", PROMPT + "!")
+    unmeasured = gate.load_judge(**paths).score({"answer": "It says no."})["right"]
+    assert str(unmeasured) == "no (unmeasured: the prompt changed after calibration)"
+
+
+def test_the_api_works_inside_a_running_loop_both_ways(folder, server):
+    judge = gate.load_judge(folder.set_up(ROWS, policy=FEW).path / "kappa-gate.yml", "main")
+
+    async def application():
+        before = judge.score(NEW[0])
+        assert (await judge.acalibrate()).verdict == judge.calibrate().verdict == "pass"
+        return before, *await asyncio.gather(judge.ascore(NEW[0]), judge.ascore(NEW[0]))
+
+    assert [scores["right"].measured for scores in asyncio.run(application())] == [False, True, True]
+
+
+def test_the_api_raises_its_own_error(folder, server):
+    judge = gate.load_judge(folder.set_up(ROWS).path / "kappa-gate.yml", offline=True)
+    with pytest.raises(gate.GateError, match="no `answer`"):
+        judge.score({"text": "Any."})
+    with pytest.raises(gate.GateError, match="own model"):
+        judge.score(NEW[0], generator="judge-1")
+    with pytest.raises(gate.GateError, match="offline"):
+        judge.calibrate()
+    assert not server.requests
