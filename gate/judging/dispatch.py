@@ -5,7 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 
-from gate.errors import MeasureError, OutageError
+from gate.errors import MeasureError, RequestError
 from gate.judging.failure import LONGEST_WAIT, Failure, Kind
 from gate.judging.reply import Reply
 from gate.judging.request import Call
@@ -85,13 +85,15 @@ class Dispatch:
 
     async def _back_off(self, failure: Failure, tries: Counter[Kind]) -> None:
         pace, kind = self._turnstile.pace, failure.kind
-        if kind == "final":
+        if kind == "access":
             raise MeasureError(failure.message)
+        if kind == "request":
+            raise RequestError(failure.message)
         if failure.wait and failure.wait > LONGEST_WAIT:
-            raise OutageError(f"{failure.message} It asks for a wait of {failure.wait:,.0f} seconds. Run again then.")
+            raise MeasureError(f"{failure.message} It asks for a wait of {failure.wait:,.0f} seconds. Run again then.")
         most = _TRIES_IF_NEVER_REACHED if kind == "unreachable" and not pace.has_replied else _MOST_TRIES[kind]
         if tries[kind] >= most or (kind == "rate_limit" and pace.hopeless):
-            raise OutageError(
+            raise MeasureError(
                 f"{failure.message} Gave up after {counted(tries.total(), 'attempt')}; "
                 "another run asks only for the replies that are missing."
             )

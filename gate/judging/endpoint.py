@@ -5,7 +5,6 @@ import json
 import os
 import ssl
 from functools import cache
-from urllib.parse import parse_qsl
 
 import aiohttp
 import httpx2
@@ -34,7 +33,9 @@ class Endpoint:
 
     def __init__(self, access: Access) -> None:
         self._access = access
-        address, _, query = access.url.partition("?")
+        address, mark, query = access.url.partition("?")
+        # Joined once: the SDK would join it for each call, and would put the path after the query.
+        self._url = f"{address.rstrip('/')}/chat/completions{mark}{query}"
         try:
             connections = openai.DefaultAioHttpClient(
                 verify=_certificates(), follow_redirects=False, limits=httpx2.Limits(keepalive_expiry=4)
@@ -43,7 +44,6 @@ class Endpoint:
                 api_key=access.key or "none",
                 admin_api_key="",
                 base_url=address,
-                default_query=dict(parse_qsl(query)),
                 max_retries=0,
                 timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
                 http_client=connections,
@@ -59,7 +59,7 @@ class Endpoint:
         content = json.dumps(call.body(), separators=(",", ":")).encode()
         try:
             async with asyncio.timeout(self._access.timeout):
-                response = await self._client.post("/chat/completions", cast_to=httpx2.Response, content=content)
+                response = await self._client.post(self._url, cast_to=httpx2.Response, content=content)
         except openai.APIStatusError as error:
             response = error.response
         except (openai.APIError, httpx2.HTTPError, aiohttp.ClientError) as error:

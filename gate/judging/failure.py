@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["final", "rate_limit", "overload", "timeout", "unreachable", "passing"]
+Kind = Literal["access", "request", "rate_limit", "overload", "timeout", "unreachable", "passing"]
 LONGEST_WAIT = 120
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """Every kind but `final` is worth another try. `wait` is the seconds that the endpoint asked for."""
+    """`access` and `request` would fail again; the rest may pass. `wait` is the seconds that the endpoint asked for."""
 
     kind: Kind
     message: str

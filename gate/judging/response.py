@@ -60,11 +60,11 @@ def read_response(
         if _FILTERED.search(complaint.clues):
             return Reply("", "content_filter")
     if advice := _account_advice(complaint, access, judge):
-        return Failure("final", advice)
+        return Failure("access", advice)
     if complaint.status in (200, 408, 409, 429) or complaint.status >= 500:
         return _setback(complaint, _wait(headers), access)
     return Failure(
-        "final", f"The endpoint `{access.name}` refused a request {complaint.told}. {_fix(complaint, judge)}"
+        "request", f"The endpoint `{access.name}` refused a request {complaint.told}. {_fix(complaint, judge)}"
     )
 
 

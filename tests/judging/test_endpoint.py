@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from gate.errors import MeasureError, OutageError
+from gate.errors import MeasureError, RequestError
 from gate.judging import dispatch
 from gate.judging.access import read_access
 from gate.judging.reply import Reply
@@ -81,6 +81,13 @@ def test_a_key_is_not_carried_along_a_redirect():
     assert elsewhere.requests == []
 
 
+def test_a_proxy_in_the_environment_is_used(monkeypatch):
+    with JudgeServer(lambda _: "direct") as server, JudgeServer(lambda _: "proxied") as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        assert replies_to(make_calls(), server.environ)[0].text == "proxied"
+
+
 def test_only_openai_has_a_default_address():
     environ = {"OPENAI_API_KEY": KEY, "STRIPE_API_KEY": KEY}
     assert read_access("openai", environ).url == "https://api.openai.com/v1"
@@ -143,19 +150,19 @@ def test_a_hang_is_retried():
     [(error(500, "Out of memory"), "HTTP 500: Out of memory"), (RESET, "broke"), (HTML_PAGE, "OPENAI_BASE_URL")],
 )
 def test_a_lasting_fault_ends_as_an_error_and_is_not_stored(fault, named):
-    message, requests = message_for(fault, make_calls(100), raises=OutageError)
+    message, requests = message_for(fault, make_calls(100))
     assert named in message
     assert 7 <= requests <= 4 * 7
 
 
 def test_a_lasting_hang_names_the_timeout():
-    message, requests = message_for(HANG, environ={"KAPPA_GATE_TIMEOUT": "0.02"}, raises=OutageError)
+    message, requests = message_for(HANG, environ={"KAPPA_GATE_TIMEOUT": "0.02"})
     assert "set KAPPA_GATE_TIMEOUT" in message
     assert requests <= 3
 
 
 def test_a_lasting_rate_limit_ends_as_an_error():
-    message, requests = message_for(error(429, retry_after=0), make_calls(100), raises=OutageError)
+    message, requests = message_for(error(429, retry_after=0), make_calls(100))
     assert "rate limit" in message
     assert requests < 50
 
@@ -165,7 +172,7 @@ def test_a_lasting_rate_limit_ends_as_an_error():
     [{"Retry-After": "3600"}, {"retry-after-ms": "3600000"}, {"Retry-After": formatdate(4e9, usegmt=True)}],
 )
 def test_a_very_long_retry_after_is_not_waited_for(headers):
-    message, requests = message_for(Response(429, "Daily limit", headers), raises=OutageError)
+    message, requests = message_for(Response(429, "Daily limit", headers))
     assert "asks for a wait of" in message
     assert requests == 1
 
@@ -197,7 +204,8 @@ def test_a_server_that_is_not_running_is_named():
     ],
 )
 def test_a_refusal_that_would_last_ends_the_run_at_once_with_its_cause(answer, named):
-    message, requests = message_for(answer, make_calls(100, params={"temperature": 0, "seed": 1}))
+    calls = make_calls(100, params={"temperature": 0, "seed": 1})
+    message, requests = message_for(answer, calls, raises=RequestError if "`params`" in named else MeasureError)
     assert named in message
     assert requests <= 4
 
@@ -215,7 +223,7 @@ def test_a_server_that_wants_a_key_names_the_variable():
 )
 def test_a_refused_response_format_names_the_setting(kind, fix):
     answer = error(400, f"'{kind}' is not supported with this model.")
-    assert fix in message_for(answer, make_calls(response_format={"type": kind}))[0]
+    assert fix in message_for(answer, make_calls(response_format={"type": kind}), raises=RequestError)[0]
 
 
 @pytest.mark.parametrize(
@@ -229,7 +237,8 @@ def test_a_refused_response_format_names_the_setting(kind, fix):
     ],
 )
 def test_a_token_cap_that_no_case_could_fit_is_blamed_on_the_parameter(words):
-    assert "remove `max_tokens`" in message_for(error(400, words), make_calls(params={"max_tokens": 90000}))[0]
+    calls = make_calls(params={"max_tokens": 90000})
+    assert "remove `max_tokens`" in message_for(error(400, words), calls, raises=RequestError)[0]
 
 
 @pytest.mark.parametrize(
@@ -269,7 +278,7 @@ def test_an_echoed_key_is_in_no_reply_or_file(tmp_path):
 
 @pytest.mark.parametrize(
     "answer",
-    [error(400, f"Bad: {KEY}"), error(400, "x" * 385 + KEY), Response(403, KEY), error(401, f"Wrong: {KEY[:12]}***")],
+    [error(404, f"Bad: {KEY}"), error(500, "x" * 385 + KEY), Response(403, KEY), error(401, f"Wrong: {KEY[:12]}***")],
 )
 def test_an_echoed_key_is_in_no_error(answer):
     assert KEY[:12] not in message_for(answer)[0]
