@@ -45,7 +45,7 @@ def kappa_check(
     shown = f"{figure(value, limit)} ({interval(ends, limit)})"
     measured, bar = f"{name} {figure(value, limit)}", kappa_limit(limit)
     if value < exact(limit):
-        message = f"The judge agrees too little with the human labels: {measured}, and it needs {bar}."
+        message = f"The judge agrees too little with the human labels ({measured}, needs {bar})."
         advice = (
             "Read the cases where judge and label disagree, and mend the prompt or rubric, or a label that is wrong."
         )

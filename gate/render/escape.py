@@ -9,7 +9,7 @@ _CODE_OR_WORD = re.compile(r"`[^`]+`(?=[.,;:)]*(?: |$))[.,;:)]*|\(`[^`]+`[.,;:)]
 _QUOTED = re.compile(r"(\(?)`([^`]+)`([.,;:)]*)")
 _PLAIN_WORD = re.compile(r"[(\"]*(?:[^\W_]|[-+−≥≤×…%'’])*(?:[0-9][.,][0-9]+%?)*[.,;:!?)\"]*")
 # GitHub links commit ids and GH-1 after it has parsed the Markdown.
-_REFERENCE = re.compile(r"(?i)(?<![0-9a-z])(?:[0-9a-f]{7,40}(?![0-9a-z])|[a-z]+-[0-9])")
+_REFERENCE = re.compile(r"(?i)(?<![0-9a-z])(?:[0-9a-f]{7,40}(?![0-9a-z])|gh-[0-9])")
 _BLOCK_MARKER = re.compile(r"[-+]+|[0-9]+[.)]")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
 

@@ -56,7 +56,7 @@ def _first_screen(report: Report) -> Iterator[str]:
         if judge.partial:
             yield "The figures are partial: the run stopped as soon as the judge could no longer pass."
     if measured:
-        yield f"<sub>{summary.KAPPA_MEANING}</sub>"
+        yield f"<sub>{summary.KAPPA_MEANING} {_ICONS['warn']} does not block.</sub>"
     yield from _next_steps(report)
 
 

@@ -25,9 +25,11 @@ class Section:
 
 
 def sections(detail: Detail, most: int) -> list[Section]:
+    broken = any(each.broken for group in detail.outcomes.values() for each in group)
+    disagreements = "Other disagreements with the labels" if broken else "Disagreements with the labels"
     kinds: list[tuple[str, Callable[[Outcome], bool]]] = [
         ("Broken by this change", lambda each: each.broken),
-        ("Disagreements with the labels", lambda each: not each.agrees and not each.broken),
+        (disagreements, lambda each: not each.agrees and not each.broken),
         ("Fixed by this change", lambda each: each.fixed),
         ("Pairs that flipped with the order", lambda each: each.verdict.flipped),
         ("Quotes not found", lambda each: any(point.found is False for point in each.verdict.evidence)),

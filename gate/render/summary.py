@@ -101,7 +101,7 @@ def spending(judge: JudgeReport) -> str:
 
 
 def _check_steps(report: Report, result: Result) -> list[tuple[Result, str]]:
-    steps = []
+    steps: list[tuple[Result, str]] = []
     for name, judge in report.judges.items():
         groups: dict[tuple[str, str], list[Check]] = {}
         for check in judge.checks:
@@ -109,7 +109,10 @@ def _check_steps(report: Report, result: Result) -> list[tuple[Result, str]]:
                 groups.setdefault((check.name, check.advice), []).append(check)
         for first, *others in groups.values():
             likewise = f" Likewise {listed((check.criterion for check in others), 5)}." if others else ""
-            steps.append((result, f"{_place(report, name, first)}{first.message}{likewise} {first.advice}".strip()))
+            # The first failure is the headline, so its step need not say it again.
+            told = report.verdict == result and not steps and not others and first.advice
+            message = "" if told else f"{first.message}{likewise} "
+            steps.append((result, f"{_place(report, name, first)}{message}{first.advice}".strip()))
     return steps
 
 
