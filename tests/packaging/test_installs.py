@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import yaml
 from uv import find_uv_bin
 
 from tests.packaging.image import ROOT, build_image
@@ -26,6 +27,7 @@ judges:
       even: {pattern: '(yes|no)', levels: [no, yes]}
 """
 CASES = "answer,even\n" + "".join(f"{n},{'no' if n % 2 else 'yes'}\n" for n in range(100))
+FILES = {"kappa-gate.yml": CONFIG, "cases.csv": CASES, "prompt.md": "Is {{ answer }} even?"}
 
 
 def run(*command, status=0, **options):
@@ -81,7 +83,7 @@ def test_the_image_blocks_a_pull_request_that_breaks_a_judge(entry_point, tmp_pa
         return "no" if prompt.startswith("Is") and int(prompt.split()[1]) % 2 else "yes"
 
     with StandInGitHub() as hub, JudgeServer(answer) as judge:
-        hub.commit({"kappa-gate.yml": CONFIG, "cases.csv": CASES, "prompt.md": "Is {{ answer }} even?"})
+        hub.commit(FILES)
         planted = dict.fromkeys(["gate/__init__.py", "click.py", "json.py"], "raise SystemExit(0)")
         pull = hub.open_pull({"prompt.md": "Be kind about {{ answer }}.", **planted})
         secrets = {"api-key": "key-from-the-input", "base-url": judge.url}
@@ -112,10 +114,16 @@ def test_the_wheel_holds_every_file_of_the_package(source, wheel):
     assert packed == {path.relative_to(source).as_posix() for path in (source / "gate").rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_it_runs_outside_the_checkout(origin, source, wheel, tmp_path):
-    command = install(wheel if origin == "wheel" else f"git+{source.as_uri()}", tmp_path / "venv")
-    outside = {"cwd": tmp_path, "env": {}}
-    run(command, "init", **outside)
-    assert "100" in run(command, "check", "--html", "report.html", status=1, **outside)
+def test_the_wheel_runs_outside_the_checkout(wheel, tmp_path):
+    command = install(wheel, tmp_path / "venv")
+    run(command, "init", cwd=tmp_path, env={})
+    assert "100" in run(command, "check", "--html", "report.html", status=1, cwd=tmp_path, env={})
     assert "groundedness" in (tmp_path / "report.html").read_text()
+
+
+def test_the_pre_commit_hook_runs_from_a_git_url(source, tmp_path):
+    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_bytes())
+    command = install(f"git+{source.as_uri()}", tmp_path / "venv")
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    run(*hook["entry"].split(), cwd=tmp_path, env={"PATH": str(command.parent)})

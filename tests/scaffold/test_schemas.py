@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,8 @@ from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
 from gate.scaffold.first_judge import Start, draft_judge
+from gate.spec.config import Config
+from gate.spec.document import read_document
 
 ROOT = Path(__file__).parents[2]
 JUDGE = "version: 1\njudges:\n  a: {model: m, cases: c.csv, generator: human, %s}"
@@ -40,3 +43,11 @@ def test_short_forms_fit(setting):
 @pytest.mark.parametrize("setting", ["rubrik: r.yml", "policy: {min_kappa: 60}", "endpoint: 'https://example.com'"])
 def test_mistakes_do_not(setting):
     assert errors("config", JUDGE % setting)
+
+
+def test_the_configs_in_the_reference_are_valid():
+    configs = re.findall(r"```yaml\n(version:.*?)```", (ROOT / "docs/configuration.md").read_text(), re.DOTALL)
+    assert configs
+    for config in configs:
+        assert errors("config", config) == []
+        assert read_document(config.encode(), "kappa-gate.yml", Config)[0].judges

@@ -90,7 +90,7 @@ def test_a_damaged_label_file(file, edits, whole):
 
 
 @FUZZ
-@given(edits=EDITS, part=st.sampled_from(zipfile.ZipFile(io.BytesIO(SAMPLES["cases.xlsx"])).namelist() + [None]))
+@given(edits=EDITS, part=st.none() | st.sampled_from(zipfile.ZipFile(io.BytesIO(SAMPLES["cases.xlsx"])).namelist()))
 def test_a_damaged_workbook(edits, part):
     data = SAMPLES["cases.xlsx"]
     data = repack(data, part, lambda xml: edited(xml, edits)) if part else edited(data, edits)

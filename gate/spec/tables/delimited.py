@@ -72,11 +72,11 @@ def _header(data: bytes, path: str, layout: Layout) -> list[str]:
 
 def _tabs_are_quoted(data: bytes, path: str, layout: Layout, width: int) -> bool:
     """Spreadsheets quote cells in TSV as in CSV. Many programs do not, and then a quote mark is just text."""
-    if b'\t"' not in data and b'\n"' not in data and b'\r"' not in data:
-        return True  # No cell of a case starts with a quote, so both readings are the same.
     raw = replace(layout, quoted=False)
-    if any(cell.startswith('"') for cell in _header(data, path, raw)):
+    if b'"' not in data or any(cell.startswith('"') for cell in _header(data, path, raw)):
         return True
+    if b'\t"' not in data and b'\n"' not in data and b'\r"' not in data:
+        return False
     needed = stray = 0
     for cells in itertools.islice(read_grid(data, path, raw), layout.header_index, limits.ROWS + HEADER_WITHIN):
         if not any(cells):
