@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 STYLE = """
 body { width: 820px; margin: 0; padding: 16px; box-sizing: border-box; border: 1px solid #d1d9e0; border-radius: 6px;
-       font: 14px/1.5 system-ui, "Liberation Sans", sans-serif; color: #1f2328; background: #fff; }
+       font: 14px/1.5 "Helvetica Neue", Arial, sans-serif; color: #1f2328; background: #fff; }
 h3 { margin: 0 0 16px; font-size: 17.5px; line-height: 1.25; }
 p, ul, table, details { margin: 0 0 12px; }
 ul { padding-left: 28px; }
