@@ -18,6 +18,8 @@ from gate.judging.request import Call
 from gate.judging.response import read_response
 
 _CONNECT_SECONDS = 10
+# The pace bounds the calls. To aiohttp 0 is no bound, and None would be 100.
+_POOL = httpx2.Limits(max_connections=0, keepalive_expiry=4)
 
 
 class _Client(openai.AsyncOpenAI):
@@ -37,9 +39,7 @@ class Endpoint:
         # Joined once: the SDK would join it for each call, and would put the path after the query.
         self._url = f"{address.rstrip('/')}/chat/completions{mark}{query}"
         try:
-            connections = openai.DefaultAioHttpClient(
-                verify=_certificates(), follow_redirects=False, limits=httpx2.Limits(keepalive_expiry=4)
-            )
+            connections = openai.DefaultAioHttpClient(verify=_certificates(), follow_redirects=False, limits=_POOL)
             self._client = _Client(
                 api_key=access.key or "none",
                 admin_api_key="",

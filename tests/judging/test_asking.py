@@ -56,14 +56,14 @@ def test_a_given_concurrency_is_reached_and_never_passed():
     full = asyncio.Event()
 
     async def answer(_):
-        if server.open == 12:
+        if server.open == 128:
             full.set()
         await full.wait()
         return "yes"
 
     with JudgeServer(answer) as server:
-        replies_to(make_calls(60), server.environ | {"KAPPA_GATE_TIMEOUT": "20"}, concurrency=12)
-    assert (server.most_open, len(server.requests)) == (12, 60)
+        replies_to(make_calls(300), server.environ | {"KAPPA_GATE_TIMEOUT": "20"}, concurrency=128)
+    assert (server.most_open, len(server.requests)) == (128, 300)
 
 
 def test_replies_among_many_faults_equal_a_clean_run(monkeypatch):
