@@ -1,5 +1,7 @@
 """The `kappa-gate` command. Each subcommand is a module here, loaded only when it is used."""
 
+import atexit
+import gc
 import importlib
 import io
 import signal
@@ -26,6 +28,9 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Nearly all that a run allocates lives to its end, so looking for garbage often, or at exit, finds none.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="replace")
