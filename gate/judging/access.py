@@ -11,8 +11,6 @@ from gate.errors import MeasureError
 TIMEOUT_VARIABLE = "KAPPA_GATE_TIMEOUT"
 _DEFAULT_TIMEOUT = 180.0
 _OPENAI_URL = "https://api.openai.com/v1"
-# Keyless servers are given keys such as `x` or `anything`. Hiding those would change verdicts and quotes.
-_PLACEHOLDER = re.compile(r".{0,7}|[A-Za-z]{8,15}")
 
 
 @dataclass(frozen=True)
@@ -28,9 +26,14 @@ class Access:
 
     def redact(self, text: str) -> str:
         for secret in (self.key, unquote(urlsplit(self.url).password or "")):
-            if secret in text and not _PLACEHOLDER.fullmatch(secret):
+            if secret in text and not is_placeholder(secret):
                 text = text.replace(secret, "[redacted]")
         return text
+
+
+def is_placeholder(secret: str) -> bool:
+    """Keyless servers are given keys such as `x` or `anything`. Hiding those would change verdicts and quotes."""
+    return bool(re.fullmatch(r".{0,7}|[A-Za-z]{8,15}", secret))
 
 
 def read_access(name: str, environ: Mapping[str, str]) -> Access:
@@ -44,7 +47,8 @@ def read_access(name: str, environ: Mapping[str, str]) -> Access:
         )
     if not url and not key:
         raise MeasureError(
-            f"There is no API key. Set {key_variable} (in the Action, the input `api-key`). "
+            f"There is no API key. Set {key_variable}; on GitHub, add it as a repository secret and pass it as "
+            "the Action's `api-key`. "
             f"For a server that needs no key, set {url_variable}."
         )
     if url and not _is_web_address(url):
