@@ -3,17 +3,16 @@
 import re
 from collections.abc import Mapping
 
+from gate.judging.access import is_placeholder
 from gate.render.escape import for_terminal
 
 _SECRET_NAME = re.compile(r"(API[-_]KEY|[-_]TOKEN)$", re.IGNORECASE)
-# A server that needs no key is given a word such as `none`, which also occurs in honest text.
-_PLACEHOLDER = re.compile(r".{0,7}|[A-Za-z]{8,15}")
 
 
 class Log:
     def __init__(self, environ: Mapping[str, str]) -> None:
         secrets = {value.strip() for name, value in environ.items() if _SECRET_NAME.search(name)}
-        self._secrets = sorted((value for value in secrets if not _PLACEHOLDER.fullmatch(value)), key=len, reverse=True)
+        self._secrets = sorted((value for value in secrets if not is_placeholder(value)), key=len, reverse=True)
 
     def redact(self, text: str) -> str:
         """The runner masks secrets in the log, but not in comments, statuses or files."""
