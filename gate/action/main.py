@@ -84,6 +84,7 @@ class _Run:
             raise InputError(" ".join(self._inputs.mistakes))
         result = self._measure(subject, publisher)
         if result.verdict == "pending" and publisher.status.is_taken():
+            publisher.status.restore_verdict()
             return skipped("This commit has been measured, or is being measured. See its status.")
         if result.report and result.report.judges and subjects.as_of_now(subject) != subject:
             reason = "The pull request's target changed during the run. Run the job again."

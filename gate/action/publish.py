@@ -40,12 +40,13 @@ class Publisher:
             return True
         try:
             if not self.subject.may_spend and self.status.is_taken():
+                self.status.restore_verdict()
                 self.log.say("This commit has been measured, or is being measured. Its status stays as it is.")
                 return True
             url = self._comment(result) if comment else None
             self.status.set(result.state, self.log.redact(result.headline), url or self.runner.run_url)
             if not self.subject.may_spend and result.state != "success":
-                self.status.is_taken()  # puts back a verdict that arrived in the meantime
+                self.status.restore_verdict()  # one may have arrived in the meantime
         except GitHubError as error:
             if self._is_expected(error):
                 self.log.say("This run's token may not write. The companion workflow for forks sets the status.")

@@ -1,4 +1,8 @@
-"""The gate's status on one commit, and the rule that a run without a key never undoes a measurement."""
+"""The gate's status on one commit, and the rule that a run without a key never undoes a measurement.
+
+Descriptions are parsed as state: they are all that one run knows of another. Rewording the three constants below
+makes a run misread the statuses that open pull requests already have.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -8,7 +12,6 @@ from gate.github.client import Client
 from gate.github.status import Status, own_statuses, set_status
 
 NO_JUDGE_CHANGED = "No judge changed."
-
 _MEASURING = "Measuring against the human labels."
 _OTHER_TARGET = "Into "
 
@@ -42,18 +45,25 @@ class GateStatus:
         return is_left
 
     def is_taken(self) -> bool:
-        """Whether the commit has a measured verdict, or is getting one. A verdict that was covered is put back."""
+        """Whether the commit has a measured verdict, or is getting one."""
+        return self._measurement(self._history()) is not None
+
+    def restore_verdict(self) -> None:
+        """Put back a measured verdict that a later status has covered."""
         history = self._history()
+        measurement = self._measurement(history)
+        if measurement and measurement is not history[0]:
+            set_status(self.client, self.commit, self.context, measurement)
+
+    def _measurement(self, history: list[Status]) -> Status | None:
         if history and history[0].description == self._prefix + _MEASURING:
-            return True
+            return history[0]
         for status in filter(self._is_for_this_target, history):
             if status.state == "error":
                 break
             if status.state != "pending" and not status.description.startswith(self._prefix + NO_JUDGE_CHANGED):
-                if status is not history[0]:
-                    set_status(self.client, self.commit, self.context, status)
-                return True
-        return False
+                return status
+        return None
 
     @property
     def _prefix(self) -> str:

@@ -82,6 +82,16 @@ def test_a_pass_against_another_target_does_not_survive_retargeting(shop, hub, f
     assert hub.status(pull.head_sha).state == "pending"
 
 
+def test_a_verdict_returns_with_its_target(shop, hub):
+    pull = hub.open_pull(SLOPPY, fork=True)
+    hub.commit({}, branch="stacked", parent=pull.head_sha)
+    shop.run(calibrate(pull))
+    for target in ("stacked", "main"):
+        pull.base = target
+        shop.run(events.workflow_run(pull))
+    assert shop.states(pull.head_sha) == ["pending", "failure", "success", "failure"]
+
+
 def test_approval_does_not_carry_over_to_the_next_push(shop, hub):
     pull = hub.open_pull(THOROUGH, fork=True)
     shop.run(calibrate(pull))
