@@ -7,6 +7,8 @@ from gate.github.client import Client, RefusedError
 from gate.github.permission import can_write
 from gate.github.pulls import Pull, open_pulls_at, read_pull
 
+_CLOSED = Skip("The pull request is closed.")
+
 
 class Subjects:
     def __init__(self, client: Client, default_branch: str, *, release: bool) -> None:
@@ -18,7 +20,11 @@ class Subjects:
         if isinstance(plan, Command):
             return self._approved_by(plan)
         if isinstance(plan, Subject):
-            return self.as_of_now(plan)
+            if plan.pull is None:
+                return self.as_of_now(plan)
+            pull = read_pull(self._client, plan.pull)
+            # Once merged it differs from its target in nothing, and would pass whatever it did.
+            return self._of(pull, plan.commit, may_spend=plan.may_spend) if pull.is_open else _CLOSED
         pulls = open_pulls_at(self._client, plan.commit, source=plan.source)
         if not pulls:
             return Skip("That commit is no longer the head of an open pull request.")
@@ -37,7 +43,7 @@ class Subjects:
             return Skip(f"`/calibrate` needs write access, which {command.commenter} does not have.")
         pull = read_pull(self._client, command.pull)
         if not pull.is_open:
-            return Skip("The pull request is closed.")
+            return _CLOSED
         if not pull.head.startswith(command.digits):
             return Skip(f"{command.digits} is not the head commit. Review it, then comment `/calibrate {pull.head}`.")
         return self._of(pull, pull.head, may_spend=True)

@@ -45,6 +45,24 @@ def test_a_push_that_undoes_the_change_updates_the_old_comment(shop, hub):
     assert "0.4" not in comment.body
 
 
+@pytest.mark.parametrize("end", ["merge", "close"])
+def test_a_run_after_the_pull_request_has_ended_leaves_its_report(shop, hub, end):
+    pull = hub.open_pull(SLOPPY)
+    event = events.pull_request(pull)
+    shop.run(event)
+    body = pull.comments[0].body
+    getattr(pull, end)()
+    assert shop.run(event).verdict == "skipped"
+    assert (shop.states(pull.head_sha), pull.comments[0].body) == (["pending", "failure"], body)
+
+
+def test_a_pull_request_that_is_merged_during_its_run_still_gets_the_verdict(shop, hub):
+    pull = hub.open_pull(SLOPPY)
+    hub.inject(pull.merge, "POST", "/statuses/")
+    shop.run(events.pull_request(pull))
+    assert shop.states(pull.head_sha) == ["pending", "failure"]
+
+
 def test_a_change_on_the_target_branch_is_not_the_pull_requests(shop, hub):
     pull = hub.open_pull(UNRELATED)
     hub.commit(SLOPPY)
