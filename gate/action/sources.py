@@ -30,8 +30,8 @@ def open_sources(client: Client, subject: Subject, inputs: Inputs, runner: Runne
         return Sources(files, None, None, (head,))
     ancestry = find_ancestry(client, subject.target, subject.commit)
     base = ancestry.merge_base
-    if reads_workspace and subject.pull is not None and not _is_checked_out(runner, subject.commit):
-        # A checkout takes the test merge commit, which holds the target's newer changes too.
+    if reads_workspace and subject.pull is not None and _holds_test_merge(runner, subject):
+        # It holds the target's newer changes too.
         base = first_parent(client, runner.event.sha)
     return Sources(files, GitHubTree(objects, base), GitHubTree(objects, ancestry.tip), (head, started_on))
 
@@ -47,6 +47,13 @@ def _workspace(runner: Runner, config: str, head: Tree) -> Tree:
     return workspace
 
 
-def _is_checked_out(runner: Runner, commit: str) -> bool:
+def _holds_test_merge(runner: Runner, subject: Subject) -> bool:
+    """A checkout takes the test merge commit, unless its `ref` names a commit or a branch."""
     file = runner.workspace / ".git" / "HEAD"
-    return file.is_file() and file.read_bytes().strip() == commit.encode()
+    checked_out = file.read_text("utf-8", errors="replace").strip() if file.is_file() else ""
+    branch = runner.event.payload["pull_request"]["head"]["ref"]
+    if checked_out in (subject.commit, f"ref: refs/heads/{branch}"):
+        return False
+    if checked_out == f"ref: refs/heads/{subject.target}":
+        raise InputError("The workspace holds the target branch, not the pull request. Remove the checkout's `ref`.")
+    return True

@@ -1,5 +1,7 @@
 """The main job: a pull request from the repository itself."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.action.shop import CAREFUL, CASES, CONFIG, FILES, SLOPPY, THOROUGH, UNRELATED, cases, config, judge
@@ -159,6 +161,28 @@ def test_the_test_merge_commit_in_the_workspace_is_compared_with_its_own_parent(
     hub.commit(SLOPPY)
     run = shop.run(events.pull_request(pull), source="workspace", checkout=pull.merge_sha)
     assert (run.verdict, run.calls) == ("pass", 0)
+
+
+def run_on_checkout(shop, pull, commit, head):
+    environ = shop.environ(events.pull_request(pull), source="workspace", checkout=commit)
+    git = Path(environ["GITHUB_WORKSPACE"], ".git")
+    git.mkdir()
+    (git / "HEAD").write_text(f"{head}\n")
+    return shop.run_in(environ)
+
+
+@pytest.mark.parametrize("head", ["{0.head_sha}", "ref: refs/heads/{0.branch}"], ids=["commit", "branch"])
+def test_a_checkout_of_the_head_is_compared_with_the_merge_base(shop, hub, head):
+    pull = hub.open_pull(UNRELATED)
+    hub.commit(THOROUGH)
+    run = run_on_checkout(shop, pull, pull.head_sha, head.format(pull))
+    assert (run.verdict, run.calls) == ("pass", 0)
+
+
+def test_a_checkout_of_the_target_branch_is_refused(shop, hub):
+    pull = hub.open_pull(SLOPPY)
+    run = run_on_checkout(shop, pull, hub.branches["main"], "ref: refs/heads/main")
+    assert (run.exit_status, shop.states(pull.head_sha)) == (2, ["error"])
 
 
 def test_a_link_out_of_the_workspace_is_refused(shop, hub, tmp_path):
