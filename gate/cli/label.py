@@ -48,7 +48,9 @@ def command(
     if sample is None and (size, seed) != (None, None):
         raise InputError("--size and --seed describe a sample. Add --sample FILE.")
     if not all(map(importlib.util.find_spec, ("flask", "filelock"))):
-        raise InputError("The labelling page is an optional extra. Install it: pip install 'llm-kappa-gate[label]'")
+        raise InputError(
+            "The labelling page is an optional extra. In a clone of Kappa Gate, run: pip install '.[label]'"
+        )
     from gate.labelling.assignment import assign
     from gate.labelling.desk import Desk
     from gate.labelling.sample import add_sample

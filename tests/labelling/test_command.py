@@ -48,7 +48,7 @@ def test_without_the_extra_it_says_what_to_install(make_project, monkeypatch):
     make_project("cases.jsonl", numbered(1))
     monkeypatch.setitem(sys.modules, "flask", None)
     result = CliRunner().invoke(main, ["label"])
-    assert (result.exit_code, "pip install 'llm-kappa-gate[label]'" in result.stderr) == (2, True)
+    assert (result.exit_code, "clone of Kappa Gate, run: pip install '.[label]'" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(
