@@ -7,10 +7,17 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 from gate.spec import limits
 from gate.spec.document import Section, Text, as_written
 from gate.spec.policy import Percent, Policy
+from gate.spec.text import quoted
 
 
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
+
+
+def _as_names(value: object) -> object:
+    if isinstance(value, str) and "," in value:
+        raise ValueError(f"put [ ] around a list, as in {quoted(f'[{value}]')}.")
+    return _as_list(value)
 
 
 _Word = str | float | bool
@@ -22,7 +29,7 @@ Name = Annotated[
 Names = Annotated[
     tuple[Name, ...],
     Field(min_length=1, max_length=limits.COLUMNS),
-    BeforeValidator(_as_list, json_schema_input_type=_Word | list[_Word]),
+    BeforeValidator(_as_names, json_schema_input_type=_Word | list[_Word]),
 ]
 FilePath = Annotated[str, Field(min_length=1, max_length=limits.PATH_CHARACTERS)]
 ModelName = Annotated[str, Field(min_length=1, max_length=300), BeforeValidator(as_written)]
@@ -81,7 +88,8 @@ def _as_probe(value: object) -> object:
 
 
 def _as_probes(value: object) -> object:
-    return {str(name): None for name in value} if isinstance(value, list) else value
+    names = _as_names(value)
+    return {str(name): None for name in names} if isinstance(names, list) else names
 
 
 _ProbeSetting = Annotated[ProbeConfig, BeforeValidator(_as_probe, json_schema_input_type=float | ProbeConfig | None)]
@@ -100,6 +108,15 @@ def _check_params(params: dict[str, Any]) -> dict[str, Any]:
         if key in params:
             raise ValueError(f"`{key}` is set by Kappa Gate. Remove it from here.")
     return params
+
+
+_REQUEST_KEYS = ("temperature", "top_p", "seed", "stop", "max_tokens", "max_completion_tokens", "reasoning_effort")
+_MISPLACED = {
+    **dict.fromkeys(_REQUEST_KEYS, "Put it under a judge's `params`."),
+    **dict.fromkeys(Policy.model_fields, "Put it under `policy`."),
+    **dict.fromkeys(("base_url", "api_base", "url"), "Set the environment variable `OPENAI_BASE_URL` instead."),
+    **dict.fromkeys(("api_key", "key", "token"), "Set the environment variable `OPENAI_API_KEY` instead."),
+}
 
 
 class JudgeConfig(Section):
@@ -154,6 +171,12 @@ class JudgeConfig(Section):
     prices: Prices | None = Field(None, description="Dollars for a million `input` and `output` tokens.")
     policy: Policy = Field(default_factory=Policy, description="Limits for this judge, over the file's.")
 
+    @classmethod
+    def _advice_on(cls, key: str) -> str:
+        if key in Config.model_fields:
+            return "Put it at the top level."
+        return _MISPLACED.get(key) or super()._advice_on(key)
+
 
 def _as_share(rate: float) -> float:
     return rate if rate <= 1 else rate / 100
@@ -190,3 +213,9 @@ class Config(Section):
         5, ge=0, le=50, description="Cases quoted in each section of a comment. `0` keeps all case text out."
     )
     release: tuple[Bar, ...] = Field((), description="The bars that `kappa-gate release` applies.")
+
+    @classmethod
+    def _advice_on(cls, key: str) -> str:
+        if key in JudgeConfig.model_fields:
+            return "Put it under a judge."
+        return _MISPLACED.get(key) or super()._advice_on(key)

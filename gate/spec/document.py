@@ -1,5 +1,6 @@
 """YAML files read into models, with errors that give the line."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
@@ -32,12 +33,17 @@ class Section(BaseModel):
         defer_build=True,
     )
 
+    @classmethod
+    def _advice_on(cls, key: str) -> str:
+        """What to do about a key that does not belong here."""
+        return suggest(key, cls.model_fields)
+
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, data: object) -> object:
         for key, value in data.items() if isinstance(data, dict) else ():
             if key not in cls.model_fields:
-                text = f"unknown key {quoted(key)}. {suggest(key, cls.model_fields)}"
+                text = f"unknown key {quoted(key)}. {cls._advice_on(key)}"
             elif isinstance(value, bool) and cls.model_fields[key].annotation in (int, float, float | None):
                 # Read as 0, `min_kappa: false` would pass almost anything.
                 text = f"{quoted(key)} cannot be {quoted(as_written(value))}. Give it a number, or remove it."
@@ -94,7 +100,11 @@ def _explain_invalid(problem: ErrorDetails, source: Source) -> InputError:
     location, kind, context = problem["loc"], problem["type"], problem.get("ctx", {})
     if kind == "bad_key":
         return source.error((*location, context["key"]), context["text"])
-    key = quoted(next((step for step in reversed(location) if isinstance(step, str) and step != "[key]"), ""))
+    # Where a key itself is at fault, the mapping that holds it is the one to name.
+    owner = location[:-2] if location[-1:] == ("[key]",) else location
+    key = quoted(next((step for step in reversed(owner) if isinstance(step, str)), ""))
+    if owner != location:
+        key = f"a name in {key}"
     if kind == "missing" and isinstance(location[-1], int):
         return source.error(location, f"{key} needs two values. Write them as [first, second].")
     if kind == "missing":
@@ -107,5 +117,8 @@ def _explain_invalid(problem: ErrorDetails, source: Source) -> InputError:
         noun = "characters" if isinstance(problem["input"], str) else "entries"
         bound = f"at most {context['max_length']:,}" if "max_length" in context else f"at least {context['min_length']}"
         return source.error(location, f"{key} has the wrong number of {noun}. Give it {bound}.")
+    if kind == "literal_error":
+        advice = suggest(str(problem["input"]), re.findall("'(.*?)'", context["expected"]))
+        return source.error(location, f"{key} cannot be {quoted(problem['input'])}. {advice}")
     wanted = _WANTED.get(kind, problem["msg"].replace("Input should", "it should"))
     return source.error(location, f"{key} cannot be {quoted(problem['input'])}: {wanted}.")

@@ -70,8 +70,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def suggest(wrong: str, valid: Iterable[str]) -> str:
-    """A sentence that names the nearest valid choice, and then all of them."""
+    """A sentence that names a valid choice that is near, or else all of them."""
     choices = list(valid)
-    nearest = difflib.get_close_matches(wrong[:100].lower(), choices, n=1, cutoff=0.5)
-    guess = f"Did you mean {quoted(nearest[0])}? " if nearest else ""
-    return f"{guess}The choices are {listed(choices)}." if choices else "Add it."
+    by_lower = {choice.lower(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(wrong[:100].lower(), by_lower, n=1, cutoff=0.65):
+        return f"Did you mean {quoted(by_lower[nearest[0]])}?"
+    return f"The choices are {listed(choices)}." if choices else "Add it."

@@ -55,7 +55,6 @@ def test_rules_keep_a_probe_that_the_other_side_dropped_or_eased():
 
 BAD_KEYS = [
     ({"modle": "m"}, 9, "unknown key `modle`. Did you mean `model`?"),
-    ({"base_url": "http://localhost"}, 9, "unknown key `base_url`"),
     ({"endpoint": "http://localhost"}, 9, "Its URL goes in `AZURE_BASE_URL`"),
     ({"generator": None}, 3, "the key `generator` is missing here. Add it."),
     ({"generator": "false"}, 7, "name the model that wrote the answers"),
@@ -120,6 +119,28 @@ def test_a_bad_config_is_refused_with_its_line_and_the_fix(keys, line, words):
     message = refusal(exam, **keys)
     assert message.startswith(f"gate.yml, line {line}: ")
     assert words in message
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        (config(modle="m"), "`modle`. Did you mean `model`?"),
+        (config(temperature=0), "`temperature`. Put it under a judge's `params`."),
+        (config(base_url="x"), "`base_url`. Set the environment variable `OPENAI_BASE_URL` instead."),
+        (config(api_key="x"), "`api_key`. Set the environment variable `OPENAI_API_KEY` instead."),
+        (config(min_kappa=0.7), "`min_kappa`. Put it under `policy`."),
+        (config() + "min_kappa: 0.7", "`min_kappa`. Put it under `policy`."),
+        (config() + "slices: [a]", "`slices`. Put it under a judge."),
+        (config(samples=0), "`samples`. Put it at the top level."),
+        (config(prices="{inbound: 1}"), "`inbound`. The choices are `input`, `output`."),
+        (config(show="question, answer"), "`show`: put [ ] around a list, as in `[question, answer]`."),
+        (config(probes="empty, repeat"), "`probes`: put [ ] around a list, as in `[empty, repeat]`."),
+        (config(probes="[injecton]"), "a name in `probes` cannot be `injecton`. Did you mean `injection`?"),
+        (config(placeholders="jinja"), "`placeholders` cannot be `jinja`. The choices are `double`, `single`."),
+    ],
+)
+def test_a_likely_mistake_gets_its_own_remedy_and_no_more(text, ending):
+    assert refusal(project, {"gate.yml": text}).endswith(ending)
 
 
 @pytest.mark.parametrize(
