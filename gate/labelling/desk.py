@@ -9,7 +9,7 @@ from gate.errors import InputError
 from gate.labelling.assignment import Assignment
 from gate.labelling.editing import Edit
 from gate.spec.cases import Case, content_columns, digest, read_cases, require_columns, shown_columns
-from gate.spec.labels import read_labels
+from gate.spec.labels import read_labels, respellings
 from gate.spec.scale import Mark, Scale, spelling
 from gate.spec.tables import Row, Table
 from gate.spec.text import quoted
@@ -63,7 +63,6 @@ class Desk:
     def __init__(self, assignment: Assignment) -> None:
         self.assignment = assignment
         self._judge, self._file, self._own = assignment.judge, assignment.file, assignment.own
-        self._respelled = {spelling(text): level for text, level in assignment.label_values.items()}
         self._given: dict[tuple[str, str], str] = {}
         self._last: _State | None = None
         self._lock = threading.Lock()
@@ -187,7 +186,7 @@ class Desk:
         return mark
 
     def _read(self, text: str, scale: Scale) -> Mark | None:
-        level = self._respelled.get(spelling(text), text)
+        level = respellings(self.assignment.label_values, scale).get(spelling(text), text)
         return (scale.mark(level) or scale.mark(text)) if level else None
 
     def _spell(self, mark: Mark, scale: Scale, column: Sequence[str]) -> str:

@@ -1,20 +1,26 @@
 """Human labels: read from their columns, and settled into one for each case and criterion."""
 
+import json
 import statistics
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from gate.errors import InputError
+from gate.spec import limits
 from gate.spec.cases import Case, content_columns, likeness, sameness
-from gate.spec.judge import Criterion, Judge
+from gate.spec.judge import Judge
 from gate.spec.prompt_examples import cases_in_prompts
-from gate.spec.scale import B, Mark, Scale, spelling
+from gate.spec.scale import B, Mark, Scale, as_number, spelling
 from gate.spec.tables import Row, Table
-from gate.spec.text import listed, loose, quoted
+from gate.spec.text import listed, loose, quoted, shorten
 
 Votes = tuple[Mark | None, ...]
+
+_LETTERS = {"y": "yes", "n": "no"}
+_DIGITS = {spelling("1"): "yes", spelling("0"): "no"}
+_MOST_UNKNOWN = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,13 +56,13 @@ def read_labels(
     spellings: Mapping[str, str | None],
 ) -> dict[str, Labels]:
     """`columns` gives each criterion's label columns; `spellings` is the config's `label_values`."""
-    respelled = {spelling(text): level for text, level in spellings.items()}
+    readers = {name: _VoteReader(table, each.scale, columns[name], spellings) for name, each in judge.criteria.items()}
+    _refuse_unknown(table, [reader for reader in readers.values() if reader.unknown])
     twins = {case.key: _Twins(*sameness(case, judge), *likeness(case, judge)) for case in cases}
     examples, content = cases_in_prompts(cases, judge), content_columns(judge)
     labels = {}
     for name, criterion in judge.criteria.items():
-        reader = _VoteReader(table, criterion, columns[name], respelled)
-        votes = [reader.read(row) for row in table.rows]
+        votes = [readers[name].read(row) for row in table.rows]
         for row, row_votes in zip(table.rows, votes, strict=True):
             if any(row_votes) and not any(row.cells[column].strip() for column in content):
                 raise InputError(f"{table.place(row)}: this row has a label and no case. Fill it in, or remove it.")
@@ -64,38 +70,63 @@ def read_labels(
     return labels
 
 
+def respellings(spellings: Mapping[str, str | None], scale: Scale, texts: Iterable[str] = ()) -> dict[str, str | None]:
+    """`label_values`, with Y/N and 1/0 for yes and no where nothing in it or in `texts` hints at another meaning."""
+    respelled = {spelling(text): level for text, level in spellings.items()}
+    if set(map(spelling, scale.levels)) not in ({"no", "yes"}, {"false", "true"}):
+        return respelled
+    if respelled.keys() & {*_LETTERS, "yes", "no", "true", "false"}:
+        return respelled
+    # Beside a 2, a 1 may be the lowest score.
+    numbered = any(as_number(text) is not None for text in {*respelled, *(set(map(spelling, texts)) - _DIGITS.keys())})
+    return {**respelled, **_LETTERS, **({} if numbered else _DIGITS)}
+
+
 class _VoteReader:
+    """`unknown` holds the first row, column and text of each value that is no label."""
+
     def __init__(
-        self,
-        table: Table,
-        criterion: Criterion,
-        columns: tuple[str, ...],
-        respelled: Mapping[str, str | None],
+        self, table: Table, scale: Scale, columns: tuple[str, ...], spellings: Mapping[str, str | None]
     ) -> None:
-        self._table, self._scale, self._columns, self._respelled = table, criterion.scale, columns, respelled
-        self._seen: dict[str, Mark | None] = {}
+        self._scale, self._columns = scale, columns
+        first: dict[str, tuple[Row, str]] = {}
+        for row in table.rows:
+            for column in columns:
+                first.setdefault(row.cells.get(column, ""), (row, column))
+        respelled = respellings(spellings, scale, first)
+        self._marks: dict[str, Mark | None] = {}
+        self.unknown: dict[str, tuple[Row, str, str]] = {}
+        for text, (row, column) in first.items():
+            level = respelled.get(spelling(text), text) if loose(text) else None
+            # `label_values` serves all criteria, so a spelling may stand for a level that this one lacks.
+            self._marks[text] = (scale.mark(level) or scale.mark(text)) if level else None
+            if level and self._marks[text] is None:
+                self.unknown.setdefault(spelling(text), (row, column, text))
 
     def read(self, row: Row) -> Votes:
-        return tuple(self._vote(row, column) for column in self._columns)
+        return tuple(self._marks[row.cells.get(column, "")] for column in self._columns)
 
-    def _vote(self, row: Row, column: str) -> Mark | None:
-        text = row.cells.get(column, "")
-        if text not in self._seen:
-            level = self._respelled.get(spelling(text), text) if loose(text) else None
-            # `label_values` serves all criteria, so a spelling may stand for a level that this one lacks.
-            mark = (self._scale.mark(level) or self._scale.mark(text)) if level else None
-            if mark is None and level:
-                raise InputError(
-                    f"{self._table.place(row)}: {quoted(text)} in column {quoted(column)} is not a label. "
-                    f"Use {self._allowed()}, leave it blank, or map it under `label_values`."
-                )
-            self._seen[text] = mark
-        return self._seen[text]
-
-    def _allowed(self) -> str:
+    def complaint(self, table: Table) -> str:
+        (row, column, text), *rest = self.unknown.values()
+        others = [f"{quoted(other)} ({table.unit} {at.number})" for at, _, other in rest[: _MOST_UNKNOWN - 1]]
+        if len(rest) > len(others):
+            others.append(f"any of {len(rest) - len(others):,} more")
+        nor = f", nor is {' or '.join(others)}" if others else ""
+        allowed = f"one of {listed(self._scale.levels)}"
         if self._scale.range:
-            return "a number from {:g} to {:g}, `pass` or `fail`".format(*self._scale.range)
-        return f"one of {listed(self._scale.levels)}"
+            allowed = "a number from {:g} to {:g}, `pass` or `fail`".format(*self._scale.range)
+        return f"{table.place(row)}: {quoted(text)} in column {quoted(column)} is not a label{nor}. Use {allowed}."
+
+
+def _refuse_unknown(table: Table, readers: Sequence[_VoteReader]) -> None:
+    if not readers:
+        return
+    texts = {key: text for reader in readers for key, (_, _, text) in list(reader.unknown.items())[:_MOST_UNKNOWN]}
+    keys = (json.dumps(shorten(text.strip(), limits.NAME_CHARACTERS), ensure_ascii=False) for text in texts.values())
+    raise InputError(
+        f"{' '.join(reader.complaint(table) for reader in readers)} Or add this to the judge, with a level or null "
+        f"for each LEVEL: `label_values: {{{', '.join(f'{key}: LEVEL' for key in keys)}}}`"
+    )
 
 
 def _settle_all(

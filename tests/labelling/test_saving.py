@@ -143,3 +143,9 @@ def test_a_file_that_cannot_be_labelled_is_refused_at_the_start(make_project, sp
     spoil(make_project("cases.csv", CASES))
     with pytest.raises(InputError, match=cause):
         open_desk()
+
+
+def test_a_column_of_ones_and_zeros_goes_on_in_them(make_project):
+    file = make_project("cases.csv", "question,answer,grounded\nq,one,1\nq,two,0\nq,three,\n")
+    give(open_desk(), "three", "no")
+    assert file.read_text().endswith("q,three,0\n")

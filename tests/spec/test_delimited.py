@@ -86,7 +86,7 @@ REFUSED = {
     "UTF-16": (CASES.encode("utf-16"), "line 1: this file is not UTF-8", "Save it again"),
     "UTF-16 with no mark": (CASES.encode("utf-16-le"), "line 1: this file is not UTF-8", "Save it again"),
     "unknown label": (CASES.replace(",no", ",maybe"), "row 3: `maybe` in column `ok`", "one of `no`, `yes`"),
-    "a mark for a label": (CASES.replace(",no", ",*"), "row 3: `*` in column `ok`", "`label_values`"),
+    "a mark for a label": (CASES.replace(",no", ",*"), "row 3: `*` in column `ok`", "`label_values: {"),
     "missing column": ("Title\n" + CASES.replace("answer", "answr"), "row 2: there is no column `answer`", "`answr`?"),
     "missing labels": (CASES.replace(",ok", ",verdict"), "row 1: there is no column `ok`", "(see `labels`)"),
     "repeated id": (CASES.replace("\n2,", "\n1 ,"), "row 3: the id `1` is already in row 2", "its own id"),

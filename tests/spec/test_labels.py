@@ -120,6 +120,43 @@ def test_a_respelling_for_one_criterion_leaves_anothers_levels_alone():
     assert (read(found), read(found, "depth")) == ([("row 2", "A", "yes")], [("row 2", "A", "1")])
 
 
+def labelled(*labels):
+    return "question,answer,ok\n" + "".join(f"Q,A{number},{label}\n" for number, label in enumerate(labels))
+
+
+def test_letters_and_digits_stand_for_yes_and_no():
+    found = exam_of(labelled("Y", "n", "1", "0.0"), reply="{ok: {field: ok, levels: [yes, no]}}")
+    assert [label for _, _, label in read(found)] == ["yes", "no", "yes", "no"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "keys"),
+    [
+        (["1", "2"], {}),
+        (["1", "2"], {"label_values": "{2: yes}"}),
+        (["0", "1"], {"label_values": "{1: no}"}),
+        (["Y", "no"], {"label_values": "{yes: no, no: yes}"}),
+        (["1", "0"], {"reply": "{ok: {field: ok, levels: [fail, pass]}}"}),
+        (["1", "0"], {"reply": "{ok: {field: ok, levels: [no, partly, yes]}}"}),
+    ],
+)
+def test_a_letter_or_digit_that_could_mean_something_else_is_refused(labels, keys):
+    assert f"row 2: `{labels[0]}` in column `ok` is not a label" in refusal(exam_of, labelled(*labels), **keys)
+
+
+def test_one_message_lists_every_unknown_label_with_a_line_that_mends_them():
+    content = "question,answer,ok,depth\nQ,a,good,1\nQ,b,GOOD,deep\nQ,c,n/a: skip,2\nQ,d,bad,3\n"
+    message = refusal(exam_of, content, reply=TWO_CRITERIA)
+    assert "row 2: `good` in column `ok` is not a label, nor is `n/a: skip` (row 4) or `bad` (row 5)." in message
+    assert "row 3: `deep` in column `depth`" in message
+    line = message.split("`label_values: ")[1].rstrip("`").replace("LEVEL", "null")
+    assert len(read(exam_of(content, reply=TWO_CRITERIA, label_values=line), "depth")) == 3
+
+
+def test_a_column_of_free_text_is_not_listed_in_full():
+    assert "any of 480 more" in refusal(exam_of, labelled(*(f"note {number}" for number in range(500))))
+
+
 @pytest.mark.parametrize(("top", "label"), [(1, "1.2"), (1, "70%"), (1, "inf"), (5000, '"1,000"')])
 def test_a_number_off_the_range_or_with_two_readings_is_refused(top, label):
     reply = f"{{ok: {{field: ok, range: [0, {top}], pass_at: 1}}}}"
