@@ -4,6 +4,7 @@ import time
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 from gate.action.cache import open_store
@@ -11,7 +12,7 @@ from gate.action.inputs import Inputs, Runner, endpoint_environment, read_inputs
 from gate.action.log import Log
 from gate.action.measure import Measurement
 from gate.action.outputs import write_outputs
-from gate.action.plan import AfterOutsiderRun, AfterOwnRun, Skip, Subject, default_branch, plan_for
+from gate.action.plan import AfterOutsiderRun, AfterOwnRun, Skip, Subject, checks_out_subject, default_branch, plan_for
 from gate.action.publish import Publisher
 from gate.action.result import Result, failed, skipped
 from gate.action.sources import open_sources
@@ -94,9 +95,22 @@ class _Run:
 
     def _measure(self, subject: Subject, publisher: Publisher) -> Result:
         inputs, runner = self._inputs, self._runner
-        sources = open_sources(self._client, subject, inputs, runner)
-        store = partial(open_store, inputs, runner, sources.committed, self._log)
-        return Measurement(subject, sources, inputs, endpoint_environment(self._environ), store, publisher.begin).run()
+        has_begun = False
+
+        def begin() -> None:
+            nonlocal has_begun
+            has_begun = True
+            publisher.begin()
+
+        try:
+            sources = open_sources(self._client, subject, inputs, runner)
+            store = partial(open_store, inputs, runner, sources.committed, self._log)
+            return Measurement(subject, sources, inputs, endpoint_environment(self._environ), store, begin).run()
+        except InputError:
+            if not has_begun and not checks_out_subject(runner.event):
+                # A run with a checkout may have measured what this one cannot read, and that verdict must stand.
+                self._publish_on(replace(subject, may_spend=False))
+            raise
 
     def _clear_pending(self, plan: AfterOwnRun) -> Result:
         status = GateStatus(self._client, plan.commit, self._inputs.context)

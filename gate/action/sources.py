@@ -8,6 +8,7 @@ from gate.errors import InputError
 from gate.github.client import Client
 from gate.github.pulls import find_ancestry, first_parent
 from gate.github.tree import GitHubTree, Objects
+from gate.spec.project import open_project
 from gate.spec.tree import FolderTree, Tree
 
 
@@ -24,6 +25,8 @@ class Sources:
 def open_sources(client: Client, subject: Subject, inputs: Inputs, runner: Runner) -> Sources:
     objects = Objects(client)
     head, started_on = GitHubTree(objects, subject.commit), GitHubTree(objects, runner.event.sha)
+    if not checks_out_subject(runner.event):
+        _require_committed_files(head, inputs.config)
     reads_workspace = inputs.from_workspace and checks_out_subject(runner.event)
     files = _workspace(runner, inputs.config, head) if reads_workspace else head
     if subject.target is None:
@@ -34,6 +37,19 @@ def open_sources(client: Client, subject: Subject, inputs: Inputs, runner: Runne
         # It holds the target's newer changes too.
         base = first_parent(client, runner.event.sha)
     return Sources(files, GitHubTree(objects, base), GitHubTree(objects, ancestry.tip), (head, started_on))
+
+
+def _require_committed_files(head: Tree, config: str) -> None:
+    """A generated file is missing from both commits, so it would read as unchanged whatever happens to its source."""
+    project = open_project(head, config)
+    if project is None:
+        return
+    for path in (path for name in project.config.judges for path in project.files(name)):
+        if head.version(path) is None:
+            raise InputError(
+                f"{path} is not committed. If the workflow generates it, push this change to a branch of this "
+                "repository and open a pull request from there. Otherwise, commit the file or mend its path."
+            )
 
 
 def _workspace(runner: Runner, config: str, head: Tree) -> Tree:

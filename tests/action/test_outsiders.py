@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.action.shop import CONFIG, SLOPPY, THOROUGH, UNRELATED, config
+from tests.action.shop import CONFIG, SLOPPY, THOROUGH, UNRELATED, cases, config
 from tests.support.github import DEPENDABOT, WORKFLOW_TOKEN, ServerError, events
 
 OUTSIDERS = pytest.mark.parametrize("origin", [{"fork": True}, {"author": DEPENDABOT}], ids=["fork", "dependabot"])
@@ -183,6 +183,33 @@ def test_the_default_branchs_checkout_is_not_taken_for_the_pull_request(shop, hu
     pull = hub.open_pull(SLOPPY, fork=True)
     shop.run(start(pull), source="workspace", checkout=hub.branches["main"])
     assert hub.status(pull.head_sha).state == ("failure" if start is calibrate else "pending")
+
+
+@pytest.mark.parametrize("start", [events.workflow_run, events.pull_request_target, calibrate])
+def test_generated_labels_that_cannot_be_seen_do_not_pass_as_unchanged(shop, hub, start):
+    hub.commit({"cases.jsonl": None, "raw.txt": "one"})
+    pull = hub.open_pull({"raw.txt": "two"}, fork=True)
+    run = shop.run(start(pull))
+    assert (run.exit_status, shop.states(pull.head_sha)) == (2, ["error"])
+    assert "push this change to a branch" in gate_comments(pull)[0].body
+
+
+@pytest.mark.parametrize("committed", [None, "version https://git-lfs.github.com/spec/v1\n"], ids=["generated", "lfs"])
+@pytest.mark.parametrize(("files", "state"), [(SLOPPY, "failure"), (THOROUGH, "success")])
+def test_the_command_leaves_a_verdict_that_needed_the_checkout(shop, hub, committed, files, state):
+    hub.commit({"cases.jsonl": committed})
+    pull = hub.open_pull(files)
+    checkout = hub.git.commit({"cases.jsonl": cases()}, pull.merge_sha)
+    shop.run(events.pull_request(pull), source="workspace", checkout=checkout)
+    body = gate_comments(pull)[0].body
+    assert shop.run(calibrate(pull)).verdict == "error"
+    assert (shop.states(pull.head_sha), gate_comments(pull)[0].body) == (["pending", state], body)
+
+
+def test_bad_input_that_is_found_after_the_command_has_begun_ends_its_pending(shop, hub):
+    pull = hub.open_pull(THOROUGH, fork=True)
+    assert shop.run(calibrate(pull), mode="release").exit_status == 2  # the config has no bars
+    assert shop.states(pull.head_sha, "kappa-gate/release") == ["pending", "error"]
 
 
 @pytest.mark.parametrize(("fork", "verdict"), [(True, "pending"), (False, "fail")])
