@@ -32,7 +32,7 @@ inputs:
     description: "`true` stops calling a judge once it can no longer pass."
     default: "false"
   shard:
-    description: "`I/N` makes one part of the calls and only stores the replies, with no status or comment."
+    description: "`I/N` makes one part of the calls and only stores the replies, with no verdict or comment."
 
 outputs:
   verdict:

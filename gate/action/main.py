@@ -70,13 +70,13 @@ class _Run:
         plan = plan_for(self._runner.event)
         if isinstance(plan, Skip):
             return skipped(plan.reason)
+        subjects = Subjects(self._client, default_branch(self._runner.event), release=self._inputs.release)
         if isinstance(plan, AfterOwnRun):
-            return self._clear_pending(plan)
+            return self._clear_up(plan, subjects)
         if isinstance(plan, Subject):
             self._publish_on(plan)
         elif isinstance(plan, AfterOutsiderRun):
             self._publish_on(Subject(plan.commit, may_spend=False))
-        subjects = Subjects(self._client, default_branch(self._runner.event), release=self._inputs.release)
         subject = subjects.find(plan)
         if isinstance(subject, Skip):
             return skipped(subject.reason)
@@ -112,13 +112,18 @@ class _Run:
                 self._publish_on(replace(subject, may_spend=False))
             raise
 
-    def _clear_pending(self, plan: AfterOwnRun) -> Result:
-        status = GateStatus(self._client, plan.commit, self._inputs.context)
-        reason = "The job ended before it had a verdict. Run it again."
-        was_left = status.abandon(f"{self._runner.runs_url}/{plan.run_id}", reason)
-        return skipped(
-            "That run left its status pending; it is now an error." if was_left else "That run left no status pending."
+    def _clear_up(self, plan: AfterOwnRun, subjects: Subjects) -> Result:
+        run_url, reason = (
+            f"{self._runner.runs_url}/{plan.run_id}",
+            "The job ended before it had a verdict. Run it again.",
         )
+        if GateStatus(self._client, plan.commit, self._inputs.context).abandon(run_url, reason):
+            return skipped("That run left its status pending; it is now an error.")
+        if plan.source and (subject := subjects.headed_by(plan.commit, plan.source)):
+            status = Publisher(self._client, subject, self._inputs, self._runner, self._log).status
+            if status.answer_for_silent_run(run_url, reason, was_cancelled=plan.was_cancelled):
+                return skipped("That run set no status; it is now an error.")
+        return skipped("That run left nothing to clear up.")
 
     def _publish_on(self, subject: Subject) -> Publisher:
         publisher = Publisher(self._client, subject, self._inputs, self._runner, self._log)

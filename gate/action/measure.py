@@ -21,7 +21,7 @@ from gate.spec.text import counted
 
 @dataclass(frozen=True)
 class Measurement:
-    """`begin` is called once it is clear that the model will be asked."""
+    """`begin` is called before the model is asked."""
 
     subject: Subject
     sources: Sources
@@ -65,6 +65,7 @@ class Measurement:
         shard = Shard.parse(self.inputs.shard)
         if not self.subject.may_spend:
             return skipped("This run may not spend the key.")
+        self.begin()
         change = self._change()
         with self.open_store() as store:
             calls = run_interruptibly(fill_shard(change, Asking(store, self.environ), shard))

@@ -42,10 +42,15 @@ class AfterOutsiderRun:
 
 @dataclass(frozen=True)
 class AfterOwnRun:
-    """A run that sets its own status has ended badly, and may have left it pending."""
+    """A run that sets its own status has ended badly, perhaps before it had set any.
+
+    `source` is OWNER:BRANCH, where the run was for a pull request.
+    """
 
     commit: str
     run_id: str
+    source: str | None
+    was_cancelled: bool
 
 
 @dataclass(frozen=True)
@@ -103,11 +108,13 @@ def _for_finished_run(event: Event) -> Plan:
     if event.payload.get("action") != "completed":
         return Skip("The run has not finished.")
     is_own = _is_own(run["head_repository"], event) and run["actor"]["login"] != _DEPENDABOT
-    if not is_own and run["head_repository"] and run["event"] in ("pull_request", "pull_request_target"):
-        return AfterOutsiderRun(run["head_sha"], f"{run['head_repository']['owner']['login']}:{run['head_branch']}")
+    is_for_pull = run["head_repository"] and run["event"] in ("pull_request", "pull_request_target")
+    source = f"{run['head_repository']['owner']['login']}:{run['head_branch']}" if is_for_pull else None
+    if source and not is_own:
+        return AfterOutsiderRun(run["head_sha"], source)
     if run["conclusion"] in ("success", "skipped"):
         return Skip("That run sets its own status.")
-    return AfterOwnRun(run["head_sha"], str(run["id"]))
+    return AfterOwnRun(run["head_sha"], str(run["id"]), source, was_cancelled=run["conclusion"] == "cancelled")
 
 
 def _for_comment(payload: Mapping[str, Any]) -> Plan:

@@ -30,7 +30,10 @@ class Publisher:
     def begin(self) -> None:
         """A failure here is met again, and told, when the verdict is set."""
         try:
-            self.status.begin(self.runner.run_url)
+            if not self.inputs.shard:
+                self.status.begin(self.runner.run_url)
+            elif self.subject.pull is not None:  # the last job speaks only after the slowest shard
+                self.status.withdraw_stale_pass(self.runner.run_url)
         except GitHubError as error:
             self.log.say(f"Warning: {error}")
 

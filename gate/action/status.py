@@ -34,15 +34,31 @@ class GateStatus:
     def begin(self, run_url: str) -> None:
         self.set("pending", _MEASURING, run_url)
 
+    def withdraw_stale_pass(self, run_url: str) -> None:
+        if self._is_stale_pass(self._history()):
+            self.begin(run_url)
+
     def abandon(self, run_url: str, reason: str) -> bool:
         """Turn that run's `pending` into `error`, unless another run has spoken since."""
+        history = self._history()
         is_left = any(
             newest.state == "pending" and newest.url == run_url and newest.description.endswith(_MEASURING)
-            for newest in self._history()[:1]
+            for newest in history[:1]
         )
         if is_left:
-            self.set("error", reason, run_url)
+            self._set_error(history, reason, run_url)
         return is_left
+
+    def answer_for_silent_run(self, run_url: str, reason: str, *, was_cancelled: bool) -> bool:
+        """Set `error` where a run that died left the pass for an earlier target, or no status at all.
+
+        A cancelled run has most often made way for a newer one, so only a stale pass cannot wait for that.
+        """
+        history = self._history()
+        is_needed = self._is_stale_pass(history) if history else not was_cancelled
+        if is_needed:
+            self._set_error(history, reason, run_url)
+        return is_needed
 
     def is_taken(self) -> bool:
         """Whether the commit has a measured verdict, or is getting one."""
@@ -54,6 +70,16 @@ class GateStatus:
         measurement = self._measurement(history)
         if measurement and measurement is not history[0]:
             set_status(self.client, self.commit, self.context, measurement)
+
+    def _set_error(self, seen: list[Status], reason: str, run_url: str) -> None:
+        """GitHub has no conditional write, so what a live run has said since `seen` is put back on top."""
+        self.set("error", reason, run_url)
+        history = self._history()
+        if len(history) > len(seen) + 1 and history[0].url == run_url:
+            set_status(self.client, self.commit, self.context, history[1])
+
+    def _is_stale_pass(self, history: list[Status]) -> bool:
+        return any(newest.state == "success" and not self._is_for_this_target(newest) for newest in history[:1])
 
     def _measurement(self, history: list[Status]) -> Status | None:
         if history and history[0].description == self._prefix + _MEASURING:

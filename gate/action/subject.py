@@ -25,11 +25,15 @@ class Subjects:
             pull = read_pull(self._client, plan.pull)
             # Once merged it differs from its target in nothing, and would pass whatever it did.
             return self._of(pull, plan.commit, may_spend=plan.may_spend) if pull.is_open else _CLOSED
-        pulls = open_pulls_at(self._client, plan.commit, source=plan.source)
+        subject = self.headed_by(plan.commit, plan.source)
+        return subject or Skip("That commit is no longer the head of an open pull request.")
+
+    def headed_by(self, commit: str, source: str) -> Subject | None:
+        """The open pull request that a finished run was for. `source` is OWNER:BRANCH."""
+        pulls = open_pulls_at(self._client, commit, source=source)
         if not pulls:
-            return Skip("That commit is no longer the head of an open pull request.")
-        pull = min(pulls, key=lambda pull: pull.target != self._default_branch)
-        return self._of(pull, plan.commit, may_spend=False)
+            return None
+        return self._of(min(pulls, key=lambda pull: pull.target != self._default_branch), commit, may_spend=False)
 
     def as_of_now(self, subject: Subject) -> Subject:
         if subject.pull is not None:

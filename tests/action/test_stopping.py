@@ -1,11 +1,11 @@
-"""A crash or a cancelled job leaves no status pending."""
+"""A crash or a cancelled job leaves no status pending, and no pass that was for another target."""
 
 import signal
 from pathlib import Path
 
 import pytest
 
-from tests.action.shop import CASES, SLOPPY, THOROUGH, judge_answer
+from tests.action.shop import CASES, SLOPPY, THOROUGH, UNRELATED, judge_answer
 from tests.support.github import events
 from tests.support.judge_server import HANG
 
@@ -58,3 +58,67 @@ def test_the_companion_clears_what_a_hard_kill_left(shop, hub, processes, is_rer
     event.payload["workflow_run"]["id"] = int(environ["GITHUB_RUN_ID"])
     shop.run(event)
     assert shop.states(pull.head_sha) == states
+
+
+@pytest.fixture
+def retargeted(shop, hub):
+    """It passed into a branch with a bad prompt, and now brings that prompt to the default branch."""
+    hub.commit(SLOPPY, branch="stacked")
+    pull = hub.open_pull(UNRELATED, base="stacked")
+    shop.run(events.pull_request(pull))
+    pull.base = "main"
+    return pull
+
+
+@pytest.mark.parametrize("conclusion", ["failure", "cancelled"])
+def test_a_run_that_never_starts_does_not_leave_the_old_targets_pass(shop, retargeted, conclusion):
+    shop.run(events.workflow_run(retargeted, conclusion))
+    assert shop.states(retargeted.head_sha) == ["success", "error"]
+
+
+def test_a_shard_withdraws_the_old_targets_pass(shop, retargeted):
+    for shard in ("1/2", "2/2"):
+        shop.run(events.pull_request(retargeted, "edited"), shard=shard)
+        assert shop.states(retargeted.head_sha) == ["success", "pending"]
+
+
+def test_a_forks_shard_does_not_claim_to_be_measuring(shop, hub):
+    hub.commit(SLOPPY, branch="stacked")
+    pull = hub.open_pull(UNRELATED, base="stacked", fork=True)
+    shop.run(events.workflow_run(pull))
+    pull.base = "main"
+    shop.run(events.pull_request_target(pull, "edited"), shard="1/2")
+    shop.run(events.pull_request_target(pull, "edited"))
+    assert "/calibrate" in hub.status(pull.head_sha).description
+
+
+@pytest.mark.parametrize(("conclusion", "states"), [("failure", ["error"]), ("cancelled", [])])
+def test_a_run_that_sets_no_status_is_explained_unless_it_made_way(shop, hub, conclusion, states):
+    pull = hub.open_pull(UNRELATED)
+    shop.run(events.workflow_run(pull, conclusion))
+    assert shop.states(pull.head_sha) == states
+
+
+def test_a_dead_run_for_an_older_commit_is_left_alone(shop, hub):
+    pull = hub.open_pull(UNRELATED)
+    event, older = events.workflow_run(pull, "failure"), pull.head_sha
+    pull.push(THOROUGH)
+    shop.run(event)
+    assert hub.statuses(older) == hub.statuses(pull.head_sha) == []
+
+
+@pytest.mark.parametrize("base", ["main", "next"])
+@pytest.mark.parametrize(("files", "state"), [(THOROUGH, "success"), (SLOPPY, "failure")])
+def test_a_verdict_for_the_present_target_outlives_later_shards_and_dead_runs(shop, hub, base, files, state):
+    hub.commit(UNRELATED, branch=base)
+    pull = hub.open_pull(files, base=base)
+    shop.run(events.pull_request(pull))
+    shop.run(events.pull_request(pull, "edited"), shard="1/2")
+    shop.run(events.workflow_run(pull, "failure"))
+    assert shop.states(pull.head_sha) == ["pending", state]
+
+
+def test_a_newer_runs_verdict_that_arrives_during_the_clearing_up_is_put_back(shop, hub, retargeted):
+    hub.inject(lambda: shop.run(events.pull_request(retargeted, "edited")), "POST", "/statuses/")
+    shop.run(events.workflow_run(retargeted, "cancelled"))
+    assert shop.states(retargeted.head_sha) == ["success", "pending", "failure", "error", "failure"]

@@ -1,6 +1,6 @@
 # A pull request from a fork or from Dependabot gets no key and cannot set a status, so this workflow does.
 # If it changes a judge, no key is spent until someone with write access comments `/calibrate SHA`.
-# It also turns the `pending` that a killed run left behind into an error.
+# It also sets an error where a run died without a verdict.
 name: Kappa Gate for forks
 
 # The pull request is read as data through the API. Never add a step here that checks it out or runs it.
