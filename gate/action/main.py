@@ -105,7 +105,8 @@ class _Run:
         try:
             sources = open_sources(self._client, subject, inputs, runner)
             store = partial(open_store, inputs, runner, sources.committed, self._log)
-            return Measurement(subject, sources, inputs, endpoint_environment(self._environ), store, begin).run()
+            environ = endpoint_environment(self._environ)
+            return Measurement(subject, sources, inputs, environ, runner.run_url, store, begin).run()
         except InputError:
             if not has_begun and not checks_out_subject(runner.event):
                 # A run with a checkout may have measured what this one cannot read, and that verdict must stand.

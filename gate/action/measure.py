@@ -27,6 +27,7 @@ class Measurement:
     sources: Sources
     inputs: Inputs
     environ: Mapping[str, str]
+    run_url: str
     open_store: Callable[[], AbstractContextManager[Store]]
     begin: Callable[[], None]
 
@@ -38,14 +39,14 @@ class Measurement:
     def _check(self) -> Result:
         change = self._change()
         if not change.exams:
-            return decided(Report(verdict="pass").with_notices(change.notices), self.subject.commit, 0)
+            return decided(Report(verdict="pass").with_notices(change.notices), self.subject.commit, 0, self.run_url)
         if not self.subject.may_spend:
             return waiting(self.subject.commit, change)
         self.begin()
         with self.open_store() as store:
             report = run_interruptibly(calibrate(change, Asking(store, self.environ), fail_fast=self.inputs.fail_fast))
             store.prune()
-        return decided(report, self.subject.commit, change.samples)
+        return decided(report, self.subject.commit, change.samples, self.run_url)
 
     def _release(self) -> Result:
         from gate.runs.release import decide_release
@@ -57,7 +58,8 @@ class Measurement:
         with self.open_store() as store:
             report = run_interruptibly(decide_release(project, Asking(store, self.environ), base=base))
             store.prune()
-        return decided(report, self.subject.commit, min(each.config.samples for each in (project, base) if each))
+        samples = min(each.config.samples for each in (project, base) if each)
+        return decided(report, self.subject.commit, samples, self.run_url)
 
     def _fill_shard(self) -> Result:
         from gate.runs.shard import Shard, fill_shard

@@ -12,6 +12,7 @@ from gate.runs.change import Change
 
 _STATES = {"pass": "success", "fail": "failure", "error": "error", "pending": "pending"}
 _MOST_NOTICES = 10
+_MOST_CHARACTERS = 65_000  # GitHub takes 65,536, and the comment's marker needs some
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,16 @@ class Result:
         return _STATES.get(self.verdict)
 
 
-def decided(report: Report, commit: str, samples: int) -> Result:
+def decided(report: Report, commit: str, samples: int, run_url: str) -> Result:
     report = report.model_copy(update={"commit": commit})
     is_untouched = report.verdict == "pass" and not report.judges and not report.release
     untouched = NO_JUDGE_CHANGED + (" The gate itself changes: see the comment." if report.notices else "")
+    contents = "every case" if samples else "every figure"
+    link = f"\nThe HTML report, with {contents}, is among [this run's artifacts]({run_url}).\n" if report.judges else ""
     return Result(
         report.verdict,
         untouched if is_untouched else headline(report),
-        render_markdown(report, samples=samples),
+        render_markdown(report, samples=samples, most_characters=_MOST_CHARACTERS - len(link)) + link,
         exit_status(report),
         report,
         samples,

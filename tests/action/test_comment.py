@@ -77,9 +77,18 @@ def test_a_report_too_long_for_a_comment_loses_samples_and_keeps_its_table(shop,
     body = pull.comments[0].body
     page = as_html(body)
     assert len(body) <= 65_536
+    assert "/actions/runs/" in body
     assert body.count("Thinking aloud. Thinking") > 0 and body.count("Case case-") < 6 * 50
     assert all(name in "".join(re.findall("<table>.*?</table>", page, re.DOTALL)) for name in judges)
     assert page.count("<details") == page.count("</details>")
+
+
+@pytest.mark.parametrize(("files", "is_linked"), [(SLOPPY, True), (config(policy={"min_kappa": 0.1}), False)])
+def test_it_links_to_the_run_that_has_the_html_report(shop, hub, files, is_linked):
+    pull = hub.open_pull(files)
+    run = shop.run(events.pull_request(pull))
+    link = f'<a href="{hub.html_url}/actions/runs/{run.environ["GITHUB_RUN_ID"]}">'
+    assert [link in as_html(text) for text in (pull.comments[0].body, run.summary)] == [is_linked] * 2
 
 
 def test_samples_0_keeps_case_text_out_of_every_output(shop, hub):
