@@ -29,6 +29,10 @@ def is_answer(column: str) -> bool:
     return bool(_words(column) & _ANSWER) and not _words(column) & {"reference", "expected", "gold"}
 
 
+def is_remark(column: str) -> bool:
+    return bool(_REMARK.search(column))
+
+
 def generator_column(table: Table) -> str | None:
     return next((column for column in _GENERATOR if column in table.columns), None)
 

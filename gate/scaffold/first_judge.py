@@ -7,7 +7,8 @@ from pathlib import Path
 
 from gate.errors import InputError
 from gate.scaffold import columns, levels, starter_cases
-from gate.scaffold.rendering import render
+from gate.scaffold.rendering import as_yaml, render
+from gate.scaffold.reply import guess_reply
 from gate.spec import limits
 from gate.spec.cases import require_columns
 from gate.spec.prompt_file import read_prompt, split_reference
@@ -39,11 +40,18 @@ class Start:
 
 @dataclass
 class Draft:
-    """The judge's config entry, the files that go with it, and the guesses that the user should check."""
+    """The judge's config entry, the files that go with it, and the guesses that the user should check.
+
+    Where the entry's `reply` is only an example, the config has it in comments, so that no run can be paid for with it.
+    """
 
     entry: dict[str, object]
     files: dict[Path, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    reply_is_example: bool = False
+
+    def config(self, *, commented_reply: bool) -> str:
+        return render("config.yml", judge=JUDGE, entry=self.entry, commented_reply=commented_reply)
 
 
 @dataclass(frozen=True)
@@ -74,7 +82,7 @@ def draft_judge(start: Start) -> Draft:
     if compare:
         draft.entry["compare"] = compare
     _add_cases(draft, start, table, shown, compare, criterion)
-    draft.files = {start.config: render("config.yml", judge=JUDGE, entry=draft.entry), **draft.files}
+    draft.files = {start.config: draft.config(commented_reply=draft.reply_is_example), **draft.files}
     return draft
 
 
@@ -105,7 +113,17 @@ def _read_cases(start: Start, shown: tuple[str, ...]) -> Table | None:
 
 def _use_prompt(draft: Draft, start: Start, prompt: _Prompt, compare: tuple[str, str] | None, labels: list[str]) -> str:
     criterion = "better" if compare else "verdict"
-    reply = levels.guess_reply(prompt.text, pairwise=bool(compare))
+    reply = guess_reply(prompt.text, pairwise=bool(compare))
+    if reply:
+        draft.notes.append(f"`reply` is a guess from the prompt. Compare it with a real reply: {as_yaml(reply)}")
+    else:
+        own_levels = levels.in_order(labels) if levels.respelled(labels, levels.YES_NO) is None else levels.YES_NO
+        reply = {"pattern": r"Verdict: (\w+)", "levels": list(("a", "b", "tie") if compare else own_levels)}
+        draft.reply_is_example = True
+        draft.notes.append(
+            f"Could not tell from the prompt how to read a reply. You must set `reply` in {start.config} "
+            "before anything else. An example is there, in comments."
+        )
     draft.entry["prompt"] = start.from_config(start.prompt or "")
     if prompt.placeholders == "single":
         draft.entry["placeholders"] = "single"
@@ -115,7 +133,6 @@ def _use_prompt(draft: Draft, start: Start, prompt: _Prompt, compare: tuple[str,
     scale = reply.get("levels")
     if isinstance(scale, list) and not compare and (values := levels.respelled(labels, list(map(str, scale)))):
         draft.entry["label_values"] = values
-    draft.notes.append("`reply` is a guess from the prompt's wording. Compare it with a real reply.")
     return criterion
 
 

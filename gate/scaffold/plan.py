@@ -26,7 +26,8 @@ def plan_new_judge(start: Start) -> Plan:
     draft = draft_judge(start)
     if taken := next(filter(os.path.lexists, draft.files), None):
         raise InputError(f"{taken} exists, so nothing was written. Move it, or put --config in another folder.")
-    tree = _PlannedTree(FolderTree(boundary=repository_root(start.config)), draft.files)
+    trial = {**draft.files, start.config: draft.config(commented_reply=False)}
+    tree = _PlannedTree(FolderTree(boundary=repository_root(start.config)), trial)
     try:
         if project := open_project(tree, start.config.as_posix()):
             project.exam(JUDGE)

@@ -11,12 +11,12 @@ REPOSITORY = "OWNER/kappa-gate"
 _PLAIN = re.compile(r"(?!(?i:null|true|false)$)([A-Za-z_][A-Za-z0-9_./-]*|0|[1-9][0-9]{0,8})")
 
 
-def _as_yaml(value: object) -> str:
+def as_yaml(value: object) -> str:
     """A value on one line, quoted wherever YAML could read it as anything else."""
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_as_yaml, value))}]"
+        return f"[{', '.join(map(as_yaml, value))}]"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_as_yaml(key)}: {_as_yaml(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{as_yaml(key)}: {as_yaml(item)}" for key, item in value.items()) + "}"
     text = str(value)
     if isinstance(value, int | float) or _PLAIN.fullmatch(text):
         return text
@@ -35,6 +35,6 @@ def render(template: str, **values: object) -> str:
         keep_trailing_newline=True,
         undefined=StrictUndefined,
     )
-    environment.filters["yaml"] = _as_yaml
+    environment.filters["yaml"] = as_yaml
     environment.globals["repository"] = REPOSITORY
     return environment.get_template(f"{template}.jinja").render(values)

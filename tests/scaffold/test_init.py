@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
-import regex
 import yaml
 from click.testing import CliRunner
 
 from gate.cli import main
-from gate.scaffold.levels import guess_reply
+from gate.judging.reading import read_opinion
+from gate.judging.reply import Reply
 from gate.spec.project import open_local_project
 
 ROOT = Path(__file__).parents[2]
@@ -146,7 +146,7 @@ def test_an_existing_prompt_is_used_in_place(name, text, options):
 
 
 def test_a_prompt_with_two_answers_is_judged_in_both_orders():
-    Path("prompt.md").write_text("{{ question }}\nA: {{ answer_a }}\nB: {{ answer_b }}\nWhich is better?")
+    Path("prompt.md").write_text("{{ question }}\nA: {{ answer_a }}\nB: {{ answer_b }}\nWhich is better, A or B?")
     run("init", "--prompt", "prompt.md")
     assert exam().judge.compare == ("answer_a", "answer_b")
     assert all(case["answer_a"] != case["answer_b"] for case in written_cases())
@@ -158,19 +158,67 @@ def test_a_prompt_with_no_placeholder_becomes_the_system_prompt():
     assert exam().judge.questions[0].system.fill({}).startswith("You are a strict reviewer.")
 
 
+ONE, TWO = "{{ question }}\n{{ answer }}\n", "[Assistant A]\n{{ answer_a }}\n[Assistant B]\n{{ answer_b }}\n"
+MT_PAIR = TWO + 'Output "[[A]]" if assistant A is better, "[[B]]" if assistant B is better, and "[[C]]" for a tie.'
+MT_SINGLE = (
+    "Begin your evaluation by providing a short explanation. Then rate the response on a scale of 1 to 10 "
+    'by strictly following this format: "[[rating]]", for example: "Rating: [[5]]".'
+)
+
+
 @pytest.mark.parametrize(
-    ("prompt", "reply", "verdict", "scale"),
+    ("prompt", "reply", "level"),
     [
-        ("Answer PASS or FAIL.", "It does not fail on dates.\n**PASS**", "PASS", {"levels": ["fail", "pass"]}),
-        ("Explain in 1-3 sentences, then rate from 1 to 5.", "Rating: 4/5", "4", {"levels": [1, 2, 3, 4, 5]}),
-        ("Give a score between 0.0 and 1.0.", "Score: 0.75", "0.75", {"range": [0, 1], "pass_at": 0.5}),
-        ("Is it right?", "Yes, and there is no error in it.", None, {"levels": ["no", "yes"]}),
+        ("Answer PASS or FAIL.", "It does not fail on dates.\n**PASS**", "pass"),
+        ("Answer yes or no.", "Yes, and there is no error in it.", None),
+        ('Say "yes" if it is right. Otherwise say "no".', "No.", "no"),
+        ('Think, then end with "Verdict: PASS" or "Verdict: FAIL".', "A pass?\n**Verdict:** FAIL\nThanks.", "fail"),
+        ('End with "Grounded: yes" or "Grounded: no".', "Grounded: yes, with no gaps", "yes"),
+        ("Begin your reply with Yes or No, then explain.", "Yes. Is there an error? No.", "yes"),
+        ("Answer yes or no, followed by your reason.", "**No**, though it says yes", "no"),
+        ("Give your verdict: yes or no.", "I would say yes.", "yes"),
+        ("Put yes or no in <verdict> tags.", "<verdict>no</verdict>", "no"),
+        ('Return JSON with keys "grounded" (true or false) and "explanation"', '{"grounded": false}', "false"),
+        ('Reply {"reasoning": "...", "ok": "PASS" or "FAIL"}', '{"reasoning": "x", "ok": "PASS"}', "pass"),
+        ('Rate it from 1 to 5. Reply {"reason": "...", "score": N}', '{"reason": "2 slips", "score": 3}', "3"),
+        ("Is the JSON valid? Answer yes or no.", "Yes", "yes"),
+        ("Explain in 1-3 sentences, then rate from 1 to 5.", "Rating: 4/5", "4"),
+        ("Use this format:\nScore: 1-5\nReason: one line", "Score: 4\nReason: it misses step 2", "4"),
+        ("Rate it from 1 (worst) to 5 (best).\nScore:", "2", "2"),
+        ("1. First read it.\n2. Then explain.\n3. Rate it from 1 to 5.", "1. Read.\n2. Fine.\n3. I give it 4", "4"),
+        ("Give a score between 0.0 and 1.0.", "Score: 0.75", "pass"),
+        (MT_SINGLE, "It has 2 slips. Rating: [[7]]", "7"),
+        (MT_SINGLE, "Rating: [[10]]\nIt covers all 3.", "10"),
+        (MT_PAIR, "Neither is better than the other: [[C]]", "tie"),
+        (MT_PAIR, "[[B]], as it gives a", "b"),
+        (TWO + 'End with "Winner: A" or "Winner: B".', "Winner: B, not A", "b"),
     ],
 )
-def test_the_guessed_pattern_reads_the_verdict_or_nothing(prompt, reply, verdict, scale):
-    guess = guess_reply(prompt, pairwise=False)
-    assert regex.findall(guess.pop("pattern"), reply) == ([verdict] if verdict else [])
-    assert guess == scale
+def test_the_guessed_reply_reads_a_typical_verdict_or_nothing(prompt, reply, level):
+    Path("prompt.md").write_text(prompt if TWO in prompt else ONE + prompt)
+    assert "Compare it with a real reply: {" in run("init", "--prompt", "prompt.md")
+    judge = exam().judge
+    (criterion,) = judge.criteria.values()
+    mark = read_opinion(Reply(reply), judge, criterion, written_cases()[0]).mark
+    assert (mark and criterion.scale.levels[mark.level]) == level
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        ONE + "Is it right?",
+        ONE + "Reply in JSON, with yes or no.",
+        ONE + 'Reply {"result": {"score": 1-5} }',
+        TWO + "Which is better?",
+    ],
+)
+def test_a_reply_that_cannot_be_guessed_must_be_set_before_any_call(prompt):
+    Path("prompt.md").write_text(prompt)
+    assert "Could not tell" in run("init", "--prompt", "prompt.md")
+    assert "add `reply`" in run("check", status=2)
+    config = Path("kappa-gate.yml")
+    config.write_text(config.read_text().replace("    # ", "    ", 4))
+    assert exam().judge.criteria
 
 
 def test_odd_names_survive_the_trip_through_yaml():
@@ -184,7 +232,7 @@ def test_odd_names_survive_the_trip_through_yaml():
 def test_from_a_subfolder_the_workflows_go_to_the_root_and_name_the_config(repository, monkeypatch):
     (repository / "app").mkdir()
     monkeypatch.chdir("app")
-    Path("prompt.md").write_text("Is {{ answer }} right?")
+    Path("prompt.md").write_text("Is {{ answer }} right? Yes or no.")
     output = run("init", "--config", "my evals/gate.yml", "--prompt", "prompt.md")
     assert "kappa-gate label --config 'my evals/gate.yml'" in output
     assert Path(shlex.split(output.splitlines()[-1])[-1]).is_file()
