@@ -221,6 +221,13 @@ def test_a_reply_that_cannot_be_guessed_must_be_set_before_any_call(prompt):
     assert exam().judge.criteria
 
 
+def test_the_config_shows_how_to_fail_on_a_fall_in_kappa():
+    run("init")
+    config = Path("kappa-gate.yml")
+    config.write_text(config.read_text().replace("# policy:", "policy:"))
+    assert exam().rules.policy.max_kappa_drop == 0.05
+
+
 def test_odd_names_survive_the_trip_through_yaml():
     columns = ["user's: text #1", "null", "réponse, finale"]
     Path("my [data].jsonl").write_text(json.dumps(dict.fromkeys(columns, "Some text.") | {"ok?": "yes"}))
