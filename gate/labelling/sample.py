@@ -31,6 +31,7 @@ class Drawn:
     incomplete: int
     size: int
     added: int
+    uncopied: tuple[str, ...]
 
     def summary(self, path: str) -> str:
         text = f"Drew {self.size:,} of {counted(self.outputs, 'output')} and added {self.added:,} to {path}."
@@ -38,6 +39,11 @@ class Drawn:
             text += f" It already had {self.size - self.added:,} of them."
         if self.incomplete:
             text += f" Passed over {counted(self.incomplete, 'output')} lacking text that the judge is shown."
+        if self.added and self.uncopied:
+            text += (
+                f" Did not copy {listed(self.uncopied)}. To use one under `slices` or `generator`, "
+                "name it there before you label, and draw again into a new cases file."
+            )
         return text
 
 
@@ -67,7 +73,9 @@ def add_sample(assignment: Assignment, source: Path, size: int, seed: int) -> Dr
             file.create(new_file(file.path, plan(Table(file.path, "row", ("id",), [])) or Edit()))
     except UnfitTextError as error:
         raise InputError(f"{error} Nothing was added. {_way_out(assignment)}") from None
-    return Drawn(draw.outputs, draw.incomplete, len(drawn), added)
+    copied = {"id", *assignment.kept, *assignment.label_columns}
+    uncopied = dict.fromkeys(column for cells in drawn for column in cells if column not in copied)
+    return Drawn(draw.outputs, draw.incomplete, len(drawn), added, tuple(uncopied))
 
 
 class _Draw:

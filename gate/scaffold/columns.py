@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from gate.scaffold.levels import OPPOSITES
 from gate.spec import limits
+from gate.spec.scale import PAIR_LEVELS, as_number, spelling
 from gate.spec.tables import Table
 
 _SOURCE = {"source", "sources", "context", "contexts", "knowledge", "passage", "documents", "document"}
@@ -14,6 +16,7 @@ _GENERATOR = ("generator", "model", "model_name", "model name", "model_id")
 _VERDICT = re.compile(r"label|rating|score|verdict|grade|judge|annotat|(?<![a-z])(pass|passed|correct)$")
 _REMARK = re.compile(r"reason|rationale|explanation|comment|feedback|critique|(?<![a-z])notes?(?![a-z])")
 _BOOKKEEPING = {"id", "uuid", "url", "date", "time", "timestamp", "at"}
+_LEVEL_WORDS = {"y", "n", *PAIR_LEVELS, *(word for pair in OPPOSITES for word in pair)}
 _SECOND_OF = {"1": "2", "a": "b"}
 
 
@@ -37,8 +40,13 @@ def generator_column(table: Table) -> str | None:
     return next((column for column in _GENERATOR if column in table.columns), None)
 
 
-def label_like_columns(table: Table) -> list[str]:
-    return [column for column in table.columns if _VERDICT.search(column) and values_in(table, column)]
+def could_hold_verdicts(table: Table, column: str, criterion: str) -> bool:
+    """The values count too: a criterion may later be given this column's name, and so take it for its labels."""
+    values = values_in(table, column)
+    if not values or column in _GENERATOR:
+        return False
+    levels = sum(as_number(value) is not None or spelling(value) in _LEVEL_WORDS for value in values)
+    return bool(_VERDICT.search(column)) or column.startswith(criterion) or 2 * levels >= len(values)
 
 
 def compared_columns(columns: Sequence[str]) -> tuple[str, str] | None:

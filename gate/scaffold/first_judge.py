@@ -181,11 +181,16 @@ def _add_cases(
         draft.files[path] = starter_cases.starter_cases(shown, compare, label)
         draft.notes.append(f"The cases in {path} are model-written and unlabelled. Put real outputs in their place.")
         return
-    draft.files[path] = starter_cases.sampled_cases(table, [*shown, *filter(None, [by_column])], label)
+    others = [column for column in table.columns if column not in ("id", *shown)]
+    dropped = [column for column in others if columns.could_hold_verdicts(table, column, criterion)]
+    kept = [column for column in others if column not in (*dropped, label)]
+    draft.files[path] = starter_cases.sampled_cases(table, [*shown, *kept], label)
     part = f"{starter_cases.SAMPLE_SIZE} of " if len(table.rows) > starter_cases.SAMPLE_SIZE else ""
     draft.notes.append(f"{path} holds {part}your {counted(len(table.rows), 'case')}, in random order, unlabelled.")
-    if unused := columns.label_like_columns(table):
+    if kept:
+        draft.notes.append(f"It also keeps {listed(kept)}, which the judge does not see.")
+    if dropped:
         draft.notes.append(
-            f"No label was taken from {listed(unused)}, which could be a model's verdicts. If people wrote them, "
-            f"delete the new files and run `init` again with {quoted(f'--labels {shlex.quote(unused[0])}')}."
+            f"It leaves out {listed(dropped)}, which could be a model's verdicts. If people wrote them, "
+            f"delete the new files and run `init` again with {quoted(f'--labels {shlex.quote(dropped[0])}')}."
         )

@@ -87,6 +87,7 @@ def test_a_verdict_in_the_outputs_never_becomes_a_label(make_project):
         (["id", "question", "answer", "topic", "grounded"], "tax")
     ] * 2
     assert (checked(), drawn.incomplete, len(set(cells(file, "id")))) == ({}, 1, 3)
+    assert "Did not copy `email`. To use one under `slices`" in drawn.summary(file.name)
 
 
 def test_a_workbook_holds_formula_text_as_text(make_project):

@@ -97,9 +97,20 @@ def test_real_data_is_labelled_only_when_the_user_says_so(options, labelled):
 def test_verdicts_and_remarks_in_the_data_reach_neither_the_judge_nor_the_labels():
     remarks = [f"The answer is wrong, in way number {n}." for n in range(30)]
     write_outputs(relevance=["yes", "no"], judge_score=[1, 0], notes=remarks, status=["looks fine", "needs work"])
-    assert "--labels judge_score" in run("init", "--cases", "outputs.jsonl")
+    assert "--labels relevance" in run("init", "--cases", "outputs.jsonl")
     assert exam().judge.shown == ("question", "answer")
     assert exam().labels["relevance"].left_out == {"unlabelled": 30}
+
+
+def test_other_columns_are_kept_unless_they_could_become_labels():
+    write_outputs(model_name=["t5", "gpt2"], topic=["tax", "law"], faithful=["Yes", "No", "n/a"], fluency=[0.5, 1])
+    output = run("init", "--cases", "outputs.jsonl", "--generator", "t5")
+    assert "keeps `model_name`, `topic`," in output
+    assert "leaves out `faithful`, `fluency`," in output
+    assert list(written_cases()[0]) == ["id", "question", "answer", "model_name", "topic", "relevance"]
+    config = Path("kappa-gate.yml")
+    config.write_text(config.read_text().replace("generator: t5", "slices: topic\n    generator: {column: model_name}"))
+    assert (exam().slices, exam().generators) == (("topic",), {"t5", "gpt2"})
 
 
 def test_a_large_file_is_sampled_from_end_to_end():
