@@ -1,5 +1,6 @@
 """`kappa-gate init`: the files of a first judge, and what to do next."""
 
+import csv
 import os
 import shlex
 import sys
@@ -23,8 +24,8 @@ DEFAULT_MODEL = "gpt-5-mini"
 @config_option
 @click.option("--prompt", metavar="FILE", help="Your judge's prompt: a file, or module.py:CONSTANT.")
 @click.option("--cases", metavar="FILE", help="Outputs to judge: .csv, .tsv, .jsonl, .json or .xlsx.")
-@click.option("--labels", metavar="COLUMN", multiple=True, help="A column of human labels. Repeat for each annotator.")
-@click.option("--show", metavar="COLUMN", multiple=True, help="A column that a rubric judge sees. Repeat for each.")
+@click.option("--labels", metavar="COLUMNS", multiple=True, help="Columns of human labels, one for each annotator.")
+@click.option("--show", metavar="COLUMNS", multiple=True, help="The columns that a rubric judge sees, such as a,b,c.")
 @click.option("--model", metavar="NAME", help=f"The model that judges.  [default: {DEFAULT_MODEL}]")
 @click.option("--generator", metavar="NAME", help="The model that wrote the answers, or `human`.")
 def command(
@@ -40,7 +41,7 @@ def command(
 
     No file is overwritten. Where the config exists, only missing workflows are added.
     """
-    start = Start(config, model or DEFAULT_MODEL, prompt, cases, labels, show, generator)
+    start = Start(config, model or DEFAULT_MODEL, prompt, cases, _names(labels), _names(show), generator)
     has_options = any((prompt, cases, labels, show, model, generator))
     if not os.path.lexists(config):
         on_terminal = sys.stdin.isatty() and sys.stderr.isatty()
@@ -52,6 +53,12 @@ def command(
     write(plan.files)
     for line in _summary(plan, config):
         click.echo(for_terminal(line))
+
+
+def _names(options: tuple[str, ...]) -> tuple[str, ...]:
+    """Each option is a row of CSV, so that a name with a comma can be given in double quotes."""
+    rows = csv.reader((" ".join(option.split()) for option in options), skipinitialspace=True)
+    return tuple(name.strip() for row in rows for name in row if name.strip())
 
 
 def _interview(start: Start) -> Start:
@@ -76,8 +83,14 @@ def _summary(plan: Plan, config: Path) -> list[str]:
     if REPOSITORY.startswith("OWNER/") and plan.files:
         notes.append(f"In the new files, replace {REPOSITORY} with the repository that hosts this Action.")
     option = "" if config == Path(DEFAULT_CONFIG) else f" --config {shlex.quote(str(config))}"
-    steps = {
-        "Label at least 100 cases, in your browser": f"kappa-gate label{option}",
+    steps = {}
+    if plan.starter_cases:
+        steps["Delete the four model-written cases, then draw real outputs and label at least 100"] = (
+            f"rm {shlex.quote(str(plan.starter_cases))} && kappa-gate label{option} --sample YOUR_OUTPUTS.jsonl"
+        )
+    elif plan.needs_labels:
+        steps["Label at least 100 cases, in your browser"] = f"kappa-gate label{option}"
+    steps |= {
         "Measure the judge, with OPENAI_API_KEY set": f"kappa-gate check{option}",
         "Give the workflows the key": "gh secret set OPENAI_API_KEY",
         "Merge these files, then require the status": (

@@ -49,6 +49,7 @@ class Draft:
     files: dict[Path, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     reply_is_example: bool = False
+    starter_cases: Path | None = None
 
     def config(self, *, commented_reply: bool) -> str:
         return render("config.yml", judge=JUDGE, entry=self.entry, commented_reply=commented_reply)
@@ -79,6 +80,8 @@ def draft_judge(start: Start) -> Draft:
         criterion = _use_rubric(draft, start, shown, compare, labels)
     if table and not named:
         draft.notes.append(f"The judge sees {listed(shown)}. --show chooses other columns.")
+    if values := draft.entry.get("label_values"):
+        draft.notes.append(f"`label_values` reads your labels as {as_yaml(values)}. Check that none is reversed.")
     if compare:
         draft.entry["compare"] = compare
     _add_cases(draft, start, table, shown, compare, criterion)
@@ -179,7 +182,7 @@ def _add_cases(
     path = start.config.parent / CASES
     if table is None:
         draft.files[path] = starter_cases.starter_cases(shown, compare, label)
-        draft.notes.append(f"The cases in {path} are model-written and unlabelled. Put real outputs in their place.")
+        draft.starter_cases = path
         return
     others = [column for column in table.columns if column not in ("id", *shown)]
     dropped = [column for column in others if columns.could_hold_verdicts(table, column, criterion)]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gate.errors import InputError
@@ -20,6 +20,8 @@ class Plan:
     kept: list[Path]
     notes: list[str]
     ruleset: Path
+    starter_cases: Path | None = None
+    needs_labels: bool = True
 
 
 def plan_new_judge(start: Start) -> Plan:
@@ -29,11 +31,13 @@ def plan_new_judge(start: Start) -> Plan:
     trial = {**draft.files, start.config: draft.config(commented_reply=False)}
     tree = _PlannedTree(FolderTree(boundary=repository_root(start.config)), trial)
     try:
-        if project := open_project(tree, start.config.as_posix()):
-            project.exam(JUDGE)
+        project = open_project(tree, start.config.as_posix())
+        exam = project.exam(JUDGE) if project else None
     except InputError as error:
         raise InputError(f"Nothing was written, because the config would not load. {error}") from None
-    return _with_github_files(start.config, draft.files, [], draft.notes)
+    enough = exam and all(len(labels.cases) >= exam.rules.policy.min_cases for labels in exam.labels.values())
+    plan = _with_github_files(start.config, draft.files, [], draft.notes)
+    return replace(plan, starter_cases=draft.starter_cases, needs_labels=not enough)
 
 
 def plan_workflows(config: Path) -> Plan:

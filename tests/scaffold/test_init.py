@@ -64,7 +64,7 @@ def write_outputs(count=30, **columns):
 def test_check_straight_after_init_fails_on_cases_and_needs_no_key():
     output = run("init")
     assert set(files()) == {"kappa-gate.yml", "judge/rubric.yml", "judge/cases.jsonl", *GITHUB_FILES}
-    assert output.split("Next:")[1].splitlines()[2].strip() == "kappa-gate label"
+    assert "rm judge/cases.jsonl && kappa-gate label --sample" in output.split("Next:")[1].splitlines()[2]
     assert "--input .github/kappa-gate-ruleset.json" in output
 
     run("check", "--json", "report.json", status=1)
@@ -129,6 +129,20 @@ def test_two_valued_labels_keep_their_direction(worst, best):
     write_outputs(ann=[best, worst, worst])
     run("init", "--cases", "outputs.jsonl", "--labels", "ann")
     assert [each.label.level for each in exam().labels["relevance"].cases] == [1, 0, 0] * 10
+
+
+@pytest.mark.parametrize(("count", "asks"), [(99, True), (100, False)])
+def test_labelling_is_a_next_step_only_while_labels_are_short(count, asks):
+    write_outputs(count, ann=["good", "bad"])
+    output = run("init", "--cases", "outputs.jsonl", "--labels", "ann")
+    assert ("Label at least 100" in output) == asks
+    assert "`label_values` reads your labels as {bad: no, good: yes}" in output
+
+
+def test_columns_may_be_listed_with_commas():
+    write_outputs(ann=["yes"], bo=["no"])
+    run("init", "--cases", "outputs.jsonl", "--show", "answer, question", "--labels", "ann,bo")
+    assert (exam().judge.shown, exam().labels["relevance"].annotators) == (("answer", "question"), ("ann", "bo"))
 
 
 def test_labels_on_another_scale_get_levels_that_fail_until_they_are_described():
@@ -242,7 +256,7 @@ def test_the_config_shows_how_to_fail_on_a_fall_in_kappa():
 def test_odd_names_survive_the_trip_through_yaml():
     columns = ["user's: text #1", "null", "réponse, finale"]
     Path("my [data].jsonl").write_text(json.dumps(dict.fromkeys(columns, "Some text.") | {"ok?": "yes"}))
-    shown = [part for column in columns for part in ("--show", column)]
+    shown = [part for column in columns for part in ("--show", f'"{column}"')]
     run("init", "--cases", "my [data].jsonl", "--labels", "ok?", "--model", "llama3:8b", "--generator", "1e3", *shown)
     assert (exam().judge.shown, exam().judge.model, exam().generators) == (tuple(columns), "llama3:8b", {"1e3"})
 
