@@ -123,6 +123,8 @@ def _prompt_question(entry: _Entry) -> Question:
         raise entry.error("prompt", "add `reply`, which says how to read each criterion's verdict.")
     if "response_format" in config.model_fields_set:
         raise entry.error("response_format", "with your own prompt, put `response_format` under `params`.")
+    if "reversed_levels" in config.probes:
+        raise entry.error("probes", "`reversed_levels` needs a `rubric`, and this judge has a `prompt`. Remove it.")
     path = beside(entry.source.path, config.prompt or "")
     text = entry.prompt("prompt") or ""
     if config.placeholders == "double" and "{{" not in text and has_single_placeholder(text):

@@ -83,6 +83,7 @@ BAD_KEYS = [
     ({"label_values": "{good: yse}"}, 9, "`yse` is not a level"),
     ({"label_values": "{good: yes, Good: no}"}, 9, "in another spelling"),
     ({"probes": "{empty: {criteria: [other]}}"}, 9, "no criterion `other`"),
+    ({"probes": "[empty, reversed_levels]"}, 9, "`reversed_levels` needs a `rubric`"),
     ({"cases": "gone.csv"}, 6, "there is no file gone.csv. Paths are relative to the config file."),
     ({"system": "Be fair."}, 9, "there is no file Be fair."),
     (reply("levels: [no, yes]"), 8, "either `pattern` or `field`"),
