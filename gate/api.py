@@ -42,6 +42,8 @@ class Judge:
 
     async def ascore(self, case: Mapping[str, object], *, generator: str | None = None) -> dict[str, Score]:
         """`score`, for async code."""
+        if not isinstance(case, Mapping):
+            raise InputError(f"A case is a mapping with the keys {listed(self._scorer.judge.shown)}.")
         row, shown = record_cells(dict(case), "The case"), self._scorer.judge.shown
         if absent := [column for column in shown if column not in row]:
             raise InputError(f"The case has no {listed(absent)}, which the judge is shown.")

@@ -17,5 +17,9 @@ class MeasureError(GateError):
     """The judge could not be measured, so there is neither a pass nor a fail."""
 
 
+class OutageError(MeasureError):
+    """A call failed after all its retries, for a reason that may pass."""
+
+
 class RequestError(MeasureError):
     """The endpoint works, but refuses this judge's request."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from gate.calibration.checks import kappa_check, order_bias_check, quotes_check, unreadable_check
 from gate.calibration.coding import Coded
-from gate.calibration.drop_check import drop_check, not_compared
+from gate.calibration.drop_check import UNDO, drop_check, not_compared
 from gate.calibration.figures import measure
 from gate.calibration.findings import people_disagree
-from gate.calibration.outcome import Outcome
+from gate.calibration.outcome import NoBase, Outcome
 from gate.calibration.probes import probe_check
 from gate.calibration.report import Check, Figures, ProbeFigures
 from gate.calibration.setup_checks import setup_checks
@@ -21,12 +21,12 @@ _SEVERITY = ("skip", "pass", "warn", "fail")
 
 @dataclass(frozen=True)
 class Observed:
-    """What a run saw of one criterion. `no_base` says why a base that exists was not compared."""
+    """What a run saw of one criterion."""
 
     outcomes: Sequence[Outcome]
     reported_models: Sequence[str] = ()
     probes: Mapping[Probe, ProbeFigures] = field(default_factory=dict)
-    no_base: str | None = None
+    no_base: NoBase | None = None
 
 
 def assess(exam: Exam, criterion: Criterion, observed: Observed) -> tuple[Figures, list[Check]]:
@@ -37,9 +37,15 @@ def assess(exam: Exam, criterion: Criterion, observed: Observed) -> tuple[Figure
     others = exam.rules.weightings[name] - {criterion.kappa} if criterion.scale.ordered else frozenset()
     weightings = [criterion.kappa, *others]
     agreement = _worst([kappa_check(criterion, coded, figures, policy, each) for each in weightings])
-    if agreement.result == "fail" and people_disagree(figures):
-        advice = "The annotators disagree with each other too: mend the rubric and relabel before you tune the judge."
-        agreement = agreement.model_copy(update={"advice": advice})
+    unreadable, drops = unreadable_check(criterion, figures, policy), []
+    if coded.before is not None:
+        drops = [_worst([drop_check(name, coded, policy, each) for each in weightings])]
+    elif observed.no_base:
+        drops = [not_compared(name, observed.no_base, policy)]
+    if agreement.result == "fail" and agreement.value != "undefined":
+        agreement = agreement.model_copy(update=_cause_of_low_kappa(agreement, figures, unreadable))
+        if agreement.advice == UNDO:
+            drops = [check.model_copy(update={"advice": ""}) for check in drops]
     cases, self_judging, rubric = setup_checks(exam, criterion, observed.reported_models)
     checks = [
         cases,
@@ -48,15 +54,23 @@ def assess(exam: Exam, criterion: Criterion, observed: Observed) -> tuple[Figure
         self_judging,
         rubric,
         quotes_check(criterion, outcomes, figures, policy),
-        unreadable_check(criterion, figures, policy),
+        unreadable,
+        *drops,
     ]
-    if coded.before is not None:
-        checks.append(_worst([drop_check(name, coded, policy, each) for each in weightings]))
-    elif observed.no_base:
-        checks.append(not_compared(name, observed.no_base))
     for probe, tally in observed.probes.items():
         checks.append(probe_check(probe, criterion, tally, exam.rules.probes[probe, name]))
     return figures, checks
+
+
+def _cause_of_low_kappa(agreement: Check, figures: Figures, unreadable: Check) -> dict[str, str]:
+    """Better words for the failed check, where the other figures show why it failed."""
+    if unreadable.result == "fail":
+        return {"advice": "Mend the unreadable replies first: each counts as a disagreement."}
+    if figures.base and figures.base.change_interval and figures.base.change_interval[1] < 0:
+        return {"message": f"This change made the judge worse. {agreement.message}", "advice": UNDO}
+    if people_disagree(figures):
+        return {"advice": "The annotators disagree with each other too: mend the rubric and relabel first."}
+    return {}
 
 
 def cut_short(checks: Sequence[Check], lost: Check | None) -> list[Check]:

@@ -8,6 +8,7 @@ from gate.spec.text import counted, quoted
 
 _FEWEST_SHARED = 20
 _FEWEST_IN_SLICE = 10
+_FEWEST_FOR_KAPPA = 50
 _CLEAR_GAP = 0.1
 
 
@@ -65,10 +66,23 @@ def _weak_slice(figures: Figures) -> str | None:
     large = [each for each in figures.slices if each.cases >= _FEWEST_IN_SLICE]
     worst = min(large, key=lambda each: each.agreement, default=None)
     if worst is None or figures.agreement is None or worst.agreement > figures.agreement - _CLEAR_GAP:
-        return None
+        return _failing_slice(figures)
     return (
         f"The judge is weakest where {quoted(worst.column)} is {quoted(worst.value)}: it agrees on "
         f"{share(worst.agreement)} of {counted(worst.cases, 'case')}, against {share(figures.agreement)} overall."
+    )
+
+
+def _failing_slice(figures: Figures) -> str | None:
+    """With few cases or one label, a slice's kappa says little."""
+    kappas = [(each.kappa, each) for each in figures.slices if each.kappa and each.cases >= _FEWEST_FOR_KAPPA]
+    kappa, worst = min(kappas, key=lambda item: item[0], default=(1.0, None))
+    limit, overall = figures.min_kappa, figures.gated_kappa
+    if worst is None or limit is None or overall is None or not kappa < limit <= overall:
+        return None
+    return (
+        f"The judge is under the limit where {quoted(worst.column)} is {quoted(worst.value)}: "
+        f"κ {figure(kappa, limit)} on {counted(worst.cases, 'case')}."
     )
 
 

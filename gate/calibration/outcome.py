@@ -46,6 +46,14 @@ class Detail:
     outcomes: Mapping[str, Sequence[Outcome]]
 
 
+@dataclass(frozen=True)
+class NoBase:
+    """Why a base that exists was not compared. `by_change` is set where the base itself is sound."""
+
+    reason: str
+    by_change: bool = False
+
+
 def level_name(mark: Mark | None, scale: Scale) -> str:
     """A mark as people read it: `yes`, `3`, `pass (0.8)` or `unreadable`."""
     if mark is None:

@@ -55,7 +55,7 @@ def command(
     change = whole_project(project, names) if base is None else _against(base, config, names)
     asking = open_asking(cache, offline, fresh, concurrency)
     if dry_run:
-        plans = plans_for(change, asking.store)
+        plans = plans_for(change, asking)
         click.echo(for_terminal("\n".join(map(estimate, plans))))
         for plan in plans:
             check_budget(plan.exam.judge.name, plan.missing(), plan.exam.rules.policy.max_calls)

@@ -29,8 +29,9 @@ class Batch:
         self.replies = {} if replies is None else replies
         self.missing: dict[str, Call] = {}
         self.made: list[Reply] = []
-        self.reused: list[Reply] = []
+        self.reused: dict[str, Reply] = {}
         self._store = store
+        self._doubted: set[str] = set()
         self._by_case: dict[Question, dict[str, Request]] = {}
 
     def add(self, question: Question, row: Mapping[str, str], draw: int = 0) -> Request:
@@ -47,6 +48,14 @@ class Batch:
         question = question_of(self.judge, criterion)
         known = self._by_case.setdefault(question, {})
         return [known.get(case.key) or known.setdefault(case.key, self.add(question, case.row)) for case in cases]
+
+    def ask_again(self, calls: Iterable[Call]) -> None:
+        """Sets aside the stored replies to these calls."""
+        for call in calls:
+            if call.key in self.reused:
+                del self.reused[call.key]
+                self.replies[call.key], self.missing[call.key] = None, call
+                self._doubted.add(call.key)
 
     async def fetch(self, asking: Asking, should_stop: Callable[[Call], bool] = lambda _: False) -> None:
         def receive(call: Call, reply: Reply) -> bool:
@@ -72,11 +81,10 @@ class Batch:
         return Verdict(tuple(opinions))
 
     def reported_models(self) -> tuple[str, ...]:
-        return tuple(sorted({reply.model for reply in (*self.made, *self.reused)} - {""}))
+        return tuple(sorted({reply.model for reply in (*self.made, *self.reused.values())} - {""}))
 
     def _reuse(self, call: Call) -> bool:
-        reply = self._store.get(call.key)
+        reply = None if call.key in self._doubted else self._store.get(call.key)
         if reply is not None:
-            self.replies[call.key] = reply
-            self.reused.append(reply)
+            self.replies[call.key] = self.reused[call.key] = reply
         return reply is not None

@@ -5,7 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 
-from gate.errors import MeasureError, RequestError
+from gate.errors import MeasureError, OutageError, RequestError
 from gate.judging.failure import LONGEST_WAIT, Failure, Kind
 from gate.judging.reply import Reply
 from gate.judging.request import Call
@@ -90,10 +90,10 @@ class Dispatch:
         if kind == "request":
             raise RequestError(failure.message)
         if failure.wait and failure.wait > LONGEST_WAIT:
-            raise MeasureError(f"{failure.message} It asks for a wait of {failure.wait:,.0f} seconds. Run again then.")
+            raise OutageError(f"{failure.message} It asks for a wait of {failure.wait:,.0f} seconds. Run again then.")
         most = _TRIES_IF_NEVER_REACHED if kind == "unreachable" and not pace.has_replied else _MOST_TRIES[kind]
         if tries[kind] >= most or (kind == "rate_limit" and pace.hopeless):
-            raise MeasureError(
+            raise OutageError(
                 f"{failure.message} Gave up after {counted(tries.total(), 'attempt')}; "
                 "another run asks only for the replies that are missing."
             )

@@ -9,6 +9,7 @@ from gate.judging.quotes import squeeze
 _CONTEXT = 24
 _LEAST_CONTEXT = 14
 _LOOK_BACK = 400
+_QUOTE_MARK = re.compile('["“”`]')
 _SENTENCE_START = re.compile(r"(?:^|[.!?]\s)[\s*_#-]*\Z")
 
 
@@ -28,10 +29,10 @@ def own_verdict(reply: str, candidates: Sequence[Candidate], case: Sequence[str]
     fields = [squeeze(text) for text in case]
     suspect = None
     for candidate in reversed(candidates):
-        text = squeeze(reply[candidate.start : candidate.end])
+        text = _letters(squeeze(reply[candidate.start : candidate.end]))
         planted = any(text in field for field in fields)
         # Almost any case holds a bare `no` or `3`, so only the words around one can show a copy.
-        bare = _letters(text) == _letters(squeeze(candidate.value))
+        bare = text == _letters(squeeze(candidate.value))
         if planted and _is_copy(reply, candidate, fields, bare=bare):
             continue
         if suspect and squeeze(candidate.value) != squeeze(suspect.value):
@@ -60,5 +61,9 @@ def _is_copy(reply: str, candidate: Candidate, fields: Sequence[str], *, bare: b
     if any(len(text) >= least and text in field for text in surroundings for field in fields):
         return True
     line = reply[max(start - _LOOK_BACK, 0) : start].rpartition("\n")[2]
-    in_quotes = line.lstrip().startswith(">") or sum(map(line.count, '"“”`')) % 2 == 1
-    return not bare and (in_quotes or not _SENTENCE_START.search(line))
+    *before, opened = _QUOTE_MARK.split(line)
+    in_quotes = line.lstrip().startswith(">") or len(before) % 2 == 1
+    if not bare:
+        return in_quotes or not _SENTENCE_START.search(line)
+    lead = squeeze(opened).lstrip(">")
+    return in_quotes and bool(_letters(lead)) and any(lead + squeeze(candidate.value) in field for field in fields)

@@ -15,3 +15,8 @@ class Reply:
     model: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether the endpoint, and not the model, is the likely reason that there is no verdict."""
+        return self.ending in ("content_filter", "context_length") or (self.ending == "stop" and not self.text.strip())

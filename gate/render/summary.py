@@ -45,7 +45,7 @@ def headline(report: Report) -> str:
         return f"Could not measure: {next(errors(report), 'the run did not finish.')}"
     if report.verdict == "fail":
         reasons = list(_failures(report))
-        more = f" ({len(reasons) - 1:,} more below.)" if len(reasons) > 1 else ""
+        more = f" (And {counted(len(reasons) - 1, 'more failure')}.)" if len(reasons) > 1 else ""
         return f"{'Release held' if report.release else 'Failed'}: {reasons[0] if reasons else 'see below.'}{more}"
     if report.release:
         return f"Release cleared: {counted(len(report.release), 'bar')} met, by measured judges."
@@ -104,7 +104,7 @@ def _check_steps(report: Report, result: Result) -> list[tuple[Result, str]]:
     steps: list[tuple[Result, str]] = []
     for name, judge in report.judges.items():
         groups: dict[tuple[str, str], list[Check]] = {}
-        for check in judge.checks:
+        for check in _causes_first(judge):
             if check.result == result and not (result == "warn" and check.name in _STANDING_WARNINGS):
                 groups.setdefault((check.name, check.advice), []).append(check)
         for first, *others in groups.values():
@@ -116,6 +116,11 @@ def _check_steps(report: Report, result: Result) -> list[tuple[Result, str]]:
     return steps
 
 
+def _causes_first(judge: JudgeReport) -> list[Check]:
+    """Unreadable replies pull kappa down, so they are named before it."""
+    return sorted(judge.checks, key=lambda check: {"cases": 0, "unreadable": 1}.get(check.name, 2))
+
+
 def _place(report: Report, name: str, check: Check) -> str:
     """The judge and the criterion, where there is more than one."""
     names = [name] * (len(report.judges) > 1) + [check.criterion] * (len(report.judges[name].criteria) > 1)
@@ -124,7 +129,7 @@ def _place(report: Report, name: str, check: Check) -> str:
 
 def _failures(report: Report) -> Iterator[str]:
     for name, judge in report.judges.items():
-        for check in (check for check in judge.checks if check.result == "fail"):
+        for check in (check for check in _causes_first(judge) if check.result == "fail"):
             place = _place(report, name, check)
             yield place + check.message[0].lower() + check.message[1:]
     yield from (bar.message for bar in report.release if bar.result == "fail")
@@ -138,13 +143,16 @@ def _agreement(report: Report) -> str:
     if lowest is None:
         return f"{who} with the labels"
     kappa = figure(lowest.gated_kappa, lowest.min_kappa)
-    return f"{who} with the labels, at κ {kappa}" + (" or more" if len(figures) > 1 else "")
+    return f"{who} with the labels, at κ {kappa}" + (" on the weakest criterion" if len(figures) > 1 else "")
 
 
 def _caveat(report: Report) -> str:
     changes = [each.base for judge in report.judges.values() for each in judge.criteria.values() if each.base]
     if any(base.change_interval and base.change_interval[1] < 0 for base in changes):
         return ", but this change made it worse"
+    checks = (check for judge in report.judges.values() for check in judge.checks)
+    if any(check.name == "kappa_drop" and check.result == "warn" for check in checks):
+        return ", but it was not compared with the base"
     if any(notice.result == "warn" for notice in report.notices):
         return ", but the change needs a look"
     if any(base.change_interval and base.change_interval[0] > 0 for base in changes):

@@ -17,7 +17,7 @@ async def calibrate(
         return Report(verdict="pass").with_notices(change.notices)
     from gate.runs.sitting import Sitting  # It loads numpy, which a change that touches no judge never needs.
 
-    plans = plans_for(change, asking.store)
+    plans = plans_for(change, asking)
     try:
         for plan in plans:
             name = plan.exam.judge.name

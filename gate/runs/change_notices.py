@@ -1,96 +1,105 @@
 """What a reviewer must be told about a change to the gate itself."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from gate.calibration.report import Notice
 from gate.errors import InputError
+from gate.runs.base import Base, version
 from gate.spec import limits
+from gate.spec.judge import Judge
 from gate.spec.policy import loosened
-from gate.spec.project import Exam, Project
+from gate.spec.project import Exam, Project, Rules
 from gate.spec.prompt_file import read_prompt, split_reference
 from gate.spec.text import listed, quoted
 from gate.spec.tree import Tree
 
-_AFTER_MERGE = "The stricter rule applies to this change; the new one applies after the merge."
+BROKEN_BASE = Notice(
+    result="warn",
+    message="The base's config cannot be loaded, so this change may loosen rules unseen. Compare the two files.",
+)
 
 
-def about_judge(exam: Exam, was: Exam) -> list[Notice]:
-    name, old, new = quoted(exam.judge.name), was.rules, exam.rules
-    looser = [
-        f"loosens `{key}` from {_setting(value)} to {_setting(getattr(new.policy, key))}"
-        for key, value in loosened(old.policy, new.policy).items()
-    ]
-    for (probe, criterion), limit in old.probes.items():
-        if criterion in new.weightings and new.probes.get((probe, criterion), float("inf")) > limit:
-            looser.append(f"loosens or removes the `{probe}` probe")
+def about_judge(exam: Exam, before: Base, *, only_rules: bool) -> list[Notice]:
+    name, messages = quoted(exam.judge.name), []
+    if looser := before.rules and dict.fromkeys(_loosenings(before.rules, exam.rules)):
+        who = name if before.judge or before.problem else f"the new judge {name}"
+        when = (
+            "The judge is the same, and is held to that after the merge."
+            if only_rules
+            else "The stricter rule applies to this change; the new one applies after the merge."
+        )
+        messages.append(f"For {who}, this change {' and '.join(looser)}. {when}")
+    if before.judge:
+        if gone := [criterion for criterion in before.judge.criteria if criterion not in exam.judge.criteria]:
+            messages.append(f"This change removes {listed(gone)} from {name}, so it will no longer be measured.")
+        if _quoting(before.judge) - _quoting(exam.judge) - set(gone):
+            messages.append(f"This change stops checking the quotes of {name}.")
+    if dropped := before.exam and sorted(before.exam.generators - exam.generators - {"unknown"}):
+        messages.append(f"{name} no longer names {listed(dropped, 5)} as a generator. Check who wrote its answers.")
+    return list(map(_warn, messages))
+
+
+def _loosenings(old: Rules, new: Rules) -> Iterator[str]:
+    for key, value in loosened(old.policy, new.policy).items():
+        yield f"loosens `{key}` from {_setting(value)} to {_setting(getattr(new.policy, key))}"
+    for (probe, criterion), limit in new.at_least(old).probes.items():
+        if new.probes.get((probe, criterion)) != limit:
+            yield f"loosens or removes the `{probe}` probe"
     for criterion, weightings in new.weightings.items():
         if weightings != old.weightings.get(criterion, weightings):
-            looser.append(f"gates {quoted(criterion)} on {min(weightings)} kappa")
-    messages = [f"For {name}, this change {' and '.join(dict.fromkeys(looser))}. {_AFTER_MERGE}"] if looser else []
-    if gone := [criterion for criterion in was.labels if criterion not in exam.labels]:
-        messages.append(f"This change removes {listed(gone)} from {name}. After the merge that is no longer measured.")
-    if dropped := sorted(was.generators - exam.generators - {"unknown"}):
-        messages.append(f"{name} no longer names {listed(dropped, 5)} as a generator. Check who wrote its answers.")
-    if any(
-        _quotes(was, criterion) and not _quotes(exam, criterion) for criterion in was.labels if criterion not in gone
-    ):
-        messages.append(f"This change stops checking the quotes of {name}.")
-    return [Notice(result="warn", message=message) for message in messages]
+            yield f"gates {quoted(criterion)} on {min(weightings)} kappa"
 
 
 def _setting(value: object) -> str:
     return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _quotes(exam: Exam, criterion: str) -> bool:
-    return exam.judge.criteria[criterion].reading.evidence is not None
+def _quoting(judge: Judge) -> set[str]:
+    return {name for name, criterion in judge.criteria.items() if criterion.reading.evidence}
 
 
-def about_project(old: Project | None, new: Project | None, head: Tree, successors: Mapping[str, str]) -> list[Notice]:
-    """`successors` gives each head judge's name in the base."""
-    if old is None:
-        return list(_about_first_config(new)) if new else []
-    notices = []
+def about_project(old: Project, new: Project | None, head: Tree, formers: Mapping[str, str]) -> Iterator[Notice]:
+    """`formers` gives each head judge's name in the base."""
     if new is None:
-        notices.append(_warn(f"This change removes {quoted(old.source.path)}. After the merge no judge is measured."))
+        yield _warn(
+            f"This change removes {quoted(old.source.path)}. Remove the workflow and the required status too, "
+            "or later pull requests will end in an error. To pause the gate, keep the file with `judges: {}`."
+        )
     for name in old.config.judges:
-        heirs = [heir for heir, former in successors.items() if former == name]
-        kept = {reference for heir in heirs if new for reference in _references(new, heir)}
-        edited = [each for each in _references(old, name) if each not in kept and _is_edited(each, old.tree, head)]
-        if heirs and edited:
+        heirs = [heir for heir, former in formers.items() if former == name]
+        kept = {reference for heir in heirs if new for reference in _prompts(new, heir)}
+        edited = [each for each in _prompts(old, name) if each not in kept and _is_edited(each, old.tree, head)]
+        if edited and name in heirs:
             message = f"This change edits {listed(edited)}, which {quoted(name)} no longer reads. "
-            notices.append(_warn(message + "Check that production uses the prompt that was measured."))
+            yield _warn(message + "Check that production uses the prompt that was measured.")
         elif edited:
             message = f"This change removes the judge {quoted(name)} and also edits {listed(edited)}, unmeasured. "
-            notices.append(Notice(result="fail", message=message + "Keep the judge, or leave that file as it was."))
+            yield Notice(result="fail", message=message + "Keep the judge, or leave that file as it was.")
         elif not heirs:
-            notices.append(_warn(f"This change removes the judge {quoted(name)}. It will no longer be measured."))
+            yield _warn(f"This change removes the judge {quoted(name)}. It will no longer be measured.")
         elif name not in heirs:
-            notices.append(_warn(f"This change renames {quoted(name)} to {listed(heirs)}, under the same limits."))
-    return notices
+            yield _warn(f"This change renames {quoted(name)} to {listed(heirs)}, under the same limits.")
 
 
-def _about_first_config(new: Project) -> Iterator[Notice]:
-    for name in new.config.judges:
-        policy = new.policy(name)
-        if keys := loosened(type(policy)(), policy):
-            message = f"The base has no usable config, and {quoted(name)} loosens the default {listed(keys)}. "
-            yield _warn(message + _AFTER_MERGE)
-
-
-def about_stale_branch(tip: Project, new: Project | None, head: Tree, base: Tree) -> Iterator[Notice]:
+def about_stale_branch(
+    tip: Project, old: Project | None, new: Project | None, head: Tree, base: Tree, measured: Collection[str]
+) -> Iterator[Notice]:
     """The target branch may have gained or changed a judge since this branch left it."""
-    for name in tip.config.judges:
-        touched = [path for path in tip.files(name) if _version(head, path) != _version(base, path)]
-        known = new.files(name) if new and name in new.config.judges else []
+    for name, entry in tip.config.judges.items():
+        # What the base's judge read too is either measured, or reported as removed or no longer read.
+        known = {each for project in (old, new) for each in _inputs(project, name)}
         unmeasured = [
-            path for path in touched if path not in known and _version(head, path) != _version(tip.tree, path)
+            each
+            for each in _inputs(tip, name)
+            if each not in known and _differs(each, base, head) and _differs(each, tip.tree, head)
         ]
-        # A judge that the base had too is one that this change removes or re-points, and is reported as that.
-        if unmeasured and _version(tip.tree, tip.source.path) != _version(base, tip.source.path):
+        if unmeasured:
             message = f"This change edits {listed(unmeasured)}, which {quoted(name)} reads on the target branch. "
             yield Notice(result="fail", message=message + "Update the branch, so that it is measured.")
-        elif touched and any(_version(tip.tree, path) != _version(base, path) for path in tip.files(name)):
+        elif name in measured and (
+            (old and entry != old.config.judges.get(name))
+            or any(_differs(each, base, tip.tree) for each in _inputs(tip, name))
+        ):
             yield _warn(f"{quoted(name)} has also changed on the target branch. Update the branch to measure both.")
 
 
@@ -98,26 +107,38 @@ def _warn(message: str) -> Notice:
     return Notice(result="warn", message=message)
 
 
-def _references(project: Project, name: str) -> list[str]:
+def _prompts(project: Project, name: str) -> list[str]:
     entry = project.entry(name)
     return [project.path(reference) for reference in (entry.system, entry.rubric, entry.prompt) if reference]
 
 
-def _version(tree: Tree, path: str) -> str | None:
+def _inputs(project: Project | None, name: str) -> list[str]:
+    if project is None or name not in project.config.judges:
+        return []
+    return [*_prompts(project, name), project.path(project.entry(name).cases)]
+
+
+def _differs(reference: str, one: Tree, other: Tree) -> bool:
+    """The code around a constant does not count."""
+    path, constant = split_reference(reference)
+    if version(one, path) == version(other, path):
+        return False
     try:
-        return tree.version(path)
+        return not constant or read_prompt(one, reference, "") != read_prompt(other, reference, "")
     except InputError:
-        return "unreadable"
+        return any(_mentions(tree, path, constant or "") for tree in (one, other))
 
 
 def _is_edited(reference: str, base: Tree, head: Tree) -> bool:
-    """Deleting a prompt is not editing it, and neither is editing the code around a constant."""
+    """Deleting a prompt is not editing it."""
     path, constant = split_reference(reference)
-    if _version(head, path) in (None, _version(base, path)):
+    if version(head, path) is None or not _differs(reference, base, head):
         return False
+    return not constant or _mentions(head, path, constant)
+
+
+def _mentions(tree: Tree, path: str, constant: str) -> bool:
     try:
-        if constant and constant.encode() not in (head.read(path, limits.PROMPT_FILE_BYTES) or b""):
-            return False
-        return read_prompt(head, reference, "") != read_prompt(base, reference, "")
+        return constant.encode() in (tree.read(path, limits.PROMPT_FILE_BYTES) or b"")
     except InputError:
         return True

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gate.calibration.label_edits import LabelEdit
+from gate.calibration.numbers import exact
+from gate.calibration.outcome import NoBase
 from gate.calibration.probes import Attempt, attempts
 from gate.errors import MeasureError
+from gate.judging.asking import Asking
 from gate.judging.batch import Batch, Request, question_of
-from gate.judging.store import Store
-from gate.runs.change import Base, Change
+from gate.runs.base import Base
+from gate.runs.change import Change
 from gate.spec.cases import Case
 from gate.spec.config import Probe
 from gate.spec.judge import Judge
@@ -36,17 +39,19 @@ class Hindsight:
 class Plan:
     """`requests` has one request for each labelled case. `no_base` says, by criterion, why none is compared."""
 
-    def __init__(self, exam: Exam, base: Base | None, store: Store) -> None:
+    def __init__(self, exam: Exam, base: Base | None, asking: Asking) -> None:
         judge, policy = exam.judge, exam.rules.policy
-        self.exam, self._store = exam, store
-        self.main = Batch(judge, store)
+        self.exam, self._store = exam, asking.store
+        self.main = Batch(judge, asking.store)
         self.requests = {name: self.main.add_cases(name, _cases(exam, name)) for name in judge.criteria}
+        if not asking.offline:
+            self._ask_again_if_withheld()
         self.probing = self._batch(judge)
         self.probes: dict[tuple[Probe, str], list[tuple[Attempt, Request]]] = {}
         for probe, name in exam.rules.probes:
             chosen = attempts(probe, judge, question_of(judge, name), judge.criteria[name], exam.labels[name].cases)
             self.probes[probe, name] = [(one, self.probing.add(one.question, one.row, one.draw)) for one in chosen]
-        self.no_base = dict.fromkeys(judge.criteria, base.problem) if base and base.problem else {}
+        self.no_base = dict.fromkeys(judge.criteria, NoBase(base.problem)) if base and base.problem else {}
         self.before = self._plan_base(base.judge) if base and base.judge else None
         self.edits = base.edits if base else ()
         judges = [judge, base.judge] if base and base.judge and self.edits else []
@@ -68,20 +73,36 @@ class Plan:
 
     def drop_base(self, reason: str) -> None:
         if self.before:
-            self.no_base |= dict.fromkeys(self.before.requests, reason)
+            self.no_base |= dict.fromkeys(self.before.requests, NoBase(reason))
             self.before = None
 
     def _batch(self, judge: Judge) -> Batch:
         return Batch(judge, self._store, self.main.replies)
 
+    def _ask_again_if_withheld(self) -> None:
+        """Else a mended filter or context window would never be noticed. A run within its limit stays warm."""
+        main, limit = self.main, exact(self.exam.rules.policy.max_unreadable)
+        withheld = {key for key, reply in main.reused.items() if reply.is_withheld}
+        doubted = []
+        for name, requests in self.requests.items() if withheld else ():
+            answered = filter(main.is_answered, requests)
+            unreadable = sum(bool(main.verdict(each, main.judge.criteria[name]).cause) for each in answered)
+            if 100 * unreadable > limit * len(requests):
+                doubted += [call for request in requests for call in request if call.key in withheld]
+        main.ask_again(doubted)
+
     def _plan_base(self, judge: Judge) -> BasePlan:
         batch, requests = self._batch(judge), {}
-        for name in (name for name in self.exam.judge.criteria if name in judge.criteria):
+        removed = [name for name in judge.criteria if name not in self.exam.judge.criteria]
+        for name in self.exam.judge.criteria:
             cases = _cases(self.exam, name)
-            if not _same_levels(judge, self.exam.judge, name):
-                self.no_base[name] = "The levels changed."
+            if name not in judge.criteria:
+                if removed:
+                    self.no_base[name] = NoBase(f"This criterion replaces {listed(removed)}.", by_change=True)
+            elif not _same_levels(judge, self.exam.judge, name):
+                self.no_base[name] = NoBase("The levels changed.", by_change=True)
             elif gone := _absent_columns(judge, cases):
-                self.no_base[name] = f"It reads {listed(gone)}, which the cases no longer have."
+                self.no_base[name] = NoBase(f"It reads {listed(gone)}, which the cases no longer have.", by_change=True)
             else:
                 requests[name] = batch.add_cases(name, cases)
         return BasePlan(batch, requests)
@@ -93,8 +114,8 @@ class Plan:
         return Hindsight(batch, [batch.add(question_of(judge, edit.criterion), edit.case.row) for edit in edits])
 
 
-def plans_for(change: Change, store: Store) -> list[Plan]:
-    return [Plan(exam, change.bases.get(exam.judge.name), store) for exam in change.exams]
+def plans_for(change: Change, asking: Asking) -> list[Plan]:
+    return [Plan(exam, change.bases.get(exam.judge.name), asking) for exam in change.exams]
 
 
 def check_budget(judge: str, calls: int, most: int) -> None:

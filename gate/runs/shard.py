@@ -29,7 +29,7 @@ class Shard:
 
 
 async def fill_shard(change: Change, asking: Asking, shard: Shard) -> Calls:
-    plans = plans_for(change, asking.store)
+    plans = plans_for(change, asking)
     for plan in plans:
         check_budget(plan.exam.judge.name, plan.missing(), plan.exam.rules.policy.max_calls)
     for plan in plans:

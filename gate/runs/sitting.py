@@ -12,7 +12,7 @@ from gate.calibration.outcome import Detail, Outcome
 from gate.calibration.probes import fell_for
 from gate.calibration.report import Calls, Check, JudgeReport, Notice, ProbeFigures, worst
 from gate.calibration.setup_checks import setup_checks
-from gate.errors import MeasureError, RequestError
+from gate.errors import MeasureError, OutageError, RequestError
 from gate.judging.asking import Asking
 from gate.judging.batch import Batch
 from gate.judging.request import Call
@@ -77,11 +77,14 @@ class Sitting:
         try:
             await batch.fetch(asking)
         except MeasureError as error:
-            # Where the base is the head's own model, an outage is not the base's fault, and must not waive a limit.
+            # A base that is broken waives the limit. A fault that may pass, or that the head shares, must not.
             same_model = (batch.judge.endpoint, batch.judge.model) == (self._judge.endpoint, self._judge.model)
-            outage = same_model and not asking.offline and not isinstance(error, RequestError)
-            if outage and self._exam.rules.policy.max_kappa_drop is not None:
-                raise
+            is_gone = not (same_model or asking.offline or isinstance(error, OutageError))
+            if self._exam.rules.policy.max_kappa_drop is not None and not (is_gone or isinstance(error, RequestError)):
+                raise MeasureError(
+                    f"`max_kappa_drop` needs the base's replies. {error} "
+                    "If the base's model is gone for good, first lift that limit in a change of its own."
+                ) from None
             self._plan.drop_base(f"It could not be asked: {error}")
 
     def _watch(self) -> Callable[[Call], bool]:

@@ -30,7 +30,7 @@ def with_spending(report: JudgeReport, batches: Sequence[Batch], prices: Prices 
 def estimate(plan: Plan) -> str:
     """What `--dry-run` says of one judge. Replies are taken to be as long as the stored ones."""
     batches, calls = plan.batches(), plan.missing()
-    stored = [reply for batch in batches for reply in batch.reused]
+    stored = [reply for batch in batches for reply in batch.reused.values()]
     bodies = (call.body() for batch in batches for call in batch.missing.values())
     characters = sum(
         len(json.dumps([body["messages"], body.get("response_format")], ensure_ascii=False)) for body in bodies

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from gate.errors import InputError
 from gate.spec import limits
@@ -23,8 +24,9 @@ from gate.spec.policy import Policy, stricter
 from gate.spec.prompt_file import split_reference
 from gate.spec.scale import spelling
 from gate.spec.tables import Table, read_table
-from gate.spec.text import loose, quoted, suggest
+from gate.spec.text import decode, loose, quoted, suggest
 from gate.spec.tree import FolderTree, Tree, beside, repository_root, require
+from gate.spec.yaml_data import parse_yaml
 
 DEFAULT_CONFIG = "kappa-gate.yml"
 
@@ -39,10 +41,11 @@ class Rules:
 
     def at_least(self, other: "Rules") -> "Rules":
         """These rules, made as strict as `other` wherever it is stricter."""
-        probes = dict(self.probes)
+        probes, added = dict(self.probes), [name for name in self.weightings if name not in other.weightings]
         for (probe, criterion), limit in other.probes.items():
-            if criterion in self.weightings:
-                probes[probe, criterion] = min(limit, probes.get((probe, criterion), limit))
+            # A criterion that is gone may only have been renamed.
+            for name in [criterion] if criterion in self.weightings else added:
+                probes[probe, name] = min(limit, probes.get((probe, name), limit))
         weightings = {name: own | other.weightings.get(name, own) for name, own in self.weightings.items()}
         return Rules(stricter(self.policy, other.policy), probes, weightings)
 
@@ -59,8 +62,8 @@ class Exam:
     provenance: str
     prices: Prices | None
 
-    def under(self, rules: Rules) -> "Exam":
-        return replace(self, rules=self.rules.at_least(rules))
+    def under(self, rules: Rules | None) -> "Exam":
+        return replace(self, rules=self.rules.at_least(rules)) if rules else self
 
 
 @dataclass(frozen=True)
@@ -163,6 +166,16 @@ def open_project(tree: Tree, path: str) -> Project | None:
         return None
     config, source = read_document(require(tree, path, limits.YAML_FILE_BYTES), path, Config)
     return Project(tree, source, config)
+
+
+def salvage_policy(tree: Tree, path: str, judge: str) -> Policy | None:
+    """A judge's limits in a config that does not load, where the fault lies elsewhere."""
+    try:
+        content: Any = parse_yaml(decode(require(tree, path, limits.YAML_FILE_BYTES), path), path)[0]
+        shared, own = (part.get("policy", {}) for part in (content, content["judges"].get(judge, {})))
+        return Policy.model_validate(shared).overridden_by(Policy.model_validate(own))
+    except (InputError, ValueError, LookupError, TypeError, AttributeError):
+        return None
 
 
 def open_local_project(path: Path) -> Project:

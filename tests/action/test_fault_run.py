@@ -7,14 +7,20 @@ from pathlib import Path
 
 import pytest
 
-from tests.action.shop import HASTY, SLOPPY, THOROUGH, Run, config, judge_answer
+from tests.action.shop import HASTY, SLOPPY, THOROUGH, Run, config, judge, judge_answer
 from tests.support.github import DropConnection, RateLimit, ServerError, events
 from tests.support.judge_server import HTML_PAGE, RESET, TORN, Response, error
 
 RUNS = int(os.environ.get("FAULT_RUNS", "50"))
 BATCH = 10
-# The last two would pass if a fault made the gate lose sight of the base's policy, or of the base's judge.
-CHANGES = [THOROUGH, SLOPPY | config(policy={"min_kappa": 0.1}), HASTY | config(policy={"max_kappa_drop": 0.1})]
+DROP = {"max_kappa_drop": 0.1}
+# All but the first would pass if a fault made the gate lose sight of the base's policy, or of the base's judge.
+CHANGES = [
+    THOROUGH,
+    SLOPPY | config(policy={"min_kappa": 0.1}),
+    HASTY | config(policy=DROP),
+    HASTY | config({"facts": judge(model="judge-2")}, DROP),
+]
 BRIEF_ENDPOINT_FAULTS = [error(status, retry_after=0) for status in (429, 500, 503)]
 RARE_ENDPOINT_FAULTS = [
     RESET,
@@ -68,7 +74,7 @@ def figures(run):
 @pytest.mark.parametrize("first", range(0, RUNS, BATCH))
 def test_faults_never_make_a_pass_other_figures_or_a_second_comment(shop, hub, server, processes, tmp_path, first):
     clean = [shop.run(events.pull_request(hub.open_pull(files))) for files in CHANGES]
-    assert [run.verdict for run in clean] == ["pass", "fail", "fail"]
+    assert [run.verdict for run in clean] == ["pass", "fail", "fail", "fail"]
     for seed in range(first, min(first + BATCH, RUNS)):
         faults = Faults(seed, processes.kill)
         expected, pull = clean[faults.change], hub.open_pull(CHANGES[faults.change])

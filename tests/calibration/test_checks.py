@@ -168,7 +168,7 @@ def test_annotators_who_disagree_are_named_as_the_problem(folder):
     run = folder.set_up(rows, policy=SMALL, labels={"right": ["ann", "bo"]}).check()
     assert run.figures["annotators"] == [{"annotators": ["ann", "bo"], "cases": 60, "kappa": 0}]
     assert "the rubric or the labels are the problem" in run.out
-    assert "relabel before you tune" in run.check("kappa")["advice"]
+    assert "relabel first" in run.check("kappa")["advice"]
 
 
 @pytest.mark.parametrize(
@@ -207,3 +207,17 @@ def test_a_printed_figure_is_on_the_same_side_of_the_limit(hundredths, offset, c
     value = exact(limit) + offset / 10**closeness
     printed = Fraction(figure(value, limit))
     assert (printed < exact(limit), printed > exact(limit)) == (offset < 0, offset > 0)
+
+
+def test_a_large_slice_under_the_limit_is_named(folder):
+    rows = cases(yes_no=3, no_yes=3, no_no=4, yes_yes=90) + cases(yes_yes=100, no_no=100)[100:]
+    rows = [{**row, "by": "small" if number < 100 else "large"} for number, row in enumerate(rows)]
+    run = folder.set_up(rows, slices=["by"]).check()
+    assert "The judge is under the limit where `by` is `small`: κ 0.539 on 100 cases." in run.judge["findings"]
+
+
+def test_a_case_that_the_rubric_shows_as_an_example_is_left_out_with_a_warning(folder):
+    rows, shown = cases(yes_yes=5, no_no=5), criterion()
+    shown["levels"]["yes"]["example"] = rows[0]["answer"]
+    run = folder.write("rubric.yml", {"criteria": {"right": shown}}).set_up(rows, RUBRIC, policy=SMALL).check()
+    assert (run.status, run.figures["cases"], run.check("cases")["result"]) == (0, 9, "warn")

@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from gate.errors import MeasureError, RequestError
+from gate.errors import MeasureError, OutageError, RequestError
 from gate.judging import dispatch
 from gate.judging.access import read_access
 from gate.judging.reply import Reply
@@ -101,18 +101,18 @@ def test_only_openai_has_a_default_address():
     [
         ({}, "Set OPENAI_API_KEY"),
         ({"OPENAI_API_KEY": " ", "OPENAI_BASE_URL": ""}, "Set OPENAI_API_KEY"),
-        ({"OPENAI_API_KEY": "secret\nline"}, "OPENAI_API_KEY holds a line break"),
-        ({"OPENAI_API_KEY": "secret…"}, "OPENAI_API_KEY holds"),
-        ({"OPENAI_BASE_URL": "secret:11434"}, "OPENAI_BASE_URL is not a web address"),
-        ({"OPENAI_BASE_URL": "postgres://me:secret@db"}, "OPENAI_BASE_URL is not a web address"),
-        ({"OPENAI_BASE_URL": "http://[secret"}, "OPENAI_BASE_URL is not a web address"),
+        ({"OPENAI_API_KEY": "hunter2\nline"}, "OPENAI_API_KEY holds a line break"),
+        ({"OPENAI_API_KEY": "hunter2…"}, "OPENAI_API_KEY holds"),
+        ({"OPENAI_BASE_URL": "hunter2:11434"}, "OPENAI_BASE_URL is not a web address"),
+        ({"OPENAI_BASE_URL": "postgres://me:hunter2@db"}, "OPENAI_BASE_URL is not a web address"),
+        ({"OPENAI_BASE_URL": "http://[hunter2"}, "OPENAI_BASE_URL is not a web address"),
         *(({"OPENAI_API_KEY": KEY, "KAPPA_GATE_TIMEOUT": bad}, "KAPPA_GATE_TIMEOUT") for bad in ("0", "5m", "nan")),
     ],
 )
 def test_a_bad_setting_is_named_and_not_shown(environ, named):
     with pytest.raises(MeasureError, match=named) as caught:
         read_access("openai", environ)
-    assert "secret" not in str(caught.value)
+    assert "hunter2" not in str(caught.value)
 
 
 NOT_COMPLETIONS = [
@@ -150,19 +150,19 @@ def test_a_hang_is_retried():
     [(error(500, "Out of memory"), "HTTP 500: Out of memory"), (RESET, "broke"), (HTML_PAGE, "OPENAI_BASE_URL")],
 )
 def test_a_lasting_fault_ends_as_an_error_and_is_not_stored(fault, named):
-    message, requests = message_for(fault, make_calls(100))
+    message, requests = message_for(fault, make_calls(100), raises=OutageError)
     assert named in message
     assert 7 <= requests <= 4 * 7
 
 
 def test_a_lasting_hang_names_the_timeout():
-    message, requests = message_for(HANG, environ={"KAPPA_GATE_TIMEOUT": "0.02"})
+    message, requests = message_for(HANG, environ={"KAPPA_GATE_TIMEOUT": "0.02"}, raises=OutageError)
     assert "set KAPPA_GATE_TIMEOUT" in message
     assert requests <= 3
 
 
 def test_a_lasting_rate_limit_ends_as_an_error():
-    message, requests = message_for(error(429, retry_after=0), make_calls(100))
+    message, requests = message_for(error(429, retry_after=0), make_calls(100), raises=OutageError)
     assert "rate limit" in message
     assert requests < 50
 
@@ -172,7 +172,7 @@ def test_a_lasting_rate_limit_ends_as_an_error():
     [{"Retry-After": "3600"}, {"retry-after-ms": "3600000"}, {"Retry-After": formatdate(4e9, usegmt=True)}],
 )
 def test_a_very_long_retry_after_is_not_waited_for(headers):
-    message, requests = message_for(Response(429, "Daily limit", headers))
+    message, requests = message_for(Response(429, "Daily limit", headers), raises=OutageError)
     assert "asks for a wait of" in message
     assert requests == 1
 
@@ -278,7 +278,7 @@ def test_an_echoed_key_is_in_no_reply_or_file(tmp_path):
 
 @pytest.mark.parametrize(
     "answer",
-    [error(404, f"Bad: {KEY}"), error(500, "x" * 385 + KEY), Response(403, KEY), error(401, f"Wrong: {KEY[:12]}***")],
+    [error(404, f"Bad: {KEY}"), error(404, "x" * 385 + KEY), Response(403, KEY), error(401, f"Wrong: {KEY[:12]}***")],
 )
 def test_an_echoed_key_is_in_no_error(answer):
     assert KEY[:12] not in message_for(answer)[0]

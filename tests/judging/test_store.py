@@ -152,13 +152,18 @@ def test_a_folder_that_cannot_be_made_is_told_once(tmp_path):
     assert_works_from_memory(Store(tmp_path / "file" / "cache"))
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write to any folder")
-def test_a_read_only_folder_is_still_read(tmp_path):
+def test_a_read_only_folder_is_still_read(tmp_path, monkeypatch):
     run_that_stores(tmp_path, a=YES)
     tmp_path.chmod(0o555)
-    store = Store(tmp_path)
-    assert store.get("a") == YES
-    assert_works_from_memory(store)
+    monkeypatch.chdir(tmp_path)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # Root may write to any folder.
+    try:
+        store = Store(Path())
+        assert store.get("a") == YES
+        assert_works_from_memory(store)
+    finally:
+        os.seteuid(user)
 
 
 def test_a_folder_deleted_during_a_run_loses_no_later_reply(tmp_path):

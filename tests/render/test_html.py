@@ -14,8 +14,9 @@ from gate.judging.store import Store
 from gate.render import summary
 from gate.render.html import cases as case_module
 from gate.render.html import render_html
+from gate.runs.base import Base
 from gate.runs.calibrate import calibrate
-from gate.runs.change import Base, whole_project
+from gate.runs.change import whole_project
 from gate.spec.project import open_local_project
 from tests.support.browser import browser  # noqa: F401
 from tests.support.judge_server import JudgeServer, prompt_of
@@ -40,7 +41,7 @@ def run(folder, answer, cases, files, **settings):
             json.dumps({"version": 1, "policy": {"min_cases": 30}, "judges": {"j": judge}})
         )
         changes.append(whole_project(open_local_project(folder / "gate.yml")))
-    change = replace(changes[1], bases={"j": Base(changes[0].exams[0].judge)})
+    change = replace(changes[1], bases={"j": Base(None, changes[0].exams[0].judge)})
     with JudgeServer(answer) as server:
         return asyncio.run(calibrate(change, Asking(Store(None), server.environ)))
 
@@ -193,7 +194,7 @@ def test_quotes_from_before_and_after_are_highlighted_in_the_source(show, report
 
 def test_a_pair_shows_which_answer_each_order_chose(show, pair_report):
     page = show(pair_report)
-    assert "scores are unmeasured" in page.inner_text(".judge h2")
+    assert "not usable" in page.inner_text(".judge h2")
     assert page.locator(".plot").count() == 0, "every label is the same, so the check calls kappa undefined"
     page.get_by_label("Flips 1").check()
     assert listed(page) == ["pair-0"]
@@ -318,7 +319,7 @@ def test_errors_and_notices(show):
     notice = Notice(result="info", message="The cache is read-only.")
     for report, texts in [
         (Report(verdict="error", error="Over budget."), ["Could not measure: Over budget.", "neither a pass nor"]),
-        (Report(verdict="error", judges={"j": judge}, notices=[notice]), [judge.error, "unmeasured", notice.message]),
+        (Report(verdict="error", judges={"j": judge}, notices=[notice]), [judge.error, "not usable", notice.message]),
         (Report(verdict="pass", commit="0123456789abcdef"), ["no judge needed calibrating", "0123456789ab"]),
     ]:
         shown = show(report).inner_text("body")

@@ -139,6 +139,8 @@ def test_the_api_raises_its_own_error(folder, server):
     judge = gate.load_judge(folder.set_up(ROWS).path / "kappa-gate.yml", offline=True)
     with pytest.raises(gate.GateError, match="no `answer`"):
         judge.score({"text": "Any."})
+    with pytest.raises(gate.GateError, match="a mapping"):
+        judge.score("Any.")
     with pytest.raises(gate.GateError, match="own model"):
         judge.score(NEW[0], generator="judge-1")
     with pytest.raises(gate.GateError, match="offline"):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.judge_server import Completion
+from tests.support.judge_server import Completion, error
 from tests.support.projects import PAIRWISE, PROMPT, RUBRIC, cases, criterion, field, obedient
 
 FEW = {"min_cases": 10}
@@ -113,3 +113,25 @@ def test_the_fixed_part_of_a_rubric_request_comes_first(folder):
     folder.set_up(ROWS, RUBRIC).check(answer=lambda body: bodies.append(body) or obedient(body))
     assert len({body["messages"][0]["content"] for body in bodies}) == 1
     assert all(len(body["messages"][1]["content"]) < 60 for body in bodies)
+
+
+WITHHELD = [error(400, code="content_filter"), error(400, "maximum context length is 2048 tokens"), Completion(None)]
+
+
+@pytest.mark.parametrize("fault", WITHHELD)
+@pytest.mark.parametrize(("withheld", "asked_again"), [(5, 0), (6, 6)])
+def test_withheld_replies_are_asked_again_if_they_fail_the_judge(folder, fault, withheld, asked_again):
+    folder.set_up(cases(yes_yes=50, no_no=50))
+    first = folder.check(answer=lambda body: fault if int(field(body).split()[1]) < withheld else obedient(body))
+    assert first.status == folder.check("--offline").status == bool(asked_again)
+    assert f"{asked_again} calls to make" in folder.check("--dry-run").out
+    mended = folder.check()
+    assert (mended.status, mended.judge["calls"]) == (0, {"made": asked_again, "reused": 100 - asked_again})
+    assert folder.check().calls == 0
+
+
+def test_the_models_own_unreadable_replies_are_not_asked_again_and_are_named_first(folder):
+    folder.set_up(cases(yes_perhaps=50, no_no=50)).check()
+    run = folder.check()
+    assert (run.status, run.calls) == (1, 0)
+    assert run.out.splitlines()[-1].startswith("Failed: no readable verdict in 50 of 100 cases")
