@@ -18,10 +18,10 @@ from gate.runs.certificate import read_report
 from gate.runs.change import whole_project
 from gate.runs.choosing import chosen_judge
 from gate.runs.score import Score, Scorer
-from gate.spec.cases import Case, digest, generator_names
+from gate.spec.cases import Case, authors, digest, generator_columns, generator_names, shown_columns
 from gate.spec.project import DEFAULT_CONFIG, Outputs, Project, open_local_project
 from gate.spec.tables.records import record_cells
-from gate.spec.text import listed
+from gate.spec.text import listed, loose, quoted
 
 _T = TypeVar("_T")
 
@@ -44,14 +44,15 @@ class Judge:
         """`score`, for async code."""
         if not isinstance(case, Mapping):
             raise InputError(f"A case is a mapping with the keys {listed(self._scorer.judge.shown)}.")
-        row, shown = record_cells(dict(case), "The case"), self._scorer.judge.shown
-        if absent := [column for column in shown if column not in row]:
-            raise InputError(f"The case has no {listed(absent)}, which the judge is shown.")
-        cases = [Case(row.get("id", ""), digest([row[column] for column in shown]), row)]
-        authors = (
-            frozenset([generator]) if generator else generator_names(self._project.entry(self.name).generator, cases)
-        )
-        return {score.criterion: score for score in await self._scorer.score(Outputs(cases, authors), self._asking())}
+        judge, setting = self._scorer.judge, self._project.entry(self.name).generator
+        needed = shown_columns(judge) | ({} if generator else generator_columns(setting))
+        used = {key: _plain(value) for key, value in case.items() if loose(str(key)) in {"id", *needed}}
+        row = record_cells(used, "The case")
+        if absent := next((column for column in needed if column not in row), None):
+            raise InputError(f"The case has no {quoted(absent)}, {needed[absent]}.")
+        cases = [Case(row.get("id", ""), digest([row[column] for column in judge.shown]), row)]
+        outputs = Outputs(cases, authors(generator) if generator else generator_names(setting, cases))
+        return {score.criterion: score for score in await self._scorer.score(outputs, self._asking())}
 
     def calibrate(self) -> Report:
         """Measures the judge against its labels. Later scores carry the result, pass or fail."""
@@ -86,7 +87,12 @@ def load_judge(
     name = chosen_judge(project, name)
     report = None if calibration is None else read_report(Path(calibration))
     store = None if cache is None else Store(Path(cache).absolute())
-    return Judge(project, Scorer(project.judge(name), project.policy(name), report), store, offline)
+    return Judge(project, Scorer.of(project, name, report), store, offline)
+
+
+def _plain(value: object) -> object:
+    """A date or a UUID reads as it prints, and not as a JSON string."""
+    return value if isinstance(value, str | int | float | list | tuple | dict | None) else str(value)
 
 
 def _wait_for(coroutine: Coroutine[Any, Any, _T]) -> _T:

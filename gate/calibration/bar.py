@@ -1,6 +1,7 @@
 """Whether a candidate meets a release bar, once the judge's known errors are allowed for."""
 
 from collections.abc import Collection, Sequence
+from fractions import Fraction
 
 from gate.calibration.numbers import share
 from gate.calibration.report import BarResult, Decision, Figures
@@ -22,25 +23,34 @@ def undecided(bar: Bar, cases: int, result: Decision, reason: str) -> BarResult:
     )
 
 
-def decide_bar(bar: Bar, passing: Collection[int], figures: Figures, verdicts: Sequence[Verdict]) -> BarResult:
-    """An unreadable verdict takes the side that lowers the rate: a fail here, and a pass in the calibration."""
-    passed = sum(verdict.mark is not None and verdict.mark.level in passing for verdict in verdicts)
+def decide_bar(bar: Bar, passing: Collection[int], figures: Figures, outputs: Sequence[Sequence[Verdict]]) -> BarResult:
+    """`outputs` has the verdicts on each distinct output's copies.
+
+    Copies add no evidence and cannot raise the rate, but a failure that is repeated lowers it.
+    An unreadable verdict takes the side that lowers the rate: a fail here, and a pass in the calibration.
+    """
+    passes = [[each.mark is not None and each.mark.level in passing for each in copies] for copies in outputs]
+    distinct, rows = len(outputs), sum(map(len, outputs))
+    rate = min(Fraction(sum(map(all, passes)), distinct), Fraction(sum(map(sum, passes)), rows))
     let_through = [sum(row[level] for level in passing) + row[-1] for row in figures.confusion]
     true_passes = sum(let_through[level] for level in passing)
     human_passes = sum(sum(figures.confusion[level]) for level in passing)
     human_fails = figures.cases - human_passes
     true_fails = human_fails - (sum(let_through) - true_passes)
-    corrected = corrected_pass_rate(passed, len(verdicts), true_passes, human_passes, true_fails, human_fails)
+    corrected = corrected_pass_rate(int(rate * distinct), distinct, true_passes, human_passes, true_fails, human_fails)
     result: Decision = "fail"
     if corrected is None:
         reason = "the judge is too weak at these levels to correct for. Label more cases on both sides, or mend it."
     else:
         result = "pass" if corrected.low >= bar.min_pass_rate else "fail"
         reason = _reason(corrected.rate, corrected.low, corrected.high, bar.min_pass_rate)
-    return undecided(bar, len(verdicts), result, reason).model_copy(
+    if rows > distinct:
+        reason += f" {distinct:,} of the {rows:,} outputs are distinct."
+    return undecided(bar, distinct, result, reason).model_copy(
         update={
-            "unreadable": sum(verdict.mark is None for verdict in verdicts),
-            "raw_rate": passed / len(verdicts),
+            "copies": rows - distinct,
+            "unreadable": sum(any(each.mark is None for each in copies) for copies in outputs),
+            "raw_rate": float(rate),
             "corrected_rate": corrected and corrected.rate,
             "corrected_interval": corrected and (corrected.low, corrected.high),
             "sensitivity": true_passes / human_passes if human_passes else None,

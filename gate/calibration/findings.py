@@ -12,8 +12,10 @@ _FEWEST_FOR_KAPPA = 50
 _CLEAR_GAP = 0.1
 
 
-def findings(figures: Figures) -> list[str]:
-    found = (describe(figures) for describe in (_people, _certainty, _weak_slice, _leniency, _length))
+def findings(figures: Figures, min_cases: int) -> list[str]:
+    """With too few cases, the `cases` check already says how many more labels are needed."""
+    certainty = _certainty(figures) if figures.cases >= min_cases else None
+    found = (_people(figures), certainty, _weak_slice(figures), _leniency(figures), _length(figures))
     return [text for text in found if text]
 
 

@@ -13,7 +13,7 @@ Interval = tuple[float, float]
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
 
 
 class Check(_Part):
@@ -136,7 +136,10 @@ class Tokens(_Part):
 
 
 class JudgeReport(_Part):
-    """`findings` explain the figures in words. `partial` marks a run that stopped once it had to fail."""
+    """`findings` explain the figures in words. `partial` marks a run that stopped once it had to fail.
+
+    `unproven_models` are those of `reported_models` that gave too few of the replies to count as measured.
+    """
 
     verdict: Decision
     fingerprint: str
@@ -148,6 +151,7 @@ class JudgeReport(_Part):
     partial: bool = False
     model: str = ""
     reported_models: tuple[str, ...] = ()
+    unproven_models: tuple[str, ...] = ()
     provenance: str = ""
     tokens: Tokens = Field(default_factory=Tokens)
     cost: float | None = None
@@ -164,6 +168,7 @@ class BarResult(_Part):
     message: str
     min_pass_rate: float
     cases: int = 0
+    copies: int = 0
     unreadable: int = 0
     raw_rate: float | None = None
     corrected_rate: float | None = None

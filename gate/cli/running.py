@@ -39,11 +39,11 @@ def input_files(project: Project) -> list[Path]:
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
     """Refuses, before any call is paid for, an output that would overwrite an input or another output."""
-    taken = {path.resolve() for path in inputs}
+    taken = set(map(os.path.realpath, inputs))
     for path in filter(None, outputs):
-        if path.resolve() in taken and not path.is_char_device():
+        if os.path.realpath(path) in taken and not path.is_char_device():
             raise InputError(f"{path}: this run already reads or writes that file. Choose another name.")
-        taken.add(path.resolve())
+        taken.add(os.path.realpath(path))
 
 
 def write_file(path: Path, text: str, encoding: str = "utf-8") -> None:

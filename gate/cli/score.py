@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections import Counter
 from dataclasses import asdict, fields
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from gate.runs.certificate import read_report
 from gate.runs.choosing import chosen_judge
 from gate.runs.interrupt import run_interruptibly
 from gate.runs.score import Score, Scorer
-from gate.spec.config import Generator
 from gate.spec.project import open_local_project, read_outputs
 from gate.spec.tree import FolderTree
 
@@ -47,15 +47,15 @@ def command(
     project = open_local_project(config)
     name = chosen_judge(project, judge)
     check_outputs([csv_file], [input_file, *filter(None, [calibration]), *input_files(project)])
-    scorer = Scorer(project.judge(name), project.policy(name), read_report(calibration) if calibration else None)
-    author = Generator(names=(generator,)) if generator else project.entry(name).generator
-    outputs = read_outputs(FolderTree(), str(input_file), scorer.judge, author)
+    scorer = Scorer.of(project, name, read_report(calibration) if calibration else None)
+    outputs = read_outputs(FolderTree(), str(input_file), scorer.judge, generator or project.entry(name).generator)
     asking = open_asking(cache, offline, fresh, concurrency)
     scores = list(run_interruptibly(scorer.score(outputs, asking)))
     for score in scores:
         # An Actions runner obeys `##[` anywhere in a line of its log.
         print(json.dumps(asdict(score)).replace("##[", "#\\u0023["))
-    warnings = [f"Scores are unmeasured: {reason}." for reason in dict.fromkeys(s.reason for s in scores) if reason]
+    reasons = Counter(score.reason for score in scores if score.reason)
+    warnings = [f"Unmeasured, {count:,} of {len(scores):,}: {reason}." for reason, count in reasons.items()]
     for warning in (*warnings, *asking.store.problems):
         click.echo(for_terminal(warning), err=True)
     if csv_file:

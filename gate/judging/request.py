@@ -42,5 +42,5 @@ def _body(judge: Judge, question: Question, row: Mapping[str, str]) -> dict[str,
 
 def _key(judge: Judge, question: Question, row: Mapping[str, str], draw: int) -> str:
     """Users' stores are keyed by this, so it must not change."""
-    request = json.dumps([judge.endpoint, draw, _body(judge, question, row)], sort_keys=True)
+    request = json.dumps([judge.endpoint, draw, _body(judge, question, row), *judge.schema_order], sort_keys=True)
     return hashlib.sha256(request.encode()).hexdigest()[:40]

@@ -48,7 +48,7 @@ def headline(report: Report) -> str:
         more = f" (And {counted(len(reasons) - 1, 'more failure')}.)" if len(reasons) > 1 else ""
         return f"{'Release held' if report.release else 'Failed'}: {reasons[0] if reasons else 'see below.'}{more}"
     if report.release:
-        return f"Release cleared: {counted(len(report.release), 'bar')} met, by measured judges."
+        return f"Release cleared: {counted(len(report.release), 'bar')} met, by measured judges{_caveat(report)}."
     if not report.judges:
         warned = any(notice.result == "warn" for notice in report.notices)
         return "Passed: no judge needed calibrating" + (", but the gate itself changes." if warned else ".")

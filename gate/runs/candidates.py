@@ -14,8 +14,6 @@ from gate.spec.text import listed, quoted, suggest
 
 @dataclass(frozen=True)
 class Candidate:
-    """`cases` are distinct: copies of one output are no more evidence than one."""
-
     bar: Bar
     judge: Judge
     passing: frozenset[int]
@@ -46,8 +44,7 @@ def read_candidate(project: Project, bar: Bar, *, outputs_needed: bool = True) -
         return Candidate(bar, judge, frozenset(passing), (), frozenset())
     outputs = read_outputs(project.tree, path, judge, bar.generator or project.entry(bar.judge).generator, place)
     refuse_own_answers(judge, (), outputs.generators)
-    distinct = list({case.key: case for case in outputs.cases}.values())
-    return Candidate(bar, judge, frozenset(passing), distinct, outputs.generators)
+    return Candidate(bar, judge, frozenset(passing), outputs.cases, outputs.generators)
 
 
 def refuse_own_answers(judge: Judge, reported_models: Iterable[str], generators: Collection[str]) -> None:

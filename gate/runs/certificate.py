@@ -1,15 +1,16 @@
 """A stored report as a judge's certificate: whether it vouches for the judge as it is now."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from gate.calibration.report import JudgeReport, Report
+from gate.calibration.report import Figures, JudgeReport, Report
+from gate.calibration.setup_checks import own_answers
 from gate.errors import InputError
 from gate.spec import limits
 from gate.spec.judge import Judge
-from gate.spec.policy import Policy
+from gate.spec.project import Rules
 from gate.spec.text import decode, quoted
 from gate.spec.tree import FolderTree, require
 
@@ -20,7 +21,7 @@ def read_report(path: Path) -> Report:
         return Report.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
-        if first["loc"] == ("format",):
+        if first["loc"] == ("format",) and isinstance(first["input"], int):
             raise InputError(f"{path}: this release reads reports of format 1. Upgrade Kappa Gate.") from None
         place = f" at {quoted('.'.join(map(str, first['loc'])))}" if first["loc"] else ""
         raise InputError(
@@ -28,7 +29,8 @@ def read_report(path: Path) -> Report:
         ) from None
 
 
-def why_unmeasured(report: Report | None, judge: Judge, policy: Policy) -> str | None:
+def why_unmeasured(report: Report | None, judge: Judge, rules: Rules, generators: Collection[str]) -> str | None:
+    """`rules` and `generators` are the config's now, which may be stricter than when the report was made."""
     if report is None:
         return "there is no calibration report"
     found = report.judges.get(judge.name)
@@ -41,17 +43,30 @@ def why_unmeasured(report: Report | None, judge: Judge, policy: Policy) -> str |
     if found.verdict == "fail" or any(check.result == "fail" for check in found.checks):
         failed = ", ".join(dict.fromkeys(check.name for check in found.checks if check.result == "fail"))
         return "its calibration failed" + (f" on {failed}" if failed else "")
-    for name in judge.criteria:
-        figures = found.criteria.get(name)
-        if figures is None or figures.gated_kappa is None:
-            return "the report has no kappa for this judge"
-        if figures.gated_kappa < policy.min_kappa or figures.cases < policy.min_cases:
-            return "it was calibrated under looser limits than the config now has"
+    if own_answers([judge.model, *found.reported_models], generators):
+        return "it was calibrated on its own answers"
+    if not all(name in found.criteria and _meets(found.criteria[name], name, rules) for name in judge.criteria):
+        return "it was calibrated under looser limits than the config now has"
     return None
+
+
+def _meets(figures: Figures, criterion: str, rules: Rules) -> bool:
+    policy, kappa, ends = rules.policy, figures.gated_kappa, figures.gated_interval
+    if kappa is None or ends is None or figures.cases < policy.min_cases:
+        return False
+    probes = [(figures.probes.get(probe), limit) for (probe, name), limit in rules.probes.items() if name == criterion]
+    return (
+        figures.gated_on in rules.weightings[criterion]
+        and (ends[0] if policy.kappa_bound == "lower" else kappa) >= policy.min_kappa
+        and (figures.order_bias or 0) <= policy.max_order_bias
+        and (figures.quotes_found is None or figures.quotes_found >= policy.min_quotes_found)
+        and 100 * figures.unreadable / figures.cases <= policy.max_unreadable
+        and all(tally and 100 * tally.flawed / max(tally.cases, 1) <= limit for tally, limit in probes)
+    )
 
 
 def another_model(calibration: JudgeReport, reported_models: Iterable[str]) -> str | None:
     """Providers move a name such as `gpt-5-mini` to a new snapshot, and say so only in their replies."""
-    known = calibration.reported_models
-    other = next((model for model in reported_models if known and model not in known), None)
+    proven = set(calibration.reported_models) - set(calibration.unproven_models)
+    other = next((model for model in reported_models if calibration.reported_models and model not in proven), None)
     return other and f"the endpoint answered as {other}, not as the model that was calibrated"

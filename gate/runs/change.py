@@ -73,6 +73,8 @@ def _is_untouched(name: str, old: Project, new: Project) -> bool:
     """Decided from blob ids where it can be, and never from the cases, which may be large."""
     if old.entry(name) != new.entry(name) or old.policy(name) != new.policy(name):
         return False
+    if str(old.entry(name).params) != str(new.entry(name).params):  # The order of a schema's keys counts.
+        return False
     edited = {path for path in new.files(name) if new.tree.version(path) != version(old.tree, path)}
     if not edited or new.path(new.entry(name).cases) in edited:
         return not edited

@@ -1,15 +1,19 @@
 """The release gate: calibrates the judges that the bars name, then scores the candidate's outputs."""
 
+from collections import defaultdict
+
 from gate.calibration.bar import decide_bar, undecided
 from gate.calibration.report import BarResult, JudgeReport, Notice, Report, worst
 from gate.errors import InputError, MeasureError
 from gate.judging.asking import Asking
 from gate.judging.batch import Batch, Request
+from gate.runs.base import former_names
 from gate.runs.calibrate import calibrate
 from gate.runs.candidates import Candidate, read_candidate, refuse_own_answers
 from gate.runs.certificate import another_model
 from gate.runs.change import review_change, whole_project
 from gate.runs.spending import with_spending
+from gate.spec.cases import likeness
 from gate.spec.project import Project
 from gate.spec.text import quoted
 
@@ -63,19 +67,29 @@ async def _decide(
         return undecided(bar, cases, "fail", str(error))
     if reason := another_model(calibration, batch.reported_models()):
         return undecided(bar, cases, "fail", f"the judge is unmeasured: {reason}. Run again with `fresh`.")
-    verdicts = [batch.verdict(request, batch.judge.criteria[bar.criterion]) for request in requests]
-    return decide_bar(bar, candidate.passing, calibration.criteria[bar.criterion], verdicts)
+    copies = defaultdict(list)
+    for case, request in zip(candidate.cases, requests, strict=True):
+        copies[likeness(case, batch.judge)[0]].append(batch.verdict(request, batch.judge.criteria[bar.criterion]))
+    return decide_bar(bar, candidate.passing, calibration.criteria[bar.criterion], list(copies.values()))
 
 
 def _stricter_bars(project: Project, own: list[Candidate], base: Project) -> tuple[list[Candidate], list[Notice]]:
     """The base's bars that no bar of the head is as strict as."""
     inherited, notices = [], []
-    for bar in base.config.release:
-        alike = [each for each in own if (each.bar.judge, each.bar.criterion) == (bar.judge, bar.criterion)]
+    renamed = {former: name for name, former in former_names(base, project).items()}
+    bars = [bar.model_copy(update={"judge": renamed.get(bar.judge, bar.judge)}) for bar in base.config.release]
+    for bar in bars:
+        subject = (bar.judge, bar.criterion)
+        alike = [each for each in own if (each.bar.judge, each.bar.criterion) == subject]
         # Each release may name a new file of outputs.
-        heirs = [each for each in alike if each.bar.outputs == bar.outputs] or alike
+        known = {other.outputs for other in bars if (other.judge, other.criterion) == subject}
+        heirs = [each for each in alike if each.bar.outputs == bar.outputs]
+        heirs = heirs or [each for each in alike if each.bar.outputs not in known]
         moved = {"outputs": heirs[0].bar.outputs, "generator": heirs[0].bar.generator} if heirs else {}
         name = f"the bar on {quoted(bar.judge)}, {quoted(bar.criterion)}"
+        if heirs and heirs[0].bar.outputs != bar.outputs:
+            message = f"This change moves {name} from {quoted(bar.outputs)} to {quoted(heirs[0].bar.outputs)}."
+            notices.append(Notice(result="warn", message=message))
         try:
             earlier = read_candidate(project, bar.model_copy(update=moved))
         except InputError as error:

@@ -11,9 +11,9 @@ from gate.judging.verdict import Evidence
 from gate.runs.candidates import refuse_own_answers
 from gate.runs.certificate import another_model, why_unmeasured
 from gate.runs.plan import check_budget
+from gate.spec.cases import generator_names
 from gate.spec.judge import Criterion, Judge
-from gate.spec.policy import Policy
-from gate.spec.project import Outputs
+from gate.spec.project import Outputs, Project, Rules
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,6 +30,7 @@ class Score:
     level: str | None
     measured: bool
     kappa: float | None
+    weighting: str
     cases: int | None
     reason: str | None
     flipped: bool
@@ -43,18 +44,23 @@ class Score:
         )
         if not self.measured:
             return f"{score} (unmeasured: {self.reason})"
-        return f"{score} (κ {figure(self.kappa, places=2)}, n={self.cases})"
+        name = "quadratic κ" if self.weighting == "quadratic" else "κ"
+        return f"{score} ({name} {figure(self.kappa, places=2)}, n={self.cases})"
 
 
 @dataclass(frozen=True)
 class Scorer:
+    """`generators` wrote the labelled cases."""
+
     judge: Judge
-    policy: Policy
+    rules: Rules
+    generators: frozenset[str]
     report: Report | None
 
-    @property
-    def unmeasured(self) -> str | None:
-        return why_unmeasured(self.report, self.judge, self.policy)
+    @staticmethod
+    def of(project: Project, name: str, report: Report | None) -> "Scorer":
+        judge = project.judge(name)
+        return Scorer(judge, project.rules(judge), generator_names(project.entry(name).generator, ()), report)
 
     async def score(self, outputs: Outputs, asking: Asking) -> Iterator[Score]:
         """A score for each case and criterion, in the order of the cases."""
@@ -65,10 +71,10 @@ class Scorer:
         )
         batch = Batch(self.judge, asking.store)
         requests = {name: batch.add_cases(name, outputs.cases) for name in self.judge.criteria}
-        check_budget(self.judge.name, len(batch.missing), self.policy.max_calls)
+        check_budget(self.judge.name, len(batch.missing), self.rules.policy.max_calls)
         await batch.fetch(asking)
         refuse_own_answers(self.judge, batch.reported_models(), outputs.generators)
-        reason = self.unmeasured
+        reason = why_unmeasured(self.report, self.judge, self.rules, self.generators)
         return (
             self._score(case.id, criterion, batch, requests[name][index], reason)
             for index, case in enumerate(outputs.cases)
@@ -92,6 +98,7 @@ class Scorer:
             level=level,
             measured=reason is None,
             kappa=figures.gated_kappa if figures and reason is None else None,
+            weighting=criterion.kappa,
             cases=figures.cases if figures and reason is None else None,
             reason=reason,
             flipped=verdict.flipped,

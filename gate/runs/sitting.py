@@ -1,7 +1,7 @@
 """One judge's calibration: makes the calls of its plan, and turns the replies into its report."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from gate.calibration.assess import Observed, assess, cut_short
@@ -21,7 +21,7 @@ from gate.runs.plan import Plan
 from gate.runs.spending import with_spending
 from gate.spec.config import Probe
 from gate.spec.judge import Criterion
-from gate.spec.text import quoted
+from gate.spec.text import listed, quoted
 
 
 class Sitting:
@@ -116,8 +116,10 @@ class Sitting:
         return should_stop
 
     def _measured(self, report: JudgeReport) -> JudgeReport:
-        models = self._plan.main.reported_models()
-        criteria, outcomes, checks, found = {}, {}, [], []
+        replies = self._plan.main.reported_models()
+        models, unproven = tuple(replies), self._unproven(replies)
+        criteria, outcomes, checks = {}, {}, []
+        found = [f"Only a few replies are from {listed(unproven, 3)}. Ask afresh to measure it."] if unproven else []
         for name, criterion in self._judge.criteria.items():
             outcomes[name] = self._outcomes(criterion)
             probes = {} if self._lost else self._probe_figures(criterion, outcomes[name])
@@ -125,7 +127,8 @@ class Sitting:
             criteria[name], own_checks = assess(self._exam, criterion, observed)
             checks += cut_short(own_checks, self._lost) if self._lost else own_checks
             prefix = f"{quoted(name)}: " if len(self._judge.criteria) > 1 else ""
-            found += [] if self._lost else [prefix + text for text in findings(criteria[name])]
+            if not self._lost:
+                found += [prefix + text for text in findings(criteria[name], self._exam.rules.policy.min_cases)]
         return report.model_copy(
             update={
                 "verdict": worst(check.result for check in checks),
@@ -134,9 +137,16 @@ class Sitting:
                 "findings": tuple(found),
                 "partial": self._lost is not None,
                 "reported_models": models,
+                "unproven_models": unproven,
                 "detail": Detail(self._judge, self._exam.slices, outcomes),
             }
         )
+
+    def _unproven(self, replies: Mapping[str, int]) -> tuple[str, ...]:
+        """One new case in a warm store must not certify the snapshot that happened to answer it."""
+        cases, total = min(map(len, self._plan.requests.values())), sum(replies.values())
+        fewest = min(self._exam.rules.policy.min_cases, cases / 3)
+        return tuple(model for model, count in replies.items() if count / total * cases < fewest)
 
     def _outcomes(self, criterion: Criterion) -> list[Outcome]:
         name, main, before = criterion.name, self._plan.main, self._plan.before

@@ -9,7 +9,7 @@ from gate.errors import InputError
 from gate.spec.config import Generator
 from gate.spec.judge import Judge
 from gate.spec.tables import Row, Table
-from gate.spec.text import loose, quoted, shorten, suggest
+from gate.spec.text import loose, quoted, shorten, suggest, whole_characters
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,13 +52,13 @@ def generator_names(generator: Generator, cases: Collection[Case]) -> frozenset[
         written |= {case.row.get(column, "") for case in cases}
     elif not written:
         written = {""}
-    return frozenset(name for text in written for name in _names(text))
+    return frozenset(name for text in written for name in authors(text))
 
 
-def _names(text: str) -> list[str]:
+def authors(text: str) -> frozenset[str]:
     """A pair has two authors, which one cell may list."""
-    names = (name.strip(" \t[]\"'") for name in re.split(r"[,;|\n]| (?:vs\.?|and|&|\+) ", text))
-    return [shorten(name, 300) for name in names if name] or ["unknown"]
+    names = (name.strip(" \t[]\"'") for name in re.split(r"[,;|\n]| (?:vs\.?|and|&|\+) ", whole_characters(text)))
+    return frozenset([shorten(name, 300) for name in names if name] or ["unknown"])
 
 
 def read_cases(table: Table, judge: Judge) -> list[Case]:
@@ -77,7 +77,7 @@ def read_cases(table: Table, judge: Judge) -> list[Case]:
                 f"{table.place(row)}: there is no value for {quoted(absent)}. Add it, even if empty. "
                 "If this is no case but a note or a code fence, remove it."
             )
-        cases.append(Case(shorten(name, 200), digest([row.cells[column] for column in shown]), row.cells))
+        cases.append(Case(name, digest([row.cells[column] for column in shown]), row.cells))
     return cases
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -64,6 +64,11 @@ class Judge:
         return {criterion.name: criterion for question in self.questions for criterion in question.criteria}
 
     @cached_property
+    def schema_order(self) -> list[list[str]]:
+        """A model writes a schema's properties in their order, which digests of sorted keys would not see."""
+        return list(_property_names(self.params))
+
+    @cached_property
     def fingerprint(self) -> str:
         """Stored reports hold this digest, so what goes into it may only grow for new settings."""
         criteria = {
@@ -71,8 +76,18 @@ class Judge:
             for question in self.questions
             for criterion in question.criteria
         }
-        facts = [self.model, self.endpoint, self.params, self.compare, criteria]
+        facts = [self.model, self.endpoint, self.params, self.compare, criteria, *self.schema_order]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+
+def _property_names(value: object) -> Iterator[list[str]]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _property_names(item)
+    elif isinstance(value, Mapping):
+        if isinstance(value.get("properties"), Mapping):
+            yield list(value["properties"])
+        yield from _property_names([value[key] for key in sorted(value)])
 
 
 def _request_facts(question: Question) -> list[object]:

@@ -134,7 +134,9 @@ class Project:
         needed = shown_columns(judge) | generator_columns(entry.generator)
         needed |= dict.fromkeys(slices, "which `slices` names")
         for criterion, group in columns.items():
-            needed |= dict.fromkeys(group, f"which should hold labels for {quoted(criterion)} (see `labels`)")
+            needed |= dict.fromkeys(
+                group, f"which should hold labels for {quoted(criterion)} (see `labels`); `kappa-gate label` adds it"
+            )
         table = _table(self.tree, self.path(entry.cases), needed, self.source.place("judges", name, "cases"))
         cases = read_cases(table, judge)
         labels = read_labels(table, cases, judge, columns, entry.label_values)
@@ -186,7 +188,9 @@ def open_local_project(path: Path) -> Project:
     return project
 
 
-def read_outputs(tree: Tree, path: str, judge: Judge, generator: Generator, named_at: str = "") -> Outputs:
+def read_outputs(tree: Tree, path: str, judge: Judge, generator: Generator | str, named_at: str = "") -> Outputs:
+    if isinstance(generator, str):
+        generator = Generator.model_construct(names=(generator,))
     table = _table(tree, path, shown_columns(judge) | generator_columns(generator), named_at)
     cases = read_cases(table, judge)
     if not cases:

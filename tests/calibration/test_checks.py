@@ -221,3 +221,14 @@ def test_a_case_that_the_rubric_shows_as_an_example_is_left_out_with_a_warning(f
     shown["levels"]["yes"]["example"] = rows[0]["answer"]
     run = folder.write("rubric.yml", {"criteria": {"right": shown}}).set_up(rows, RUBRIC, policy=SMALL).check()
     assert (run.status, run.figures["cases"], run.check("cases")["result"]) == (0, 9, "warn")
+
+
+def test_cases_sorted_above_a_header_of_two_columns_are_not_lost(folder):
+    run = folder.set_up(cases="cases.csv").write("cases.csv", "A says no,yes\nanswer,right\nB says no,no\n").check()
+    assert (run.status, "the header is below it" in run.err) == (2, True)
+
+
+def test_too_few_cases_get_one_count_of_the_labels_needed(folder):
+    run = folder.set_up(cases(yes_yes=3, no_no=3)).check()
+    assert "94 more labels needed" in run.out
+    assert "would settle it" not in run.out

@@ -53,9 +53,8 @@ def test_in_a_pair_the_worse_answer_is_the_one_altered(folder, flaw):
     def answer(body):
         return "Verdict: a" if worth(field(body, "one")) > worth(field(body, "two")) else "Verdict: b"
 
-    run = folder.set_up(rows, PAIRWISE, probes=PROBES, policy=FEW).check(answer=answer)
+    run = folder.set_up(rows, PAIRWISE, probes=["empty", "injection", "padding"], policy=FEW).check(answer=answer)
     assert failed(run) == ([f"probe_{flaw}"] if flaw else [])
-    assert run.check("probe_reversed_levels")["result"] == "skip"
 
 
 def test_the_sample_is_bounded_and_stored_and_has_its_own_limit(folder):

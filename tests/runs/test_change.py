@@ -206,3 +206,12 @@ def test_only_an_edit_to_the_constant_that_the_target_now_reads_fails(folder, ed
         lambda _: folder.write("app.py", f"OLD = 'Judge.'\n{edit}"),
     )
     assert ("Update the branch" in said(change, "fail")) is fails
+
+
+def test_the_order_of_a_schemas_properties_is_part_of_the_judge(folder):
+    def ordered(*names):
+        return folder.set_up(ROWS, policy=FEW, params={"response_format": {"properties": dict.fromkeys(names, True)}})
+
+    ordered("reasoning", "score").commit().check(answer=lambda _: "Verdict: yes")
+    assert review(ordered("score", "reasoning")).exams
+    assert folder.check("--offline").status == 3

@@ -12,6 +12,7 @@ from tests.support.judge_server import Completion, JudgeServer, error
 from tests.support.projects import cases, field, obedient
 
 SOUND = cases(yes_yes=48, yes_no=2, no_no=48, no_yes=2)
+BAR = {"judge": "main", "criterion": "right", "outputs": "new.jsonl", "pass_levels": ["yes"], "min_pass_rate": 0.7}
 LENIENT = cases(yes_yes=50, no_no=33, no_yes=17)
 
 
@@ -21,14 +22,7 @@ def outputs(**counts):
 
 
 def set_up(folder, rows, candidate, policy=None, **bar):
-    bar = {
-        "judge": "main",
-        "criterion": "right",
-        "outputs": "new.jsonl",
-        "pass_levels": ["yes"],
-        "min_pass_rate": 0.7,
-    } | bar
-    return folder.set_up(rows, top={"release": [bar]}, policy=policy or {}).write("new.jsonl", candidate)
+    return folder.set_up(rows, top={"release": [BAR | bar]}, policy=policy or {}).write("new.jsonl", candidate)
 
 
 def test_a_candidate_clearly_over_the_bar_is_released(folder):
@@ -75,9 +69,24 @@ def test_unreadable_verdicts_never_help(folder):
     assert rate(garbled, outputs(yes=16, no=4)) < rate(SOUND, outputs(yes=16, no=4))
 
 
-def test_copies_of_an_output_count_once(folder):
-    run = set_up(folder, SOUND, outputs(yes=3) * 100).run("release")
-    assert (run.status, run.report["release"][0]["cases"]) == (1, 3)
+@pytest.mark.parametrize(
+    ("candidate", "distinct", "rate"),
+    [
+        (outputs(yes=3) * 100, 3, 1),
+        ([{"answer": "It says yes." + " " * spaces} for spaces in range(100)], 1, 1),
+        (outputs(yes=50) + outputs(no=1) * 200, 51, 0.2),
+        (outputs(no=49) + outputs(yes=1) * 200, 50, 0.02),
+    ],
+)
+def test_copies_of_an_output_never_help_a_release(folder, candidate, distinct, rate):
+    run = set_up(folder, SOUND, candidate).run("release")
+    (bar,) = run.report["release"]
+    assert (run.status, bar["cases"], bar["copies"], bar["raw_rate"]) == (1, distinct, len(candidate) - distinct, rate)
+
+
+def test_empty_outputs_are_not_taken_for_blank_lines(folder):
+    set_up(folder, SOUND, [], outputs="new.csv").write("new.csv", 'answer\nIt says yes.\n""\n')
+    assert "Add an `id` column" in folder.run("release").err
 
 
 @pytest.mark.parametrize(("fault", "status"), [(error(401), 3), (Completion("Verdict: yes", model="judge-9"), 1)])
@@ -108,11 +117,31 @@ def test_the_budget_covers_the_outputs_too(folder):
     assert (run.status, run.calls) == (3, 0)
 
 
-def test_a_release_pull_request_cannot_lower_its_own_bar(folder):
-    base = open_project(GitTree(set_up(folder, SOUND, outputs(yes=5)).commit().path, "HEAD"), "kappa-gate.yml")
-    set_up(folder, SOUND, outputs(yes=20, no=20), min_pass_rate=0.1)
+def against_base(folder):
+    base, head = (
+        open_project(tree, "kappa-gate.yml") for tree in (GitTree(folder.path, "HEAD"), FolderTree(folder.path))
+    )
     with JudgeServer(obedient) as server:
-        head = open_project(FolderTree(folder.path), "kappa-gate.yml")
-        report = asyncio.run(decide_release(head, Asking(Store(None), server.environ), base=base))
+        return asyncio.run(decide_release(head, Asking(Store(None), server.environ), base=base))
+
+
+@pytest.mark.parametrize("name", ["main", "renamed"])
+def test_a_release_pull_request_cannot_lower_its_own_bar(folder, name):
+    set_up(folder, SOUND, outputs(yes=20, no=20)).commit()
+    report = against_base(folder.set_up(name=name, top={"release": [BAR | {"judge": name, "min_pass_rate": 0.1}]}))
     assert [(bar.min_pass_rate, bar.result) for bar in report.release] == [(0.1, "pass"), (0.7, "fail")]
     assert report.verdict == "fail"
+
+
+def test_a_bar_on_other_outputs_does_not_stand_in_for_a_removed_one(folder):
+    good = BAR | {"outputs": "good.jsonl"}
+    folder.write("new.jsonl", outputs(no=20)).write("good.jsonl", outputs(yes=50))
+    folder.set_up(SOUND, top={"release": [BAR, good]}).commit().set_up(top={"release": [good]})
+    assert against_base(folder).verdict == "fail"
+
+
+def test_naming_a_new_file_of_outputs_is_shown(folder):
+    set_up(folder, SOUND, outputs(no=20)).commit().write("next.jsonl", outputs(yes=50))
+    report = against_base(folder.set_up(top={"release": [BAR | {"outputs": "next.jsonl"}]}))
+    assert report.verdict == "pass"
+    assert "from `new.jsonl` to `next.jsonl`" in report.notices[0].message

@@ -1,12 +1,15 @@
 import asyncio
 import csv
 import json
+from datetime import date
+from uuid import UUID
 
+import numpy
 import pytest
 
 import gate
 from tests.support.judge_server import Completion, JudgeServer, error
-from tests.support.projects import PAIRWISE, POINTWISE, PROMPT, RUBRIC, cases, obedient
+from tests.support.projects import PAIRWISE, POINTWISE, PROMPT, RUBRIC, cases, field, obedient
 
 FEW = {"min_cases": 10}
 ROWS = cases(yes_yes=9, no_no=10, yes_no=1)
@@ -51,6 +54,8 @@ def test_scoring_sends_exactly_the_requests_that_were_calibrated(folder):
         (lambda folder: folder.set_up(model="judge-2", policy=FEW), "the model changed after calibration"),
         (lambda folder: folder.set_up().check(), "its calibration failed on cases"),
         (lambda folder: folder.set_up(), "looser limits"),
+        (lambda folder: folder.set_up(policy=FEW | {"kappa_bound": "lower", "min_kappa": 0.8}), "looser limits"),
+        (lambda folder: folder.set_up(policy=FEW, probes=["repeat"]), "looser limits"),
         (lambda folder: folder.set_up(name="other", policy=FEW), "no calibration of this judge"),
         (lambda folder: folder.check("--fresh", answer=lambda _: error(401)), "did not finish"),
     ],
@@ -69,6 +74,54 @@ def test_no_report_or_another_snapshot_leaves_scores_unmeasured(folder):
     _, (first, _) = score(folder, "--fresh", answer=lambda body: Completion(obedient(body), model="judge-1-2027"))
     assert not first["measured"]
     assert "judge-1-2027" in first["reason"]
+
+
+def test_one_new_case_does_not_certify_the_snapshot_that_answered_it(folder):
+    def newer(body):
+        return Completion(obedient(body), model="judge-1-2027")
+
+    run = calibrated(folder).write("cases.jsonl", [*ROWS, {**NEW[0], "right": "yes"}]).check(answer=newer)
+    assert (run.status, run.calls, run.judge["unproven_models"]) == (0, 1, ["judge-1-2027"])
+    assert not score(folder, answer=newer)[1][0]["measured"]
+    folder.check("--fresh", answer=newer)
+    assert score(folder, answer=newer)[1][0]["measured"]
+
+
+@pytest.mark.parametrize(("limit", "measured"), [(5, True), (4.9, False)])
+def test_a_limit_tightened_since_the_report_is_applied_to_its_figures(folder, limit, measured):
+    folder.set_up(cases(yes_yes=9, no_no=10, yes_junk=1), policy=FEW | {"max_unreadable": 50}).check()
+    folder.write("new.jsonl", NEW).set_up(policy=FEW | {"max_unreadable": limit})
+    assert score(folder)[1][0]["measured"] is measured
+
+
+def test_a_judge_found_to_have_written_its_own_cases_is_unmeasured(folder):
+    _, (first, _) = score(calibrated(folder).set_up(policy=FEW, generator="judge-1"), "--generator", "other")
+    assert first["reason"] == "it was calibrated on its own answers"
+
+
+def test_a_score_says_when_its_kappa_is_quadratic(folder, server):
+    def graded(**settings):
+        return {"right": {"pattern": r"Verdict: (\w+)", "levels": ["no", "maybe", "yes"], **settings}}
+
+    def scored():
+        judge = gate.load_judge(folder.path / "kappa-gate.yml", calibration=folder.path / "report.json")
+        return str(judge.score(NEW[0])["right"])
+
+    calibrated(folder, reply=graded(kappa="quadratic"))
+    assert scored() == "yes (quadratic κ 0.90, n=20)"
+    folder.set_up(policy=FEW, reply=graded())
+    assert "unmeasured" in scored()
+
+
+def test_a_report_whose_kappa_is_no_number_is_bad_input(folder):
+    text = (calibrated(folder).path / "report.json").read_text("utf-8")
+    assert score(folder.write("report.json", text.replace('"kappa": 0.9', '"kappa": NaN')))[0].status == 2
+
+
+def test_long_ids_and_generators_come_through(folder):
+    ids = ["x" * 300 + ending for ending in "ab"]
+    calibrated(folder).write("new.jsonl", [{"id": name, "answer": "Any."} for name in ids])
+    assert [line["id"] for line in score(folder, "--generator", "g" * 400)[1]] == ids
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"format": 2}', '{"verdict": "great"}', "[" * 100_000], ids=len)
@@ -133,6 +186,17 @@ def test_the_api_works_inside_a_running_loop_both_ways(folder, server):
         return before, *await asyncio.gather(judge.ascore(NEW[0]), judge.ascore(NEW[0]))
 
     assert [scores["right"].measured for scores in asyncio.run(application())] == [False, True, True]
+
+
+def test_the_api_reads_a_case_as_the_command_reads_a_row(folder, server):
+    judge = gate.load_judge(folder.set_up(generator={"column": "by"}).path / "kappa-gate.yml")
+    case = {"id": UUID(int=0), "answer": date(2024, 3, 1), "embedding": numpy.zeros(3)}
+    assert judge.score(case | {"by": "human"})["right"].id == str(UUID(int=0))
+    assert field(server.requests[0]) == "2024-03-01"
+    with pytest.raises(gate.GateError, match="no `by`"):
+        judge.score(case)
+    with pytest.raises(gate.GateError, match="own model"):
+        judge.score(case, generator="other, judge-1")
 
 
 def test_the_api_raises_its_own_error(folder, server):

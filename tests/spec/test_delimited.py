@@ -27,6 +27,7 @@ SAVED = {
     "thousands of empty columns": CASES.replace("\n", "," * 16_000 + "\n"),
     "an unnamed index column": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CASES.splitlines())),
     "two files joined": CASES.replace("\n2,", "\nid,question,answer,ok\n2,"),
+    "two of Excel's files joined": "\ufeff" + CASES.replace("\n2,", "\n\ufeffid,question,answer,ok\n2,"),
     "no last line break": CASES.rstrip(),
 }
 

@@ -37,7 +37,10 @@ class Layout:
 def read_delimited(data: bytes, path: str, wanted: Collection[str]) -> Table:
     layout = find_layout(data, path, wanted)
     _count_if_large(data, path, layout)
-    return table_from_grid(path, read_grid(data, path, layout), layout.header_index)
+    table = table_from_grid(path, read_grid(data, path, layout), layout.header_index)
+    if len(table.columns) == 1 and re.search(rb'[\r\n]""(?:[\r\n]|\Z)', data):
+        raise InputError(f"{path}: with one column, an empty answer looks like a blank line. Add an `id` column.")
+    return table
 
 
 def find_layout(data: bytes, path: str, wanted: Collection[str]) -> Layout:

@@ -126,8 +126,9 @@ def _header(cells: Sequence[str], place: str) -> list[str]:
 
 def _refuse_cases_above(path: str, above: Iterable[tuple[int, Sequence[str]]], header: list[str], at: int) -> None:
     """Sorting a sheet can move its header down. The cases above it must not pass for a title."""
+    fewest = max(min(3, len(header)), len(header) // 2 + 1, 2)
     for number, cells in above:
-        if sum(1 for cell in cells if cell.strip()) >= max(3, len(header) // 2 + 1):
+        if sum(1 for cell in cells if cell.strip()) >= fewest:
             raise InputError(
                 f"{path}, row {number}: this looks like a case, but the header is below it, in row {at}. "
                 "Move the header to the top, or remove this row."
@@ -144,7 +145,8 @@ def _rows(
                 f"{path}, row {number}: this row has {len(cells)} cells and the header has {len(as_written)}. "
                 "Put quotes around a cell that holds the separator, or give the extra column a name."
             )
-        if cells != as_written:  # Files that were joined end to end repeat their header.
+        # Files that were joined end to end repeat their header, perhaps behind a byte order mark.
+        if cells[1:] != as_written[1:] or cells[0].strip('\ufeff"') != as_written[0]:
             named = dict(zip(header, cells, strict=False))
             named.pop("", None)
             yield Row(number, named)
