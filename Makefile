@@ -10,6 +10,7 @@ WORKFLOWS := $(wildcard .github/workflows/*.yml examples/*/.github/workflows/*.y
 # Exit status 1 is a verdict too: the judge was measured and refused.
 demo: .venv/runtime.stamp
 	$(BIN)/kappa-gate check --config examples/rag/kappa-gate.yml --cache examples/rag/replies --offline || [ $$? -eq 1 ]
+	@printf '\nTo see a judge refused, add --config examples/rag/six-cases.yml. examples/README.md has more.\n'
 
 test: .venv/dev.stamp
 	$(BIN)/pytest --numprocesses auto --dist loadfile
