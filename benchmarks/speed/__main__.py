@@ -8,11 +8,12 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks.speed import fail_fast, pacing, throughput
+from benchmarks.speed import fail_fast, pacing, throughput, unchanged
 from benchmarks.speed.measure import Bench
 
 TABLES = {
     "rivals": throughput.rivals,
+    "unchanged": unchanged.pull_request,
     "rate-limits": pacing.rate_limits,
     "serial": pacing.serial,
     "scaling": throughput.scaling,
