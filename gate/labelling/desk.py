@@ -9,8 +9,8 @@ from gate.errors import InputError
 from gate.labelling.assignment import Assignment
 from gate.labelling.editing import Edit
 from gate.spec.cases import Case, content_columns, digest, read_cases, require_columns, shown_columns
-from gate.spec.labels import read_labels, respellings
-from gate.spec.scale import Mark, Scale, spelling
+from gate.spec.labels import read_label, read_labels, respellings
+from gate.spec.scale import Mark, Scale
 from gate.spec.tables import Row, Table
 from gate.spec.text import quoted
 
@@ -186,8 +186,8 @@ class Desk:
         return mark
 
     def _read(self, text: str, scale: Scale) -> Mark | None:
-        level = respellings(self.assignment.label_values, scale).get(spelling(text), text)
-        return (scale.mark(level) or scale.mark(text)) if level else None
+        scales = (criterion.scale for criterion in self._judge.criteria.values())
+        return read_label(text, scale, respellings(self.assignment.label_values, scale), scales)
 
     def _spell(self, mark: Mark, scale: Scale, column: Sequence[str]) -> str:
         """The column's usual way to write the mark, or else the first that `check` reads as it."""

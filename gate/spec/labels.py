@@ -3,7 +3,7 @@
 import json
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -56,7 +56,8 @@ def read_labels(
     spellings: Mapping[str, str | None],
 ) -> dict[str, Labels]:
     """`columns` gives each criterion's label columns; `spellings` is the config's `label_values`."""
-    readers = {name: _VoteReader(table, each.scale, columns[name], spellings) for name, each in judge.criteria.items()}
+    scales = {name: criterion.scale for name, criterion in judge.criteria.items()}
+    readers = {name: _VoteReader(table, scales[name], columns[name], spellings, scales.values()) for name in scales}
     _refuse_unknown(table, [reader for reader in readers.values() if reader.unknown])
     twins = {case.key: _Twins(*sameness(case, judge), *likeness(case, judge)) for case in cases}
     examples, content = cases_in_prompts(cases, judge), content_columns(judge)
@@ -82,11 +83,33 @@ def respellings(spellings: Mapping[str, str | None], scale: Scale, texts: Iterab
     return {**respelled, **_LETTERS, **({} if numbered else _DIGITS)}
 
 
+def read_label(text: str, scale: Scale, respelled: Mapping[str, str | None], scales: Iterable[Scale]) -> Mark | None:
+    """None for no label, an unknown one, or one with two readings. `respelled` serves all of the judge's `scales`."""
+    level = respelled.get(spelling(text), text)
+    if not level:
+        return None
+    own, mapped = scale.mark(text), scale.mark(level)
+    if not own or not mapped or as_number(level) is not None:
+        return mapped or own
+    if own.level == mapped.level:
+        return own
+    meant_here = spelling(level) in map(spelling, scale.levels)  # A synonym does not show that.
+    meant_elsewhere = any(other.mark(level) and not other.mark(text) for other in scales)
+    if meant_here == meant_elsewhere:
+        return None
+    return mapped if meant_here else own
+
+
 class _VoteReader:
     """`unknown` holds the first row, column and text of each value that is no label."""
 
     def __init__(
-        self, table: Table, scale: Scale, columns: tuple[str, ...], spellings: Mapping[str, str | None]
+        self,
+        table: Table,
+        scale: Scale,
+        columns: tuple[str, ...],
+        spellings: Mapping[str, str | None],
+        scales: Collection[Scale],
     ) -> None:
         self._scale, self._columns = scale, columns
         first: dict[str, tuple[Row, str]] = {}
@@ -98,10 +121,16 @@ class _VoteReader:
         self.unknown: dict[str, tuple[Row, str, str]] = {}
         for text, (row, column) in first.items():
             level = respelled.get(spelling(text), text) if loose(text) else None
-            # `label_values` serves all criteria, so a spelling may stand for a level that this one lacks.
-            self._marks[text] = (scale.mark(level) or scale.mark(text)) if level else None
-            if level and self._marks[text] is None:
-                self.unknown.setdefault(spelling(text), (row, column, text))
+            self._marks[text] = read_label(text, scale, respelled, scales) if level else None
+            if not level or self._marks[text]:
+                continue
+            if scale.mark(text):
+                raise InputError(
+                    f"{table.place(row)}: {quoted(text)} in column {quoted(column)} is a label as it stands, yet "
+                    f"`label_values`, which serves every criterion, makes it {quoted(level)}. Remove that entry, "
+                    "and write the level that is meant in the cases."
+                )
+            self.unknown.setdefault(spelling(text), (row, column, text))
 
     def read(self, row: Row) -> Votes:
         return tuple(self._marks[row.cells.get(column, "")] for column in self._columns)

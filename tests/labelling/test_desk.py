@@ -47,6 +47,14 @@ def test_a_respelled_level_is_written_so_that_check_reads_what_was_chosen(make_p
     assert checked() == {"a0": "yes"}
 
 
+def test_a_respelling_for_one_criterion_does_not_spell_anothers_label(make_project):
+    reply = "reply: {ok: {field: ok, levels: [no, yes]}, stars: {field: stars, range: [1, 5], pass_at: 4}}"
+    file = make_project("cases.csv", "answer\none\n", reply, "label_values: {1: yes, 0: no}", prompt="{{ answer }}")
+    desk = open_desk()
+    desk.label(desk.view().case.key, "stars", "1", "")
+    assert (file.read_text(), checked("stars")) == ("answer,ok,stars\none,,1\n", {"one": "fail"})
+
+
 def test_the_printed_lines_make_check_count_every_annotator(make_project):
     make_project("cases.jsonl", numbered(3, grounded=None, grounded_gpt="no"))
     for name, value in (("Ann", "yes"), ("bo", "yes"), ("Cy D", "no")):

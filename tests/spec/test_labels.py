@@ -120,6 +120,34 @@ def test_a_respelling_for_one_criterion_leaves_anothers_levels_alone():
     assert (read(found), read(found, "depth")) == ([("row 2", "A", "yes")], [("row 2", "A", "1")])
 
 
+def beside_stars(levels, values, stars="1"):
+    reply = f"{{ok: {{field: ok, levels: {levels}}}, stars: {{field: stars, range: [1, 5], pass_at: 4}}}}"
+    return exam_of(f"question,answer,ok,stars\nQ,A,,{stars}\n", reply=reply, label_values=values).labels["stars"]
+
+
+@pytest.mark.parametrize(
+    ("levels", "values", "stars", "marks"),
+    [
+        ("[no, yes]", "{1: yes, 0: no}", "1", [Mark(0, 1)]),
+        ("[fail, pass]", "{1: true, 0: false}", "1", [Mark(0, 1)]),
+        ("[no, yes]", "{5: yes}", "5", [Mark(1, 5)]),
+        ("[no, yes]", "{great: yes}", "great", [Mark(1)]),
+        ("[0, 1]", "{1: 5, 5: 1}", "5", [Mark(0, 1)]),
+        ("[bad, good]", "{3: pass}", "3", [Mark(1)]),
+        ("[no, yes]", "{1: null}", "1", []),
+    ],
+)
+def test_a_valid_label_changes_only_where_the_respelling_is_meant_for_it(levels, values, stars, marks):
+    assert [one.label for one in beside_stars(levels, values, stars).cases] == marks
+
+
+@pytest.mark.parametrize(
+    ("levels", "values"), [("[fail, pass]", "{1: pass}"), ("[no, yes]", "{1: pass}"), ("[bad, good]", "{1: yes}")]
+)
+def test_a_label_with_two_readings_is_refused(levels, values):
+    assert "row 2: `1` in column `stars` is a label as it stands" in refusal(beside_stars, levels, values)
+
+
 def labelled(*labels):
     return "question,answer,ok\n" + "".join(f"Q,A{number},{label}\n" for number, label in enumerate(labels))
 
