@@ -13,7 +13,7 @@ from gate.spec import limits
 from gate.spec.cases import require_columns
 from gate.spec.prompt_file import read_prompt, split_reference
 from gate.spec.tables import Table, read_table
-from gate.spec.template import has_single_placeholder, parse_template
+from gate.spec.template import parse_template, single_placeholders
 from gate.spec.text import counted, listed, loose, quoted
 from gate.spec.tree import FolderTree, require
 
@@ -95,7 +95,7 @@ def _read_prompt(reference: str) -> _Prompt:
     text = read_prompt(FolderTree(), reference, "--prompt")
     # For `str.format`, `{{` is a literal brace, so only a name between two of them means the double style.
     double = parse_template(text, "double", reference)
-    if double.columns or not has_single_placeholder(text):
+    if double.columns or not single_placeholders(text):
         return _Prompt(text, "double", tuple(dict.fromkeys(double.columns)))
     return _Prompt(text, "single", tuple(dict.fromkeys(parse_template(text, "single", reference).columns)))
 

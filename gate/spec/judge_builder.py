@@ -12,7 +12,7 @@ from gate.spec.judge import Criterion, Judge, Question, Reading
 from gate.spec.prompt_file import read_prompt
 from gate.spec.rubric import Rubric, RubricCriterion
 from gate.spec.scale import PAIR_LEVELS, Scale, spelling
-from gate.spec.template import Template, double_placeholders, has_single_placeholder, parse_template
+from gate.spec.template import Template, double_placeholders, parse_template, single_placeholders
 from gate.spec.text import listed, loose, quoted, suggest
 from gate.spec.tree import Tree, beside, require
 
@@ -75,8 +75,8 @@ def _rubric_questions(entry: _Entry) -> tuple[Question, ...]:
     data = require(entry.tree, path, limits.YAML_FILE_BYTES, entry.place("rubric"))
     rubric, source = read_document(data, path, Rubric)
     shown = tuple(dict.fromkeys([*map(loose, config.show), *(entry.compare or ())]))
-    system = entry.prompt("system")
-    if unfilled := sorted(double_placeholders(system or "").intersection(shown)):
+    system = entry.prompt("system") or ""
+    if unfilled := sorted((double_placeholders(system) | single_placeholders(system)).intersection(shown)):
         raise entry.error(
             "system",
             f"a rubric judge's system prompt is sent as it is, so {listed(unfilled)} would not be filled in. "
@@ -89,7 +89,7 @@ def _rubric_questions(entry: _Entry) -> tuple[Question, ...]:
 
 def _rubric_question(
     entry: _Entry,
-    system: str | None,
+    system: str,
     shown: tuple[str, ...],
     name: str,
     rubric: RubricCriterion,
@@ -127,13 +127,13 @@ def _prompt_question(entry: _Entry) -> Question:
         raise entry.error("probes", "`reversed_levels` needs a `rubric`, and this judge has a `prompt`. Remove it.")
     path = beside(entry.source.path, config.prompt or "")
     text = entry.prompt("prompt") or ""
-    if config.placeholders == "double" and "{{" not in text and has_single_placeholder(text):
+    if config.placeholders == "double" and "{{" not in text and single_placeholders(text):
         raise entry.error("prompt", f"{path} has placeholders like `{{name}}`. Set `placeholders: single`.")
     user, system = parse_template(text, config.placeholders, path), _system_template(entry)
     shown = _columns(system, user)
     if not shown:
         other = "double" if config.placeholders == "single" else "single"
-        found = double_placeholders(text) if other == "double" else has_single_placeholder(text)
+        found = double_placeholders(text) if other == "double" else single_placeholders(text)
         advice = f"Set `placeholders: {other}`." if found else "Add one, such as `{{ answer }}`."
         raise entry.error("prompt", f"{path} has no placeholder, so the judge would see no case. {advice}")
     if config.show and (hidden := [column for column in shown if column not in map(loose, config.show)]):
@@ -146,7 +146,7 @@ def _system_template(entry: _Entry) -> Template | None:
     text = entry.prompt("system")
     if text is None:
         return None
-    if entry.config.placeholders == "single" and not has_single_placeholder(text):
+    if entry.config.placeholders == "single" and not single_placeholders(text):
         return Template((text,))  # Production does not format it, so its braces stay as they are.
     return parse_template(text, entry.config.placeholders, beside(entry.source.path, entry.config.system or ""))
 

@@ -12,7 +12,7 @@ from gate.spec.text import loose, quoted
 _NAME = re.compile(r"\w[\w .-]*")
 _DOUBLE = re.compile(r"\{\{([^{}]*)\}\}")
 _STATEMENT = re.compile(r"\{%-?\s*(?:if|for|set|include|raw)\b|\{\{(?:[#/^]|[-~&>] ?| ?[$.])\w|\{\{\{ ?\w+ ?\}\}\}")
-_SINGLE = re.compile(r"(?<!\{)\{\w+\}(?!\})")
+_SINGLE = re.compile(r"(?<!\{)\{(\w+)\}(?!\})")
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ def double_placeholders(text: str) -> set[str]:
     return {loose(inside) for inside in _DOUBLE.findall(text)}
 
 
-def has_single_placeholder(text: str) -> bool:
-    return bool(_SINGLE.search(text))
+def single_placeholders(text: str) -> set[str]:
+    return {loose(inside) for inside in _SINGLE.findall(text)}
 
 
 def _not_plain(text: str, position: int, found: str, path: str) -> InputError:

@@ -158,6 +158,13 @@ def test_a_file_that_is_no_config_is_refused(content, words):
     assert refusal(project, {"gate.yml": content}).startswith(f"gate.yml, {words}")
 
 
+@pytest.mark.parametrize("style", ["single", "double"])
+def test_a_rubric_judges_system_prompt_takes_no_single_placeholder(style):
+    keys = WITH_RUBRIC | {"system": "prompt.md", "placeholders": style}
+    assert "`answer` would not be filled in" in refusal(exam, {"prompt.md": "Grade {Answer}."}, **keys)
+    assert exam({"prompt.md": "Give a {score}."}, **keys).judge.criteria
+
+
 def test_a_config_saved_on_windows_is_the_same_config():
     saved = "\ufeff" + config(cases=r".\cases.csv").replace("\n", " \r\n")
     assert exam({"gate.yml": saved}).labels == exam().labels
