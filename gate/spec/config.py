@@ -179,7 +179,12 @@ class JudgeConfig(Section):
 
 
 def _as_share(rate: float) -> float:
-    return rate if rate <= 1 else rate / 100
+    if rate in (1, 100):
+        raise ValueError(
+            "a bar of 100% can never be met: the lower end of the pass rate's interval must reach it, "
+            "and that is always below 100%. Lower it, such as to 0.95."
+        )
+    return rate if rate < 1 else rate / 100
 
 
 class Bar(Section):
@@ -190,7 +195,7 @@ class Bar(Section):
     outputs: FilePath = Field(description="The candidate's outputs, with the columns that the judge sees.")
     pass_levels: Names = Field(description="The levels that count as a pass.")
     min_pass_rate: Annotated[Percent, AfterValidator(_as_share)] = Field(
-        description="The lowest pass rate: `0.8` or `80`. `1` is 100%."
+        description="The lowest pass rate: `0.8` or `80`. It must be below 100%, which no interval's lower end reaches."
     )
     generator: GeneratorSetting | None = Field(
         None, description="Who wrote the outputs. Default: the judge's `generator`."

@@ -165,6 +165,12 @@ def test_a_rubric_judges_system_prompt_takes_no_single_placeholder(style):
     assert exam({"prompt.md": "Give a {score}."}, **keys).judge.criteria
 
 
+@pytest.mark.parametrize("rate", [1, 100])
+def test_a_bar_that_cannot_be_met_is_refused(rate):
+    bar = f"release: [{{judge: j, criterion: ok, outputs: new.csv, pass_levels: yes, min_pass_rate: {rate}}}]"
+    assert "line 9: `min_pass_rate`: a bar of 100% can never be met" in refusal(project, {"gate.yml": config() + bar})
+
+
 def test_a_config_saved_on_windows_is_the_same_config():
     saved = "\ufeff" + config(cases=r".\cases.csv").replace("\n", " \r\n")
     assert exam({"gate.yml": saved}).labels == exam().labels
