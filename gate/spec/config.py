@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
+from pydantic.json_schema import SkipJsonSchema
 
 from gate.spec import limits
 from gate.spec.document import Section, Text, as_written
@@ -59,13 +60,15 @@ class ReplyConfig(Section):
 class Generator(Section):
     """Who wrote the answers: model names, `human`, `unknown`, or a column that says it for each case."""
 
-    names: tuple[ModelName, ...] = ()
+    names: SkipJsonSchema[tuple[ModelName, ...]] = ()
     column: Name | None = None
 
 
 def _as_generator(value: object) -> object:
     if not value or isinstance(value, bool) or (isinstance(value, dict) and not any(value.values())):
         raise ValueError("name the model that wrote the answers, or `human` or `unknown`.")
+    if isinstance(value, dict) and value.keys() != {"column"}:
+        raise ValueError("write a model, a list such as `[a, b]`, or `{column: NAME}`.")
     return value if isinstance(value, dict) else {"names": _as_list(value)}
 
 

@@ -45,6 +45,11 @@ def test_mistakes_do_not(setting):
     assert errors("config", JUDGE % setting)
 
 
+def test_generators_are_listed_without_a_key():
+    assert errors("config", (JUDGE % "").replace("human", "{column: by}")) == []
+    assert errors("config", (JUDGE % "").replace("human", "{names: [a]}"))
+
+
 def test_the_configs_in_the_reference_are_valid():
     configs = re.findall(r"```yaml\n(version:.*?)```", (ROOT / "docs/configuration.md").read_text(), re.DOTALL)
     assert configs

@@ -59,6 +59,7 @@ BAD_KEYS = [
     ({"generator": None}, 3, "the key `generator` is missing here. Add it."),
     ({"generator": "false"}, 7, "name the model that wrote the answers"),
     ({"generator": "{column: }"}, 7, "name the model that wrote the answers"),
+    ({"generator": "{names: [a, b]}"}, 7, "a list such as `[a, b]`, or `{column: NAME}`"),
     ({"model": ""}, 4, "`model` is empty. Give it a value"),
     ({"model": "[a, b]"}, 4, "it should be one text"),
     ({"policy": "{min_kappa: 60}"}, 9, "less than or equal to 1"),
