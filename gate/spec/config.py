@@ -218,7 +218,10 @@ class Config(Section):
     policy: Policy = Field(default_factory=Policy, description="Limits for every judge.")
     judges: dict[Name, JudgeConfig] = Field(max_length=limits.JUDGES, description="The judges, by name.")
     samples: int = Field(
-        5, ge=0, le=50, description="Cases quoted in each section of a comment. `0` keeps all case text out."
+        5,
+        ge=0,
+        le=50,
+        description="Cases quoted in each section of a comment. `0` quotes none, but ids and slice names still appear.",
     )
     release: tuple[Bar, ...] = Field((), description="The bars that `kappa-gate release` applies.")
 
