@@ -10,6 +10,7 @@ from gate.importers.advice import account, config_advice, skipped
 from gate.importers.export import HOW_TO_EXPORT, read_export
 from gate.labelling.editing import Edit, UnfitTextError, new_file, write_new
 from gate.render.escape import for_terminal
+from gate.runs.choosing import chosen_judge
 from gate.spec.judge import Judge
 from gate.spec.project import open_local_project
 
@@ -47,8 +48,7 @@ def _judge(config: Path, name: str | None) -> Judge | None:
     if name is None and not config.exists():
         return None
     project = open_local_project(config)
-    names = [name] if name else list(project.config.judges)
-    return project.judge(names[0]) if len(names) == 1 else None
+    return project.judge(chosen_judge(project, name)) if name or len(project.config.judges) == 1 else None
 
 
 def _say(*texts: str) -> None:

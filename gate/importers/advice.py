@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from gate.importers.imported import Imported
-from gate.labelling.config_lines import flow_list, labels_lines, scalar, under_judge
+from gate.labelling.config_lines import as_yaml, labels_lines, under_judge
 from gate.spec.judge import Judge
 from gate.spec.text import counted, listed, loose, quoted, shorten
 
@@ -36,9 +36,9 @@ def skipped(imported: Imported) -> Iterator[str]:
 def config_advice(imported: Imported, output: Path, config: Path, judge: Judge | None) -> Iterator[str]:
     """With a judge, the lines name its criteria. Without, each question stands for a criterion of that name."""
     questions = _questions(imported, judge) if judge else {question: question for question in imported.labels}
-    lines = [f"cases: {scalar(Path(os.path.relpath(output, config.parent)).as_posix())}"]
+    lines = [f"cases: {as_yaml(Path(os.path.relpath(output, config.parent)).as_posix())}"]
     if judge is None:
-        lines.append(f"show: {flow_list(imported.texts)}  # Keep only what the judge should see.")
+        lines.append(f"show: {as_yaml([*imported.texts])}  # Keep only what the judge should see.")
     if imported.generator:
         lines.append(f"generator: {{column: {imported.generator}}}")
     lines += labels_lines({criterion: imported.labels[question] for criterion, question in questions.items()})
@@ -54,8 +54,8 @@ def config_advice(imported: Imported, output: Path, config: Path, judge: Judge |
     )
     if unknown:
         levels = dict.fromkeys(level for criterion in judge.criteria.values() for level in criterion.scale.levels)
-        lines.append(f"label_values:  # Replace each LEVEL with one of {flow_list(levels)}, or null for no label.")
-        lines += (f"  {scalar(value)}: LEVEL" for value in unknown)
+        lines.append(f"label_values:  # Replace each LEVEL with one of {as_yaml([*levels])}, or null for no label.")
+        lines += (f"  {as_yaml(value)}: LEVEL" for value in unknown)
     yield f"Put these lines under judge {quoted(judge.name)} in {config}, in place of any with the same keys."
     yield f"\n{under_judge(lines)}"
     if unmatched := [criterion for criterion in judge.criteria if criterion not in questions]:

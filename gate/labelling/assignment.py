@@ -7,10 +7,11 @@ from gate.errors import InputError
 from gate.labelling.cases_file import CasesFile
 from gate.labelling.columns import Columns, columns_to_count, own_columns
 from gate.labelling.config_lines import labels_lines, under_judge
+from gate.runs.choosing import chosen_judge
 from gate.spec.cases import generator_columns
 from gate.spec.judge import Judge
 from gate.spec.project import Project
-from gate.spec.text import listed, loose, quoted
+from gate.spec.text import loose, quoted
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,7 @@ class Assignment:
 
 
 def assign(project: Project, name: str | None, annotator: str | None) -> Assignment:
-    if name is None and len(project.config.judges) != 1:
-        raise InputError(
-            f"{project.source.path}: name the judge to label for with --judge. "
-            f"It has {listed(project.config.judges) or 'none'}."
-        )
-    judge = project.judge(name or next(iter(project.config.judges)))
+    judge = project.judge(chosen_judge(project, name))
     entry, configured = project.entry(judge.name), project.label_columns(judge)
     own = own_columns(configured, annotator)
     kept = tuple(dict.fromkeys([*judge.shown, *generator_columns(entry.generator), *map(loose, entry.slices or ())]))

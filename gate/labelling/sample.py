@@ -2,7 +2,6 @@
 
 import heapq
 import itertools
-import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +12,8 @@ from gate.labelling.editing import Edit, UnfitTextError, new_file, write_new
 from gate.spec.cases import Case, digest, likeness, read_cases, require_columns, shown_columns
 from gate.spec.judge import Judge
 from gate.spec.tables import Row, Table, read_table
-from gate.spec.tables.delimited import find_layout, read_grid, read_lines
-from gate.spec.tables.records import is_array, record_cells
+from gate.spec.tables.delimited import find_layout, read_grid
+from gate.spec.tables.records import is_array, line_rows
 from gate.spec.tables.table import table_from_grid
 from gate.spec.text import counted, listed
 
@@ -157,7 +156,7 @@ def _outputs(source: Path, wanted: Collection[str]) -> Iterator[Cells]:
     if suffix in (".csv", ".tsv") and data.strip():
         rows = _grid_rows(data, path, wanted)
     elif suffix in (".jsonl", ".json") and not is_array(data):
-        rows = _line_rows(data, path)
+        rows = line_rows(data, path)
     else:
         rows = iter(read_table(data, path, wanted).rows)
     return (row.cells for row in rows)
@@ -176,13 +175,3 @@ def _grid_rows(data: bytes, path: str, wanted: Collection[str]) -> Iterator[Row]
                 )
         yield from table_from_grid(path, [header, *part], 0).rows
         first += len(part)
-
-
-def _line_rows(data: bytes, path: str) -> Iterator[Row]:
-    for number, line in enumerate(read_lines(data, path), 1):
-        if not line.isspace():
-            try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
-                raise InputError(f"{path}, line {number}: this is not valid JSON. Write one object a line.") from None
-            yield Row(number, record_cells(record, f"{path}, line {number}"))

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.errors import InputError
+from gate.labelling.config_lines import as_yaml
 from gate.scaffold import columns, levels, starter_cases
-from gate.scaffold.rendering import as_yaml, render
+from gate.scaffold.rendering import render
 from gate.scaffold.reply import guess_reply
 from gate.spec import limits
 from gate.spec.cases import require_columns

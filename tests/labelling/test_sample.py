@@ -124,6 +124,7 @@ def test_text_that_a_workbook_cannot_hold_is_refused(make_project, text):
         ("a.jsonl", '{"question": "q", "reply": "r"}\n', "Its columns are `question`, `reply`"),
         ("a.jsonl", numbered(1) + "{oops\n", "line 2: this is not valid JSON"),
         ("a.csv", "question,answer\nq,a\nq,a,b\n", "row 3: this row has more cells"),
+        ("a.jsonl", '{"question": "q", "answer": "a", "answer": "b"}\n', "the key `answer` stands twice"),
         ("a.csv", "", "empty"),
         ("a.txt", "text", ".jsonl"),
     ],

@@ -64,6 +64,12 @@ def read_records(data: bytes, path: str) -> Table:
     return Table(path, unit, tuple(columns), rows, rows[0].number if rows else 1)
 
 
+def line_rows(data: bytes, path: str) -> Iterator[Row]:
+    """One at a time, so there may be any number."""
+    for number, record in _line_items(data, path, _CHECKING, limited=False):
+        yield Row(number, record_cells(record, f"{path}, line {number}"))
+
+
 def _count(items: Iterator[tuple[int, object]], path: str, unit: str) -> None:
     """A file that may be over the limits is counted first, so that refusing it costs no memory."""
     for count, (number, record) in enumerate(items, 1):
@@ -137,9 +143,11 @@ def _unreadable(place: str, error: Exception | str) -> InputError:
     )
 
 
-def _line_items(data: bytes, path: str, decoder: json.JSONDecoder) -> Iterator[tuple[int, object]]:
+def _line_items(
+    data: bytes, path: str, decoder: json.JSONDecoder, *, limited: bool = True
+) -> Iterator[tuple[int, object]]:
     for number, line in enumerate(read_lines(data, path), 1):
-        if number > limits.ROWS_WITH_BLANKS:
+        if limited and number > limits.ROWS_WITH_BLANKS:
             raise over_limit(path, limits.ROWS_WITH_BLANKS, "rows, counting empty ones")
         try:
             if not line.isspace():
