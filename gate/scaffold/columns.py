@@ -32,6 +32,10 @@ def is_answer(column: str) -> bool:
     return bool(_words(column) & _ANSWER) and not _words(column) & {"reference", "expected", "gold"}
 
 
+def is_verdict(column: str) -> bool:
+    return bool(_VERDICT.search(column))
+
+
 def is_remark(column: str) -> bool:
     return bool(_REMARK.search(column))
 
@@ -46,7 +50,7 @@ def could_hold_verdicts(table: Table, column: str, criterion: str) -> bool:
     if not values or column in _GENERATOR:
         return False
     levels = sum(as_number(value) is not None or spelling(value) in _LEVEL_WORDS for value in values)
-    return bool(_VERDICT.search(column)) or column.startswith(criterion) or 2 * levels >= len(values)
+    return is_verdict(column) or column.startswith(criterion) or 2 * levels >= len(values)
 
 
 def compared_columns(columns: Sequence[str]) -> tuple[str, str] | None:
@@ -68,7 +72,7 @@ def text_columns(table: Table) -> list[str]:
     return [
         column
         for column in table.columns
-        if not (_VERDICT.search(column) or _REMARK.search(column) or _words(column) & _BOOKKEEPING)
+        if not (is_verdict(column) or is_remark(column) or _words(column) & _BOOKKEEPING)
         and column not in _GENERATOR
         and _holds_text(column, values_in(table, column))
     ]

@@ -8,13 +8,14 @@ from pathlib import Path
 from gate.errors import InputError
 from gate.labelling.config_lines import as_yaml
 from gate.scaffold import columns, levels, starter_cases
+from gate.scaffold.prompt_style import guess_style, names_by_style
 from gate.scaffold.rendering import render
 from gate.scaffold.reply import guess_reply
 from gate.spec import limits
 from gate.spec.cases import require_columns
 from gate.spec.prompt_file import read_prompt, split_reference
 from gate.spec.tables import Table, read_table
-from gate.spec.template import parse_template, single_placeholders
+from gate.spec.template import parse_template
 from gate.spec.text import counted, listed, loose, quoted
 from gate.spec.tree import FolderTree, require
 
@@ -64,9 +65,14 @@ class _Prompt:
 
 
 def draft_judge(start: Start) -> Draft:
-    prompt = _read_prompt(start.prompt) if start.prompt else None
-    named = prompt.columns if prompt and prompt.columns else tuple(map(loose, start.show))
-    table = _read_cases(start, named)
+    text = _read_prompt(start.prompt) if start.prompt else ""
+    table = _read_cases(start, text)
+    style = guess_style(text, table.columns if table else ())
+    prompt = _Prompt(text, style, tuple(dict.fromkeys(parse_template(text, style, start.prompt or "").columns)))
+    named = prompt.columns or tuple(map(loose, start.show))
+    if table:
+        require_columns(table, dict.fromkeys(named, "which the judge is to see"))
+        require_columns(table, dict.fromkeys(map(loose, start.labels), "which --labels names"))
     guessed = columns.text_columns(table) if table and not named else starter_cases.COLUMNS
     shown = named or tuple(column for column in guessed if column not in map(loose, start.labels))
     if not shown:
@@ -75,7 +81,7 @@ def draft_judge(start: Start) -> Draft:
     labels = [value for column in start.labels if table for value in columns.values_in(table, loose(column))]
 
     draft = Draft({"model": start.model})
-    if prompt and prompt.columns:
+    if prompt.columns:
         criterion = _use_prompt(draft, start, prompt, compare, labels)
     else:
         criterion = _use_rubric(draft, start, shown, compare, labels)
@@ -90,33 +96,27 @@ def draft_judge(start: Start) -> Draft:
     return draft
 
 
-def _read_prompt(reference: str) -> _Prompt:
+def _read_prompt(reference: str) -> str:
     if FolderTree().version(split_reference(reference)[0]) is None:
         raise InputError(f"--prompt: there is no file {reference}. Name a text file, or `module.py:CONSTANT`.")
-    text = read_prompt(FolderTree(), reference, "--prompt")
-    # For `str.format`, `{{` is a literal brace, so only a name between two of them means the double style.
-    double = parse_template(text, "double", reference)
-    if double.columns or not single_placeholders(text):
-        return _Prompt(text, "double", tuple(dict.fromkeys(double.columns)))
-    return _Prompt(text, "single", tuple(dict.fromkeys(parse_template(text, "single", reference).columns)))
+    return read_prompt(FolderTree(), reference, "--prompt")
 
 
-def _read_cases(start: Start, shown: tuple[str, ...]) -> Table | None:
+def _read_cases(start: Start, prompt: str) -> Table | None:
     if not start.cases:
         if start.labels:
             raise InputError("--labels names a column of your own file. Name that file with --cases.")
         return None
-    needed = dict.fromkeys(shown, "which the judge is to see")
-    needed |= dict.fromkeys(map(loose, start.labels), "which --labels names")
-    table = read_table(require(FolderTree(), start.cases, limits.DATA_FILE_BYTES), start.cases, needed)
+    wanted = set(map(loose, (*start.show, *start.labels))).union(*names_by_style(prompt).values())
+    table = read_table(require(FolderTree(), start.cases, limits.DATA_FILE_BYTES), start.cases, wanted)
     if not table.rows:
         raise InputError(f"{start.cases}: there are no cases in this file. Add some, or leave out --cases.")
-    require_columns(table, needed)
     return table
 
 
 def _use_prompt(draft: Draft, start: Start, prompt: _Prompt, compare: tuple[str, str] | None, labels: list[str]) -> str:
     criterion = "better" if compare else "verdict"
+    draft.notes.append(f"`placeholders: {prompt.placeholders}` is a guess. It fills in {listed(prompt.columns)}.")
     reply = guess_reply(prompt.text, pairwise=bool(compare))
     if reply:
         draft.notes.append(f"`reply` is a guess from the prompt. Compare it with a real reply: {as_yaml(reply)}")

@@ -170,6 +170,26 @@ def test_an_existing_prompt_is_used_in_place(name, text, options):
     assert "judge/rubric.yml" not in files()
 
 
+@pytest.mark.parametrize(
+    ("text", "cases", "style", "column"),
+    [
+        ("Is {answer} right? Yes or no, as {{score}}.", False, "single", "answer"),
+        ("Is {answer} right? Yes or no, after {{thought}}.", False, "single", "answer"),
+        ("Is {text} right? Yes or no, as {{score}}.", False, "single", "text"),
+        ("Is {answer} right? Yes or no, not {{a, b}}.", False, "single", "answer"),
+        ("Is {{ answer }} right? Yes or no, as {score}.", False, "double", "answer"),
+        ("Is {poem} good? Yes or no, as {{answer_here}}.", True, "single", "poem"),
+        ("Is {{poem}} good? Yes or no, as {answer_here}.", True, "double", "poem"),
+    ],
+)
+def test_the_style_of_placeholder_is_the_one_that_shows_the_case(text, cases, style, column):
+    Path("prompt.md").write_text(text)
+    write_outputs(poem=["Roses are red."])
+    output = run("init", "--prompt", "prompt.md", *(["--cases", "outputs.jsonl"] if cases else []))
+    assert f"`placeholders: {style}` is a guess. It fills in `{column}`." in output
+    assert exam().judge.shown == (column,)
+
+
 def test_a_prompt_with_two_answers_is_judged_in_both_orders():
     Path("prompt.md").write_text("{{ question }}\nA: {{ answer_a }}\nB: {{ answer_b }}\nWhich is better, A or B?")
     run("init", "--prompt", "prompt.md")
@@ -296,6 +316,7 @@ def test_a_second_run_adds_only_the_missing_workflows():
         ({"a.csv": "x,y\n1,2\n"}, ["--cases", "a.csv"], "--show"),
         ({"a.csv": "answer,ann\nHi,yes\n"}, ["--cases", "a.csv", "--labels", "anne"], "Did you mean `ann`"),
         ({"a.csv": "answer,ann\nHi,yes\n"}, ["--cases", "a.csv", "--labels", "ann", "--show", "ann"], "human labels"),
+        ({"p.md": "{{ answer | upper }} {score}"}, ["--prompt", "p.md"], "no expression is evaluated"),
         ({"../p.md": "{{ answer }}"}, ["--prompt", "../p.md"], "leaves the repository"),
     ],
 )
