@@ -14,6 +14,7 @@ from gate.scaffold.reply import guess_reply
 from gate.spec import limits
 from gate.spec.cases import require_columns
 from gate.spec.prompt_file import read_prompt, split_reference
+from gate.spec.scale import Scale
 from gate.spec.tables import Table, read_table
 from gate.spec.template import parse_template
 from gate.spec.text import counted, listed, loose, quoted
@@ -87,8 +88,6 @@ def draft_judge(start: Start) -> Draft:
         criterion = _use_rubric(draft, start, shown, compare, labels)
     if table and not named:
         draft.notes.append(f"The judge sees {listed(shown)}. --show chooses other columns.")
-    if values := draft.entry.get("label_values"):
-        draft.notes.append(f"`label_values` reads your labels as {as_yaml(values)}. Check that none is reversed.")
     if compare:
         draft.entry["compare"] = compare
     _add_cases(draft, start, table, shown, compare, criterion)
@@ -121,7 +120,7 @@ def _use_prompt(draft: Draft, start: Start, prompt: _Prompt, compare: tuple[str,
     if reply:
         draft.notes.append(f"`reply` is a guess from the prompt. Compare it with a real reply: {as_yaml(reply)}")
     else:
-        own_levels = levels.in_order(labels) if levels.respelled(labels, levels.YES_NO) is None else levels.YES_NO
+        own_levels = levels.own_levels(labels) or levels.YES_NO
         reply = {"pattern": r"Verdict: (\w+)", "levels": list(("a", "b", "tie") if compare else own_levels)}
         draft.reply_is_example = True
         draft.notes.append(
@@ -134,9 +133,7 @@ def _use_prompt(draft: Draft, start: Start, prompt: _Prompt, compare: tuple[str,
     if start.show:
         draft.entry["show"] = start.show
     draft.entry["reply"] = {criterion: reply}
-    scale = reply.get("levels")
-    if isinstance(scale, list) and not compare and (values := levels.respelled(labels, list(map(str, scale)))):
-        draft.entry["label_values"] = values
+    _map_labels(draft, start, criterion, labels, levels.PAIR if compare else levels.scale_of(reply))
     return criterion
 
 
@@ -149,17 +146,28 @@ def _use_rubric(
         draft.entry["system"] = start.from_config(start.prompt)
         draft.notes.append("The prompt has no placeholder, so it is the system prompt of a judge with a rubric.")
     draft.entry |= {"rubric": RUBRIC, "show": shown}
-    values = {} if compare else levels.respelled(labels, levels.YES_NO)
-    if values:
-        draft.entry["label_values"] = values
-    own_levels = levels.in_order(labels) if values is None else []
-    if len(own_levels) > limits.LEVELS:
-        raise InputError(f"--labels: {listed(start.labels)} holds {len(own_levels)} values, too many to be levels.")
+    own_levels = () if compare else levels.own_levels(labels)
+    _map_labels(draft, start, criterion, labels, levels.PAIR if compare else Scale(own_levels or levels.YES_NO))
     rubric = start.config.parent / RUBRIC
     draft.files[rubric] = render("rubric.yml", criterion=criterion, source=source, own_levels=own_levels)
     todo = "Describe your levels there, from worst to best" if own_levels else "Edit it to ask what matters to you"
     draft.notes.append(f"{rubric} asks about {criterion}. {todo}.")
     return criterion
+
+
+def _map_labels(draft: Draft, start: Start, criterion: str, labels: list[str], scale: Scale) -> None:
+    values = levels.respelled(labels, scale)
+    if values is None:
+        raise InputError(
+            f"--labels: cannot tell how {listed(levels.in_order(labels))} fit the levels {listed(scale.levels)}, so "
+            f"nothing was written. If that is the right column, run `init` without --labels. Then in {start.config}, "
+            f"set `cases: {as_yaml(start.from_config(start.cases or ''))}` and "
+            f"`labels: {as_yaml({criterion: start.labels})}`, and change the levels or map your labels to them "
+            "with `label_values`."
+        )
+    if values:
+        draft.entry["label_values"] = values
+        draft.notes.append(f"`label_values` reads your labels as {as_yaml(values)}. Check that none is reversed.")
 
 
 def _add_cases(

@@ -50,13 +50,15 @@ def starter_cases(columns: Sequence[str], compare: tuple[str, str] | None, label
 
 def sampled_cases(table: Table, columns: Sequence[str], label: str) -> str:
     """In random order, so that whoever labels the first hundred has labelled a fair sample."""
-    rows = random.Random(0).sample(table.rows, min(len(table.rows), SAMPLE_SIZE))
-    cases = (
-        {"id": row.cells.get("id", "").strip() or f"{table.unit}-{row.number}"}
-        | {column: row.cells.get(column, "") for column in columns}
-        for row in rows
-    )
-    return _unlabelled_lines(cases, label)
+    cases: dict[str, dict[str, str]] = {}
+    for row in random.Random(0).sample(table.rows, min(len(table.rows), SAMPLE_SIZE)):
+        name = row.cells.get("id", "").strip()
+        if not name or name in cases:
+            name = f"{table.unit}-{row.number}"
+        while name in cases:
+            name += "+"
+        cases[name] = {"id": name} | {column: row.cells.get(column, "") for column in columns if column != "id"}
+    return _unlabelled_lines(cases.values(), label)
 
 
 def _unlabelled_lines(cases: Iterable[Mapping[str, str]], label: str) -> str:

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import shlex
 import subprocess
 import sys
@@ -22,6 +23,7 @@ GITHUB_FILES = {
     ".github/workflows/kappa-gate-forks.yml",
     ".github/kappa-gate-ruleset.json",
 }
+RIVALS = {"answer_1": ["It is an even number, to be sure."], "answer_2": ["It is an odd number, to be sure."]}
 
 
 @pytest.fixture(autouse=True)
@@ -137,6 +139,39 @@ def test_labelling_is_a_next_step_only_while_labels_are_short(count, asks):
     output = run("init", "--cases", "outputs.jsonl", "--labels", "ann")
     assert ("Label at least 100" in output) == asks
     assert "`label_values` reads your labels as {bad: no, good: yes}" in output
+
+
+def test_pair_labels_may_be_1_and_2():
+    write_outputs(3, ann=[1, 2, "tie"], **RIVALS)
+    assert "{1: a, 2: b}" in run("init", "--cases", "outputs.jsonl", "--labels", "ann")
+    assert [each.label.level for each in exam().labels["relevance"].cases] == [0, 2, 1]
+
+
+@pytest.mark.parametrize("options", [[], ["--show", "id,answer"]])
+def test_repeated_ids_are_made_unique(options):
+    write_outputs(id=["7", "line-3", ""])
+    run("init", "--cases", "outputs.jsonl", *options)
+    assert len({case["id"] for case in written_cases()}) == 30
+
+
+@pytest.mark.parametrize(
+    ("prompt", "columns", "values"),
+    [
+        ("Rate {{ answer }} from 1 to 5.", {"ann": ["yes", "no"]}, "{yes: 5, no: 1}"),
+        ("Rate {{ answer }} from 0 to 100.", {"ann": ["fine", "odd"]}, "{fine: pass, odd: fail}"),
+        ("Be strict.", {"ann": ["fine"]}, "{fine: yes}"),
+        ("Be strict.", {"ann": [0, 1], **RIVALS}, "{0: a, 1: b}"),
+    ],
+)
+def test_labels_that_fit_no_level_get_steps_that_work(prompt, columns, values):
+    Path("prompt.md").write_text(prompt)
+    write_outputs(**columns)
+    arguments = ["init", "--prompt", "prompt.md", "--cases", "outputs.jsonl"]
+    cases, labels = re.findall(r"`((?:cases|labels): .*?)`", run(*arguments, "--labels", "ann", status=2))
+    run(*arguments)
+    config, lines = Path("kappa-gate.yml"), f"{cases}\n    {labels}\n    label_values: {values}"
+    config.write_text(config.read_text().replace("cases: judge/cases.jsonl", lines))
+    assert [len(each.cases) for each in exam().labels.values()] == [30]
 
 
 def test_columns_may_be_listed_with_commas():
