@@ -42,8 +42,7 @@ def plan_new_judge(start: Start) -> Plan:
 
 def plan_workflows(config: Path) -> Plan:
     """For a config that exists: only what GitHub needs."""
-    open_local_project(config)
-    return _with_github_files(config, {}, [config], [])
+    return _with_github_files(config, {}, [config], [], release=bool(open_local_project(config).config.release))
 
 
 def write(files: Mapping[Path, str]) -> None:
@@ -61,12 +60,14 @@ def write(files: Mapping[Path, str]) -> None:
         raise InputError(f"{path} cannot be written ({error.strerror}), so no file was added.") from None
 
 
-def _with_github_files(config: Path, files: Mapping[Path, str], kept: list[Path], notes: list[str]) -> Plan:
+def _with_github_files(
+    config: Path, files: Mapping[Path, str], kept: list[Path], notes: list[str], *, release: bool = False
+) -> Plan:
     root = repository_root(config)
     if root is None:
         root = config.resolve().parent
         notes = [*notes, f"There is no git repository here. GitHub reads .github/ only if {root} becomes its root."]
-    wanted = github_files(config.resolve().relative_to(root).as_posix())
+    wanted = github_files(config.resolve().relative_to(root).as_posix(), release=release)
     placed = {Path(os.path.relpath(root / path)): text for path, text in wanted.items()}
     existing = [path for path in placed if os.path.lexists(path)]
     new = {path: text for path, text in placed.items() if path not in existing}

@@ -338,6 +338,14 @@ def test_a_second_run_adds_only_the_missing_workflows():
     assert files() == before
 
 
+def test_a_config_with_release_bars_gets_the_release_workflow():
+    run("init")
+    bar = "{judge: answers, criterion: groundedness, outputs: new.csv, pass_levels: yes, min_pass_rate: 80}"
+    with Path("kappa-gate.yml").open("a") as config:
+        config.write(f"release: [{bar}]\n")
+    assert "Wrote .github/workflows/kappa-gate-release.yml" in run("init")
+
+
 @pytest.mark.parametrize(
     ("existing", "options", "message"),
     [
