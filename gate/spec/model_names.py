@@ -7,12 +7,12 @@ from gate.spec.text import loose
 _DASHES = re.compile(r"[\u2010-\u2015\u2212]")
 _DECORATION = re.compile(r"\x1b\[[0-9;]*m|</?\w+>|&nbsp;?|[\0*`\"']")
 _PROVIDER = re.compile(
-    r"^(?:(?:us|us-gov|eu|apac|jp|au|ca|global)\.)?"
-    r"(?:(?:mistral|qwen|cohere|ai21|deepseek(?=\.deepseek))\."
+    r"^(?:(?:us|us-gov|eu|apac|jp|au|ca|global)\."
+    r"|(?:mistral|qwen|cohere|ai21|deepseek(?=\.deepseek))\."
     r"|(?:openai|azure|anthropic|google|meta|amazon|xai|vertex|bedrock|databricks|ollama|openrouter|groq)[-_.: ]+"
     r"|(?:chat|responses|messages|completion|converse):"
     # Any `provider:` before what looks like a model's name, and not like the tag in Ollama's `mistral:v0.3`.
-    r"|(?:[a-z_-]+:)+(?![vq]\d|fp\d|instruct|chat-v)(?=[a-z]+[-_\d]))*"
+    r"|(?:[a-z_-]+:)+(?!v\d|instruct|chat-v)(?=[a-z]+[-_\d]))*"
 )
 _SNAPSHOT = re.compile(
     r"[-@: (]+(?:20\d\d-?\d\d-?\d\d|\d\d-20\d\d|[012]\d[0-3]\d|(?:preview|exp)-\d\d-\d\d|latest|preview|v\d+:\d+)"
@@ -38,8 +38,7 @@ def canonical(name: str) -> str:
     bare = _DASHES.sub("-", loose(_DECORATION.sub("", name[:500]))).rstrip("/").rsplit("/", 1)[-1]
     if tuned := re.search(r"(?:^|:)ft:([^:]*)", bare):
         bare = tuned[1]  # A fine-tuned model is still its base model.
-    bare = _PROVIDER.sub("", bare)
-    bare = _SNAPSHOT.sub("", _SERVING.sub("", bare.partition(".ft-")[0]))
+    bare = _SNAPSHOT.sub("", _PROVIDER.sub("", _SERVING.sub("", bare.partition(".ft-")[0])))
     bare = re.sub(r"^(gemini.*)-00\d$", r"\1", bare)
     bare = re.sub(r"(?<=[a-z])(?=\d)|[\s._:-]+", "-", bare).replace("gpt-35", "gpt-3-5")
     bare = re.sub(r"(?<=\d)-0(?=-|$)", "", bare)

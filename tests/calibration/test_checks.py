@@ -224,8 +224,11 @@ def test_a_case_that_the_rubric_shows_as_an_example_is_left_out_with_a_warning(f
 
 
 def test_cases_sorted_above_a_header_of_two_columns_are_not_lost(folder):
-    run = folder.set_up(cases="cases.csv").write("cases.csv", "A says no,yes\nanswer,right\nB says no,no\n").check()
-    assert (run.status, "the header is below it" in run.err) == (2, True)
+    def error_with(top):
+        return folder.set_up(cases="cases.csv").write("cases.csv", f"{top}\nanswer,right\nB says no,no\n").check().err
+
+    assert "the header is below it" in error_with("A says no,no")
+    assert error_with("Support labels, March") == ""
 
 
 def test_too_few_cases_get_one_count_of_the_labels_needed(folder):

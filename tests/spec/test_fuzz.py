@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from gate.errors import InputError
@@ -100,6 +100,7 @@ def test_a_damaged_workbook(edits, part):
 @pytest.mark.parametrize("delimiter", ",;\t")
 @FUZZ
 @given(cells=st.lists(st.tuples(*[st.text('\t\n",; ab', max_size=5)] * 3), max_size=4))
+@example(cells=[("\t\n", "", "")])
 def test_what_a_csv_writer_wrote_is_read_back_exactly(delimiter, cells):
     rows = [(str(number), *row) for number, row in enumerate(cells)]
     file = io.StringIO()

@@ -80,13 +80,18 @@ def _tabs_are_quoted(data: bytes, path: str, layout: Layout, width: int) -> bool
         return True
     if b'\t"' not in data and b'\n"' not in data and b'\r"' not in data:
         return False
-    needed = stray = 0
+    needed = stray = opened_width = 0
     for cells in itertools.islice(read_grid(data, path, raw), layout.header_index, limits.ROWS + HEADER_WITHIN):
         if not any(cells):
             continue
         # A line break inside a cell leaves at most half of the row on one of its two lines.
         if len(cells) > width or 2 * len(cells) <= width + 1 < 2 * width:
             return True
+        # With tabs in that cell too, one of the two lines still falls short, and each has half a pair of quotes.
+        is_half = sum(cell.count('"') for cell in cells) % 2
+        if is_half and opened_width and opened_width + len(cells) < 2 * width:
+            return True
+        opened_width = len(cells) if is_half else 0
         for cell in cells:
             if '"' in cell:
                 stray += not _QUOTED_CELL.fullmatch(cell)

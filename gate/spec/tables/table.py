@@ -88,8 +88,14 @@ def table_from_grid(path: str, grid: Iterable[Sequence[str]], header_index: int)
     else:
         raise InputError(f"{path}, row 1: this file is empty. It needs a header and a row for each case.")
     header = _header(cells, f"{path}, row {number}")
-    _refuse_cases_above(path, above, header, number)
     rows = list(_rows(path, lines, header, cells))
+    for place, title in above:
+        # Sorting a sheet can move its header down. The cases above it must not pass for a title.
+        if _is_like_a_case(title, header, rows):
+            raise InputError(
+                f"{path}, row {place}: this looks like a case, but the header is below it, in row {number}. "
+                "Move the header to the top, or remove this row."
+            )
     return Table(path, "row", tuple(filter(None, header)), rows, number)
 
 
@@ -124,15 +130,11 @@ def _header(cells: Sequence[str], place: str) -> list[str]:
     return names
 
 
-def _refuse_cases_above(path: str, above: Iterable[tuple[int, Sequence[str]]], header: list[str], at: int) -> None:
-    """Sorting a sheet can move its header down. The cases above it must not pass for a title."""
-    fewest = max(min(3, len(header)), len(header) // 2 + 1, 2)
-    for number, cells in above:
-        if sum(1 for cell in cells if cell.strip()) >= fewest:
-            raise InputError(
-                f"{path}, row {number}: this looks like a case, but the header is below it, in row {at}. "
-                "Move the header to the top, or remove this row."
-            )
+def _is_like_a_case(cells: Sequence[str], header: Sequence[str], rows: Sequence[Row]) -> bool:
+    filled = sum(1 for cell in cells if cell.strip())
+    if filled == len(header) == 2:  # So is a title with a comma, but no half of that recurs below as a label does.
+        return any(row.cells.get(name) == cell for name, cell in zip(header, cells, strict=False) for row in rows)
+    return filled >= max(3, len(header) // 2 + 1)
 
 
 def _rows(
