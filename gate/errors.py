@@ -18,7 +18,11 @@ class MeasureError(GateError):
 
 
 class OutageError(MeasureError):
-    """A call failed after all its retries, for a reason that may pass."""
+    """A call failed for a reason that may pass, and retries did not help or could not."""
+
+
+class NoModelError(MeasureError):
+    """The endpoint works, but does not offer this judge's model."""
 
 
 class RequestError(MeasureError):

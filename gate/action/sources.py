@@ -67,9 +67,9 @@ def _holds_test_merge(runner: Runner, subject: Subject) -> bool:
     """A checkout takes the test merge commit, unless its `ref` names a commit or a branch."""
     file = runner.workspace / ".git" / "HEAD"
     checked_out = file.read_text("utf-8", errors="replace").strip() if file.is_file() else ""
-    branch = runner.event.payload["pull_request"]["head"]["ref"]
-    if checked_out in (subject.commit, f"ref: refs/heads/{branch}"):
+    pull = runner.event.payload["pull_request"]
+    if checked_out in (subject.commit, f"ref: refs/heads/{pull['head']['ref']}"):
         return False
-    if checked_out == f"ref: refs/heads/{subject.target}":
+    if checked_out in (pull["base"]["sha"], f"ref: refs/heads/{subject.target}"):
         raise InputError("The workspace holds the target branch, not the pull request. Remove the checkout's `ref`.")
     return True

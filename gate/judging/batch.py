@@ -1,6 +1,5 @@
 """The calls that one judge needs for some cases, and the verdicts that their replies give."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 from gate.judging.asking import Asking, ask
@@ -81,10 +80,8 @@ class Batch:
             opinions.append(read_opinion(reply, self.judge, criterion, call.row))
         return Verdict(tuple(opinions))
 
-    def reported_models(self) -> dict[str, int]:
-        """The names that the endpoint answered under, each with its number of replies."""
-        names = Counter(reply.model for reply in (*self.made, *self.reused.values()) if reply.model)
-        return dict(sorted(names.items()))
+    def reported_models(self) -> tuple[str, ...]:
+        return tuple(sorted({reply.model for reply in (*self.made, *self.reused.values())} - {""}))
 
     def _reuse(self, call: Call) -> bool:
         reply = None if call.key in self._doubted else self._store.get(call.key)

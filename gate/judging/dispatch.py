@@ -5,13 +5,19 @@ import random
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 
-from gate.errors import MeasureError, OutageError, RequestError
+from gate.errors import MeasureError, NoModelError, OutageError, RequestError
 from gate.judging.failure import LONGEST_WAIT, Failure, Kind
 from gate.judging.reply import Reply
 from gate.judging.request import Call
 from gate.judging.turnstile import Turnstile
 from gate.spec.text import counted
 
+_FINAL: dict[Kind, type[MeasureError]] = {
+    "access": MeasureError,
+    "credit": OutageError,
+    "model": NoModelError,
+    "request": RequestError,
+}
 _MOST_TRIES: dict[Kind, int] = {
     "timeout": 3,
     "unreachable": 7,
@@ -85,10 +91,8 @@ class Dispatch:
 
     async def _back_off(self, failure: Failure, tries: Counter[Kind]) -> None:
         pace, kind = self._turnstile.pace, failure.kind
-        if kind == "access":
-            raise MeasureError(failure.message)
-        if kind == "request":
-            raise RequestError(failure.message)
+        if kind in _FINAL:
+            raise _FINAL[kind](failure.message)
         if failure.wait and failure.wait > LONGEST_WAIT:
             raise OutageError(f"{failure.message} It asks for a wait of {failure.wait:,.0f} seconds. Run again then.")
         most = _TRIES_IF_NEVER_REACHED if kind == "unreachable" and not pace.has_replied else _MOST_TRIES[kind]

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["access", "request", "rate_limit", "overload", "timeout", "unreachable", "passing"]
+Kind = Literal["access", "credit", "model", "request", "rate_limit", "overload", "timeout", "unreachable", "passing"]
 LONGEST_WAIT = 120
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """`access` and `request` would fail again; the rest may pass. `wait` is the seconds that the endpoint asked for."""
+    """The first four kinds would fail again at once. `wait` is the seconds that the endpoint asked for."""
 
     kind: Kind
     message: str

@@ -59,8 +59,8 @@ def read_response(
             return Reply("", "context_length")
         if _FILTERED.search(complaint.clues):
             return Reply("", "content_filter")
-    if advice := _account_advice(complaint, access, judge):
-        return Failure("access", advice)
+    if failure := _account_failure(complaint, access, judge):
+        return failure
     if complaint.status in (200, 408, 409, 429) or complaint.status >= 500:
         return _setback(complaint, _wait(headers), access)
     return Failure(
@@ -133,27 +133,29 @@ def _caps_too_high(complaint: _Complaint, judge: Judge) -> list[str]:
     return [cap for cap in caps if window and _count(judge.params.get(cap)) >= int(window[1])]
 
 
-def _account_advice(complaint: _Complaint, access: Access, judge: Judge) -> str | None:
-    """What to do where the key, the account, the address or the model is at fault."""
+def _account_failure(complaint: _Complaint, access: Access, judge: Judge) -> Failure | None:
+    """Where the key, the account, the address or the model is at fault."""
     status, clues, told = complaint.status, complaint.clues, complaint.told
-    endpoint = f"The endpoint `{access.name}`"
+    url, key, model = access.url_variable, access.key_variable, quoted(judge.model)
+
+    def failure(kind: Kind, what: str) -> Failure:
+        return Failure(kind, f"The endpoint `{access.name}` {what}")
+
     if status == 401 or _BAD_KEY.search(clues):
         # The endpoint's own words are left out, since they often hold a part of the key.
-        fix = f"Check the key in {access.key_variable}." if access.key else f"Set {access.key_variable}."
-        return f"{endpoint} wants a valid API key (HTTP {status}). {fix}"
+        fix = f"Check the key in {key}." if access.key else f"Set {key}."
+        return failure("access", f"wants a valid API key (HTTP {status}). {fix}")
     if status == 402 or _NO_CREDIT.search(clues):
-        return f"{endpoint} says that the account's quota or credit is used up {told}. Add credit, then run again."
+        return failure("credit", f"says that the quota or credit is used up {told}. Add credit, then run again.")
     if status == 403:
-        return f"{endpoint} denied access {told}. Check that {access.key_variable} may use {quoted(judge.model)}."
+        return failure("model", f"denied access {told}. Check that {key} may use {model}.")
     if status == 404 or _NO_MODEL.search(clues):
-        return (
-            f"{endpoint} did not find the model {quoted(judge.model)} {told}. "
-            f"Check the judge's `model`, and that {access.url_variable} is the address of the API."
-        )
+        fix = f"Check the judge's `model`, and that {url} is the address of the API, which often ends in `/v1`."
+        return failure("model", f"did not find the model {model} {told}. {fix}")
     if 300 <= status < 400 or status == 405:
-        return f"{endpoint} takes no calls at this address {told}. Set {access.url_variable} to the API's own address."
+        return failure("access", f"takes no calls at this address {told}. Set {url} to the API's own address.")
     if status == 429 and "request too large" in clues:
-        return f"{endpoint} allows this key fewer tokens than one request needs {told}. Raise the key's rate limit."
+        return failure("access", f"allows fewer tokens than one request needs {told}. Raise the key's rate limit.")
     return None
 
 

@@ -8,7 +8,9 @@ from gate.calibration.label_edits import LabelEdit, label_edits
 from gate.errors import InputError
 from gate.spec.judge import Judge
 from gate.spec.policy import Policy
-from gate.spec.project import Exam, Project, Rules, salvage_policy
+from gate.spec.project import Exam, Project, Rules
+from gate.spec.prompt_file import split_reference
+from gate.spec.salvage import salvage_policy
 from gate.spec.tree import Tree
 
 _T = TypeVar("_T")
@@ -21,7 +23,7 @@ class Base:
     `exam` is None where the labels cannot be read, as when an earlier step generates them.
     """
 
-    rules: Rules | None
+    rules: Rules
     judge: Judge | None = None
     problem: str = ""
     exam: Exam | None = None
@@ -48,12 +50,12 @@ def load_base(old: Project, name: str | None, exam: Exam) -> Base:
     return Base(rules, judge, exam=was, edits=tuple(label_edits(was, exam)) if was else ())
 
 
-def base_without_config(tree: Tree, path: str, name: str) -> Base:
+def base_without_config(tree: Tree, path: str, exam: Exam) -> Base:
     """A first config is held to the defaults. A broken one's limits hold if they can still be read."""
     if tree.version(path) is None:
         return Base(Rules(Policy(), {}, {}))
-    policy = salvage_policy(tree, path, name)
-    return Base(Rules(policy, {}, {}) if policy else None, problem="Its config cannot be loaded.")
+    policy = salvage_policy(tree, path, exam.judge.name, exam.rules.policy)
+    return Base(Rules(policy, {}, {}), problem="Its config cannot be loaded.")
 
 
 def rules_in(project: Project, name: str | None) -> Rules:
@@ -76,8 +78,10 @@ def former_names(old: Project, new: Project) -> dict[str, str]:
 
 def _traces(project: Project, name: str) -> set[str]:
     """A judge's paths and the versions of their content, so that a file is still known after an edit or a move."""
-    paths = project.files(name)
-    return {*paths, *filter(None, (version(project.tree, path) for path in paths))}
+    references = [*project.prompts(name), project.path(project.entry(name).cases)]
+    # Unrelated judges may keep their constants in one module.
+    whole_files = [each for each in references if not split_reference(each)[1]]
+    return {*references, *filter(None, (version(project.tree, path) for path in whole_files))}
 
 
 def version(tree: Tree, path: str) -> str | None:

@@ -49,15 +49,16 @@ def review_change(
         if kept and _is_untouched(name, kept, new):
             continue
         exam = new.exam(name)
-        before = load_base(old, former, exam) if old else base_without_config(base, config_path, name)
+        before = load_base(old, former, exam) if old else base_without_config(base, config_path, exam)
         # New rules alone must be free to merge, or no limit could ever be lowered.
-        only_rules = kept is not None and _only_rules_differ(kept, new, before, exam)
+        was = before.exam
+        only_rules = bool(kept and was and _measured(was) == _measured(exam))
         notices += change_notices.about_judge(exam, before, only_rules=only_rules)
-        if only_rules and before.exam and not _is_harder(exam.rules, before.exam.rules):
+        if only_rules and was and not _is_harder(exam.rules, was.rules):
             continue
         if not only_rules:
             exam = exam.under(before.rules).under(rules_in(latest, former or name) if latest else None)
-        exams.append(_with_former_generators(exam, old, former, before.exam))
+        exams.append(_with_former_generators(exam, old, former, was))
         bases[name] = before
     if old:
         notices += change_notices.about_project(old, new, head, formers)
@@ -82,22 +83,10 @@ def _is_untouched(name: str, old: Project, new: Project) -> bool:
     return before is not None and (before.fingerprint, old.rules(before)) == (after.fingerprint, new.rules(after))
 
 
-def _only_rules_differ(old: Project, new: Project, before: Base, exam: Exam) -> bool:
-    """Whether the judge, its labels and its generators are as they were."""
-
-    def measured(each: Exam) -> object:
-        labels = {name: {(one.case.key, one.label) for one in group.cases} for name, group in each.labels.items()}
-        return each.generators, labels
-
-    if before.judge is None or before.judge.fingerprint != exam.judge.fingerprint:
-        return False
-    if before.exam:
-        return measured(before.exam) == measured(exam)
-    # The base's labels cannot be read, so all that can be asked is that nothing else in the entry differs.
-    entries = [
-        project.entry(exam.judge.name).model_dump(exclude={"policy", "probes", "reply"}) for project in (old, new)
-    ]
-    return before.rules != exam.rules and entries[0] == entries[1]
+def _measured(exam: Exam) -> object:
+    """All that decides the figures."""
+    labels = {name: {(one.case.key, one.label) for one in group.cases} for name, group in exam.labels.items()}
+    return exam.judge.fingerprint, exam.generators, labels
 
 
 def _is_harder(new: Rules, old: Rules) -> bool:
@@ -108,9 +97,14 @@ def _is_harder(new: Rules, old: Rules) -> bool:
 
 def _with_former_generators(exam: Exam, old: Project | None, former: str | None, was: Exam | None) -> Exam:
     """Otherwise one change could make the generator the judge, and rename the generator to hide it."""
-    if not (old and former and was) or was.judge.model == exam.judge.model:
+    if not (old and former) or old.entry(former).model == exam.judge.model:
         return exam
-    keys = {each.case.key for labels in exam.labels.values() for each in labels.cases}
-    remaining = [each.case for labels in was.labels.values() for each in labels.cases if each.case.key in keys]
-    named = generator_names(old.entry(former).generator, remaining) if remaining else frozenset()
-    return replace(exam, generators=exam.generators | (named - {"unknown"}))
+    remaining = []
+    if was:
+        keys = {each.case.key for labels in exam.labels.values() for each in labels.cases}
+        remaining = [each.case for labels in was.labels.values() for each in labels.cases if each.case.key in keys]
+        if not remaining:
+            return exam
+    return replace(
+        exam, generators=exam.generators | generator_names(old.entry(former).generator, remaining) - {"unknown"}
+    )

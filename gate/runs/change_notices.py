@@ -1,5 +1,6 @@
 """What a reviewer must be told about a change to the gate itself."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 
 from gate.calibration.report import Notice
@@ -21,7 +22,7 @@ BROKEN_BASE = Notice(
 
 def about_judge(exam: Exam, before: Base, *, only_rules: bool) -> list[Notice]:
     name, messages = quoted(exam.judge.name), []
-    if looser := before.rules and dict.fromkeys(_loosenings(before.rules, exam.rules)):
+    if looser := dict.fromkeys(_loosenings(before.rules, exam.rules)):
         who = name if before.judge or before.problem else f"the new judge {name}"
         when = (
             "The judge is the same, and is held to that after the merge."
@@ -67,8 +68,8 @@ def about_project(old: Project, new: Project | None, head: Tree, formers: Mappin
         )
     for name in old.config.judges:
         heirs = [heir for heir, former in formers.items() if former == name]
-        kept = {reference for heir in heirs if new for reference in _prompts(new, heir)}
-        edited = [each for each in _prompts(old, name) if each not in kept and _is_edited(each, old.tree, head)]
+        kept = {reference for heir in heirs if new for reference in new.prompts(heir)}
+        edited = [each for each in old.prompts(name) if each not in kept and _is_edited(each, old.tree, head)]
         if edited and name in heirs:
             message = f"This change edits {listed(edited)}, which {quoted(name)} no longer reads. "
             yield _warn(message + "Check that production uses the prompt that was measured.")
@@ -107,15 +108,10 @@ def _warn(message: str) -> Notice:
     return Notice(result="warn", message=message)
 
 
-def _prompts(project: Project, name: str) -> list[str]:
-    entry = project.entry(name)
-    return [project.path(reference) for reference in (entry.system, entry.rubric, entry.prompt) if reference]
-
-
 def _inputs(project: Project | None, name: str) -> list[str]:
     if project is None or name not in project.config.judges:
         return []
-    return [*_prompts(project, name), project.path(project.entry(name).cases)]
+    return [*project.prompts(name), project.path(project.entry(name).cases)]
 
 
 def _differs(reference: str, one: Tree, other: Tree) -> bool:
@@ -139,6 +135,8 @@ def _is_edited(reference: str, base: Tree, head: Tree) -> bool:
 
 def _mentions(tree: Tree, path: str, constant: str) -> bool:
     try:
-        return constant.encode() in (tree.read(path, limits.PROMPT_FILE_BYTES) or b"")
+        return bool(
+            re.search(rb"\b%b\b" % re.escape(constant.encode()), tree.read(path, limits.PROMPT_FILE_BYTES) or b"")
+        )
     except InputError:
         return True

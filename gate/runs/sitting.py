@@ -1,7 +1,7 @@
 """One judge's calibration: makes the calls of its plan, and turns the replies into its report."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from gate.calibration.assess import Observed, assess, cut_short
@@ -12,7 +12,7 @@ from gate.calibration.outcome import Detail, Outcome
 from gate.calibration.probes import fell_for
 from gate.calibration.report import Calls, Check, JudgeReport, Notice, ProbeFigures, worst
 from gate.calibration.setup_checks import setup_checks
-from gate.errors import MeasureError, OutageError, RequestError
+from gate.errors import MeasureError, NoModelError, OutageError, RequestError
 from gate.judging.asking import Asking
 from gate.judging.batch import Batch
 from gate.judging.request import Call
@@ -20,7 +20,7 @@ from gate.judging.verdict import Verdict
 from gate.runs.plan import Plan
 from gate.runs.spending import with_spending
 from gate.spec.config import Probe
-from gate.spec.judge import Criterion
+from gate.spec.judge import Criterion, Judge
 from gate.spec.text import listed, quoted
 
 
@@ -77,10 +77,8 @@ class Sitting:
         try:
             await batch.fetch(asking)
         except MeasureError as error:
-            # A base that is broken waives the limit. A fault that may pass, or that the head shares, must not.
-            same_model = (batch.judge.endpoint, batch.judge.model) == (self._judge.endpoint, self._judge.model)
-            is_gone = not (same_model or asking.offline or isinstance(error, OutageError))
-            if self._exam.rules.policy.max_kappa_drop is not None and not (is_gone or isinstance(error, RequestError)):
+            is_excused = not asking.offline and _is_broken(batch.judge, self._judge, error)
+            if self._exam.rules.policy.max_kappa_drop is not None and not is_excused:
                 raise MeasureError(
                     f"`max_kappa_drop` needs the base's replies. {error} "
                     "If the base's model is gone for good, first lift that limit in a change of its own."
@@ -116,10 +114,10 @@ class Sitting:
         return should_stop
 
     def _measured(self, report: JudgeReport) -> JudgeReport:
-        replies = self._plan.main.reported_models()
-        models, unproven = tuple(replies), self._unproven(replies)
+        models = self._plan.main.reported_models()
+        unproven = () if self._lost else self._unproven(models)
         criteria, outcomes, checks = {}, {}, []
-        found = [f"Only a few replies are from {listed(unproven, 3)}. Ask afresh to measure it."] if unproven else []
+        found = [f"Too few replies are from {listed(unproven, 3)} to measure it. Ask afresh."] if unproven else []
         for name, criterion in self._judge.criteria.items():
             outcomes[name] = self._outcomes(criterion)
             probes = {} if self._lost else self._probe_figures(criterion, outcomes[name])
@@ -142,11 +140,15 @@ class Sitting:
             }
         )
 
-    def _unproven(self, replies: Mapping[str, int]) -> tuple[str, ...]:
-        """One new case in a warm store must not certify the snapshot that happened to answer it."""
-        cases, total = min(map(len, self._plan.requests.values())), sum(replies.values())
-        fewest = min(self._exam.rules.policy.min_cases, cases / 3)
-        return tuple(model for model, count in replies.items() if count / total * cases < fewest)
+    def _unproven(self, models: Sequence[str]) -> tuple[str, ...]:
+        """A new case or criterion in a warm store must not certify the snapshot that happened to answer it."""
+        unproven = set()
+        for requests in self._plan.requests.values() if len(models) > 1 else ():
+            replies = (self._plan.main.replies[request[0].key] for request in requests)
+            cases = Counter(reply.model for reply in replies if reply)
+            fewest = min(self._exam.rules.policy.min_cases, len(requests) / (2 * len(models)))
+            unproven |= {model for model in models if cases[model] < fewest}
+        return tuple(sorted(unproven))
 
     def _outcomes(self, criterion: Criterion) -> list[Outcome]:
         name, main, before = criterion.name, self._plan.main, self._plan.before
@@ -181,3 +183,10 @@ class Sitting:
             ]
             figures[probe] = ProbeFigures(cases=len(results) - results.count(None), flawed=results.count(True))
         return figures
+
+
+def _is_broken(base: Judge, head: Judge, error: MeasureError) -> bool:
+    """Whether the base's own settings are at fault. A fault that may pass, or that the head shares, is not theirs."""
+    if base.endpoint != head.endpoint:
+        return not isinstance(error, OutageError)
+    return isinstance(error, RequestError) or (base.model != head.model and isinstance(error, NoModelError))

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from gate.errors import InputError
 from gate.spec import limits
@@ -24,9 +23,8 @@ from gate.spec.policy import Policy, stricter
 from gate.spec.prompt_file import split_reference
 from gate.spec.scale import spelling
 from gate.spec.tables import Table, read_table
-from gate.spec.text import decode, loose, quoted, suggest
+from gate.spec.text import loose, quoted, suggest
 from gate.spec.tree import FolderTree, Tree, beside, repository_root, require
-from gate.spec.yaml_data import parse_yaml
 
 DEFAULT_CONFIG = "kappa-gate.yml"
 
@@ -90,12 +88,13 @@ class Project:
     def path(self, relative: str) -> str:
         return beside(self.source.path, relative)
 
-    def prompt_files(self, name: str) -> list[str]:
+    def prompts(self, name: str) -> list[str]:
+        """Each is a path, or a path and a constant."""
         entry = self.entry(name)
-        return [self.path(split_reference(file)[0]) for file in (entry.system, entry.rubric, entry.prompt) if file]
+        return [self.path(reference) for reference in (entry.system, entry.rubric, entry.prompt) if reference]
 
     def files(self, name: str) -> list[str]:
-        return [*self.prompt_files(name), self.path(self.entry(name).cases)]
+        return [*(split_reference(each)[0] for each in self.prompts(name)), self.path(self.entry(name).cases)]
 
     def policy(self, name: str) -> Policy:
         return self.config.policy.overridden_by(self.entry(name).policy)
@@ -168,16 +167,6 @@ def open_project(tree: Tree, path: str) -> Project | None:
         return None
     config, source = read_document(require(tree, path, limits.YAML_FILE_BYTES), path, Config)
     return Project(tree, source, config)
-
-
-def salvage_policy(tree: Tree, path: str, judge: str) -> Policy | None:
-    """A judge's limits in a config that does not load, where the fault lies elsewhere."""
-    try:
-        content: Any = parse_yaml(decode(require(tree, path, limits.YAML_FILE_BYTES), path), path)[0]
-        shared, own = (part.get("policy", {}) for part in (content, content["judges"].get(judge, {})))
-        return Policy.model_validate(shared).overridden_by(Policy.model_validate(own))
-    except (InputError, ValueError, LookupError, TypeError, AttributeError):
-        return None
 
 
 def open_local_project(path: Path) -> Project:

@@ -179,9 +179,10 @@ def test_a_checkout_of_the_head_is_compared_with_the_merge_base(shop, hub, head)
     assert (run.verdict, run.calls) == ("pass", 0)
 
 
-def test_a_checkout_of_the_target_branch_is_refused(shop, hub):
+@pytest.mark.parametrize("head", ["{}", "ref: refs/heads/main"], ids=["commit", "branch"])
+def test_a_checkout_of_the_target_branch_is_refused(shop, hub, head):
     pull = hub.open_pull(SLOPPY)
-    run = run_on_checkout(shop, pull, hub.branches["main"], "ref: refs/heads/main")
+    run = run_on_checkout(shop, pull, hub.branches["main"], head.format(hub.branches["main"]))
     assert (run.exit_status, shop.states(pull.head_sha)) == (2, ["error"])
 
 

@@ -33,9 +33,8 @@ def short_backoff(monkeypatch):
 def message_for(answer, calls=None, environ=(), raises=MeasureError):
     """The error that this answer to every call leads to, and the number of requests."""
     calls, store = calls or make_calls(), Store(None)
-    with JudgeServer(lambda _: answer) as server, pytest.raises(MeasureError) as caught:
+    with JudgeServer(lambda _: answer) as server, pytest.raises(raises) as caught:
         replies_to(calls, server.environ | dict(environ), store)
-    assert caught.type is raises
     assert not any(store.get(call.key) for call in calls)
     return str(caught.value), len(server.requests)
 

@@ -97,7 +97,7 @@ def judge_report(text="plain", criteria=1):
         calls=Calls(),
         checks=[check.model_copy(update={"criterion": part.name}) for part in parts for check in checks],
         criteria=dict.fromkeys(judge.criteria, figures),
-        findings=findings(figures),
+        findings=findings(figures, 1),
         model=judge.model,
         reported_models=[f"r{text}"],
         provenance=text,

@@ -42,7 +42,7 @@ def test_a_base_model_that_cannot_be_called_never_blocks(folder, status, limit):
 
 
 @pytest.mark.parametrize("model", ["judge-1", "judge-2"])
-@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize("status", [401, 402, 429, 503])
 def test_an_outage_does_not_waive_max_kappa_drop(folder, model, status):
     def answer(body):
         return sloppy(body) if "Be brief" in prompt_of(body) else error(status, retry_after=3600)
@@ -81,6 +81,12 @@ def test_a_change_that_causes_the_failure_is_named_in_the_verdict(folder):
 def test_the_budget_drops_the_base_only_where_it_decides_nothing(folder, policy, status, calls):
     run = against_base(worsened(folder, max_calls=50, **policy))
     assert (run.status, run.calls) == (status, calls)
+
+
+def test_a_base_on_an_endpoint_that_is_no_longer_set_up_never_blocks(folder):
+    policy = FEW | {"max_kappa_drop": 0}
+    run = against_base(folder.set_up(ROWS, endpoint="former", policy=policy).commit().set_up(policy=policy))
+    assert (run.status, run.check("kappa_drop")["result"]) == (0, "warn")
 
 
 def test_a_base_whose_request_is_refused_never_blocks(folder):

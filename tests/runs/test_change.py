@@ -142,12 +142,29 @@ def test_a_broken_config_keeps_the_limits_that_can_be_read_and_adds_none(folder,
     assert "The base's config cannot be loaded" in run.out
 
 
-def test_a_limit_can_be_lowered_where_the_labels_are_generated(folder):
-    folder.set_up(policy={"min_kappa": 0.9}).commit().set_up(ROWS, policy={"min_kappa": 0.7})
+@pytest.mark.parametrize(
+    ("broken", "status"),
+    [({"polcy": FEW}, 0), (FEW, 0), ({"policy": FEW | {"min_kappa": 0.9, "max_unreadble": 3}}, 1)],
+)
+def test_a_mistyped_limit_neither_blocks_its_mend_nor_frees_the_others(folder, broken, status):
+    folder.set_up(ROWS, **broken).commit().write("prompt.md", PROMPT + " Be brief.")
+    assert against_base(folder.set_up(policy=FEW)).status == status
+
+
+def test_where_the_labels_are_generated_the_bases_limits_and_generator_still_hold(folder):
+    folder.set_up(generator="writer-1", policy={"min_kappa": 0.9}).commit().set_up(ROWS, policy={"min_kappa": 0.7})
     change = review(folder)
-    assert change.exams[0].rules.policy.min_kappa == 0.7
+    assert change.exams[0].rules.policy.min_kappa == 0.9
     assert "loosens `min_kappa` from 0.9 to 0.7" in said(change)
-    assert review(folder.write("prompt.md", PROMPT + "!")).exams[0].rules.policy.min_kappa == 0.9
+    assert "writer-1" in review(folder.set_up(model="writer-1")).exams[0].generators
+
+
+def test_a_judge_that_shares_only_a_module_with_a_removed_one_is_a_new_judge(folder):
+    folder.write("app.py", "SYSTEM = 'a'").set_up(ROWS, system="app.py:SYSTEM").commit()
+    folder.write("app.py", "TONE_SYSTEM = 'b'").write("tone.jsonl", ROWS[1:])
+    change = review(folder.set_up(None, RUBRIC, name="tone", system="app.py:TONE_SYSTEM", cases="tone.jsonl"))
+    assert (change.bases["tone"].judge, said(change, "fail")) == (None, "")
+    assert "removes the judge `main`" in said(change)
 
 
 def graded(**settings):

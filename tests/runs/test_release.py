@@ -9,7 +9,7 @@ from gate.spec.git_tree import GitTree
 from gate.spec.project import open_project
 from gate.spec.tree import FolderTree
 from tests.support.judge_server import Completion, JudgeServer, error
-from tests.support.projects import cases, field, obedient
+from tests.support.projects import POINTWISE, cases, field, obedient
 
 SOUND = cases(yes_yes=48, yes_no=2, no_no=48, no_yes=2)
 BAR = {"judge": "main", "criterion": "right", "outputs": "new.jsonl", "pass_levels": ["yes"], "min_pass_rate": 0.7}
@@ -138,6 +138,30 @@ def test_a_bar_on_other_outputs_does_not_stand_in_for_a_removed_one(folder):
     folder.write("new.jsonl", outputs(no=20)).write("good.jsonl", outputs(yes=50))
     folder.set_up(SOUND, top={"release": [BAR, good]}).commit().set_up(top={"release": [good]})
     assert against_base(folder).verdict == "fail"
+
+
+def test_bars_that_move_together_each_keep_their_own_rate(folder):
+    def bars(version, second_rate):
+        second = {"outputs": f"{version}-de.jsonl", "min_pass_rate": second_rate}
+        return {"release": [BAR | {"outputs": f"{version}-en.jsonl"}, BAR | second]}
+
+    folder.set_up(SOUND, top=bars("v1", 0.7)).commit().set_up(top=bars("v2", 0.1))
+    folder.write("v2-en.jsonl", outputs(yes=50)).write("v2-de.jsonl", outputs(yes=20, no=30))
+    assert [bar.result for bar in against_base(folder).release] == ["pass", "pass", "fail"]
+
+
+def test_a_bar_follows_its_criterion_to_a_new_name(folder):
+    set_up(folder, SOUND, outputs(yes=20, no=30)).commit()
+    renamed = {"reply": {"correct": POINTWISE["reply"]["right"]}, "labels": {"correct": "right"}}
+    folder.set_up(top={"release": [BAR | {"criterion": "correct", "min_pass_rate": 0.1}]}, **renamed)
+    assert [bar.result for bar in against_base(folder).release] == ["pass", "fail"]
+
+
+def test_an_endpoint_that_always_answers_under_several_names_can_release(folder):
+    def answer(body):
+        return Completion(obedient(body), model=f"judge-1-region-{int(field(body).split()[1]) % 4}")
+
+    assert set_up(folder, SOUND, outputs(yes=50)).run("release", answer=answer).status == 0
 
 
 def test_naming_a_new_file_of_outputs_is_shown(folder):

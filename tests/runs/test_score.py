@@ -9,7 +9,7 @@ import pytest
 
 import gate
 from tests.support.judge_server import Completion, JudgeServer, error
-from tests.support.projects import PAIRWISE, POINTWISE, PROMPT, RUBRIC, cases, field, obedient
+from tests.support.projects import PAIRWISE, POINTWISE, PROMPT, RUBRIC, cases, criterion, field, obedient
 
 FEW = {"min_cases": 10}
 ROWS = cases(yes_yes=9, no_no=10, yes_no=1)
@@ -85,6 +85,15 @@ def test_one_new_case_does_not_certify_the_snapshot_that_answered_it(folder):
     assert not score(folder, answer=newer)[1][0]["measured"]
     folder.check("--fresh", answer=newer)
     assert score(folder, answer=newer)[1][0]["measured"]
+
+
+def test_an_edit_to_one_criterion_does_not_certify_a_new_snapshot_on_the_others(folder):
+    def asking(question):
+        return folder.write("rubric.yml", {"criteria": {"right": criterion(), "kind": criterion(question)}})
+
+    asking("Is it kind?").set_up([{**row, "kind": row["right"]} for row in ROWS], RUBRIC, policy=FEW).check()
+    run = asking("Is it polite?").check(answer=lambda body: Completion(obedient(body), model="judge-1-2027"))
+    assert (run.calls, run.judge["unproven_models"]) == (len(ROWS), ["judge-1", "judge-1-2027"])
 
 
 @pytest.mark.parametrize(("limit", "measured"), [(5, True), (4.9, False)])
