@@ -13,6 +13,7 @@ from benchmarks.speed.measure import Bench
 
 TABLES = {
     "rivals": throughput.rivals,
+    "phases": throughput.phases,
     "unchanged": unchanged.pull_request,
     "rate-limits": pacing.rate_limits,
     "serial": pacing.serial,

@@ -1,6 +1,10 @@
 """Against an endpoint that keeps up: speed beside other tools, and growth with the number of cases."""
 
+import time
+
+from benchmarks.speed import workload
 from benchmarks.speed.measure import BARE, OURS, RIVAL, Bench
+from tests.support.judge_server import JudgeServer
 
 LATENCY = 0.2
 
@@ -21,6 +25,30 @@ def rivals(bench: Bench) -> list[dict]:
                     "Warm re-run": f"{warm[0].seconds:.2f} s" if warm else "",
                 }
             )
+    return rows
+
+
+def phases(bench: Bench) -> list[dict]:
+    """Where the time of 4,000 calls at 128 goes, as the endpoint sees it."""
+
+    def timed(tool: str) -> tuple[float, float, float]:
+        arrivals, folder = [], bench.folder(4000)
+
+        def answer(body: dict) -> str:
+            arrivals.append(time.perf_counter())
+            return workload.answer(body)
+
+        with JudgeServer(answer, latency=LATENCY) as server:
+            started = time.perf_counter()
+            seconds = bench.run(tool, folder, server, 128).seconds
+        before, calling = arrivals[0] - started, arrivals[-1] + LATENCY - arrivals[0]
+        return before, calling, seconds - before - calling
+
+    rows = []
+    for tool in (OURS, "bare loop with aiohttp"):
+        bench.warm_up(tool)
+        times = (f"{part:.2f} s" for part in min((timed(tool) for _ in range(bench.repeats)), key=sum))
+        rows.append({"Tool": tool, **dict(zip(("Before the first call", "Calling", "After"), times, strict=True))})
     return rows
 
 

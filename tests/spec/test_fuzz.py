@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import HealthCheck, assume, example, given, settings
 from hypothesis import strategies as st
 
 from gate.errors import InputError
@@ -105,5 +105,8 @@ def test_what_a_csv_writer_wrote_is_read_back_exactly(delimiter, cells):
     rows = [(str(number), *row) for number, row in enumerate(cells)]
     file = io.StringIO()
     csv.writer(file, delimiter=delimiter).writerows([("id", "x", "y", "z"), *rows])
+    lines = [line for line in file.getvalue().splitlines() if line.strip("\t")]
+    # Where each line of a broken cell happens to be as wide as the header, the file is sound unquoted TSV too.
+    assume(len(lines) == len(rows) + 1 or any(line.count("\t") != 3 for line in lines))
     table = read_table(file.getvalue().encode(), "cases.csv", ["x", "y", "z"])
     assert [tuple(row.cells.values()) for row in table.rows] == rows

@@ -80,25 +80,29 @@ def _tabs_are_quoted(data: bytes, path: str, layout: Layout, width: int) -> bool
         return True
     if b'\t"' not in data and b'\n"' not in data and b'\r"' not in data:
         return False
-    needed = stray = opened_width = 0
+    needed = stray = short = 0
     for cells in itertools.islice(read_grid(data, path, raw), layout.header_index, limits.ROWS + HEADER_WITHIN):
         if not any(cells):
             continue
         # A line break inside a cell leaves at most half of the row on one of its two lines.
         if len(cells) > width or 2 * len(cells) <= width + 1 < 2 * width:
             return True
-        # With tabs in that cell too, one of the two lines still falls short, and each has half a pair of quotes.
-        is_half = sum(cell.count('"') for cell in cells) % 2
-        if is_half and opened_width and opened_width + len(cells) < 2 * width:
-            return True
-        opened_width = len(cells) if is_half else 0
+        short += len(cells) < width
         for cell in cells:
             if '"' in cell:
                 stray += not _QUOTED_CELL.fullmatch(cell)
                 needed += '""' in cell or "," in cell
         if needed + stray > _ENOUGH_QUOTES:
             break
-    return needed > 0 and not stray
+    return (needed > 0 and not stray) or (short > 0 and _rows_are_whole(data, path, layout, width))
+
+
+def _rows_are_whole(data: bytes, path: str, layout: Layout, width: int) -> bool:
+    rows = itertools.islice(read_grid(data, path, layout), layout.header_index, limits.ROWS + HEADER_WITHIN)
+    try:
+        return all(len(cells) == width for cells in rows if any(cells))
+    except _BadQuotingError:
+        return False
 
 
 def _count_if_large(data: bytes, path: str, layout: Layout) -> None:
