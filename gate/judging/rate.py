@@ -35,7 +35,8 @@ class Rate:
         since, accepted_then = self._span_start or (started, accepted)
         calls, seconds = accepted - accepted_then, started - since
         if calls >= _FEWEST_CALLS and seconds > self._span_pause:
-            self._learn(now, (calls - 1) / seconds, calls / (seconds - self._span_pause))
+            # A call may be held up on its way, so only its refusal's return bounds when the endpoint saw it.
+            self._learn(now, (calls - 1) / (now - since), calls / (seconds - self._span_pause))
             self._span_start = None
         if self._span_start is None:
             self._span_start, self._span_pause = (started, accepted), 0.0

@@ -8,6 +8,7 @@ from gate.judging.failure import Failure
 from gate.judging.pace import Pace
 from tests.support.simulated_endpoint import (
     fixed_window,
+    held_up,
     most_at_once,
     queueing,
     refusal,
@@ -71,6 +72,14 @@ def test_a_token_bucket_is_used_to_nine_tenths_with_few_refusals(rate, burst, la
     run = simulate(token_bucket(rate, burst, header, unlimited(latency, 0.3)), 2000)
     assert (2000 - burst) / run.seconds >= 0.9 * rate
     assert run.refused < 0.05 * 2000
+
+
+@pytest.mark.parametrize("rate", [20, 50])
+def test_a_call_that_is_held_up_does_not_make_the_limit_seem_higher(rate):
+    for seed in range(50):
+        run = simulate(held_up(0.05, 0.05, token_bucket(rate, rate, "exact", unlimited(0.2)), seed), 1500)
+        assert (1500 - rate) / run.seconds >= 0.9 * rate
+        assert run.refused < 0.05 * (1500 + run.refused)
 
 
 @pytest.mark.parametrize(("most", "seconds", "latency"), [(50, 1, 0.2), (60, 60, 2), (500, 60, 3)])

@@ -109,3 +109,16 @@ def most_at_once(most, header, inner):
 def refusing_at_random(share, wait, inner, seed=0):
     chance = random.Random(seed)
     return lambda now: refusal(wait, "exact") if chance.random() < share else inner(now)
+
+
+def held_up(share, longest, inner, seed=0):
+    """This share of calls is late to reach the endpoint, as on a busy runner, and those behind them wait too."""
+    chance, arrived = random.Random(seed), 0.0
+
+    def serve(now):
+        nonlocal arrived
+        arrived = max(arrived, now + chance.uniform(0, longest if chance.random() < share else 0.003))
+        latency, failure = inner(arrived)
+        return arrived - now + latency, failure
+
+    return serve
