@@ -7,7 +7,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u2028-\u202e\u2066-\u2
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 _CODE_OR_WORD = re.compile(r"`[^`]+`(?=[.,;:)]*(?: |$))[.,;:)]*|\(`[^`]+`[.,;:)]*(?= |$)|\S+")
 _QUOTED = re.compile(r"(\(?)`([^`]+)`([.,;:)]*)")
-_PLAIN_WORD = re.compile(r"[(\"]*(?:[^\W_]|[-+−≥≤×…%'’])*(?:[0-9][.,][0-9]+%?)*[.,;:!?)\"]*")
+_PLAIN_WORD = re.compile(r"[(\"]*(?:[^\W_]|[-+−≥≤→×…%'’])*(?:[0-9][.,][0-9]+%?)*[.,;:!?)\"]*")
 # GitHub links commit ids and GH-1 after it has parsed the Markdown.
 _REFERENCE = re.compile(r"(?i)(?<![0-9a-z])(?:[0-9a-f]{7,40}(?![0-9a-z])|gh-[0-9])")
 _BLOCK_MARKER = re.compile(r"[-+]+|[0-9]+[.)]")

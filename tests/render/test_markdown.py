@@ -176,3 +176,8 @@ def test_a_long_report_loses_details_and_never_the_table(judges, criteria, kept)
     assert kept in page.text
     assert f"j{judges - 1}" in page.text
     assert page.shape.count("details") == page.shape.count("/details")
+
+
+@pytest.mark.parametrize("figures", ["0.644 → 0.487", "-0.029 (-0.21 to 0.11)", "≥ 1,000", "≤ 10%"])
+def test_figures_and_their_signs_are_not_set_as_code(figures):
+    assert for_markdown(figures) == figures
