@@ -33,10 +33,10 @@ class Rate:
     def hit_limit(self, started: float, accepted: int, now: float, pause: float) -> None:
         """The call that started at `started`, after `accepted` others, was refused; all now wait for `pause`."""
         since, accepted_then = self._span_start or (started, accepted)
-        calls, seconds = accepted - accepted_then, started - since
-        if calls >= _FEWEST_CALLS and seconds > self._span_pause:
+        calls, sending = accepted - accepted_then, started - since - self._span_pause
+        if calls >= _FEWEST_CALLS and sending > 0:
             # A call may be held up on its way, so only its refusal's return bounds when the endpoint saw it.
-            self._learn(now, (calls - 1) / (now - since), calls / (seconds - self._span_pause))
+            self._learn(now, (calls - 1) / (now - since), calls / sending)
             self._span_start = None
         if self._span_start is None:
             self._span_start, self._span_pause = (started, accepted), 0.0
