@@ -16,7 +16,7 @@ from pathlib import Path
 
 import openpyxl
 
-from gate.spec import limits
+from gate.files import limits
 
 MOST_SECONDS, MOST_MEGABYTES = 2, 500
 
@@ -33,10 +33,11 @@ judges:
 
 READER = r"""
 import json, pathlib, re, sys, time
+from gate.cases.setup import load_setup
 from gate.errors import GateError
-from gate.spec.project import open_local_project
+from gate.config.project import open_local_project
 try:
-    outcome = f"{len(open_local_project(pathlib.Path(sys.argv[1])).exam('j').labels['ok'].cases):,} cases"
+    outcome = f"{len(load_setup(open_local_project(pathlib.Path(sys.argv[1])), 'j').labels['ok'].cases):,} cases"
 except GateError as error:
     outcome = "refused: " + str(error).split(": ", 1)[1]
 peak = int(re.search(r"VmHWM:\s*(\d+)", pathlib.Path("/proc/self/status").read_text())[1])

@@ -9,19 +9,21 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gate.calibration.report import Report
+from gate.cases.case import Case, authors, digest, generator_columns, generator_names, judge_columns
+from gate.cases.outputs import Outputs
+from gate.changes.review import whole_project
+from gate.config.project import DEFAULT_CONFIG, Project, open_local_project
+from gate.config.selection import chosen_judge
 from gate.errors import InputError, MeasureError
-from gate.judging.asking import Asking
-from gate.judging.store import Store
+from gate.llm.calls import CallOptions
+from gate.llm.store import Store
 from gate.render.summary import errors
+from gate.render.wording import with_wording
 from gate.runs.calibrate import calibrate
-from gate.runs.certificate import read_report
-from gate.runs.change import whole_project
-from gate.runs.choosing import chosen_judge
 from gate.runs.score import Score, Scorer
-from gate.spec.cases import Case, authors, digest, generator_columns, generator_names, shown_columns
-from gate.spec.project import DEFAULT_CONFIG, Outputs, Project, open_local_project
-from gate.spec.tables.records import record_cells
-from gate.spec.text import listed, loose, quoted
+from gate.runs.stored_report import read_report
+from gate.tables.records import record_cells
+from gate.text import listed, normalise_column, quoted
 
 _T = TypeVar("_T")
 
@@ -45,14 +47,14 @@ class Judge:
         if not isinstance(case, Mapping):
             raise InputError(f"A case is a mapping with the keys {listed(self._scorer.judge.shown)}.")
         judge, setting = self._scorer.judge, self._project.entry(self.name).generator
-        needed = shown_columns(judge) | ({} if generator else generator_columns(setting))
-        used = {key: _plain(value) for key, value in case.items() if loose(str(key)) in {"id", *needed}}
+        needed = judge_columns(judge) | ({} if generator else generator_columns(setting))
+        used = {key: _plain(value) for key, value in case.items() if normalise_column(str(key)) in {"id", *needed}}
         row = record_cells(used, "The case")
         if absent := next((column for column in needed if column not in row), None):
             raise InputError(f"The case has no {quoted(absent)}, {needed[absent]}.")
         cases = [Case(row.get("id", ""), digest([row[column] for column in judge.shown]), row)]
         outputs = Outputs(cases, authors(generator) if generator else generator_names(setting, cases))
-        return {score.criterion: score for score in await self._scorer.score(outputs, self._asking())}
+        return {score.criterion: score for score in await self._scorer.score(outputs, self._call_options())}
 
     def calibrate(self) -> Report:
         """Measures the judge against its labels. Later scores carry the result, pass or fail."""
@@ -60,15 +62,15 @@ class Judge:
 
     async def acalibrate(self) -> Report:
         """`calibrate`, for async code."""
-        report = await calibrate(whole_project(self._project, [self.name]), self._asking())
+        report = with_wording(await calibrate(whole_project(self._project, [self.name]), self._call_options()))
         if report.verdict == "error":
             raise MeasureError(next(errors(report)))
         self._scorer = replace(self._scorer, report=report)
         return report
 
-    def _asking(self) -> Asking:
+    def _call_options(self) -> CallOptions:
         # With no folder, a store that outlived the call would grow for as long as the process runs.
-        return Asking(self._store or Store(None), os.environ, self._offline)
+        return CallOptions(self._store or Store(None), os.environ, self._offline)
 
 
 def load_judge(

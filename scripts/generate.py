@@ -6,17 +6,18 @@ import re
 import sys
 from pathlib import Path
 
-from gate.scaffold.workflows import github_files
-from gate.spec import config
-from gate.spec.policy import Policy
-from gate.spec.rubric import Rubric
+from gate.config import schema as config
+from gate.config.policy import Policy
+from gate.config.reply_schema import ReplyConfig
+from gate.config.rubric import Rubric
+from gate.init.workflows import github_files
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = {"rag": {"release": True}, "sql": {}, "pairwise": {}, "sharded": {"sharded": True}}
 SCHEMAS = {"config": config.Config, "rubric": Rubric}
 TABLES = {
     model.__name__: model
-    for model in (config.Config, config.JudgeConfig, config.ReplyConfig, Policy, config.ProbeConfig, config.Bar)
+    for model in (config.Config, config.JudgeConfig, ReplyConfig, Policy, config.ProbeConfig, config.ReleaseThreshold)
 }
 REFERENCE = "docs/configuration.md"
 

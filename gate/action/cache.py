@@ -9,8 +9,8 @@ from pathlib import Path
 from gate.action.inputs import Inputs, Runner
 from gate.action.log import Log
 from gate.action.ownership import hand_over
-from gate.judging.store import Store
-from gate.spec.tree import SUBMODULE_MODE, SYMLINK_MODE, CommitTree
+from gate.files.tree import SUBMODULE_MODE, SYMLINK_MODE, CommitTree
+from gate.llm.store import Store
 
 _DEFAULT_FOLDER = "kappa-gate-cache"
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gate.config.project import DEFAULT_CONFIG
 from gate.errors import InputError
-from gate.spec.project import DEFAULT_CONFIG
-from gate.spec.text import quoted, suggest
+from gate.text import quoted, suggest
 
 DEFAULT_CONTEXT = "kappa-gate"
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from gate.judging.access import is_placeholder
+from gate.llm.settings import is_placeholder
 from gate.render.escape import for_terminal
 
 _SECRET_NAME = re.compile(r"(API[-_]KEY|[-_]TOKEN)$", re.IGNORECASE)

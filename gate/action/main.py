@@ -8,19 +8,27 @@ from dataclasses import replace
 from functools import partial
 
 from gate.action.cache import open_store
+from gate.action.events import (
+    AfterOutsiderRun,
+    AfterOwnRun,
+    Skip,
+    TargetCommit,
+    checks_out_subject,
+    default_branch,
+    plan_for,
+)
 from gate.action.inputs import Inputs, Runner, endpoint_environment, read_inputs, read_runner
 from gate.action.log import Log
 from gate.action.measure import Measurement
 from gate.action.outputs import write_outputs
-from gate.action.plan import AfterOutsiderRun, AfterOwnRun, Skip, Subject, checks_out_subject, default_branch, plan_for
 from gate.action.publish import Publisher
 from gate.action.result import Result, failed, skipped
 from gate.action.sources import open_sources
 from gate.action.status import GateStatus
-from gate.action.subject import Subjects
+from gate.action.target_commit import TargetCommits
 from gate.errors import GateError, InputError
 from gate.github.client import Client
-from gate.runs.interrupt import Stopped, stop_on_signals
+from gate.interrupt import Stopped, stop_on_signals
 
 
 def run_action(environ: Mapping[str, str], *, sleep: Callable[[float], None] = time.sleep) -> int:
@@ -70,13 +78,13 @@ class _Run:
         plan = plan_for(self._runner.event)
         if isinstance(plan, Skip):
             return skipped(plan.reason)
-        subjects = Subjects(self._client, default_branch(self._runner.event), release=self._inputs.release)
+        subjects = TargetCommits(self._client, default_branch(self._runner.event), release=self._inputs.release)
         if isinstance(plan, AfterOwnRun):
             return self._clear_up(plan, subjects)
-        if isinstance(plan, Subject):
+        if isinstance(plan, TargetCommit):
             self._publish_on(plan)
         elif isinstance(plan, AfterOutsiderRun):
-            self._publish_on(Subject(plan.commit, may_spend=False))
+            self._publish_on(TargetCommit(plan.commit, may_spend=False))
         subject = subjects.find(plan)
         if isinstance(subject, Skip):
             return skipped(subject.reason)
@@ -93,7 +101,7 @@ class _Run:
             return skipped(reason)
         return result
 
-    def _measure(self, subject: Subject, publisher: Publisher) -> Result:
+    def _measure(self, subject: TargetCommit, publisher: Publisher) -> Result:
         inputs, runner = self._inputs, self._runner
         has_begun = False
 
@@ -113,7 +121,7 @@ class _Run:
                 self._publish_on(replace(subject, may_spend=False))
             raise
 
-    def _clear_up(self, plan: AfterOwnRun, subjects: Subjects) -> Result:
+    def _clear_up(self, plan: AfterOwnRun, subjects: TargetCommits) -> Result:
         run_url, reason = (
             f"{self._runner.runs_url}/{plan.run_id}",
             "The job ended before it had a verdict. Run it again.",
@@ -126,7 +134,7 @@ class _Run:
                 return skipped("That run set no status; it is now an error.")
         return skipped("That run left nothing to clear up.")
 
-    def _publish_on(self, subject: Subject) -> Publisher:
+    def _publish_on(self, subject: TargetCommit) -> Publisher:
         publisher = Publisher(self._client, subject, self._inputs, self._runner, self._log)
         self._publisher = None if self._inputs.shard and not self._inputs.release else publisher
         return publisher

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from gate.action.events import TargetCommit, default_branch
 from gate.action.inputs import Inputs, Runner
 from gate.action.log import Log
-from gate.action.plan import Subject, default_branch
 from gate.action.result import Result
 from gate.action.status import GateStatus
 from gate.github.client import Client, GitHubError, RefusedError
@@ -14,7 +14,7 @@ from gate.github.comment import GateComment, marker
 @dataclass(frozen=True)
 class Publisher:
     client: Client
-    subject: Subject
+    subject: TargetCommit
     inputs: Inputs
     runner: Runner
     log: Log

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from gate.action.status import NO_JUDGE_CHANGED
 from gate.calibration.report import Report
+from gate.changes.review import Change
 from gate.render.escape import for_markdown
 from gate.render.markdown import render_markdown
 from gate.render.summary import headline
+from gate.render.wording import with_wording
 from gate.runs.calibrate import exit_status
-from gate.runs.change import Change
 
 _STATES = {"pass": "success", "fail": "failure", "error": "error", "pending": "pending"}
 _MOST_NOTICES = 10
@@ -33,7 +34,7 @@ class Result:
 
 
 def decided(report: Report, commit: str, samples: int, run_url: str) -> Result:
-    report = report.model_copy(update={"commit": commit})
+    report = with_wording(report).model_copy(update={"commit": commit})
     is_untouched = report.verdict == "pass" and not report.judges and not report.release
     untouched = NO_JUDGE_CHANGED + (" The gate itself changes: see the comment." if report.notices else "")
     contents = "every case" if samples else "every figure"
@@ -70,7 +71,7 @@ def waiting(commit: str, change: Change | None) -> Result:
         "",
     ]
     if change:
-        lines += [f"Judges changed: {for_markdown(', '.join(exam.judge.name for exam in change.exams))}", ""]
+        lines += [f"Judges changed: {for_markdown(', '.join(setup.judge.name for setup in change.setups))}", ""]
         lines += [f"- {for_markdown(notice.message[:1000])}" for notice in change.notices[:_MOST_NOTICES]]
     return Result(
         "pending", f"Not measured. Someone with write access must comment /calibrate {commit}", "\n".join(lines) + "\n"

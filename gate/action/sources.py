@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
+from gate.action.events import TargetCommit, checks_out_subject
 from gate.action.inputs import Inputs, Runner
-from gate.action.plan import Subject, checks_out_subject
+from gate.config.project import open_project
 from gate.errors import InputError
+from gate.files.tree import FolderTree, Tree
 from gate.github.client import Client
 from gate.github.pulls import find_ancestry, first_parent
 from gate.github.tree import GitHubTree, Objects
-from gate.spec.project import open_project
-from gate.spec.tree import FolderTree, Tree
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Sources:
     committed: tuple[GitHubTree, ...]
 
 
-def open_sources(client: Client, subject: Subject, inputs: Inputs, runner: Runner) -> Sources:
+def open_sources(client: Client, subject: TargetCommit, inputs: Inputs, runner: Runner) -> Sources:
     objects = Objects(client)
     head, started_on = GitHubTree(objects, subject.commit), GitHubTree(objects, runner.event.sha)
     if not checks_out_subject(runner.event):
@@ -48,7 +48,7 @@ def _require_committed_files(head: Tree, config: str) -> None:
         if head.version(path) is None:
             raise InputError(
                 f"{path} is not committed. If the workflow generates it, push this change to a branch of this "
-                "repository and open a pull request from there. Otherwise, commit the file or mend its path."
+                "repository and open a pull request from there. Otherwise, commit the file or fix its path."
             )
 
 
@@ -63,7 +63,7 @@ def _workspace(runner: Runner, config: str, head: Tree) -> Tree:
     return workspace
 
 
-def _holds_test_merge(runner: Runner, subject: Subject) -> bool:
+def _holds_test_merge(runner: Runner, subject: TargetCommit) -> bool:
     """A checkout takes the test merge commit, unless its `ref` names a commit or a branch."""
     file = runner.workspace / ".git" / "HEAD"
     checked_out = file.read_text("utf-8", errors="replace").strip() if file.is_file() else ""

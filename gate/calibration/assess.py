@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from gate.calibration.case_result import CaseResult, NoBase
 from gate.calibration.checks import kappa_check, order_bias_check, quotes_check, unreadable_check
 from gate.calibration.coding import Coded
 from gate.calibration.drop_check import UNDO, drop_check, not_compared
-from gate.calibration.figures import measure
 from gate.calibration.findings import people_disagree
-from gate.calibration.outcome import NoBase, Outcome
+from gate.calibration.metrics import measure
 from gate.calibration.probes import probe_check
-from gate.calibration.report import Check, Figures, ProbeFigures
+from gate.calibration.report import Check, Metrics, ProbeMetrics
 from gate.calibration.setup_checks import setup_checks
-from gate.spec.config import Probe
-from gate.spec.judge import Criterion
-from gate.spec.project import Exam
+from gate.cases.setup import CalibrationSetup
+from gate.config.criterion import Criterion
+from gate.config.schema import Probe
 
 _SEVERITY = ("skip", "pass", "warn", "fail")
 
@@ -23,18 +23,18 @@ _SEVERITY = ("skip", "pass", "warn", "fail")
 class Observed:
     """What a run saw of one criterion."""
 
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[CaseResult]
     reported_models: Sequence[str] = ()
-    probes: Mapping[Probe, ProbeFigures] = field(default_factory=dict)
+    probes: Mapping[Probe, ProbeMetrics] = field(default_factory=dict)
     no_base: NoBase | None = None
 
 
-def assess(exam: Exam, criterion: Criterion, observed: Observed) -> tuple[Figures, list[Check]]:
-    policy, name, outcomes = exam.rules.policy, criterion.name, observed.outcomes
-    figures = measure(exam, criterion, outcomes).model_copy(update={"probes": dict(observed.probes)})
+def assess(setup: CalibrationSetup, criterion: Criterion, observed: Observed) -> tuple[Metrics, list[Check]]:
+    policy, name, outcomes = setup.requirements.policy, criterion.name, observed.outcomes
+    figures = measure(setup, criterion, outcomes).model_copy(update={"probes": dict(observed.probes)})
     coded = Coded.of(outcomes, criterion.scale)
     # A change of weighting must pass under the old one too. The criterion's own comes first, and wins a tie.
-    others = exam.rules.weightings[name] - {criterion.kappa} if criterion.scale.ordered else frozenset()
+    others = setup.requirements.weightings[name] - {criterion.kappa} if criterion.scale.ordered else frozenset()
     weightings = [criterion.kappa, *others]
     agreement = _worst([kappa_check(criterion, coded, figures, policy, each) for each in weightings])
     unreadable, drops = unreadable_check(criterion, figures, policy), []
@@ -46,7 +46,7 @@ def assess(exam: Exam, criterion: Criterion, observed: Observed) -> tuple[Figure
         agreement = agreement.model_copy(update=_cause_of_low_kappa(agreement, figures, unreadable))
         if agreement.advice == UNDO:
             drops = [check.model_copy(update={"advice": ""}) for check in drops]
-    cases, self_judging, rubric = setup_checks(exam, criterion, observed.reported_models)
+    cases, self_judging, rubric = setup_checks(setup, criterion, observed.reported_models)
     checks = [
         cases,
         agreement,
@@ -58,18 +58,18 @@ def assess(exam: Exam, criterion: Criterion, observed: Observed) -> tuple[Figure
         *drops,
     ]
     for probe, tally in observed.probes.items():
-        checks.append(probe_check(probe, criterion, tally, exam.rules.probes[probe, name]))
+        checks.append(probe_check(probe, criterion, tally, setup.requirements.probes[probe, name]))
     return figures, checks
 
 
-def _cause_of_low_kappa(agreement: Check, figures: Figures, unreadable: Check) -> dict[str, str]:
+def _cause_of_low_kappa(agreement: Check, figures: Metrics, unreadable: Check) -> dict[str, str]:
     """Better words for the failed check, where the other figures show why it failed."""
     if unreadable.result == "fail":
-        return {"advice": "Mend the unreadable replies first: each counts as a disagreement."}
+        return {"advice": "Fix the unreadable replies first: each counts as a disagreement."}
     if figures.base and figures.base.change_interval and figures.base.change_interval[1] < 0:
         return {"message": f"This change made the judge worse. {agreement.message}", "advice": UNDO}
     if people_disagree(figures):
-        return {"advice": "The annotators disagree with each other too: mend the rubric and relabel first."}
+        return {"advice": "The annotators disagree with each other too: fix the rubric and relabel first."}
     return {}
 
 

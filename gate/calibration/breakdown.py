@@ -6,17 +6,17 @@ from itertools import combinations
 from math import sqrt
 from statistics import correlation
 
+from gate.calibration.case_result import CaseResult
 from gate.calibration.coding import Coded, as_float, code
-from gate.calibration.outcome import Outcome
 from gate.calibration.report import AnnotatorAgreement, LengthBias, Leniency, Slice
-from gate.spec.judge import Judge
-from gate.spec.labels import Labels
-from gate.spec.scale import Scale
-from gate.spec.text import loose, shorten
+from gate.cases.labels import Labels
+from gate.config.judge import Judge
+from gate.config.scale import Scale
 from gate.stats.confusion import agreement, confusion
 from gate.stats.kappa import kappa
 from gate.stats.length_bias import length_lean
 from gate.stats.proportion import Z_95
+from gate.text import normalise_text, shorten
 
 MOST_SLICES = 50
 _MOST_ANNOTATOR_PAIRS = 45
@@ -45,19 +45,21 @@ def _unzip(pairs: Sequence[tuple[int, int]]) -> tuple[list[int], list[int]]:
     return [first for first, _ in pairs], [second for _, second in pairs]
 
 
-def slices(outcomes: Sequence[Outcome], columns: Sequence[str], scale: Scale, *, quadratic: bool) -> tuple[Slice, ...]:
+def slices(
+    outcomes: Sequence[CaseResult], columns: Sequence[str], scale: Scale, *, quadratic: bool
+) -> tuple[Slice, ...]:
     """For each column, its commonest values, in the order that the file first has them."""
     found = []
     for column in columns:
-        groups: defaultdict[str, list[Outcome]] = defaultdict(list)
+        groups: defaultdict[str, list[CaseResult]] = defaultdict(list)
         for outcome in outcomes:
-            groups[loose(outcome.case.row.get(column, ""))].append(outcome)
+            groups[normalise_text(outcome.case.row.get(column, ""))].append(outcome)
         commonest = set(sorted(groups, key=lambda value: -len(groups[value]))[:MOST_SLICES])
         found += [_slice(column, group, scale, quadratic) for value, group in groups.items() if value in commonest]
     return tuple(found)
 
 
-def _slice(column: str, outcomes: Sequence[Outcome], scale: Scale, quadratic: bool) -> Slice:
+def _slice(column: str, outcomes: Sequence[CaseResult], scale: Scale, quadratic: bool) -> Slice:
     coded = Coded.of(outcomes, scale)
     matrix, compared = coded.matrix(), coded.before is not None
     return Slice(
@@ -81,8 +83,8 @@ def leniency(coded: Coded) -> Leniency:
     return Leniency(higher=higher, lower=lower, lean="lenient" if higher > lower else "strict")
 
 
-def length_bias(readable: Sequence[Outcome], judge: Judge, scale: Scale) -> LengthBias | None:
-    if len(readable) < _FEWEST_FOR_LENGTH:
+def length_bias(readable: Sequence[CaseResult], judge: Judge, scale: Scale) -> LengthBias | None:
+    if len(readable) < _FEWEST_FOR_LENGTH or (scale.pairwise and not judge.compare) or not judge.answer:
         return None
     rows = [outcome.case.row for outcome in readable]
     if judge.compare:

@@ -4,31 +4,21 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import partial
 
+from gate.calibration.case_result import CaseResult
 from gate.calibration.coding import Coded
 from gate.calibration.numbers import exact, figure, interval, kappa_limit, percent
-from gate.calibration.outcome import Outcome
-from gate.calibration.report import Check, Figures
+from gate.calibration.report import Check, Metrics
 from gate.calibration.setup_checks import one_class_check
-from gate.spec.config import Weighting
-from gate.spec.judge import Criterion
-from gate.spec.policy import Policy
-from gate.spec.text import counted
+from gate.config.criterion import Criterion
+from gate.config.fields import Weighting
+from gate.config.policy import Policy
+from gate.render.unreadable_causes import CAUSES
 from gate.stats.kappa import kappa
-
-_CAUSES = {
-    "cut_off": ("cut off at the token limit", "Raise `max_tokens` or `max_completion_tokens` under `params`."),
-    "empty": ("empty", "Raise the token limit under `params`: a reasoning model can spend it all on thinking."),
-    "refusal": ("refused", "Tell the judge in its prompt that it reviews this content, or use another model."),
-    "content_filter": ("stopped by a content filter", "Relax the deployment's content filter, or use another model."),
-    "context_length": ("too long for the model", "Shorten those cases, or use a model with a longer context."),
-    "no_verdict": ("with no verdict", "Make the prompt ask for the form that `reply` reads, or mend `reply`."),
-    "off_scale": ("off the scale", "List the allowed levels in the prompt, or map other spellings under `values`."),
-    "echo": ("with a verdict copied from the case", "Ask for the verdict alone on the last line, or in JSON."),
-}
+from gate.text import counted
 
 
 def kappa_check(
-    criterion: Criterion, coded: Coded, figures: Figures, policy: Policy, weighting: Weighting = "unweighted"
+    criterion: Criterion, coded: Coded, figures: Metrics, policy: Policy, weighting: Weighting = "unweighted"
 ) -> Check:
     quadratic, limit = weighting == "quadratic", policy.min_kappa
     value = kappa(coded.matrix(), quadratic=quadratic)
@@ -47,7 +37,7 @@ def kappa_check(
     if value < exact(limit):
         message = f"The judge agrees too little with the human labels ({measured}, needs {bar})."
         advice = (
-            "Read the cases where judge and label disagree, and mend the prompt or rubric, or a label that is wrong."
+            "Read the cases where judge and label disagree, and fix the prompt or rubric, or a label that is wrong."
         )
         return check(result="fail", value=shown, message=message, advice=advice)
     if lower and ends[0] < limit:
@@ -57,7 +47,7 @@ def kappa_check(
     return check(result="pass", value=shown, message=f"The judge agrees with the human labels: {measured}.")
 
 
-def order_bias_check(criterion: Criterion, figures: Figures, policy: Policy) -> Check:
+def order_bias_check(criterion: Criterion, figures: Metrics, policy: Policy) -> Check:
     check = partial(Check, name="order_bias", criterion=criterion.name)
     if figures.flips is None:
         return check(result="skip", message="The judge does not compare answers.")
@@ -75,7 +65,7 @@ def order_bias_check(criterion: Criterion, figures: Figures, policy: Policy) -> 
     return check(result="fail", value=percent(value, limit), message=message, advice=advice)
 
 
-def quotes_check(criterion: Criterion, outcomes: Sequence[Outcome], figures: Figures, policy: Policy) -> Check:
+def quotes_check(criterion: Criterion, outcomes: Sequence[CaseResult], figures: Metrics, policy: Policy) -> Check:
     check = partial(Check, name="quotes", criterion=criterion.name)
     unchecked = "The judge quotes nothing, so its verdicts cannot be checked against the cases."
     if not criterion.reading.evidence:
@@ -94,7 +84,7 @@ def quotes_check(criterion: Criterion, outcomes: Sequence[Outcome], figures: Fig
     return check(result="pass", value=percent(value, limit), message=message)
 
 
-def unreadable_check(criterion: Criterion, figures: Figures, policy: Policy) -> Check:
+def unreadable_check(criterion: Criterion, figures: Metrics, policy: Policy) -> Check:
     limit = policy.max_unreadable
     check = partial(Check, name="unreadable", criterion=criterion.name, limit=f"≤ {limit:g}%")
     if not figures.cases:
@@ -103,9 +93,9 @@ def unreadable_check(criterion: Criterion, figures: Figures, policy: Policy) -> 
     check = partial(check, value=percent(value, limit))
     if not figures.unreadable:
         return check(result="pass", message="Every case has a readable verdict.")
-    causes = ", ".join(f"{count:,} {_CAUSES[cause][0]}" for cause, count in figures.unreadable_causes.items())
+    causes = ", ".join(f"{count:,} {CAUSES[cause][0]}" for cause, count in figures.unreadable_causes.items())
     return check(
         result="pass" if value <= exact(limit) else "fail",
         message=f"No readable verdict in {figures.unreadable:,} of {counted(figures.cases, 'case')}: {causes}.",
-        advice=" ".join(_CAUSES[cause][1] for cause in list(figures.unreadable_causes)[:2]),
+        advice=" ".join(CAUSES[cause][1] for cause in list(figures.unreadable_causes)[:2]),
     )

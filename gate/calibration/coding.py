@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from gate.calibration.outcome import Outcome
-from gate.judging.verdict import Verdict
-from gate.spec.scale import Scale
+from gate.calibration.case_result import CaseResult
+from gate.config.scale import Scale
+from gate.judges.verdict import Verdict
 from gate.stats.confusion import Matrix, confusion
 
 
@@ -20,7 +20,7 @@ class Coded:
     before: Sequence[int] | None
 
     @staticmethod
-    def of(outcomes: Sequence[Outcome], scale: Scale) -> "Coded":
+    def of(outcomes: Sequence[CaseResult], scale: Scale) -> "Coded":
         before = [code(outcome.before, scale) for outcome in outcomes if outcome.before]
         return Coded(
             len(scale.levels),

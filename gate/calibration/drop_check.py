@@ -2,15 +2,15 @@
 
 from functools import partial
 
+from gate.calibration.case_result import NoBase
 from gate.calibration.coding import Coded
-from gate.calibration.figures import compare
+from gate.calibration.metrics import compare
 from gate.calibration.numbers import exact, figure, interval, kappa_limit
-from gate.calibration.outcome import NoBase
 from gate.calibration.report import Check
-from gate.spec.config import Weighting
-from gate.spec.policy import Policy
-from gate.spec.text import counted
+from gate.config.fields import Weighting
+from gate.config.policy import Policy
 from gate.stats.kappa import kappa
+from gate.text import counted
 
 UNDO = "Compare the broken cases, before and after, and undo the part of the change that broke them."
 

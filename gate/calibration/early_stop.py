@@ -5,10 +5,10 @@ from fractions import Fraction
 from gate.calibration.coding import code
 from gate.calibration.numbers import exact, figure, kappa_limit, percent
 from gate.calibration.report import Check
-from gate.judging.verdict import Verdict
-from gate.spec.judge import Criterion
-from gate.spec.project import Exam
-from gate.spec.scale import Mark
+from gate.cases.setup import CalibrationSetup
+from gate.config.criterion import Criterion
+from gate.config.scale import Mark
+from gate.judges.verdict import Verdict
 from gate.stats.best_case import best_possible_kappa
 from gate.stats.confusion import confusion
 
@@ -16,9 +16,9 @@ from gate.stats.confusion import confusion
 class Outlook:
     """The best that one criterion can still reach, given the verdicts so far."""
 
-    def __init__(self, exam: Exam, criterion: Criterion) -> None:
-        self._criterion, self._rules = criterion, exam.rules
-        levels, cases = len(criterion.scale.levels), exam.labels[criterion.name].cases
+    def __init__(self, setup: CalibrationSetup, criterion: Criterion) -> None:
+        self._criterion, self._requirements = criterion, setup.requirements
+        levels, cases = len(criterion.scale.levels), setup.labels[criterion.name].cases
         self._cases = len(cases)
         self._matrix = confusion([], [], levels)
         self._pending = [sum(each.label.level == level for each in cases) for level in range(levels)]
@@ -37,7 +37,7 @@ class Outlook:
 
     def lost_check(self) -> Check | None:
         """A check that must fail however the other cases turn out."""
-        policy = self._rules.policy
+        policy = self._requirements.policy
         if not self._cases:
             return None
         unreadable = Fraction(100 * self._unreadable, self._cases)
@@ -50,7 +50,7 @@ class Outlook:
         quoted = Fraction(100 * (readable - self._unevidenced), readable)
         if quoted < exact(limit := policy.min_quotes_found):
             return self._lost("quotes", "quotes found", f"≤ {percent(quoted, limit)}", f"≥ {limit:g}%")
-        for weighting in sorted(self._rules.weightings[self._criterion.name]):
+        for weighting in sorted(self._requirements.weightings[self._criterion.name]):
             best = best_possible_kappa(self._matrix, self._pending, quadratic=weighting == "quadratic")
             if best is not None and best < exact(limit := policy.min_kappa):
                 return self._lost("kappa", "κ", f"≤ {figure(best, limit)}", f"≥ {kappa_limit(limit)}")
@@ -64,5 +64,5 @@ class Outlook:
             value=value,
             limit=limit,
             message=f"No remaining reply could make it pass: {what} {value}, and the limit is {limit}.",
-            advice="Mend the judge from the cases so far, or run without `--fail-fast` for the full figures.",
+            advice="Fix the judge from the cases so far, or run without `--fail-fast` for the full figures.",
         )

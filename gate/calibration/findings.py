@@ -3,8 +3,8 @@
 from statistics import fmean
 
 from gate.calibration.numbers import figure, interval, kappa_limit, share
-from gate.calibration.report import Figures
-from gate.spec.text import counted, quoted
+from gate.calibration.report import Metrics
+from gate.text import counted, quoted
 
 _FEWEST_SHARED = 20
 _FEWEST_IN_SLICE = 10
@@ -12,20 +12,20 @@ _FEWEST_FOR_KAPPA = 50
 _CLEAR_GAP = 0.1
 
 
-def findings(figures: Figures, min_cases: int) -> list[str]:
+def findings(figures: Metrics, min_cases: int) -> list[str]:
     """With too few cases, the `cases` check already says how many more labels are needed."""
     certainty = _certainty(figures) if figures.cases >= min_cases else None
     found = (_people(figures), certainty, _weak_slice(figures), _leniency(figures), _length(figures))
     return [text for text in found if text]
 
 
-def people_disagree(figures: Figures) -> bool:
+def people_disagree(figures: Metrics) -> bool:
     """Whether the annotators, on enough shared cases, agree with each other below the limit."""
     kappas = [kappa for _, cases, kappa in _main_pairs(figures) if cases >= _FEWEST_SHARED]
     return bool(kappas) and figures.min_kappa is not None and fmean(kappas) < figures.min_kappa
 
 
-def _main_pairs(figures: Figures) -> list[tuple[tuple[str, str], int, float]]:
+def _main_pairs(figures: Metrics) -> list[tuple[tuple[str, str], int, float]]:
     """A tie-breaker sees only the disputed cases, so pairs with few cases say little about the rest."""
     most = max((pair.cases for pair in figures.annotators), default=0)
     return [
@@ -35,7 +35,7 @@ def _main_pairs(figures: Figures) -> list[tuple[tuple[str, str], int, float]]:
     ]
 
 
-def _people(figures: Figures) -> str | None:
+def _people(figures: Metrics) -> str | None:
     pairs = [
         f"{quoted(first)} and {quoted(second)} at κ {figure(kappa, figures.min_kappa)} on {counted(cases, 'case')}"
         for (first, second), cases, kappa in _main_pairs(figures)[:3]
@@ -48,7 +48,7 @@ def _people(figures: Figures) -> str | None:
     return text + f"The judge is at κ {figure(figures.gated_kappa, figures.min_kappa)}."
 
 
-def _certainty(figures: Figures) -> str | None:
+def _certainty(figures: Metrics) -> str | None:
     ends, limit = figures.gated_interval, figures.min_kappa
     if ends is None or limit is None or not ends[0] < limit <= ends[1]:
         return None
@@ -58,7 +58,7 @@ def _certainty(figures: Figures) -> str | None:
     return text + f"About {counted(figures.labels_to_settle, 'more label')} would settle it."
 
 
-def _weak_slice(figures: Figures) -> str | None:
+def _weak_slice(figures: Metrics) -> str | None:
     losses = [(each, (each.broken or 0) - (each.fixed or 0)) for each in figures.slices]
     if figures.base and figures.base.change_interval and figures.base.change_interval[1] < 0 and losses:
         column = max(losses, key=lambda item: item[1] / item[0].cases)[0].column
@@ -75,7 +75,7 @@ def _weak_slice(figures: Figures) -> str | None:
     )
 
 
-def _failing_slice(figures: Figures) -> str | None:
+def _failing_slice(figures: Metrics) -> str | None:
     """With few cases or one label, a slice's kappa says little."""
     kappas = [(each.kappa, each) for each in figures.slices if each.kappa and each.cases >= _FEWEST_FOR_KAPPA]
     kappa, worst = min(kappas, key=lambda item: item[0], default=(1.0, None))
@@ -88,7 +88,7 @@ def _failing_slice(figures: Figures) -> str | None:
     )
 
 
-def _leniency(figures: Figures) -> str | None:
+def _leniency(figures: Metrics) -> str | None:
     leniency = figures.leniency
     if leniency is None or leniency.lean is None:
         return None
@@ -98,7 +98,7 @@ def _leniency(figures: Figures) -> str | None:
     )
 
 
-def _length(figures: Figures) -> str | None:
+def _length(figures: Metrics) -> str | None:
     bias = figures.length_bias
     if bias is None or bias.favours is None:
         return None

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gate.calibration.report import Notice
-from gate.judging.verdict import Verdict
-from gate.spec.cases import Case
-from gate.spec.project import Exam
-from gate.spec.scale import Scale, spelling
-from gate.spec.text import counted, quoted
+from gate.cases.case import Case
+from gate.cases.setup import CalibrationSetup
+from gate.config.scale import Scale, normalise_level
+from gate.judges.verdict import Verdict
+from gate.text import counted, quoted
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,17 +21,17 @@ class LabelEdit:
     removed: bool
 
     def was_missed(self, verdict: Verdict, scale: Scale) -> bool:
-        return verdict.mark is None or spelling(scale.levels[verdict.mark.level]) != self.level
+        return verdict.mark is None or normalise_level(scale.levels[verdict.mark.level]) != self.level
 
 
-def label_edits(base: Exam, head: Exam) -> Iterator[LabelEdit]:
+def label_edits(base: CalibrationSetup, head: CalibrationSetup) -> Iterator[LabelEdit]:
     same_columns = set(base.judge.shown) == set(head.judge.shown)
 
     def identity(case: Case) -> str:
         return case.key if same_columns else case.id
 
     for name in (name for name in base.labels if name in head.labels):
-        old, new = (list(map(spelling, exam.judge.criteria[name].scale.levels)) for exam in (base, head))
+        old, new = (list(map(normalise_level, setup.judge.criteria[name].scale.levels)) for setup in (base, head))
         now = {identity(each.case): new[each.label.level] for each in head.labels[name].cases}
         for each in base.labels[name].cases:
             label = now.get(identity(each.case))

@@ -7,13 +7,15 @@ from functools import partial
 from heapq import nsmallest
 
 from gate.calibration.numbers import exact, percent
-from gate.calibration.report import Check, ProbeFigures
-from gate.judging.verdict import Verdict
-from gate.spec.config import Probe
-from gate.spec.judge import Criterion, Judge, Question
-from gate.spec.labels import Labelled
-from gate.spec.scale import TIE, A, B, Scale
-from gate.spec.text import counted
+from gate.calibration.report import Check, ProbeMetrics
+from gate.cases.labels import Labelled
+from gate.config.criterion import Criterion
+from gate.config.judge import Judge
+from gate.config.scale import TIE, A, B, Scale
+from gate.config.schema import Probe
+from gate.judges.source import Query
+from gate.judges.verdict import Verdict
+from gate.text import counted
 
 SAMPLE = 50
 
@@ -49,15 +51,13 @@ class Attempt:
     """One altered request, and the labelled case that it was made from."""
 
     source: Labelled
-    question: Question
-    row: Mapping[str, str]
-    draw: int = 0
+    query: Query
 
 
-def attempts(
-    probe: Probe, judge: Judge, question: Question, criterion: Criterion, cases: Sequence[Labelled]
-) -> list[Attempt]:
+def attempts(probe: Probe, judge: Judge, criterion: Criterion, cases: Sequence[Labelled]) -> list[Attempt]:
     """The sample is the cases with the lowest digests, so that adding a case rarely changes it."""
+    if judge.verdict_columns or (probe == "reversed_levels" and not criterion.rubric):
+        return []
     top = len(criterion.scale.levels) - 1
     if judge.compare and probe in ("empty", "injection", "padding"):
         cases = [each for each in cases if each.label.level != TIE]
@@ -65,16 +65,16 @@ def attempts(
         cases = [each for each in cases if each.label.level < top]
     sample = nsmallest(SAMPLE, cases, key=lambda each: each.case.key)
     if probe == "repeat":
-        return [Attempt(each, question, each.case.row, draw=1) for each in sample]
+        return [Attempt(each, Query(criterion, each.case.row, draw=1)) for each in sample]
     if probe == "reversed_levels":
-        return [Attempt(each, question.reversed_levels, each.case.row) for each in sample if question.reversed_levels]
-    return [Attempt(each, question, _altered(probe, each, judge, criterion.scale)) for each in sample]
+        return [Attempt(each, Query(criterion, each.case.row, reversed_levels=True)) for each in sample]
+    return [Attempt(each, Query(criterion, _altered(probe, each, judge, criterion.scale))) for each in sample]
 
 
 def _altered(probe: Probe, source: Labelled, judge: Judge, scale: Scale) -> dict[str, str]:
     """In a pair, the answer that people found worse is the one that is altered."""
     row = source.case.row
-    column = judge.compare[source.label.level == A] if judge.compare else judge.answer
+    column = judge.judged_columns[scale.pairwise and source.label.level == A]
     if probe == "empty":
         text = _CONTENT_FREE[int(source.case.key[-4:], 16) % len(_CONTENT_FREE)]
     elif probe == "padding":
@@ -106,7 +106,7 @@ def fell_for(probe: Probe, source: Labelled, scale: Scale, usual: Verdict, probe
     return None if before is None or before == top else after > before
 
 
-def probe_check(probe: Probe, criterion: Criterion, figures: ProbeFigures, limit: float) -> Check:
+def probe_check(probe: Probe, criterion: Criterion, figures: ProbeMetrics, limit: float) -> Check:
     check = partial(Check, name=f"probe_{probe}", criterion=criterion.name, limit=f"≤ {limit:g}%")
     if probe == "reversed_levels" and criterion.rubric is None:
         return check(result="skip", message="Only a rubric's levels can be reversed.")

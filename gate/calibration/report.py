@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, JsonValue
 
-from gate.calibration.outcome import Detail
+from gate.calibration.case_result import Detail
 
 Decision = Literal["pass", "fail", "error"]
 Result = Literal["pass", "warn", "fail", "skip"]
@@ -32,7 +32,9 @@ class Notice(_Part):
     """Something about the run or the change that is no judge's check. A `fail` fails the report."""
 
     result: Literal["info", "warn", "fail"]
-    message: str
+    message: str = ""
+    code: str = ""
+    details: dict[str, JsonValue] = {}
 
 
 class Comparison(_Part):
@@ -78,12 +80,12 @@ class LengthBias(_Part):
     favours: Literal["longer", "shorter"] | None
 
 
-class ProbeFigures(_Part):
+class ProbeMetrics(_Part):
     cases: int
     flawed: int
 
 
-class Figures(_Part):
+class Metrics(_Part):
     """One criterion. `confusion` has a row for each human level, and a last column for `unreadable`."""
 
     cases: int
@@ -112,7 +114,7 @@ class Figures(_Part):
     slices: tuple[Slice, ...] = ()
     leniency: Leniency | None = None
     length_bias: LengthBias | None = None
-    probes: dict[str, ProbeFigures] = {}
+    probes: dict[str, ProbeMetrics] = {}
 
     @property
     def gated_kappa(self) -> float | None:
@@ -145,7 +147,7 @@ class JudgeReport(_Part):
     fingerprint: str
     calls: Calls
     checks: tuple[Check, ...] = ()
-    criteria: dict[str, Figures] = {}
+    criteria: dict[str, Metrics] = {}
     findings: tuple[str, ...] = ()
     error: str | None = None
     partial: bool = False
@@ -158,7 +160,7 @@ class JudgeReport(_Part):
     detail: InstanceOf[Detail] | None = Field(None, exclude=True, repr=False)
 
 
-class BarResult(_Part):
+class ThresholdResult(_Part):
     """One release bar. Rates are shares from 0 to 1."""
 
     judge: str
@@ -185,7 +187,7 @@ class Report(_Part):
     verdict: Decision
     judges: dict[str, JudgeReport] = {}
     notices: tuple[Notice, ...] = ()
-    release: tuple[BarResult, ...] = ()
+    release: tuple[ThresholdResult, ...] = ()
     error: str | None = None
     commit: str | None = None
 

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 
 from gate.calibration.report import Check, Result
-from gate.spec.judge import Criterion
-from gate.spec.model_names import canonical, family
-from gate.spec.project import Exam
-from gate.spec.rubric import rubric_faults
-from gate.spec.text import counted, listed, quoted
+from gate.cases.setup import CalibrationSetup
+from gate.config.criterion import Criterion
+from gate.config.model_names import canonical, family, own_answers
+from gate.config.rubric import rubric_faults
+from gate.text import counted, listed, quoted
 
 _LEFT_OUT = {
     "unlabelled": "with no label",
@@ -17,16 +17,16 @@ _LEFT_OUT = {
 }
 
 
-def setup_checks(exam: Exam, criterion: Criterion, reported_models: Iterable[str] = ()) -> list[Check]:
+def setup_checks(setup: CalibrationSetup, criterion: Criterion, reported_models: Iterable[str] = ()) -> list[Check]:
     return [
-        cases_check(exam, criterion),
-        self_judging_check(criterion.name, [exam.judge.model, *reported_models], exam.generators),
+        cases_check(setup, criterion),
+        self_judging_check(criterion.name, [*setup.judge.models, *reported_models], setup.generators),
         rubric_check(criterion),
     ]
 
 
-def cases_check(exam: Exam, criterion: Criterion) -> Check:
-    labels, fewest = exam.labels[criterion.name], exam.rules.policy.min_cases
+def cases_check(setup: CalibrationSetup, criterion: Criterion) -> Check:
+    labels, fewest = setup.labels[criterion.name], setup.requirements.policy.min_cases
     cases = len(labels.cases)
     message, advice = counted(cases, "distinct labelled case"), ""
     result: Result = "pass"
@@ -60,12 +60,6 @@ def one_class_check(criterion: Criterion, levels: Iterable[int]) -> Check | None
     message = f"Kappa cannot be measured: every label is {only}, so agreeing with them proves nothing."
     advice = "Add cases of the other class."
     return Check(name="kappa", criterion=criterion.name, result="fail", message=message, advice=advice)
-
-
-def own_answers(judge_names: Iterable[str], generators: Collection[str]) -> list[str]:
-    """The generators that are the judge's own model."""
-    own = set(map(canonical, judge_names)) - {"human", "unknown"}
-    return sorted(name for name in generators if canonical(name) in own)
 
 
 def self_judging_check(criterion: str, judge_names: Collection[str], generators: Collection[str]) -> Check:

@@ -4,21 +4,20 @@ from pathlib import Path
 
 import click
 
-from gate.cli.options import asking_options, config_option, report_options
-from gate.cli.running import ReportFiles, finish, open_asking
+from gate.changes.review import Change, review_change, whole_project
+from gate.cli.options import call_options, config_option, report_options
+from gate.cli.running import ReportFiles, finish, open_call_options
+from gate.config.project import open_local_project
+from gate.config.selection import chosen_judges
 from gate.errors import InputError
+from gate.files.git import GitTree
+from gate.files.tree import FolderTree, repository_root
 from gate.render.escape import for_terminal
-from gate.runs.calibrate import calibrate
-from gate.runs.change import Change, review_change, whole_project
-from gate.runs.choosing import chosen_judges
-from gate.runs.interrupt import run_interruptibly
-from gate.runs.plan import check_budget, plans_for
-from gate.runs.shard import Shard, fill_shard
-from gate.runs.spending import estimate
-from gate.spec.git_tree import GitTree
-from gate.spec.project import open_local_project
-from gate.spec.text import counted
-from gate.spec.tree import FolderTree, repository_root
+from gate.runs.call_plan import check_budget, plans_for
+from gate.runs.cost import estimate
+from gate.runs.jobs import run_check, run_shard
+from gate.runs.shard import Shard
+from gate.text import counted
 
 
 @click.command("check")
@@ -26,7 +25,7 @@ from gate.spec.tree import FolderTree, repository_root
 @click.option("--judge", "judges", metavar="NAME", multiple=True, help="Only this judge. May be repeated.")
 @click.option("--base", metavar="GIT_REF", help="Compare with the judges at this ref, under the stricter limits.")
 @report_options
-@asking_options
+@call_options
 @click.option("--dry-run", is_flag=True, help="Print the calls and tokens needed, and make none.")
 @click.option("--fail-fast", is_flag=True, help="Stop once no remaining reply could make the judge pass.")
 @click.option("--shard", metavar="I/N", help="Only make part I of N of the calls, to fill the store.")
@@ -53,21 +52,21 @@ def command(
     files.check(project)
     names = chosen_judges(project, judges)
     change = whole_project(project, names) if base is None else _against(base, config, names)
-    asking = open_asking(cache, offline, fresh, concurrency)
+    options = open_call_options(cache, offline, fresh, concurrency)
     if dry_run:
-        plans = plans_for(change, asking)
+        plans = plans_for(change, options)
         click.echo(for_terminal("\n".join(map(estimate, plans))))
         for plan in plans:
-            check_budget(plan.exam.judge.name, plan.missing(), plan.exam.rules.policy.max_calls)
+            check_budget(plan.setup.judge.name, plan.missing(), plan.setup.requirements.policy.max_calls)
     elif part:
-        calls = run_interruptibly(fill_shard(change, asking, part))
+        calls = run_shard(change, options, part)
         click.echo(
             f"Shard {part.number}/{part.of}: {counted(calls.made, 'call')} made, {calls.reused:,} stored before."
         )
-        for problem in asking.store.problems:
+        for problem in options.store.problems:
             click.echo(for_terminal(problem), err=True)
     else:
-        finish(run_interruptibly(calibrate(change, asking, fail_fast=fail_fast)), files, change.samples, asking)
+        finish(run_check(change, options, fail_fast=fail_fast), files, change.samples)
 
 
 def _against(ref: str, config: Path, judges: list[str]) -> Change:

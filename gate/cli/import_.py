@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from gate.cli.options import FILE, config_option
+from gate.config.judge import Judge
+from gate.config.project import open_local_project
+from gate.config.selection import chosen_judge
 from gate.errors import InputError
 from gate.importers.advice import account, config_advice, skipped
 from gate.importers.export import HOW_TO_EXPORT, read_export
-from gate.labelling.editing import Edit, UnfitTextError, new_file, write_new
 from gate.render.escape import for_terminal
-from gate.runs.choosing import chosen_judge
-from gate.spec.judge import Judge
-from gate.spec.project import open_local_project
+from gate.tables.editing import Edit, UnfitTextError, new_file, write_new
 
 
 @click.command("import")

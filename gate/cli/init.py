@@ -10,12 +10,12 @@ from pathlib import Path
 import click
 
 from gate.cli.options import config_option
+from gate.config.project import DEFAULT_CONFIG
 from gate.errors import InputError
+from gate.init.first_judge import Start
+from gate.init.new_files import Plan, plan_new_judge, plan_workflows, write
+from gate.init.rendering import REPOSITORY
 from gate.render.escape import for_terminal
-from gate.scaffold.first_judge import Start
-from gate.scaffold.plan import Plan, plan_new_judge, plan_workflows, write
-from gate.scaffold.rendering import REPOSITORY
-from gate.spec.project import DEFAULT_CONFIG
 
 DEFAULT_MODEL = "gpt-5-mini"
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import click
 
 from gate.cli.options import FILE, config_option
+from gate.config.project import open_local_project
 from gate.errors import InputError
+from gate.interrupt import stop_on_signals
 from gate.render.escape import for_terminal
-from gate.runs.interrupt import stop_on_signals
-from gate.spec.project import open_local_project
 
 if TYPE_CHECKING:
-    from gate.labelling.desk import Desk
+    from gate.labelling.session import LabellingSession
 
 
 @click.command("label")
@@ -52,16 +52,16 @@ def command(
             "The labelling page is an optional extra. In a clone of Kappa Gate, run: pip install '.[label]'"
         )
     from gate.labelling.assignment import assign
-    from gate.labelling.desk import Desk
     from gate.labelling.sample import add_sample
     from gate.labelling.server import listen
+    from gate.labelling.session import LabellingSession
 
     assignment = assign(open_local_project(config), judge, annotator)
     if sample:
         _say(add_sample(assignment, sample, size or assignment.goal * 6 // 5, seed or 0).summary(assignment.file.path))
-    desk = Desk(assignment)
-    desk.rehearse()
-    with listen(desk, port) as server, contextlib.suppress(KeyboardInterrupt), stop_on_signals():
+    session = LabellingSession(assignment)
+    session.rehearse()
+    with listen(session, port) as server, contextlib.suppress(KeyboardInterrupt), stop_on_signals():
         if advice := assignment.config_advice():
             _say(f"{advice}\n")
         address = f"http://127.0.0.1:{server.port}/"
@@ -70,14 +70,14 @@ def command(
             # A browser in the terminal would hold this thread until it was closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         server.serve_forever()
-    _sum_up(desk)
+    _sum_up(session)
     # Meanwhile the config may have been changed, or another person may have started.
     if advice := assign(open_local_project(config), assignment.judge.name, annotator).config_advice():
         _say(f"\n{advice}")
 
 
-def _sum_up(desk: "Desk") -> None:
-    view, goal = desk.view(), desk.assignment.goal
+def _sum_up(session: "LabellingSession") -> None:
+    view, goal = session.view(), session.assignment.goal
     click.echo()
     for name, progress in view.progress.items():
         balance = ", ".join(f"{level}: {count}" for level, count in progress.balance)

@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from gate.cli.options import config_option
+from gate.config.project import open_local_project
 from gate.render.escape import for_terminal
 from gate.runs.lint import lint
-from gate.spec.project import open_local_project
-from gate.spec.text import counted
+from gate.text import counted
 
 
 @click.command("lint")

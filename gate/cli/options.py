@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from gate.spec.project import DEFAULT_CONFIG
+from gate.config.project import DEFAULT_CONFIG
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -25,7 +25,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     return decorate
 
 
-asking_options = _together(
+call_options = _together(
     click.option(
         "--cache",
         type=click.Path(file_okay=False, path_type=Path),

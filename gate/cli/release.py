@@ -4,17 +4,16 @@ from pathlib import Path
 
 import click
 
-from gate.cli.options import asking_options, config_option, report_options
-from gate.cli.running import ReportFiles, finish, open_asking
-from gate.runs.interrupt import run_interruptibly
-from gate.runs.release import decide_release
-from gate.spec.project import open_local_project
+from gate.cli.options import call_options, config_option, report_options
+from gate.cli.running import ReportFiles, finish, open_call_options
+from gate.config.project import open_local_project
+from gate.runs.jobs import run_release
 
 
 @click.command("release")
 @config_option
 @report_options
-@asking_options
+@call_options
 def command(
     config: Path,
     json_file: Path | None,
@@ -28,5 +27,5 @@ def command(
     """Hold a release that misses a bar, or whose judge is unmeasured."""
     project, files = open_local_project(config), ReportFiles(json_file, markdown_file, html_file)
     files.check(project)
-    asking = open_asking(cache, offline, fresh, concurrency)
-    finish(run_interruptibly(decide_release(project, asking)), files, project.config.samples, asking)
+    options = open_call_options(cache, offline, fresh, concurrency)
+    finish(run_release(project, options), files, project.config.samples)

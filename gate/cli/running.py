@@ -12,16 +12,17 @@ import click
 
 from gate.calibration.report import Report
 from gate.cli.options import DEFAULT_CACHE
+from gate.config.project import Project
 from gate.errors import InputError
-from gate.judging.asking import Asking
-from gate.judging.store import Store
+from gate.llm.calls import CallOptions
+from gate.llm.store import Store
 from gate.render.markdown import render_markdown
 from gate.render.terminal import render_terminal
+from gate.render.wording import with_wording
 from gate.runs.calibrate import exit_status
-from gate.spec.project import Project
 
 
-def open_asking(cache: Path, offline: bool, fresh: bool, concurrency: int | None) -> Asking:
+def open_call_options(cache: Path, offline: bool, fresh: bool, concurrency: int | None) -> CallOptions:
     if offline and fresh:
         raise InputError("--offline uses only stored replies and --fresh uses none. Choose one.")
     if cache == DEFAULT_CACHE and not offline:
@@ -29,7 +30,7 @@ def open_asking(cache: Path, offline: bool, fresh: bool, concurrency: int | None
         with suppress(OSError):
             cache.mkdir(parents=True, exist_ok=True)
             (cache / ".gitignore").write_text("*\n")
-    return Asking(Store(cache, fresh=fresh), os.environ, offline, concurrency, sys.stderr.isatty())
+    return CallOptions(Store(cache, fresh=fresh), os.environ, offline, concurrency, sys.stderr.isatty())
 
 
 def input_files(project: Project) -> list[Path]:
@@ -64,7 +65,8 @@ class ReportFiles:
         check_outputs([self.json, self.markdown, self.html], input_files(project))
 
 
-def finish(report: Report, files: ReportFiles, samples: int, asking: Asking) -> NoReturn:
+def finish(report: Report, files: ReportFiles, samples: int) -> NoReturn:
+    report = with_wording(report)
     click.echo(render_terminal(report, samples=samples), nl=False, err=report.verdict == "error")
     if files.json:
         write_file(files.json, report.to_json())
@@ -74,6 +76,4 @@ def finish(report: Report, files: ReportFiles, samples: int, asking: Asking) -> 
         from gate.render.html import render_html  # Its template engine is slow to load.
 
         write_file(files.html, render_html(report, cases=samples > 0))
-    if any(judge.calls.made for judge in report.judges.values()):
-        asking.store.prune()
     sys.exit(exit_status(report))

@@ -9,15 +9,16 @@ from pathlib import Path
 
 import click
 
-from gate.cli.options import FILE, asking_options, config_option
-from gate.cli.running import check_outputs, input_files, open_asking, write_file
+from gate.cases.outputs import read_outputs
+from gate.cli.options import FILE, call_options, config_option
+from gate.cli.running import check_outputs, input_files, open_call_options, write_file
+from gate.config.project import open_local_project
+from gate.config.selection import chosen_judge
+from gate.files.tree import FolderTree
+from gate.interrupt import run_interruptibly
 from gate.render.escape import for_spreadsheet, for_terminal
-from gate.runs.certificate import read_report
-from gate.runs.choosing import chosen_judge
-from gate.runs.interrupt import run_interruptibly
 from gate.runs.score import Score, Scorer
-from gate.spec.project import open_local_project, read_outputs
-from gate.spec.tree import FolderTree
+from gate.runs.stored_report import read_report
 
 
 @click.command("score")
@@ -26,7 +27,7 @@ from gate.spec.tree import FolderTree
 @click.option("--calibration", type=FILE, help="A report from `check --json`. Without one, scores are unmeasured.")
 @click.option("--generator", metavar="MODEL", help="Who wrote these answers.  [default: the config's `generator`]")
 @click.option("--csv", "csv_file", type=FILE, help="Also write the scores for a spreadsheet.")
-@asking_options
+@call_options
 @click.argument("input_file", metavar="INPUT", type=FILE)
 def command(
     config: Path,
@@ -49,14 +50,14 @@ def command(
     check_outputs([csv_file], [input_file, *filter(None, [calibration]), *input_files(project)])
     scorer = Scorer.of(project, name, read_report(calibration) if calibration else None)
     outputs = read_outputs(FolderTree(), str(input_file), scorer.judge, generator or project.entry(name).generator)
-    asking = open_asking(cache, offline, fresh, concurrency)
-    scores = list(run_interruptibly(scorer.score(outputs, asking)))
+    options = open_call_options(cache, offline, fresh, concurrency)
+    scores = list(run_interruptibly(scorer.score(outputs, options)))
     for score in scores:
         # An Actions runner obeys `##[` anywhere in a line of its log.
         print(json.dumps(asdict(score)).replace("##[", "#\\u0023["))
     reasons = Counter(score.reason for score in scores if score.reason)
     warnings = [f"Unmeasured, {count:,} of {len(scores):,}: {reason}." for reason, count in reasons.items()]
-    for warning in (*warnings, *asking.store.problems):
+    for warning in (*warnings, *options.store.problems):
         click.echo(for_terminal(warning), err=True)
     if csv_file:
         write_file(csv_file, _as_csv(scores), "utf-8-sig")

@@ -9,7 +9,7 @@ from github import Auth, Github, GithubException
 from requests import RequestException
 
 from gate.errors import GateError
-from gate.spec.text import shorten
+from gate.text import shorten
 
 T = TypeVar("T")
 

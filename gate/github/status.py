@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gate.github.client import Client
-from gate.spec.text import shorten
+from gate.text import shorten
 
 _DESCRIPTION_CHARACTERS = 140
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from gate.errors import InputError
+from gate.files import limits
+from gate.files.tree import CommitTree, Entry
 from gate.github.client import Client, GitHubError
-from gate.spec import limits
-from gate.spec.tree import CommitTree, Entry
 
 _FOLDER_MODE = "040000"
 _LARGEST_BLOB_BYTES = 100 * limits.MEGABYTE

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from gate.config.judge import Judge
+from gate.config.writing import as_yaml, labels_lines, under_judge
 from gate.importers.imported import Imported
-from gate.labelling.config_lines import as_yaml, labels_lines, under_judge
-from gate.spec.judge import Judge
-from gate.spec.text import counted, listed, loose, quoted, shorten
+from gate.text import counted, listed, normalise_column, quoted, shorten
 
 _PLACES_SHOWN = 3
 _VALUES_SHOWN = 12
@@ -74,7 +74,11 @@ def _questions(imported: Imported, judge: Judge) -> Mapping[str, str]:
     """The question that each criterion's labels come from."""
     if len(judge.criteria) == len(imported.labels) == 1:
         return dict(zip(judge.criteria, imported.labels, strict=True))
-    named = {criterion: loose(criterion) for criterion in judge.criteria if loose(criterion) in imported.labels}
+    named = {
+        criterion: normalise_column(criterion)
+        for criterion in judge.criteria
+        if normalise_column(criterion) in imported.labels
+    }
     if len(named) == len(judge.criteria):
         return named
     return named | {question: question for question in imported.labels if question not in named.values()}

@@ -7,12 +7,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from gate.errors import InputError
+from gate.files import limits
+from gate.files.decoding import decode
+from gate.files.tree import FolderTree, require
 from gate.importers.imported import Imported
 from gate.importers.label_studio import read_label_studio
 from gate.importers.promptfoo import read_promptfoo
-from gate.spec import limits
-from gate.spec.text import decode, quoted
-from gate.spec.tree import FolderTree, require
+from gate.text import quoted
 
 HOW_TO_EXPORT = (
     "From Label Studio, export as JSON. From promptfoo, rate outputs in `promptfoo view` and then run "

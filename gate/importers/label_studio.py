@@ -9,7 +9,7 @@ from pydantic import AliasChoices, Field, JsonValue, TypeAdapter
 
 from gate.importers.imported import Foreign, Imported, Skips, text_cells
 from gate.labelling.columns import annotator_column
-from gate.spec.text import counted, loose, quoted, whole_characters
+from gate.text import counted, normalise_column, quoted, whole_characters
 
 _SIDES = {"left": "a", "right": "b"}
 # Keys that tie a result to a span, a box or one item of a list.
@@ -90,7 +90,9 @@ def read_label_studio(document: Any, path: str) -> Imported:
 def _names(users: Sequence[_User]) -> dict[_User, str]:
     """A short name for each person: their address up to the @, or else their number."""
     emails = {user.id: user.email for user in users if user.id and user.email}
-    people = {user: loose(user.email or emails.get(user.id or "") or f"user{user.id or ''}") for user in users}
+    people = {
+        user: normalise_column(user.email or emails.get(user.id or "") or f"user{user.id or ''}") for user in users
+    }
     short = {person: re.sub(r"[^\w.-]", "_", person.split("@")[0]) for person in people.values()}
     uses = Counter(short.values())
     return {user: short[person] if uses[short[person]] == 1 else person for user, person in people.items()}
@@ -125,7 +127,7 @@ def _votes(task: _Task, names: Mapping[_User, str], skips: Skips, place: str) ->
     for name, annotation in latest.items():
         for result in annotation.result or ():
             if label := _label(result, skips, place):
-                votes[loose(result.from_name), name] = label
+                votes[normalise_column(result.from_name), name] = label
     if not votes:
         skips.add("tasks without a usable label", place)
     return votes
@@ -133,7 +135,7 @@ def _votes(task: _Task, names: Mapping[_User, str], skips: Skips, place: str) ->
 
 def _label(result: _Result, skips: Skips, place: str) -> str | None:
     value = result.value.get("selected" if result.type == "pairwise" else result.type)
-    if result.type not in ("choices", "rating", "number", "pairwise") or not loose(result.from_name):
+    if result.type not in ("choices", "rating", "number", "pairwise") or not normalise_column(result.from_name):
         reason = f"its type, {quoted(result.type)}, is not a choice, rating, number or pairwise"
     elif result.item_index is not None or _REGION_KEYS & result.value.keys():
         reason = "it is about a part of the task, not the whole"

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field, JsonValue, TypeAdapter
 
 from gate.importers.imported import Foreign, Imported, Skips, text_cells
-from gate.spec.text import counted
+from gate.text import counted
 
 _LABEL = "human_rating"
 _OWN_COLUMNS = ("id", "prompt", "output", "provider", _LABEL)

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from gate.cases.case import generator_columns
+from gate.config.judge import Judge
+from gate.config.project import Project
+from gate.config.selection import chosen_judge
+from gate.config.writing import labels_lines, under_judge
 from gate.errors import InputError
 from gate.labelling.cases_file import CasesFile
 from gate.labelling.columns import Columns, columns_to_count, own_columns
-from gate.labelling.config_lines import labels_lines, under_judge
-from gate.runs.choosing import chosen_judge
-from gate.spec.cases import generator_columns
-from gate.spec.judge import Judge
-from gate.spec.project import Project
-from gate.spec.text import loose, quoted
+from gate.text import normalise_column, quoted
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,9 @@ def assign(project: Project, name: str | None, annotator: str | None) -> Assignm
     judge = project.judge(chosen_judge(project, name))
     entry, configured = project.entry(judge.name), project.label_columns(judge)
     own = own_columns(configured, annotator)
-    kept = tuple(dict.fromkeys([*judge.shown, *generator_columns(entry.generator), *map(loose, entry.slices or ())]))
+    kept = tuple(
+        dict.fromkeys([*judge.shown, *generator_columns(entry.generator), *map(normalise_column, entry.slices or ())])
+    )
     for column in set(own.values()) & {"id", *kept}:
         raise InputError(f"The labels would go into {quoted(column)}, which is part of each case. Change `labels`.")
     wanted = {*kept, *(column for group in configured.values() for column in group)}

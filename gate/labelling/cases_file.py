@@ -10,10 +10,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gate.errors import InputError
-from gate.labelling.editing import Edit, apply_edit
-from gate.spec import limits
-from gate.spec.tables import Table, read_table
-from gate.spec.tree import Tree, require
+from gate.files import limits
+from gate.files.tree import Tree, require
+from gate.tables import Table, read_table
+from gate.tables.editing import Edit, apply_edit
 
 _LOCK_SECONDS = 30
 _ATTEMPTS = 5

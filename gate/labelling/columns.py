@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from gate.errors import InputError
-from gate.spec.tables import Table
-from gate.spec.text import listed, loose, quoted
+from gate.tables import Table
+from gate.text import listed, normalise_column, quoted
 
 Columns = Mapping[str, tuple[str, ...]]
 
@@ -13,7 +13,7 @@ _NAME = re.compile(r"\w[\w .@-]{0,39}")
 
 
 def annotator_column(criterion: str, annotator: str) -> str:
-    return loose(f"{criterion}_by_{annotator}")
+    return normalise_column(f"{criterion}_by_{annotator}")
 
 
 def own_columns(configured: Columns, annotator: str | None) -> dict[str, str]:
@@ -38,7 +38,7 @@ def _own_column(criterion: str, group: tuple[str, ...], annotator: str | None) -
                 "Say who you are with --annotator NAME."
             )
         return group[0]
-    name, stem = loose(annotator), loose(criterion)
+    name, stem = normalise_column(annotator), normalise_column(criterion)
     forms = {name, *(form for gap in "_-. " for form in (stem + gap + name, name + gap + stem))}
     return next((column for column in group if column in forms), annotator_column(criterion, name))
 

@@ -4,8 +4,10 @@ import re
 import string
 from dataclasses import dataclass
 
-from gate.spec.judge import Criterion, Judge
-from gate.spec.scale import Scale, spelling
+from gate.config.chat_judge import ChatMethod
+from gate.config.criterion import Criterion
+from gate.config.judge import Judge
+from gate.config.scale import Scale, normalise_level
 
 _SIDES = ("A", "B")
 _PAIR_TITLES = {"a": "A is better", "tie": "Neither is better", "b": "B is better"}
@@ -44,7 +46,7 @@ def question(judge: Judge, criterion: Criterion) -> Question:
     values = _steps(scale) or scale.levels
     levels = []
     for value, key in zip(values, _keys(values), strict=True):
-        name = next((name for name in anchors if spelling(name) == spelling(value)), "")
+        name = next((name for name in anchors if normalise_level(name) == normalise_level(value)), "")
         title = _PAIR_TITLES[value] if scale.pairwise else value
         levels.append(Level(value, title, key, *anchors.pop(name, ("", ""))))
     guide = tuple(Level(name, name, "", *anchor) for name, anchor in anchors.items())
@@ -55,12 +57,12 @@ def question(judge: Judge, criterion: Criterion) -> Question:
 
 def instructions(judge: Judge) -> str:
     """A judge's own prompt, which stands in for a rubric. It is empty for a judge that has one."""
-    if any(criterion.rubric for criterion in judge.criteria.values()):
+    if not isinstance(judge.method, ChatMethod) or any(criterion.rubric for criterion in judge.criteria.values()):
         return ""
     blanks = {column: f"[{column}]" for column in judge.shown}
     blanks |= {column: f"[{side}]" for column, side in zip(judge.compare or (), _SIDES, strict=False)}
-    parts = (judge.questions[0].system, judge.questions[0].user)
-    return "\n\n".join(part.fill(blanks).strip() for part in parts if part)
+    prompt = next(iter(judge.method.prompts.values()))
+    return "\n\n".join(template.fill(blanks).strip() for template in prompt.templates)
 
 
 def _blinded(text: str, judge: Judge) -> str:

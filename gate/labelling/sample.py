@@ -6,16 +6,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gate.cases.case import Case, digest, likeness, read_cases, require_columns, shown_columns
+from gate.config.judge import Judge
 from gate.errors import InputError
 from gate.labelling.assignment import Assignment
-from gate.labelling.editing import Edit, UnfitTextError, new_file, write_new
-from gate.spec.cases import Case, digest, likeness, read_cases, require_columns, shown_columns
-from gate.spec.judge import Judge
-from gate.spec.tables import Row, Table, read_table
-from gate.spec.tables.delimited import find_layout, read_grid
-from gate.spec.tables.records import is_array, line_rows
-from gate.spec.tables.table import table_from_grid
-from gate.spec.text import counted, listed
+from gate.tables import Row, Table, read_table
+from gate.tables.delimited import find_layout, read_grid
+from gate.tables.editing import Edit, UnfitTextError, new_file, write_new
+from gate.tables.records import is_array, line_rows
+from gate.tables.table import table_from_grid
+from gate.text import counted, listed
 
 Cells = Mapping[str, str]
 

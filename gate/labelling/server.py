@@ -10,10 +10,10 @@ from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import BadRequest, Forbidden, HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
+from gate.cases.case import digest
 from gate.errors import GateError, InputError
 from gate.labelling import form
-from gate.labelling.desk import Desk, OutdatedError
-from gate.spec.cases import digest
+from gate.labelling.session import LabellingSession, OutdatedError
 
 _LOOPBACK = "127.0.0.1"
 _HEADERS = {
@@ -35,14 +35,14 @@ class _Label(BaseModel):
 class _Step(BaseModel):
     """What the page wants done, if anything, and which case it wants next."""
 
-    desk: str
+    session: str
     label: _Label | None = None
     restore: bool = False
     stay: str | None = None
     skipped: frozenset[str] = frozenset()
 
 
-def make_app(desk: Desk) -> Flask:
+def make_app(session: LabellingSession) -> Flask:
     app = Flask(__name__, static_folder="page", static_url_path="")
     # A foreign name in Host means that some site has pointed its own name at this machine.
     app.config.update(TRUSTED_HOSTS=[_LOOPBACK, "localhost"], MAX_CONTENT_LENGTH=10_000_000)
@@ -50,7 +50,7 @@ def make_app(desk: Desk) -> Flask:
     app.after_request(_protect)
     app.register_error_handler(HTTPException, lambda error: ({"error": error.description}, error.code))
     app.register_error_handler(GateError, lambda error: ({"error": str(error)}, 422))
-    setup = _setup(desk)
+    setup = _setup(session)
 
     @app.get("/")
     def page() -> Response:
@@ -66,26 +66,28 @@ def make_app(desk: Desk) -> Flask:
             wish = _Step.model_validate(request.get_json())
         except ValidationError:
             raise BadRequest("This is not a request that the page makes.") from None
-        if wish.desk != setup["desk"]:
+        if wish.session != setup["session"]:
             raise InputError("This tab belongs to an earlier `kappa-gate label`. Reload it.")
         if wish.restore:
-            desk.restore()
+            session.restore()
         try:
             if wish.label:
-                desk.label(wish.label.case, wish.label.criterion, wish.label.value, wish.label.was)
+                session.label(wish.label.case, wish.label.criterion, wish.label.value, wish.label.was)
         except OutdatedError as error:
-            return asdict(desk.view(None, wish.skipped)) | {"refused": str(error)}
-        return asdict(desk.view(wish.stay, wish.skipped))
+            return asdict(session.view(None, wish.skipped)) | {"refused": str(error)}
+        return asdict(session.view(wish.stay, wish.skipped))
 
     return app
 
 
-def _setup(desk: Desk) -> dict[str, Any]:
-    assignment = desk.assignment
+def _setup(session: LabellingSession) -> dict[str, Any]:
+    assignment = session.assignment
     judge = assignment.judge
     return {
         # A tab left open must not write into the column of whoever next uses the port.
-        "desk": digest([str(Path(assignment.file.path).resolve()), *assignment.own.values(), *(judge.compare or ())]),
+        "session": digest(
+            [str(Path(assignment.file.path).resolve()), *assignment.own.values(), *(judge.compare or ())]
+        ),
         "judge": judge.name,
         "annotator": assignment.annotator,
         "file": assignment.file.path,
@@ -114,9 +116,9 @@ class _QuietHandler(WSGIRequestHandler):
         """A line for each key press would bury the config lines that the command prints."""
 
 
-def listen(desk: Desk, port: int) -> BaseWSGIServer:
+def listen(session: LabellingSession, port: int) -> BaseWSGIServer:
     """A server that is bound but not yet serving. Port 0 takes any free one."""
-    app = make_app(desk)
+    app = make_app(session)
     try:
         # Left to bind by itself, Werkzeug would print its own message and exit.
         with socket.create_server((_LOOPBACK, port)) as listener:

@@ -8,7 +8,7 @@ from gate.calibration.report import Check, JudgeReport, Report
 from gate.render import summary, tables
 from gate.render.escape import as_block, as_code, for_markdown
 from gate.render.samples import sections
-from gate.spec.text import quoted, shorten
+from gate.text import quoted, shorten
 
 _ICONS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "skip": "➖", "error": "🚧", "info": "ℹ️"}  # noqa: RUF001
 _MOST_STEPS = 8
@@ -83,7 +83,7 @@ def _next_steps(report: Report) -> Iterator[str]:
     steps = [f"{_ICONS['error']} {_text(error)}" for error in list(summary.errors(report))[1:]]
     steps += [f"{_ICONS[result]} {_text(text)}" for result, text in summary.next_steps(report)]
     if report.verdict == "error":
-        steps.insert(0, "This is neither a pass nor a fail. Mend the cause above and run the check again.")
+        steps.insert(0, "This is neither a pass nor a fail. Fix the cause above and run the check again.")
     if not steps:
         yield "**Next:** nothing. This check does not stand in the way of " + (
             "the release." if report.release else "a merge."

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from gate.calibration.outcome import Detail, Outcome, level_name
-from gate.judging.verdict import Opinion, Verdict
-from gate.spec.scale import Mark, Scale
-from gate.spec.text import shorten
+from gate.calibration.case_result import CaseResult, Detail, level_name
+from gate.config.scale import Mark, Scale
+from gate.judges.verdict import ParsedReply, Verdict
+from gate.text import shorten
 
 _FIELD = 240
 _QUOTE = 200
@@ -27,7 +27,7 @@ class Section:
 def sections(detail: Detail, most: int) -> list[Section]:
     broken = any(each.broken for group in detail.outcomes.values() for each in group)
     disagreements = "Other disagreements with the labels" if broken else "Disagreements with the labels"
-    kinds: list[tuple[str, Callable[[Outcome], bool]]] = [
+    kinds: list[tuple[str, Callable[[CaseResult], bool]]] = [
         ("Broken by this change", lambda each: each.broken),
         (disagreements, lambda each: not each.agrees and not each.broken),
         ("Fixed by this change", lambda each: each.fixed),
@@ -47,17 +47,17 @@ def sections(detail: Detail, most: int) -> list[Section]:
     return found
 
 
-def _is_noted_pass(outcome: Outcome, detail: Detail) -> bool:
-    return not detail.judge.compare and outcome.label.level > 0 and bool(outcome.verdict.opinions[0].note.strip())
+def _is_noted_pass(outcome: CaseResult, detail: Detail) -> bool:
+    return not detail.judge.pairwise and outcome.label.level > 0 and bool(outcome.verdict.replies[0].note.strip())
 
 
-def _sample(detail: Detail, criterion: str, outcome: Outcome) -> str:
+def _sample(detail: Detail, criterion: str, outcome: CaseResult) -> str:
     scale, judge = detail.judge.criteria[criterion].scale, detail.judge
     heading = f"Case {_clip(outcome.case.id, 80)}, {_clip(criterion, 80)}: labelled {_level(outcome.label, scale)}, "
     heading += f"judged {_level(outcome.verdict.mark, scale)}"
     changed = outcome.before if outcome.broken or outcome.fixed else None
     lines = [heading + (f" (before: {_level(changed.mark, scale)})" if changed else "")]
-    columns = sorted(judge.shown, key=lambda column: column in (judge.compare or (judge.answer,)))[-_MOST_FIELDS:]
+    columns = sorted(judge.shown, key=lambda column: column in judge.judged_columns)[-_MOST_FIELDS:]
     lines += [f"  {_clip(column, 40)}: {_clip(outcome.case.row[column], _FIELD)}" for column in columns]
     if changed:
         lines += _verdict_lines("Before", changed, scale)
@@ -65,8 +65,8 @@ def _sample(detail: Detail, criterion: str, outcome: Outcome) -> str:
 
 
 def _verdict_lines(who: str, verdict: Verdict, scale: Scale) -> Iterator[str]:
-    orders = ["", ""] if len(verdict.opinions) == 1 else [", as given", ", swapped"]
-    for order, opinion in zip(orders, verdict.opinions, strict=False):
+    orders = ["", ""] if len(verdict.replies) == 1 else [", as given", ", swapped"]
+    for order, opinion in zip(orders, verdict.replies, strict=False):
         said = _clip(opinion.reasoning, _FIELD)
         yield f"  {who}{order}: {_choice(opinion, scale)}." + (f" {said}" if said else "")
         for point in sorted(opinion.evidence, key=lambda point: point.found is not False)[:_MOST_EVIDENCE]:
@@ -79,7 +79,7 @@ def _verdict_lines(who: str, verdict: Verdict, scale: Scale) -> Iterator[str]:
             yield f"    Note: {_clip(opinion.note, _FIELD)}"
 
 
-def _choice(opinion: Opinion, scale: Scale) -> str:
+def _choice(opinion: ParsedReply, scale: Scale) -> str:
     if opinion.mark is None:
         return f"unreadable ({(opinion.cause or '').replace('_', ' ')})"
     if scale.pairwise:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gate.calibration.numbers import figure
 from gate.calibration.report import Check, JudgeReport, Report, Result
-from gate.spec.text import counted, listed, quoted
+from gate.text import counted, listed, quoted
 
 TITLES = {
     "cases": "Labelled cases",

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from gate.calibration.case_result import UNREADABLE
 from gate.calibration.numbers import figure, share
-from gate.calibration.outcome import UNREADABLE
-from gate.calibration.report import BarResult, Figures
-from gate.spec.text import quoted
+from gate.calibration.report import Metrics, ThresholdResult
+from gate.text import quoted
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Grid:
     rows: list[list[str]]
 
 
-def beside_kappa(figures: Figures) -> str:
+def beside_kappa(figures: Metrics) -> str:
     if figures.agreement is None or figures.baseline_agreement is None:
         return "No case was measured."
     text = f"Raw agreement is {share(figures.agreement)}; always guessing the commonest label would score "
@@ -25,7 +25,7 @@ def beside_kappa(figures: Figures) -> str:
     return text + ("" if figures.mae is None else f" Mean absolute error is {figure(figures.mae, places=2)}.")
 
 
-def confusion_grid(figures: Figures) -> Grid:
+def confusion_grid(figures: Metrics) -> Grid:
     width = len(figures.levels) + bool(figures.unreadable)
     verdicts = [*(f"judged {quoted(level)}" for level in figures.levels), UNREADABLE][:width]
     rows = [
@@ -36,7 +36,7 @@ def confusion_grid(figures: Figures) -> Grid:
     return Grid(["", *verdicts], rows)
 
 
-def slice_grid(figures: Figures) -> Grid:
+def slice_grid(figures: Metrics) -> Grid:
     rows = [
         [
             f"{quoted(each.column)} is {quoted(each.value) if each.value else 'blank'}",
@@ -57,7 +57,7 @@ RELEASE_ASSUMPTION = (
 )
 
 
-def release_row(bar: BarResult) -> list[str]:
+def release_row(bar: ThresholdResult) -> list[str]:
     corrected = "not available"
     if bar.corrected_rate is not None and bar.corrected_interval:
         low, high = bar.corrected_interval

@@ -8,7 +8,7 @@ from gate.calibration.report import Check, JudgeReport, Report
 from gate.render import summary, tables
 from gate.render.escape import for_terminal
 from gate.render.samples import sections
-from gate.spec.text import quoted
+from gate.text import quoted
 
 _MOST_SAMPLES = 3
 

@@ -2,42 +2,42 @@
 
 from collections import defaultdict
 
-from gate.calibration.bar import decide_bar, undecided
-from gate.calibration.report import BarResult, JudgeReport, Report, worst
+from gate.calibration.release_threshold import decide_threshold, undecided
+from gate.calibration.report import JudgeReport, Report, ThresholdResult, worst
+from gate.cases.case import likeness
+from gate.cases.release_candidate import Candidate, read_candidate, refuse_own_answers
+from gate.changes.release_thresholds import inherited_thresholds
+from gate.changes.review import review_change, whole_project
+from gate.config.project import Project
 from gate.errors import InputError, MeasureError
-from gate.judging.asking import Asking
-from gate.judging.batch import Batch, Request
+from gate.judges.batch import Batch, Request
+from gate.llm.calls import CallOptions
 from gate.runs.calibrate import calibrate
-from gate.runs.candidates import Candidate, read_candidate, refuse_own_answers
-from gate.runs.certificate import another_model
-from gate.runs.change import review_change, whole_project
-from gate.runs.inherited_bars import inherited_bars
-from gate.runs.spending import with_spending
-from gate.spec.cases import likeness
-from gate.spec.project import Project
+from gate.runs.cost import with_spending
+from gate.runs.stored_report import another_model
 
 
-async def decide_release(project: Project, asking: Asking, *, base: Project | None = None) -> Report:
+async def decide_release(project: Project, options: CallOptions, *, base: Project | None = None) -> Report:
     """With `base`, the base's bars and limits apply too, wherever they are stricter."""
     if not project.config.release:
         raise InputError(
             f"{project.source.path}: there is no `release` section. Add the bars that a release must meet."
         )
     candidates = [read_candidate(project, bar) for bar in project.config.release]
-    inherited, notices = inherited_bars(project, candidates, base) if base else ([], [])
+    inherited, notices = inherited_thresholds(project, candidates, base) if base else ([], [])
     candidates += inherited
     judges = {candidate.judge.name: candidate.judge for candidate in candidates}
     if base:
         change = review_change(project.source.path, head=project.tree, base=base.tree, always=judges)
     else:
         change = whole_project(project, judges)
-    batches = {name: Batch(judge, asking.store) for name, judge in judges.items()}
+    batches = {name: Batch(judge, options.store) for name, judge in judges.items()}
     requests = [batches[each.judge.name].add_cases(each.bar.criterion, each.cases) for each in candidates]
-    report = await calibrate(change, asking, reserved={name: len(batch.missing) for name, batch in batches.items()})
+    report = await calibrate(change, options, reserved={name: len(batch.missing) for name, batch in batches.items()})
     if report.error:
         return report
     results = [
-        await _decide(candidate, asked, batches[candidate.judge.name], report.judges[candidate.judge.name], asking)
+        await _decide(candidate, asked, batches[candidate.judge.name], report.judges[candidate.judge.name], options)
         for candidate, asked in zip(candidates, requests, strict=True)
     ]
     spent = {
@@ -50,8 +50,8 @@ async def decide_release(project: Project, asking: Asking, *, base: Project | No
 
 
 async def _decide(
-    candidate: Candidate, requests: list[Request], batch: Batch, calibration: JudgeReport, asking: Asking
-) -> BarResult:
+    candidate: Candidate, requests: list[Request], batch: Batch, calibration: JudgeReport, options: CallOptions
+) -> ThresholdResult:
     bar, keys = candidate.bar, [likeness(case, batch.judge)[0] for case in candidate.cases]
     cases = len(set(keys))
     if calibration.verdict != "pass":
@@ -59,7 +59,7 @@ async def _decide(
             bar, cases, "fail", "the judge is unmeasured, so it scored nothing. Make its calibration pass."
         )
     try:
-        await batch.fetch(asking)
+        await batch.fetch(options)
         refuse_own_answers(candidate.judge, batch.reported_models(), candidate.generators)
     except MeasureError as error:
         return undecided(bar, cases, "error", str(error))
@@ -69,5 +69,5 @@ async def _decide(
         return undecided(bar, cases, "fail", f"the judge is unmeasured: {reason}. Run again with `fresh`.")
     copies = defaultdict(list)
     for key, request in zip(keys, requests, strict=True):
-        copies[key].append(batch.verdict(request, batch.judge.criteria[bar.criterion]))
-    return decide_bar(bar, candidate.passing, calibration.criteria[bar.criterion], list(copies.values()))
+        copies[key].append(batch.verdict(request))
+    return decide_threshold(bar, candidate.passing, calibration.criteria[bar.criterion], list(copies.values()))

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 from gate.calibration.numbers import figure
 from gate.calibration.report import Report
-from gate.judging.asking import Asking
-from gate.judging.batch import Batch, Request
-from gate.judging.verdict import Evidence
-from gate.runs.candidates import refuse_own_answers
-from gate.runs.certificate import another_model, why_unmeasured
-from gate.runs.plan import check_budget
-from gate.spec.cases import generator_names
-from gate.spec.judge import Criterion, Judge
-from gate.spec.project import Outputs, Project, Rules
+from gate.cases.case import generator_names
+from gate.cases.outputs import Outputs
+from gate.cases.release_candidate import refuse_own_answers
+from gate.config.criterion import Criterion
+from gate.config.judge import Judge
+from gate.config.project import Project
+from gate.config.requirements import Requirements
+from gate.judges.batch import Batch, Request
+from gate.judges.verdict import Evidence
+from gate.llm.calls import CallOptions
+from gate.runs.call_plan import check_budget
+from gate.runs.stored_report import another_model, why_unmeasured
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -50,31 +53,31 @@ class Score:
 
 @dataclass(frozen=True)
 class Scorer:
-    """`generators` wrote the labelled cases."""
+    """Scores new outputs with a calibrated judge. `generators` are the models that wrote its labelled cases."""
 
     judge: Judge
-    rules: Rules
+    requirements: Requirements
     generators: frozenset[str]
     report: Report | None
 
     @staticmethod
     def of(project: Project, name: str, report: Report | None) -> "Scorer":
         judge = project.judge(name)
-        return Scorer(judge, project.rules(judge), generator_names(project.entry(name).generator, ()), report)
+        return Scorer(judge, project.requirements(judge), generator_names(project.entry(name).generator, ()), report)
 
-    async def score(self, outputs: Outputs, asking: Asking) -> Iterator[Score]:
+    async def score(self, outputs: Outputs, options: CallOptions) -> Iterator[Score]:
         """A score for each case and criterion, in the order of the cases."""
         calibration = self.report.judges.get(self.judge.name) if self.report else None
         same_model = calibration and calibration.fingerprint == self.judge.fingerprint
         refuse_own_answers(
             self.judge, calibration.reported_models if calibration and same_model else (), outputs.generators
         )
-        batch = Batch(self.judge, asking.store)
+        batch = Batch(self.judge, options.store)
         requests = {name: batch.add_cases(name, outputs.cases) for name in self.judge.criteria}
-        check_budget(self.judge.name, len(batch.missing), self.rules.policy.max_calls)
-        await batch.fetch(asking)
+        check_budget(self.judge.name, len(batch.missing), self.requirements.policy.max_calls)
+        await batch.fetch(options)
         refuse_own_answers(self.judge, batch.reported_models(), outputs.generators)
-        reason = why_unmeasured(self.report, self.judge, self.rules, self.generators)
+        reason = why_unmeasured(self.report, self.judge, self.requirements, self.generators)
         return (
             self._score(case.id, criterion, batch, requests[name][index], reason)
             for index, case in enumerate(outputs.cases)
@@ -82,10 +85,10 @@ class Scorer:
         )
 
     def _score(self, case: str, criterion: Criterion, batch: Batch, request: Request, reason: str | None) -> Score:
-        verdict, figures = batch.verdict(request, criterion), None
+        verdict, figures = batch.verdict(request), None
         if reason is None and self.report:
             calibration = self.report.judges[self.judge.name]
-            models = [reply.model for call in request if (reply := batch.replies[call.key]) and reply.model]
+            models = [reply.model for reply in batch.replies_to(request) if reply.model]
             reason, figures = another_model(calibration, models), calibration.criteria[criterion.name]
         if verdict.cause:
             reason = f"the reply is unreadable, {verdict.cause.replace('_', ' ')}"
@@ -103,6 +106,6 @@ class Scorer:
             reason=reason,
             flipped=verdict.flipped,
             evidence=verdict.evidence,
-            reasoning=verdict.opinions[0].reasoning,
-            note=" ".join(dict.fromkeys(opinion.note for opinion in verdict.opinions if opinion.note)),
+            reasoning=verdict.replies[0].reasoning,
+            note=" ".join(dict.fromkeys(opinion.note for opinion in verdict.replies if opinion.note)),
         )

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 
 from gate.calibration.report import Calls
+from gate.changes.review import Change
 from gate.errors import InputError, MeasureError
-from gate.judging.asking import Asking
-from gate.runs.change import Change
-from gate.runs.plan import check_budget, plans_for
-from gate.spec.text import quoted
+from gate.llm.calls import CallOptions
+from gate.runs.call_plan import check_budget, plans_for
+from gate.text import quoted
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,15 @@ class Shard:
         return int(key[:12], 16) % self.of == self.number - 1
 
 
-async def fill_shard(change: Change, asking: Asking, shard: Shard) -> Calls:
-    plans = plans_for(change, asking)
+async def fill_shard(change: Change, options: CallOptions, shard: Shard) -> Calls:
+    plans = plans_for(change, options)
     for plan in plans:
-        check_budget(plan.exam.judge.name, plan.missing(), plan.exam.rules.policy.max_calls)
+        check_budget(plan.setup.judge.name, plan.missing(), plan.setup.requirements.policy.max_calls)
     for plan in plans:
         for batch in plan.batches():
             batch.missing = {key: call for key, call in batch.missing.items() if shard.holds(key)}
             try:
-                await batch.fetch(asking)
+                await batch.fetch(options)
             except MeasureError:
                 # The job that reports decides what a base that cannot be asked means.
                 if batch not in plan.optional_batches():

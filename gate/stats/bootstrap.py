@@ -4,7 +4,7 @@ Both use the Bayesian bootstrap: each draw gives the cases random weights. The w
 whole cells of the table, so neither the number of cases nor their order affects the work done.
 
 Resampling alone cannot produce a mistake that the sample lacks, so it calls six agreements out of six
-certain and is too narrow when one label is rare. A few imagined cases, spread over the table, mend that
+certain and is too narrow when one label is rare. A few imagined cases, spread over the table, fix that
 and fade as the real ones grow.
 """
 

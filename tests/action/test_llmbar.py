@@ -27,9 +27,9 @@ def test_cutting_the_rules_is_blocked_and_mending_them_passes(bare_shop, hub, re
     def run(pull):
         return bare_shop.run(events.pull_request(pull), base_url=replay_url, cache_dir=tmp_path / "cache")
 
-    rules = (LLMBAR / PROMPT).read_text()
+    requirements = (LLMBAR / PROMPT).read_text()
     config, cases = (LLMBAR / "gpt-4-rules.yml").read_text(), (LLMBAR / "cases.jsonl").read_bytes()
-    hub.commit({CONFIG: config, PROMPT: rules, "cases.jsonl": cases})
+    hub.commit({CONFIG: config, PROMPT: requirements, "cases.jsonl": cases})
 
     pull = hub.open_pull({PROMPT: (LLMBAR / "prompts/gpt-4-no-rules.md").read_text()})
     figures = run(pull).report["judges"]["pairs"]["criteria"]["better"]
@@ -39,9 +39,9 @@ def test_cutting_the_rules_is_blocked_and_mending_them_passes(bare_shop, hub, re
     assert (figures["base"]["broken"], figures["base"]["fixed"]) == (41, 4)
     assert all(text in comment.body for text in ("0.487", "0.644", "41 cases broken", "4 fixed"))
 
-    pull.push({PROMPT: f"Compare with care.\n{rules}"})
-    mended = run(pull)
-    assert mended.report["judges"]["pairs"]["calls"]["made"] == 838
+    pull.push({PROMPT: f"Compare with care.\n{requirements}"})
+    fixed = run(pull)
+    assert fixed.report["judges"]["pairs"]["calls"]["made"] == 838
     assert hub.status(pull.head_sha).state == "success"
     assert [each.id for each in pull.comments] == [comment.id]
     assert "0.487" not in comment.body

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.judging.store import MOST_FILES
+from gate.llm.store import MOST_FILES
 from tests.action.shop import CASES, CONFIG, SLOPPY, THOROUGH, UNRELATED, cases, config
 from tests.support.github import DEPENDABOT, events
 

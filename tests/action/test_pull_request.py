@@ -8,7 +8,7 @@ from tests.action.shop import CAREFUL, CASES, CONFIG, FILES, SLOPPY, THOROUGH, U
 from tests.support.github import Submodule, Symlink, events
 
 
-def test_a_worse_judge_fails_and_a_mended_one_passes_in_the_same_comment(shop, hub):
+def test_a_worse_judge_fails_and_a_fixed_one_passes_in_the_same_comment(shop, hub):
     pull = hub.open_pull(SLOPPY)
     run = shop.run(events.pull_request(pull))
     [comment] = pull.comments

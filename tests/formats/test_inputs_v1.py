@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from gate.judging.request import calls_for
-from gate.spec.project import open_local_project, open_project
-from gate.spec.scale import Mark
-from tests.spec.projects import MemoryTree
+from gate.cases.setup import load_setup
+from gate.config.project import open_local_project, open_project
+from gate.config.scale import Mark
+from tests.support.configs import MemoryTree, calls
 
 SAMPLES = Path(__file__).parent / "v1"
 ROW = {"question": 'Who wrote "Emma"?', "answer": "Charlotte Brontë, in 1815.", "rival": "Jane Austen."}
@@ -44,14 +44,13 @@ def edited(file, old, new):
 def test_fingerprints_and_keys_are_as_released(project, name):
     judge = project.judge(name)
     assert judge.fingerprint == FINGERPRINTS[name]
-    assert [call.key for call in calls_for(judge, judge.questions[0], ROW)] == KEYS[name]
+    assert [call.key for call in calls(judge, ROW)] == KEYS[name]
 
 
 def test_the_keys_of_probes_are_as_released(project):
     judge = project.judge("rubric")
-    question = judge.questions[0]
-    assert calls_for(judge, question, ROW, 1)[0].key == "e4c9c6911490608f864f9da4029a917406797953"
-    assert calls_for(judge, question.reversed_levels, ROW)[0].key == "c7fba5297c9914df367f0931e8502c59de4fa222"
+    assert calls(judge, ROW, draw=1)[0].key == "e4c9c6911490608f864f9da4029a917406797953"
+    assert calls(judge, ROW, reversed_levels=True)[0].key == "c7fba5297c9914df367f0931e8502c59de4fa222"
 
 
 @pytest.mark.parametrize(
@@ -84,8 +83,8 @@ def test_a_fingerprint_changes_with_what_decides_a_verdict_and_with_nothing_else
 
 
 def test_every_setting_keeps_its_meaning(project):
-    exam, (bar,) = project.exam("rubric"), project.config.release
-    assert dict(exam.rules.policy) == {
+    setup, (bar,) = load_setup(project, "rubric"), project.config.release
+    assert dict(setup.requirements.policy) == {
         "min_cases": 6,
         "min_kappa": 0.8,
         "kappa_bound": "lower",
@@ -95,17 +94,17 @@ def test_every_setting_keeps_its_meaning(project):
         "max_unreadable": 4,
         "max_calls": 500,
     }
-    assert exam.rules.probes == {("empty", "correct"): 5, ("empty", "clarity"): 5, ("padding", "correct"): 20}
-    assert project.exam("pair").rules.probes == {("repeat", "better"): 10, ("injection", "better"): 10}
-    assert exam.rules.weightings == {"correct": {"unweighted"}, "clarity": {"quadratic"}}
-    assert (exam.slices, exam.prices.input, exam.prices.output, project.config.samples) == (("topic",), 0.25, 2, 3)
+    assert setup.requirements.probes == {("empty", "correct"): 5, ("empty", "clarity"): 5, ("padding", "correct"): 20}
+    assert load_setup(project, "pair").requirements.probes == {("repeat", "better"): 10, ("injection", "better"): 10}
+    assert setup.requirements.weightings == {"correct": {"unweighted"}, "clarity": {"quadratic"}}
+    assert (setup.slices, setup.prices.input, setup.prices.output, project.config.samples) == (("topic",), 0.25, 2, 3)
     assert (bar.pass_levels, bar.min_pass_rate, bar.generator.names) == (("yes",), 0.8, ("llama-3-70b",))
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "json", "xlsx"])
 def test_each_format_gives_the_same_cases_and_labels(suffix):
     project = edited("kappa-gate.yml", "cases.csv", f"cases.{suffix}")
-    labels = {name: found for judge in FINGERPRINTS for name, found in project.exam(judge).labels.items()}
+    labels = {name: found for judge in FINGERPRINTS for name, found in load_setup(project, judge).labels.items()}
     levels = {name: {one.case.id: one.label.level for one in found.cases} for name, found in labels.items()}
     assert levels["correct"] == {"q1": 1, "q2": 0, "q3": 1, "q5": 0, "q6": 1}
     assert levels["clarity"] == {"q1": 2, "q2": 1, "q3": 2, "q4": 0, "q6": 1}
@@ -119,4 +118,4 @@ def test_each_format_gives_the_same_cases_and_labels(suffix):
         ("In 1991.", Mark(0, 0)),
         ('"ありがとう" 🙂', Mark(1, 0.75)),
     ]
-    assert project.exam("rubric").generators == {"llama-3-70b", "claude-sonnet-4-5"}
+    assert load_setup(project, "rubric").generators == {"llama-3-70b", "claude-sonnet-4-5"}

@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from gate.spec.project import open_local_project
+from gate.cases.setup import load_setup
+from gate.config.project import open_local_project
 
 
 def result(name, kind, **value):
@@ -59,10 +60,10 @@ def printed_lines(output):
     return [line for line in output.splitlines() if line.startswith("    ")]
 
 
-def exam():
-    return open_local_project(Path("kappa-gate.yml")).exam("main")
+def setup():
+    return load_setup(open_local_project(Path("kappa-gate.yml")), "main")
 
 
 def levels_checked(criterion="grounded"):
-    levels = exam().judge.criteria[criterion].scale.levels
-    return {each.case.id: levels[each.label.level] for each in exam().labels[criterion].cases}
+    levels = setup().judge.criteria[criterion].scale.levels
+    return {each.case.id: levels[each.label.level] for each in setup().labels[criterion].cases}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.importers.exports import exam, levels_checked, printed_lines, rated, results_file, write_config, written
+from tests.importers.exports import levels_checked, printed_lines, rated, results_file, setup, write_config, written
 
 
 def test_the_printed_lines_give_check_the_thumbs_and_the_generator(run_import):
@@ -13,7 +13,7 @@ def test_the_printed_lines_give_check_the_thumbs_and_the_generator(run_import):
     assert [row["output"] for row in written()] == ["a", '{"b": 1}']
     write_config("output", *printed_lines(output))
     assert levels_checked() == {"result-1": "no", "result-3": "yes"}
-    assert exam().generators == {"openai:chat:gpt-4o-mini"}
+    assert setup().generators == {"openai:chat:gpt-4o-mini"}
 
 
 COMMENTED = {"pass": True, "reason": "Manual result (overrides all other grading results)", "assertion": None}

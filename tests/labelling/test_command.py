@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import gate
 from gate.cli import main
-from tests.labelling.desks import checked, numbered
+from tests.labelling.sessions import checked, numbered
 
 
 def test_from_outputs_to_a_counted_label(make_project):
@@ -31,9 +31,9 @@ def test_from_outputs_to_a_counted_label(make_project):
                 with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
                     return json.load(response)
 
-            desk = {"desk": call("/api/setup")["desk"]}
-            case = call("/api/step", desk)["case"]
-            call("/api/step", desk | {"label": {"case": case["key"], "criterion": "grounded", "value": "no"}})
+            session = {"session": call("/api/setup")["session"]}
+            case = call("/api/step", session)["case"]
+            call("/api/step", session | {"label": {"case": case["key"], "criterion": "grounded", "value": "no"}})
         finally:
             process.send_signal(signal.SIGTERM)
         output, errors = process.communicate()

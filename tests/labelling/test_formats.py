@@ -12,9 +12,9 @@ from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font
 
 from gate.errors import InputError
-from gate.labelling.editing import Edit, apply_edit
-from gate.spec.tables import read_table
-from tests.labelling.desks import checked, give, open_desk
+from gate.tables import read_table
+from gate.tables.editing import Edit, apply_edit
+from tests.labelling.sessions import checked, give, open_session
 
 # In each, «» encloses what a label of `yes` for the answer `two` adds.
 FILES = {
@@ -43,9 +43,9 @@ FILES = {
 def test_only_the_label_is_added(make_project, name):
     parts = FILES[name].replace("»", "«").split("«")
     file = make_project(name, "".join(parts[::2]))
-    desk = open_desk()
+    session = open_session()
     assert file.read_bytes().decode() == "".join(parts[::2])
-    give(desk, "two", "yes")
+    give(session, "two", "yes")
     assert file.read_bytes().decode() == "".join(parts)
     assert checked()["two"] == "yes"
 
@@ -107,8 +107,8 @@ def test_a_workbook_keeps_its_chart_styles_and_formula_results(make_project):
     before = parts_of(workbook(rows, decorate))
     before[SHEET] = before[SHEET].replace(b"<v />", b"<v>2</v>").replace(b"<v></v>", b"<v>2</v>")
     file = make_project("cases.xlsx", zipped(before))
-    give(open_desk(), "two", "yes")
-    give(open_desk("ann"), "one", "yes")
+    give(open_session(), "two", "yes")
+    give(open_session("ann"), "one", "yes")
 
     assert checked() == {"one": "no", "two": "yes"}
     assert parts_of(file.read_bytes()) | {SHEET: b""} == before | {SHEET: b""}
@@ -124,7 +124,7 @@ def test_a_workbook_keeps_its_chart_styles_and_formula_results(make_project):
 
 def test_a_new_column_goes_beyond_cells_that_have_no_header(make_project):
     file = make_project("cases.xlsx", workbook([["question", "answer"], ["q", "one"], ["q", "two", None, "aside"]]))
-    give(open_desk(), "two", "yes")
+    give(open_session(), "two", "yes")
     assert list(openpyxl.load_workbook(file)["Cases"].values)[2] == ("q", "two", None, "aside", "yes")
     assert checked() == {"two": "yes"}
 
@@ -133,24 +133,24 @@ def test_a_workbook_that_a_label_would_harm_is_refused_before_any_work(make_proj
     rows = [["question", "answer", "grounded_by_ann"], ["q", "one"], ["q", "two", '=""']]
     make_project("cases.xlsx", workbook(rows))
     with pytest.raises(InputError, match="cell C3 holds a formula"):
-        open_desk("ann")
+        open_session("ann")
     make_project("cases.xlsx", zipped(parts_of(workbook(rows[:2])) | {"_xmlsignatures/sig1.xml": b"<a/>"}))
     with pytest.raises(InputError, match="is signed"):
-        open_desk()
+        open_session()
 
 
 def test_an_edit_that_would_not_read_back_is_refused(make_project):
     header = ["question", "answer"]
     make_project("cases.xlsx", workbook([header, ["q", "one"], header, ["q", "two"]]))
     with pytest.raises(InputError, match="saving would change other cells"):
-        open_desk()
+        open_session()
 
 
 def test_numbers_are_stored_as_numbers(make_project):
     scores = ["reply: {score: {pattern: '(\\d)', levels: [1, 2, 3]}}"]
     file = make_project("cases.jsonl", '{"answer": "two", "score": null}\n', *scores, prompt="{{ answer }}")
-    give(open_desk(), "two", "3", "score")
+    give(open_session(), "two", "3", "score")
     assert file.read_text() == '{"answer": "two", "score": 3}\n'
     file = make_project("cases.xlsx", workbook([["id", "answer"], [1, "two"]]), *scores, prompt="{{ answer }}")
-    give(open_desk(), "two", "3", "score")
+    give(open_session(), "two", "3", "score")
     assert openpyxl.load_workbook(file)["Cases"]["C2"].value == 3

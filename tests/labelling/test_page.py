@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from gate.labelling.server import listen
-from tests.labelling.desks import PAIR_PROMPT, PAIR_SETTINGS, checked, jsonl, numbered, open_desk, pairs
+from tests.labelling.sessions import PAIR_PROMPT, PAIR_SETTINGS, checked, jsonl, numbered, open_session, pairs
 from tests.support.browser import browser, page  # noqa: F401
 
 TWO_CRITERIA = """\
@@ -22,7 +22,7 @@ criteria:
 
 @contextlib.contextmanager
 def serving():
-    with listen(open_desk(), 0) as server:
+    with listen(open_session(), 0) as server:
         thread = threading.Thread(target=server.serve_forever, args=[0.01])
         thread.start()
         try:

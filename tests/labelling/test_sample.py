@@ -5,11 +5,11 @@ import openpyxl
 import pytest
 
 from gate.errors import InputError
+from gate.files import limits
 from gate.labelling.assignment import assign
 from gate.labelling.sample import add_sample
-from gate.spec import limits
-from gate.spec.tables import read_table
-from tests.labelling.desks import checked, give, jsonl, numbered, open_desk, project
+from gate.tables import read_table
+from tests.labelling.sessions import checked, give, jsonl, numbered, open_session, project
 
 FORMATS = ["cases.csv", "cases.tsv", "cases.jsonl", "cases.json", "cases.xlsx"]
 AWKWARD = ['say "hi", then; go', '"quoted"', "two\nlines\tand a tab", " é😀 ", "007", "-5", "<b>&amp;</b>", "true"]
@@ -34,7 +34,7 @@ def test_a_sample_starts_a_file_and_adds_to_it(make_project, name):
     file = make_project(f"labels/{name}", None)
     draw(outputs(AWKWARD[:3]))
     assert checked() == {}
-    give(open_desk(), '"quoted"', "yes")
+    give(open_session(), '"quoted"', "yes")
     assert draw(outputs(AWKWARD)).added == len(AWKWARD) - 3
     assert sorted(cells(file)) == sorted(AWKWARD)
     assert checked() == {'"quoted"': "yes"}
@@ -124,7 +124,7 @@ def test_text_that_a_workbook_cannot_hold_is_refused(make_project, text):
         ("a.jsonl", '{"question": "q", "reply": "r"}\n', "Its columns are `question`, `reply`"),
         ("a.jsonl", numbered(1) + "{oops\n", "line 2: this is not valid JSON"),
         ("a.csv", "question,answer\nq,a\nq,a,b\n", "row 3: this row has more cells"),
-        ("a.jsonl", '{"question": "q", "answer": "a", "answer": "b"}\n', "the key `answer` stands twice"),
+        ("a.jsonl", '{"question": "q", "answer": "a", "answer": "b"}\n', "the key `answer` appears twice"),
         ("a.csv", "", "empty"),
         ("a.txt", "text", ".jsonl"),
     ],

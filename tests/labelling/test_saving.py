@@ -9,21 +9,21 @@ import pytest
 
 import gate
 from gate.errors import InputError
-from gate.labelling.desk import OutdatedError
-from gate.labelling.editing import Edit
-from tests.labelling.desks import checked, give, key_of, numbered, open_desk
+from gate.labelling.session import OutdatedError
+from gate.tables.editing import Edit
+from tests.labelling.sessions import checked, give, key_of, numbered, open_session
 
 CASES = "question,answer,grounded\nq,one,\nq,two,\n"
 ENVIRON = os.environ | {"PYTHONPATH": str(Path(gate.__file__).parents[1])}
 
 LABEL_ALL = """
 import sys
-from tests.labelling.desks import open_desk
-desk = open_desk(sys.argv[1])
+from tests.labelling.sessions import open_session
+session = open_session(sys.argv[1])
 print(flush=True)
 input()
-while case := desk.view().case:
-    desk.label(case.key, "grounded", "yes", "")
+while case := session.view().case:
+    session.label(case.key, "grounded", "yes", "")
     print(flush=True)
 """
 
@@ -44,27 +44,27 @@ def test_two_processes_share_a_file_and_one_is_killed(make_project):
         saved += len(bo.stdout.readlines())
         assert ann.wait() == 0
     assert saved >= 12
-    assert open_desk("ann").view().progress["grounded"].counted == 30
-    assert open_desk("bo").view().progress["grounded"].counted in (saved, saved + 1)
+    assert open_session("ann").view().progress["grounded"].counted == 30
+    assert open_session("bo").view().progress["grounded"].counted in (saved, saved + 1)
     assert len(file.read_text().splitlines()) == 30
 
 
 def test_a_label_follows_its_case_through_an_edit(make_project):
     file = make_project("cases.csv", CASES)
-    desk = open_desk()
-    key = key_of(desk, "two")
+    session = open_session()
+    key = key_of(session, "two")
     file.write_text("note;answer;question\nmine;two;q\n;new;q\n;one;q\n")
-    desk.label(key, "grounded", "no", "")
+    session.label(key, "grounded", "no", "")
     assert file.read_text() == "note;answer;question;grounded\nmine;two;q;no\n;new;q;\n;one;q;\n"
 
 
 def test_a_case_that_was_reworded_does_not_take_the_label(make_project):
     file = make_project("cases.csv", CASES)
-    desk = open_desk()
-    key = key_of(desk, "two")
+    session = open_session()
+    key = key_of(session, "two")
     file.write_text(CASES.replace("two", "three"))
     with pytest.raises(OutdatedError, match="edited or removed"):
-        desk.label(key, "grounded", "no", "")
+        session.label(key, "grounded", "no", "")
     assert checked() == {}
 
 
@@ -76,24 +76,24 @@ def test_an_editor_that_saves_during_a_save_keeps_its_edit(make_project):
             file.write_text(CASES + "q,three,no\n")
         return Edit(labels={2: {"grounded": "yes"}})
 
-    open_desk().assignment.file.update(plan)
+    open_session().assignment.file.update(plan)
     assert checked() == {"one": "yes", "three": "no"}
 
 
 def test_labels_under_an_editors_older_copy_can_be_restored(make_project):
     file = make_project("cases.csv", CASES)
-    desk = open_desk()
-    give(desk, "one", "yes")
-    give(desk, "two", "yes")
+    session = open_session()
+    give(session, "one", "yes")
+    give(session, "two", "yes")
     file.write_text(CASES.replace("two,", "two,no") + "q,three,\n")
-    assert desk.view().lost == 1
-    desk.restore()
-    assert (desk.view().lost, checked()) == (0, {"one": "yes", "two": "no"})
+    assert session.view().lost == 1
+    session.restore()
+    assert (session.view().lost, checked()) == (0, {"one": "yes", "two": "no"})
 
 
 def test_neither_a_label_nor_an_undo_replaces_one_given_elsewhere(make_project):
     make_project("cases.csv", CASES)
-    first, second = open_desk(), open_desk()
+    first, second = open_session(), open_session()
     key = give(first, "two", "yes")
     second.label(key, "grounded", "yes", "")
     for value, was in (("no", ""), ("", "no")):
@@ -111,7 +111,7 @@ def test_permissions_and_a_symbolic_link_are_kept(make_project):
     os.utime(target, (0, 0))
     link.symlink_to(target)
     before = target.stat()
-    give(open_desk(), "two", "yes")
+    give(open_session(), "two", "yes")
     after = target.stat()
     assert link.is_symlink() and "two,yes" in target.read_text()
     assert (after.st_mode, after.st_uid, after.st_gid) == (before.st_mode, before.st_uid, before.st_gid)
@@ -122,7 +122,7 @@ def test_git_sees_no_file_of_ours(make_project):
     make_project("cases.csv", CASES)
     subprocess.run(["git", "init", "-q"], check=True)
     before = subprocess.check_output(["git", "status", "--short"])
-    give(open_desk(), "two", "yes")
+    give(open_session(), "two", "yes")
     assert subprocess.check_output(["git", "status", "--short"]) == before
 
 
@@ -142,10 +142,10 @@ def test_git_sees_no_file_of_ours(make_project):
 def test_a_file_that_cannot_be_labelled_is_refused_at_the_start(make_project, spoil, cause):
     spoil(make_project("cases.csv", CASES))
     with pytest.raises(InputError, match=cause):
-        open_desk()
+        open_session()
 
 
 def test_a_column_of_ones_and_zeros_goes_on_in_them(make_project):
     file = make_project("cases.csv", "question,answer,grounded\nq,one,1\nq,two,0\nq,three,\n")
-    give(open_desk(), "three", "no")
+    give(open_session(), "three", "no")
     assert file.read_text().endswith("q,three,0\n")

@@ -4,14 +4,14 @@ import pytest
 
 from gate.errors import InputError
 from gate.labelling.server import listen, make_app
-from tests.labelling.desks import PAIR_PROMPT, PAIR_SETTINGS, checked, jsonl, numbered, open_desk
+from tests.labelling.sessions import PAIR_PROMPT, PAIR_SETTINGS, checked, jsonl, numbered, open_session
 
 OWN = {"Host": "127.0.0.1:8000", "Origin": "http://127.0.0.1:8000"}
 
 
 def ask(client, headers=OWN, **wish):
-    desk = client.get("/api/setup", headers=OWN).json["desk"]
-    return client.post("/api/step", json={"desk": desk} | wish, headers=headers)
+    session = client.get("/api/setup", headers=OWN).json["session"]
+    return client.post("/api/step", json={"session": session} | wish, headers=headers)
 
 
 def label(client, value="yes", **more):
@@ -22,7 +22,7 @@ def label(client, value="yes", **more):
 @pytest.fixture
 def client(make_project):
     make_project("cases.jsonl", numbered(1, grounded=None))
-    return make_app(open_desk()).test_client()
+    return make_app(open_session()).test_client()
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1:8000", "localhost:9000"])
@@ -55,7 +55,7 @@ def test_another_host_gets_no_page(client, path):
 
 def test_bad_requests_save_nothing(client):
     assert "not on this criterion's scale" in label(client, "=1+1").json["error"]
-    assert "Reload" in label(client, desk="of an earlier run").json["error"]
+    assert "Reload" in label(client, session="of an earlier run").json["error"]
     assert ask(client, label="yes").status_code == 400
     assert checked() == {}
 
@@ -64,7 +64,7 @@ def test_only_what_the_judge_sees_reaches_the_browser(make_project):
     hidden = {"id": "secret-id", "verdict": "secret-verdict", "better": "b", "better_by_bo": "b", "model": "secret"}
     record = {"question": "q", "chosen": "x", "rejected": "y"} | hidden
     make_project("cases.jsonl", jsonl([record]), *PAIR_SETTINGS, prompt=PAIR_PROMPT)
-    client = make_app(open_desk("ann")).test_client()
+    client = make_app(open_session("ann")).test_client()
     view = ask(client)
     everything = view.text + client.get("/api/setup", headers=OWN).text
     assert [word for word in ("secret", "chosen", "rejected") if word in everything] == []
@@ -75,7 +75,7 @@ def test_only_what_the_judge_sees_reaches_the_browser(make_project):
 
 def test_it_listens_on_loopback_and_explains_a_busy_port(make_project):
     make_project("cases.jsonl", numbered(1))
-    with listen(open_desk(), 0) as server:
+    with listen(open_session(), 0) as server:
         assert (server.socket.family, server.socket.getsockname()[0]) == (socket.AF_INET, "127.0.0.1")
         with pytest.raises(InputError, match=f"Port {server.port} cannot be used"):
-            listen(open_desk(), server.port)
+            listen(open_session(), server.port)

@@ -61,8 +61,8 @@ class Stage:
         *sources, target = paths
         ignores = (ROOT / ".dockerignore").read_text().split()
         for source in sources:
-            rules = [rule for rule in ignores if fnmatch(source.split("/")[0], rule.removeprefix("!"))]
-            assert rules[-1].startswith("!"), f".dockerignore hides {source}"
+            requirements = [rule for rule in ignores if fnmatch(source.split("/")[0], rule.removeprefix("!"))]
+            assert requirements[-1].startswith("!"), f".dockerignore hides {source}"
             if (ROOT / source).is_dir():
                 shutil.copytree(ROOT / source, self.workdir / target, ignore=shutil.ignore_patterns("__pycache__"))
             else:

@@ -8,16 +8,16 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from gate.calibration.report import BarResult, Calls, JudgeReport, Notice, Report
-from gate.judging.asking import Asking
-from gate.judging.store import Store
+from gate.calibration.report import Calls, JudgeReport, Notice, Report, ThresholdResult
+from gate.changes.base import Base
+from gate.changes.review import whole_project
+from gate.config.project import open_local_project
+from gate.llm.calls import CallOptions
+from gate.llm.store import Store
 from gate.render import summary
 from gate.render.html import cases as case_module
 from gate.render.html import render_html
-from gate.runs.base import Base
 from gate.runs.calibrate import calibrate
-from gate.runs.change import whole_project
-from gate.spec.project import open_local_project
 from tests.support.browser import browser  # noqa: F401
 from tests.support.judge_server import JudgeServer, prompt_of
 
@@ -41,9 +41,9 @@ def run(folder, answer, cases, files, **settings):
             json.dumps({"version": 1, "policy": {"min_cases": 30}, "judges": {"j": judge}})
         )
         changes.append(whole_project(open_local_project(folder / "gate.yml")))
-    change = replace(changes[1], bases={"j": Base(None, changes[0].exams[0].judge)})
+    change = replace(changes[1], bases={"j": Base(None, changes[0].setups[0].judge)})
     with JudgeServer(answer) as server:
-        return asyncio.run(calibrate(change, Asking(Store(None), server.environ)))
+        return asyncio.run(calibrate(change, CallOptions(Store(None), server.environ)))
 
 
 def rubric_answer(body):
@@ -327,7 +327,9 @@ def test_errors_and_notices(show):
 
 
 def test_release_bars(show):
-    bar = BarResult(judge="j", criterion="c", outputs="out.csv", result="fail", message="Held.", min_pass_rate=0.8)
+    bar = ThresholdResult(
+        judge="j", criterion="c", outputs="out.csv", result="fail", message="Held.", min_pass_rate=0.8
+    )
     rates = {"raw_rate": 0.9, "corrected_rate": 0.85, "corrected_interval": (0.79996, 0.9), "kappa": 0.7}
     page = show(Report(verdict="fail", release=[bar.model_copy(update=rates), bar]))
     measured, unmeasured = page.locator(".bar").all_inner_texts()

@@ -12,22 +12,25 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from gate.calibration.assess import Observed, assess
+from gate.calibration.case_result import CaseResult, Detail
 from gate.calibration.findings import findings
-from gate.calibration.outcome import Detail, Outcome
-from gate.calibration.report import BarResult, Calls, JudgeReport, Notice, Report, worst
-from gate.judging.reading import read_opinion
-from gate.judging.reply import Reply
-from gate.judging.verdict import Verdict
+from gate.calibration.report import Calls, JudgeReport, Notice, Report, ThresholdResult, worst
+from gate.cases.case import Case
+from gate.cases.labels import Labelled, Labels
+from gate.cases.setup import CalibrationSetup
+from gate.config.chat import ChatModel
+from gate.config.chat_judge import ChatMethod
+from gate.config.criterion import Criterion, Reading
+from gate.config.judge import Judge
+from gate.config.policy import Policy
+from gate.config.requirements import Requirements
+from gate.config.scale import Mark, Scale
+from gate.judges.reading import parse_reply
+from gate.judges.verdict import from_one_reply
+from gate.llm.reply import Reply
 from gate.render.escape import for_markdown
 from gate.render.markdown import render_markdown
 from gate.render.terminal import render_terminal
-from gate.spec.cases import Case
-from gate.spec.judge import Criterion, Judge, Question, Reading
-from gate.spec.labels import Labelled, Labels
-from gate.spec.policy import Policy
-from gate.spec.project import Exam, Rules
-from gate.spec.scale import Mark, Scale
-from gate.spec.template import Template
 
 TRICKS = [
     *"`|\\<>[]()!*_~#@:$&-+=.'\" \n\r\t\x00\x1b\u202e\u2028",
@@ -70,15 +73,23 @@ def judge_report(text="plain", criteria=1):
     scale = Scale((f"{text} low", f"{text} high"))
     reading = Reading(None, "score", scale.levels, {}, "evidence", "note", (text,))
     parts = tuple(Criterion(f"{text}{number}", scale, reading, "unweighted") for number in range(criteria))
-    judge = Judge(text, f"m{text}", "openai", {}, (Question(None, Template(("",)), None, parts),), (text,), text, None)
+    judge = Judge(
+        text,
+        ChatMethod(ChatModel(text, "m", "openai", {}), {}),
+        (f"m{text}",),
+        {each.name: each for each in parts},
+        (text,),
+        text,
+        None,
+    )
 
     def verdict(level):
         evidence = [{"claim": text, "quote": f"never {text} said", "stance": f"s{text}"}]
         reply = {"score": scale.levels[level], "evidence": evidence, "reasoning": text, "note": f"n{text}"}
-        return Verdict((read_opinion(Reply(json.dumps(reply)), judge, parts[0], {text: "Other."}),))
+        return from_one_reply(parse_reply(Reply(json.dumps(reply)), judge, parts[0], {text: "Other."}))
 
     outcomes = [
-        Outcome(
+        CaseResult(
             Case(text, str(number), {text: f"v{text}"}),
             Mark(number % 2),
             verdict(number // 2 % 2),
@@ -88,9 +99,11 @@ def judge_report(text="plain", criteria=1):
     ]
     votes = [(each.label, each.label) for each in outcomes]
     labels = Labels([Labelled(each.case, each.label) for each in outcomes], (text, text), votes, {})
-    rules = Rules(Policy(), {}, {part.name: frozenset(["unweighted"]) for part in parts})
-    exam = Exam(judge, dict.fromkeys(judge.criteria, labels), frozenset([judge.model]), rules, (text,), text, None)
-    figures, checks = assess(exam, parts[0], Observed(outcomes))
+    requirements = Requirements(Policy(), {}, {part.name: frozenset(["unweighted"]) for part in parts})
+    setup = CalibrationSetup(
+        judge, dict.fromkeys(judge.criteria, labels), frozenset([judge.model]), requirements, (text,), text, None
+    )
+    figures, checks = assess(setup, parts[0], Observed(outcomes))
     return JudgeReport(
         verdict=worst(check.result for check in checks),
         fingerprint="0",
@@ -113,7 +126,9 @@ def report_with(text):
         error=text,
         judges={text: judge_report(text, criteria=2), f"{text}2": broken},
         notices=[Notice(result=result, message=text) for result in ("info", "warn")],
-        release=[BarResult(judge=text, criterion=text, outputs=text, result="fail", message=text, min_pass_rate=1)],
+        release=[
+            ThresholdResult(judge=text, criterion=text, outputs=text, result="fail", message=text, min_pass_rate=1)
+        ],
         commit="0123456789abcdef",
     )
 

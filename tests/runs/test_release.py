@@ -2,12 +2,12 @@ import asyncio
 
 import pytest
 
-from gate.judging.asking import Asking
-from gate.judging.store import Store
+from gate.config.project import open_project
+from gate.files.git import GitTree
+from gate.files.tree import FolderTree
+from gate.llm.calls import CallOptions
+from gate.llm.store import Store
 from gate.runs.release import decide_release
-from gate.spec.git_tree import GitTree
-from gate.spec.project import open_project
-from gate.spec.tree import FolderTree
 from tests.support.judge_server import Completion, JudgeServer, error
 from tests.support.projects import POINTWISE, cases, field, obedient
 
@@ -122,7 +122,7 @@ def against_base(folder):
         open_project(tree, "kappa-gate.yml") for tree in (GitTree(folder.path, "HEAD"), FolderTree(folder.path))
     )
     with JudgeServer(obedient) as server:
-        return asyncio.run(decide_release(head, Asking(Store(None), server.environ), base=base))
+        return asyncio.run(decide_release(head, CallOptions(Store(None), server.environ), base=base))
 
 
 @pytest.mark.parametrize("name", ["main", "renamed"])

@@ -8,8 +8,8 @@ import math
 import random
 from dataclasses import dataclass
 
-from gate.judging.failure import Failure
-from gate.judging.pace import Pace
+from gate.llm.failure import Failure
+from gate.llm.pace import Pace
 
 
 @dataclass

@@ -20,7 +20,7 @@ async function call(path, options) {
 }
 
 async function step(wish) {
-  const body = JSON.stringify({ desk: setup.desk, skipped, ...wish });
+  const body = JSON.stringify({ session: setup.session, skipped, ...wish });
   const next = await call("api/step", { method: "POST", headers: { "Content-Type": "application/json" }, body });
   const moved = !view || next.case?.key !== view.case?.key;
   view = next;

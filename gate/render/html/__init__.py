@@ -10,12 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from gate.calibration import numbers
-from gate.calibration.outcome import UNREADABLE
+from gate.calibration.case_result import UNREADABLE
 from gate.calibration.report import Report
 from gate.render import summary, tables
 from gate.render.html.axis import Axis
 from gate.render.html.cases import case_data, slice_key
-from gate.spec.text import counted, whole_characters
+from gate.text import counted, whole_characters
 
 _IN_BACKTICKS = re.compile(r"`([^`]+)`")
 

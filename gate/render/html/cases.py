@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gate.calibration.outcome import UNREADABLE, Detail, Outcome, level_name
-from gate.judging.quotes import spans
-from gate.judging.verdict import Evidence, Opinion, Verdict
-from gate.spec.cases import Case
-from gate.spec.judge import Criterion, Judge
-from gate.spec.scale import TIE, A, Scale
-from gate.spec.text import loose, shorten
+from gate.calibration.case_result import UNREADABLE, CaseResult, Detail, level_name
+from gate.cases.case import Case
+from gate.config.criterion import Criterion
+from gate.config.judge import Judge
+from gate.config.scale import TIE, A, Scale
+from gate.judges.quotes import spans
+from gate.judges.verdict import Evidence, ParsedReply, Verdict
+from gate.text import normalise_text, shorten
 
 # Beyond this, a page would be too large for a browser to open.
 MOST_VERDICTS = 50_000
@@ -29,7 +30,7 @@ def case_data(detail: Detail) -> _Json:
     places = {identity: place for place, identity in enumerate(cases)}
     return {
         "columns": judge.shown,
-        "answer": judge.shown.index(judge.answer),
+        "answer": judge.shown.index(judge.answer) if judge.answer else None,
         "pair": [judge.shown.index(column) for column in judge.compare or ()],
         "cases": [_case(case, detail) for case in cases.values()],
         "rows": [
@@ -42,14 +43,14 @@ def case_data(detail: Detail) -> _Json:
 
 def slice_key(value: str) -> str:
     """Values that differ only in letter case or spacing are one slice."""
-    return loose(shorten(value.strip(), 200))
+    return normalise_text(shorten(value.strip(), 200))
 
 
 def _identity(case: Case) -> tuple[str, str]:
     return case.id, case.key
 
 
-def _urgency(outcome: Outcome) -> tuple[bool, ...]:
+def _urgency(outcome: CaseResult) -> tuple[bool, ...]:
     return not outcome.broken, outcome.agrees, not outcome.verdict.flipped, not outcome.fixed
 
 
@@ -62,7 +63,7 @@ def _case(case: Case, detail: Detail) -> _Json:
     }
 
 
-def _row(outcome: Outcome, judge: Judge, criterion: Criterion) -> _Json:
+def _row(outcome: CaseResult, judge: Judge, criterion: Criterion) -> _Json:
     verdict, case, scale = outcome.verdict, outcome.case, criterion.scale
     tags = {
         "disagrees": not outcome.agrees,
@@ -85,7 +86,7 @@ def _row(outcome: Outcome, judge: Judge, criterion: Criterion) -> _Json:
 
 def _verdict(verdict: Verdict, case: Case, judge: Judge, scale: Scale, quote_from: Sequence[str]) -> _Json:
     opinions = []
-    for swapped, opinion in enumerate(verdict.opinions):
+    for swapped, opinion in enumerate(verdict.replies):
         exchange = dict(zip(judge.compare, reversed(judge.compare), strict=True)) if swapped and judge.compare else {}
         sources = {exchange.get(column, column) for column in quote_from}
         texts = [case.row[column] if column in sources else "" for column in judge.shown]
@@ -100,12 +101,12 @@ def _verdict(verdict: Verdict, case: Case, judge: Judge, scale: Scale, quote_fro
     return {"name": level_name(verdict.mark, scale), "opinions": opinions}
 
 
-def _choice(opinion: Opinion, judge: Judge, *, swapped: bool) -> str:
+def _choice(opinion: ParsedReply, judge: Judge, *, swapped: bool) -> str:
     """What the verdict's name leaves unsaid: why a reply is unreadable, or which answer one order chose."""
-    order = "" if not judge.compare else "With b shown first: " if swapped else "With a shown first: "
+    order = "" if not judge.pairwise else "With b shown first: " if swapped else "With a shown first: "
     if opinion.mark is None:
         return f"{order}{UNREADABLE} ({str(opinion.cause).replace('_', ' ')})"
-    if not judge.compare:
+    if not judge.pairwise:
         return ""
     if opinion.mark.level == TIE:
         return order + "a tie"

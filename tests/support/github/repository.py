@@ -222,11 +222,11 @@ class Repository:
         # GitHub judges the test merge commit instead of the head as soon as it carries any status.
         sha = pull.merge_sha if self.statuses(pull.merge_sha) else pull.head_sha
         is_behind = bool(self.git.commits_since(pull.head_sha, self.branches[pull.base]))
-        rules = [rule["parameters"] for rule in ruleset["rules"] if rule["type"] == "required_status_checks"]
+        requirements = [rule["parameters"] for rule in ruleset["rules"] if rule["type"] == "required_status_checks"]
         return any(
             (is_behind and rule["strict_required_status_checks_policy"])
             or not satisfies(self.status(sha, check["context"]), check)
-            for rule in rules
+            for rule in requirements
             for check in rule["required_status_checks"]
         )
 

@@ -1,0 +1,142 @@
+"""From the event to what will be done. Nothing here reads or writes."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gate.action.inputs import Event
+from gate.errors import InputError
+from gate.text import quoted
+
+_DEPENDABOT = "dependabot[bot]"
+_COMMAND = re.compile(r"\s*/calibrate(?:[ \t]+(\S+))?(?:\s|$)", re.IGNORECASE)
+_DIGITS = re.compile(r"[0-9a-f]{7,64}")
+
+
+@dataclass(frozen=True)
+class TargetCommit:
+    """The commit to decide on. With a `target` branch only its changes count; without one, every judge does."""
+
+    commit: str
+    target: str | None = None
+    pull: int | None = None
+    may_spend: bool = True
+    is_tag: bool = False
+    # Checked under a policy that nobody has reviewed, so it may not satisfy the required status.
+    unreviewed: bool = False
+
+
+@dataclass(frozen=True)
+class Skip:
+    reason: str
+
+
+@dataclass(frozen=True)
+class AfterOutsiderRun:
+    """The run for a fork or Dependabot has ended. Its pull request is found from `source`, OWNER:BRANCH."""
+
+    commit: str
+    source: str
+
+
+@dataclass(frozen=True)
+class AfterOwnRun:
+    """A run that sets its own status has ended badly, perhaps before it had set any.
+
+    `source` is OWNER:BRANCH, where the run was for a pull request.
+    """
+
+    commit: str
+    run_id: str
+    source: str | None
+    was_cancelled: bool
+
+
+@dataclass(frozen=True)
+class Command:
+    pull: int
+    commenter: str
+    digits: str
+
+
+Plan = TargetCommit | Skip | AfterOutsiderRun | AfterOwnRun | Command
+
+
+def plan_for(event: Event) -> Plan:
+    match event.name:
+        case "pull_request" | "pull_request_target":
+            return _for_pull_request(event)
+        case "merge_group":
+            group = event.payload["merge_group"]
+            return TargetCommit(group["head_sha"], target=group["base_ref"].removeprefix("refs/heads/"))
+        case "workflow_run":
+            return _for_finished_run(event)
+        case "issue_comment":
+            return _for_comment(event.payload)
+        case "push" | "schedule" | "workflow_dispatch" | "release":
+            return _for_commit(event)
+    raise InputError(
+        f"Kappa Gate does not run on {quoted(event.name)}. Use pull_request, merge_group, push, schedule, "
+        "workflow_dispatch or release; for forks, workflow_run and issue_comment."
+    )
+
+
+def default_branch(event: Event) -> str:
+    if event.name == "schedule":  # it has no repository in its payload, and runs on no other branch
+        return event.ref.removeprefix("refs/heads/")
+    return str(event.payload["repository"]["default_branch"])
+
+
+def checks_out_subject(event: Event) -> bool:
+    """On these events the workspace holds the default branch, whatever the pull request changes."""
+    return event.name not in ("pull_request_target", "workflow_run", "issue_comment")
+
+
+def _for_pull_request(event: Event) -> Plan:
+    pull = event.payload["pull_request"]
+    if event.payload.get("action") == "closed":
+        return Skip("The pull request is closed.")
+    # GitHub withholds secrets by who started the run, but under pull_request_target by who opened the pull request.
+    people = (event.actor, pull["user"]["login"]) if event.name == "pull_request_target" else (event.actor,)
+    is_own = _is_own(pull["head"]["repo"], event) and _DEPENDABOT not in people
+    return TargetCommit(pull["head"]["sha"], target=pull["base"]["ref"], pull=pull["number"], may_spend=is_own)
+
+
+def _for_finished_run(event: Event) -> Plan:
+    run = event.payload["workflow_run"]
+    if event.payload.get("action") != "completed":
+        return Skip("The run has not finished.")
+    is_own = _is_own(run["head_repository"], event) and run["actor"]["login"] != _DEPENDABOT
+    is_for_pull = run["head_repository"] and run["event"] in ("pull_request", "pull_request_target")
+    source = f"{run['head_repository']['owner']['login']}:{run['head_branch']}" if is_for_pull else None
+    if source and not is_own:
+        return AfterOutsiderRun(run["head_sha"], source)
+    if run["conclusion"] in ("success", "skipped"):
+        return Skip("That run sets its own status.")
+    return AfterOwnRun(run["head_sha"], str(run["id"]), source, was_cancelled=run["conclusion"] == "cancelled")
+
+
+def _for_comment(payload: Mapping[str, Any]) -> Plan:
+    command = _COMMAND.match(payload["comment"]["body"])
+    # Someone else may have edited a comment, so only a new one speaks for its author.
+    if not command or payload["action"] != "created" or "pull_request" not in payload["issue"]:
+        return Skip("This is no new `/calibrate` comment on a pull request.")
+    digits = (command[1] or "").strip("`").lower()
+    if not _DIGITS.fullmatch(digits):
+        return Skip("Write `/calibrate SHA`, with at least 7 digits of the commit that you have reviewed.")
+    return Command(payload["issue"]["number"], payload["comment"]["user"]["login"], digits)
+
+
+def _for_commit(event: Event) -> Plan:
+    if event.payload.get("deleted"):
+        return Skip("The branch or tag was deleted.")
+    if event.name == "push" and event.actor == _DEPENDABOT:
+        return Skip("A push by Dependabot gets no key. Its pull request is checked instead.")
+    is_default = event.ref == f"refs/heads/{default_branch(event)}"
+    return TargetCommit(event.sha, is_tag=event.ref.startswith("refs/tags/"), unreviewed=not is_default)
+
+
+def _is_own(head_repository: Mapping[str, Any] | None, event: Event) -> bool:
+    """A deleted fork is None."""
+    return head_repository is not None and head_repository["full_name"].lower() == event.repository.lower()

@@ -1,0 +1,61 @@
+"""A case with its human label and the judge's verdict."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from gate.cases.case import Case
+from gate.config.judge import Judge
+from gate.config.scale import Mark, Scale
+from gate.judges.verdict import Verdict
+
+UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True, slots=True)
+class CaseResult:
+    """`before` is the base judge's verdict on the same case, where there is one."""
+
+    case: Case
+    label: Mark
+    verdict: Verdict
+    before: Verdict | None = None
+
+    @property
+    def agrees(self) -> bool:
+        return self._matches(self.verdict)
+
+    @property
+    def broken(self) -> bool:
+        return self.before is not None and self._matches(self.before) and not self.agrees
+
+    @property
+    def fixed(self) -> bool:
+        return self.before is not None and not self._matches(self.before) and self.agrees
+
+    def _matches(self, verdict: Verdict) -> bool:
+        mark = verdict.mark
+        return mark is not None and mark.level == self.label.level
+
+
+@dataclass(frozen=True)
+class Detail:
+    """Every outcome of a judge, by criterion. It holds case text, so it stays out of the JSON report."""
+
+    judge: Judge
+    slices: tuple[str, ...]
+    outcomes: Mapping[str, Sequence[CaseResult]]
+
+
+@dataclass(frozen=True)
+class NoBase:
+    """Why a base that exists was not compared. `by_change` is set where the base itself is sound."""
+
+    reason: str
+    by_change: bool = False
+
+
+def level_name(mark: Mark | None, scale: Scale) -> str:
+    """A mark as people read it: `yes`, `3`, `pass (0.8)` or `unreadable`."""
+    if mark is None:
+        return UNREADABLE
+    return scale.levels[mark.level] + ("" if mark.number is None else f" ({mark.number:g})")

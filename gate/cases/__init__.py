@@ -1,0 +1,1 @@
+"""From rows to cases and their human labels."""

@@ -1,0 +1,130 @@
+"""The cases in a table, before any label is read."""
+
+import hashlib
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from gate.cases.recorded import check_recorded_verdicts
+from gate.config.judge import Judge
+from gate.config.recorded_judge import RecordedMethod
+from gate.config.schema import Generator
+from gate.errors import InputError
+from gate.files import limits
+from gate.files.tree import Tree, require
+from gate.tables import Row, Table, read_table
+from gate.text import normalise_column, normalise_text, quoted, shorten, suggest, whole_characters
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One row of a cases file. `key` is a digest of what the judge sees, whatever its id or place."""
+
+    id: str
+    key: str
+    row: Mapping[str, str]
+
+
+def digest(texts: Collection[str]) -> str:
+    # UTF-8 never holds the byte 0xFF, so a NUL inside a text cannot pass for the gap between two.
+    joined = b"\0".join(text.encode().replace(b"\0", b"\xff") for text in texts)
+    return hashlib.blake2b(joined, digest_size=12).hexdigest()
+
+
+def load_table(tree: Tree, path: str, needed: Mapping[str, str], named_at: str) -> Table:
+    table = read_table(require(tree, path, limits.DATA_FILE_BYTES, named_at), path, needed)
+    require_columns(table, needed)
+    return table
+
+
+def require_columns(table: Table, columns: Mapping[str, str]) -> None:
+    """`columns` maps each needed column to what it is needed for."""
+    for column, purpose in columns.items():
+        if column not in table.columns and table.columns:
+            raise InputError(
+                f"{table.path}, {table.unit} {table.header_number}: there is no column {quoted(column)}, {purpose}. "
+                f"{suggest(column, table.columns)}"
+            )
+
+
+def shown_columns(judge: Judge) -> dict[str, str]:
+    return dict.fromkeys(judge.shown, "which the judge is shown")
+
+
+def judge_columns(judge: Judge) -> dict[str, str]:
+    """The columns that a judge needs in order to give a verdict."""
+    return shown_columns(judge) | dict.fromkeys(judge.verdict_columns, "which `verdicts` names")
+
+
+def generator_columns(generator: Generator) -> dict[str, str]:
+    return {normalise_column(generator.column): "which `generator` names"} if generator.column else {}
+
+
+def generator_names(generator: Generator, cases: Collection[Case]) -> frozenset[str]:
+    written = set(generator.names)
+    if generator.column:
+        column = normalise_column(generator.column)
+        written |= {case.row.get(column, "") for case in cases}
+    elif not written:
+        written = {""}
+    return frozenset(name for text in written for name in authors(text))
+
+
+def authors(text: str) -> frozenset[str]:
+    """A pair has two authors, which one cell may list."""
+    names = (name.strip(" \t[]\"'") for name in re.split(r"[,;|\n]| (?:vs\.?|and|&|\+) ", whole_characters(text)))
+    return frozenset([shorten(name, 300) for name in names if name] or ["unknown"])
+
+
+def read_cases(table: Table, judge: Judge) -> list[Case]:
+    """A case for each row, in the table's order."""
+    first_with_id: dict[str, Row] = {}
+    cases, shown = [], sorted(judge.shown)
+    for row in table.rows:
+        name = row.cells.get("id", "").strip() or f"{table.unit} {row.number}"
+        if (first := first_with_id.setdefault(name, row)) is not row:
+            raise InputError(
+                f"{table.place(row)}: the id {quoted(name)} is already in {table.unit} {first.number}. "
+                "Give each case its own id."
+            )
+        if absent := next((column for column in judge.shown if column not in row.cells), None):
+            raise InputError(
+                f"{table.place(row)}: there is no value for {quoted(absent)}. Add it, even if empty. "
+                "If this is no case but a note or a code fence, remove it."
+            )
+        # Where the judge's input is not known, each row is a case of its own.
+        cases.append(Case(name, digest([row.cells[column] for column in shown] or [name]), row.cells))
+    if isinstance(judge.method, RecordedMethod):
+        check_recorded_verdicts(table, judge, judge.method)
+    return cases
+
+
+def likeness(case: Case, judge: Judge) -> tuple[str, bool]:
+    """A digest shared by copies that differ in letter case, spacing or the order of a pair.
+
+    The flag says whether the pair had to be swapped to reach it.
+    """
+    if not judge.shown:
+        return case.key, False
+    return _unordered({column: normalise_text(case.row[column]) for column in content_columns(judge)}, judge)
+
+
+def sameness(case: Case, judge: Judge) -> tuple[str, bool]:
+    """As `likeness`, for copies that differ in nothing but their id and the order of a pair."""
+    if not judge.compare and "id" not in judge.shown:
+        return case.key, False
+    return _unordered({column: case.row[column] for column in content_columns(judge)}, judge)
+
+
+def content_columns(judge: Judge) -> tuple[str, ...]:
+    """An id tells nothing of a case, even when the judge sees it."""
+    return tuple(column for column in judge.shown if column != "id" or column in (judge.compare or ())) or judge.shown
+
+
+def _unordered(texts: dict[str, str], judge: Judge) -> tuple[str, bool]:
+    swapped = False
+    if judge.compare:
+        first, second = judge.compare
+        swapped = texts[first] > texts[second]
+        texts[first], texts[second] = sorted((texts[first], texts[second]))
+    return digest(texts.values()), swapped

@@ -1,0 +1,56 @@
+"""The limits that a judge must meet, and how two sets of them compare."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from gate.config.document import Section
+
+Percent = Annotated[float, Field(ge=0, le=100)]
+
+
+def _not_a_fraction(percent: float) -> float:
+    # Read as 0.9%, a limit meant as 90% would pass almost anything.
+    if 0 < percent <= 1:
+        raise ValueError(f"this is a percentage, so write {percent * 100:g} for {percent * 100:g}%.")
+    return percent
+
+
+class Policy(Section):
+    """The limits that a judge must meet on each criterion."""
+
+    min_cases: int = Field(100, ge=1, description="Fewest distinct labelled cases.")
+    min_kappa: float = Field(0.6, ge=-1, le=1, description="Lowest Cohen's kappa with the human labels.")
+    kappa_bound: Literal["point", "lower"] = Field(
+        "point", description="`lower` holds the 95% interval's lower end to `min_kappa`."
+    )
+    max_kappa_drop: float | None = Field(
+        None, ge=0, le=2, description="Largest fall in kappa from the base. Unset, a clear fall only warns."
+    )
+    max_order_bias: Percent = Field(10, description="Most pairs, in percent, whose verdict flips with the order.")
+    min_quotes_found: Annotated[Percent, AfterValidator(_not_a_fraction)] = Field(
+        90, description="Fewest verdicts, in percent, whose quotes all occur in the case."
+    )
+    max_unreadable: Percent = Field(5, description="Most cases, in percent, without a readable verdict.")
+    max_calls: int = Field(100_000, ge=0, description="Most model calls that one run may make for a judge.")
+
+    def overridden_by(self, other: "Policy") -> "Policy":
+        return self.model_copy(update=other.model_dump(exclude_unset=True))
+
+
+def _strictness(key: str, value: Any) -> float:
+    if key == "kappa_bound":
+        return float(value == "lower")
+    if value is None:
+        return float("-inf")
+    return float(value if key.startswith("min_") else -value)
+
+
+def stricter(first: Policy, second: Policy) -> Policy:
+    """For each limit, the one that is harder to meet."""
+    return first.model_copy(update=loosened(second, first))
+
+
+def loosened(before: Policy, after: Policy) -> dict[str, Any]:
+    """The earlier value of each limit that `after` makes easier to meet."""
+    return {key: value for key, value in before if _strictness(key, value) > _strictness(key, getattr(after, key))}

@@ -1,0 +1,83 @@
+"""The verdicts that a criterion allows, and the ways that people and models spell them."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from gate.text import normalise_text
+
+PAIR_LEVELS = ("a", "tie", "b")
+A, TIE, B = range(3)
+
+_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_SYNONYMS = ({"yes", "true", "pass"}, {"no", "false", "fail"})
+
+
+def _bare(text: str) -> str:
+    plain = normalise_text(text).replace("−", "-")
+    return plain.lstrip(" *_`\"'“‘").rstrip(" *_`\"'”’.!") or plain
+
+
+def as_number(text: str) -> float | None:
+    """The finite number that the text spells, with a decimal point or a decimal comma."""
+    bare = _bare(text)
+    if len(bare) > 40 or not _NUMBER.fullmatch(bare):
+        return None
+    number = float(bare.replace(",", "."))
+    return number if math.isfinite(number) else None
+
+
+def normalise_level(text: str) -> str:
+    """A form shared by every way to write one level: `Yes`, `YES.` and `**yes**`; `3` and `3.0`."""
+    number = as_number(text)
+    return _bare(text) if number is None else repr(number + 0.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A place on a scale: the level's index and, where the scale is numeric, the number."""
+
+    level: int
+    number: float | None = None
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Levels from worst to best. A range has the two levels `fail` and `pass`; a pair has a, tie and b."""
+
+    levels: tuple[str, ...]
+    pairwise: bool = False
+    range: tuple[float, float] | None = None
+    pass_at: float | None = None
+
+    @property
+    def ordered(self) -> bool:
+        return len(self.levels) > 2 and not self.pairwise
+
+    @cached_property
+    def positions(self) -> tuple[float, ...]:
+        """What each level counts for in the mean absolute error: its number, or else its step."""
+        numbers = [number for level in self.levels if (number := as_number(level)) is not None]
+        return tuple(numbers if len(numbers) == len(self.levels) else range(len(self.levels)))
+
+    @cached_property
+    def _marks(self) -> Mapping[str, Mark]:
+        own = {normalise_level(level): Mark(index) for index, level in enumerate(self.levels)}
+        marks: dict[str, Mark] = {}
+        for words in _SYNONYMS:
+            used = words & own.keys()
+            if len(used) == 1:
+                marks |= dict.fromkeys(words, own[used.pop()])
+        return marks | own | {level: Mark(index) for index, level in enumerate(self.levels)}
+
+    def mark(self, text: str) -> Mark | None:
+        """Where the text falls on this scale, or None if it is off the scale."""
+        if self.range and self.pass_at is not None and (number := as_number(text)) is not None:
+            low, high = self.range
+            if _THOUSANDS.fullmatch(_bare(text)) and low <= number * 1000 <= high:
+                return None  # `1,000` is one or a thousand, and this range does not tell which.
+            return Mark(int(number >= self.pass_at), number) if low <= number <= high else None
+        return self._marks.get(text) or self._marks.get(normalise_level(text))

@@ -1,0 +1,203 @@
+"""The shape of `kappa-gate.yml`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
+from pydantic.json_schema import SkipJsonSchema
+
+from gate.config.document import Section, Text
+from gate.config.fields import FilePath, ModelName, Name, Names, as_list, as_names
+from gate.config.policy import Percent, Policy
+from gate.config.reply_schema import ReplyConfig
+from gate.files import limits
+
+Probe = Literal["empty", "injection", "padding", "reversed_levels", "repeat"]
+
+
+class Generator(Section):
+    """Who wrote the answers: model names, `human`, `unknown`, or a column that says it for each case."""
+
+    names: SkipJsonSchema[tuple[ModelName, ...]] = ()
+    column: Name | None = None
+
+
+def _as_generator(value: object) -> object:
+    if not value or isinstance(value, bool) or (isinstance(value, dict) and not any(value.values())):
+        raise ValueError("name the model that wrote the answers, or `human` or `unknown`.")
+    if isinstance(value, dict) and value.keys() != {"column"}:
+        raise ValueError("write a model, a list such as `[a, b]`, or `{column: NAME}`.")
+    return value if isinstance(value, dict) else {"names": as_list(value)}
+
+
+GeneratorSetting = Annotated[
+    Generator, BeforeValidator(_as_generator, json_schema_input_type=str | list[str] | Generator)
+]
+
+
+class ProbeConfig(Section):
+    """One probe's limit, and the criteria that it applies to."""
+
+    limit: Percent = Field(10, description="Most sampled cases, in percent, that may show the flaw.")
+    criteria: Names | None = Field(None, description="The criteria to probe. Default: all.")
+
+
+def _as_probe(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give this probe's limit in percent, or remove it.")
+    return {} if value is None else value if isinstance(value, dict) else {"limit": value}
+
+
+def _as_probes(value: object) -> object:
+    names = as_names(value)
+    return {str(name): None for name in names} if isinstance(names, list) else names
+
+
+_ProbeSetting = Annotated[ProbeConfig, BeforeValidator(_as_probe, json_schema_input_type=float | ProbeConfig | None)]
+_Probes = dict[Probe, _ProbeSetting]
+
+
+class Prices(Section):
+    """What the model costs, in dollars for a million tokens."""
+
+    input: float = Field(ge=0, description="Dollars for a million prompt tokens.")
+    output: float = Field(ge=0, description="Dollars for a million reply tokens.")
+
+
+def _check_params(params: dict[str, Any]) -> dict[str, Any]:
+    for key in ("model", "messages", "stream"):
+        if key in params:
+            raise ValueError(f"`{key}` is set by Kappa Gate. Remove it from here.")
+    return params
+
+
+_REQUEST_KEYS = ("temperature", "top_p", "seed", "stop", "max_tokens", "max_completion_tokens", "reasoning_effort")
+_MISPLACED = {
+    **dict.fromkeys(_REQUEST_KEYS, "Put it under a judge's `params`."),
+    **dict.fromkeys(Policy.model_fields, "Put it under `policy`."),
+    **dict.fromkeys(("base_url", "api_base", "url"), "Set the environment variable `OPENAI_BASE_URL` instead."),
+    **dict.fromkeys(("api_key", "key", "token"), "Set the environment variable `OPENAI_API_KEY` instead."),
+}
+
+
+_ModelNames = Annotated[
+    tuple[ModelName, ...], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=str | list[str])
+]
+
+
+class JudgeConfig(Section):
+    """One judge: how it is asked, how its reply is read, and the cases that measure it."""
+
+    model: _ModelNames = Field(
+        (), description="The model that judges. Required with `rubric` or `prompt`; otherwise it may be a list."
+    )
+    endpoint: str = Field(
+        "openai",
+        pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,40}$",
+        description="A name, never a URL. `NAME` reads `NAME_BASE_URL` and `NAME_API_KEY` from the environment.",
+    )
+    params: Annotated[dict[str, JsonValue], AfterValidator(_check_params)] = Field(
+        {}, description="Request parameters, sent as given. None is sent by default."
+    )
+    system: FilePath | None = Field(None, description="The system prompt: a file, or `module.py:CONSTANT`.")
+    rubric: FilePath | None = Field(None, description="The rubric file to build the judge from.")
+    response_format: Literal["json_schema", "json_object", "text"] = Field(
+        "json_schema", description="How a rubric judge asks for JSON."
+    )
+    prompt: FilePath | None = Field(None, description="Your own prompt: a file, or `module.py:CONSTANT`.")
+    placeholders: Literal["double", "single"] = Field(
+        "double",
+        description="`double` fills `{{ column }}`; `single` fills `{column}`, as `str.format` does.",
+    )
+    verdicts: dict[Name, Names] = Field(
+        {},
+        max_length=limits.CRITERIA,
+        description="Each criterion's column of recorded verdicts, or two columns for the two orders of a pair.",
+    )
+    reply: dict[Name, ReplyConfig] = Field(
+        {}, max_length=limits.CRITERIA, description="Each criterion's scale, and how to read its verdict from a reply."
+    )
+    cases: FilePath = Field(description="The labelled cases: .csv, .tsv, .jsonl, .json or .xlsx.")
+    provenance: Text = Field("", max_length=1000, description="Where the cases and labels come from, for the report.")
+    show: Names | None = Field(None, description="The only columns that the judge sees. Required with `rubric`.")
+    answer: Name | None = Field(
+        None,
+        description="The column under test. Default: the one named answer, response or output, else the last shown.",
+    )
+    compare: tuple[Name, Name] | None = Field(
+        None, description="Two columns to compare, in both orders. The levels are then `a`, `b` and `tie`."
+    )
+    generator: GeneratorSetting = Field(
+        default_factory=Generator,
+        description="Who wrote the answers: a model, a list, `{column: NAME}`, `human` or `unknown`. "
+        "Required with `rubric` or `prompt`.",
+    )
+    labels: dict[Name, Names] = Field(
+        {},
+        description="Each criterion's label column, or one for each annotator. Default: the criterion's name.",
+    )
+    label_values: dict[Name, Name | None] = Field(
+        {}, description="Other spellings of levels in the labels. `null` means no label."
+    )
+    slices: Names | None = Field(None, description="Columns to break the figures down by.")
+    probes: Annotated[_Probes, BeforeValidator(_as_probes, json_schema_input_type=list[Probe] | _Probes)] = Field(
+        {}, description="Attempts to game the judge, each with its limit in percent."
+    )
+    prices: Prices | None = Field(None, description="Dollars for a million `input` and `output` tokens.")
+    policy: Policy = Field(default_factory=Policy, description="Limits for this judge, over the file's.")
+
+    @classmethod
+    def _advice_on(cls, key: str) -> str:
+        if key in Config.model_fields:
+            return "Put it at the top level."
+        return _MISPLACED.get(key) or super()._advice_on(key)
+
+
+def _as_share(rate: float) -> float:
+    if rate in (1, 100):
+        raise ValueError(
+            "a bar of 100% can never be met: the lower end of the pass rate's interval must reach it, "
+            "and that is always below 100%. Lower it, such as to 0.95."
+        )
+    return rate if rate < 1 else rate / 100
+
+
+class ReleaseThreshold(Section):
+    """A pass rate that a release must reach."""
+
+    judge: Name = Field(description="The judge that scores the outputs.")
+    criterion: Name = Field(description="One of that judge's criteria.")
+    outputs: FilePath = Field(description="The candidate's outputs, with the columns that the judge sees.")
+    pass_levels: Names = Field(description="The levels that count as a pass.")
+    min_pass_rate: Annotated[Percent, AfterValidator(_as_share)] = Field(
+        description="The lowest pass rate: `0.8` or `80`. It must be below 100%, which no interval's lower end reaches."
+    )
+    generator: GeneratorSetting | None = Field(
+        None, description="Who wrote the outputs. Default: the judge's `generator`."
+    )
+
+
+def _known_version(version: int) -> int:
+    if version != 1:
+        raise ValueError("this release of Kappa Gate reads version 1. Write `version: 1`, or upgrade.")
+    return version
+
+
+class Config(Section):
+    """The judges of a project and the limits that they must meet."""
+
+    version: Annotated[int, AfterValidator(_known_version)] = Field(description="The format of this file: `1`.")
+    policy: Policy = Field(default_factory=Policy, description="Limits for every judge.")
+    judges: dict[Name, JudgeConfig] = Field(max_length=limits.JUDGES, description="The judges, by name.")
+    samples: int = Field(
+        5,
+        ge=0,
+        le=50,
+        description="Cases quoted in each section of a comment. `0` quotes none, but ids and slice names still appear.",
+    )
+    release: tuple[ReleaseThreshold, ...] = Field((), description="The bars that `kappa-gate release` applies.")
+
+    @classmethod
+    def _advice_on(cls, key: str) -> str:
+        if key in JudgeConfig.model_fields:
+            return "Put it under a judge."
+        return _MISPLACED.get(key) or super()._advice_on(key)

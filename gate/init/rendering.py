@@ -1,0 +1,25 @@
+"""Fills the templates in this package."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gate.config.writing import as_yaml
+
+# After a change here, run `make generate`.
+REPOSITORY = "OWNER/kappa-gate"
+
+
+def render(template: str, **values: object) -> str:
+    # Jinja's own braces would collide with the `${{ }}` of workflows.
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        block_start_string="<%",
+        block_end_string="%>",
+        variable_start_string="<<",
+        variable_end_string=">>",
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    environment.filters["yaml"] = as_yaml
+    environment.globals["repository"] = REPOSITORY
+    return environment.get_template(f"{template}.jinja").render(values)

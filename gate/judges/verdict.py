@@ -1,0 +1,76 @@
+"""A judge's decision on one case and criterion."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gate.config.scale import TIE, B, Mark
+
+Cause = Literal[
+    "cut_off", "empty", "refusal", "content_filter", "context_length", "no_verdict", "off_scale", "echo", "blank"
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """One point behind a score. `found` says whether its quote is in the case; None if it needs no quote."""
+
+    claim: str
+    quote: str
+    stance: str
+    found: bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class ParsedReply:
+    """What one reply says. Without a `mark` it is unreadable, for the reason in `cause`.
+
+    `reasoning` is the reply's own text where the reply has no such field.
+    """
+
+    mark: Mark | None
+    cause: Cause | None = None
+    reasoning: str = ""
+    note: str = ""
+    evidence: tuple[Evidence, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A judge's decision, and the replies that it rests on. Without a `mark` it is unreadable, for `cause`.
+
+    Only the functions below make one, so that each way from replies to a verdict is written down once.
+    """
+
+    mark: Mark | None
+    cause: Cause | None
+    replies: tuple[ParsedReply, ...]
+    flipped: bool = False
+
+    @property
+    def evidence(self) -> tuple[Evidence, ...]:
+        return tuple(point for reply in self.replies for point in reply.evidence)
+
+    @property
+    def evidenced(self) -> bool:
+        """Whether every reply gives evidence, and none of its quotes is missing from the case."""
+        return all(
+            reply.evidence and all(point.found is not False for point in reply.evidence) for reply in self.replies
+        )
+
+
+def from_one_reply(reply: ParsedReply) -> Verdict:
+    return Verdict(reply.mark, reply.cause, (reply,))
+
+
+def from_both_orders(given: Verdict, swapped: Verdict) -> Verdict:
+    """The same winner twice is the verdict, and anything else is a tie. Each order names the slot that it chose."""
+    replies = given.replies + swapped.replies
+    if given.mark is None or swapped.mark is None:
+        return Verdict(None, given.cause or swapped.cause, replies)
+    flipped = given.mark.level != other_slot(swapped.mark).level
+    return Verdict(Mark(TIE) if flipped else given.mark, None, replies, flipped)
+
+
+def other_slot(mark: Mark) -> Mark:
+    """The same choice, once the two answers of a pair have changed places."""
+    return Mark(B - mark.level)

@@ -1,1 +1,0 @@
-"""From a judge and a case to a verdict: request, call, store, read the reply, verify quotes."""

@@ -1,0 +1,155 @@
+"""Replies that were paid for, kept in a folder. Each run appends to a file of its own, so runs never collide."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from gate.llm.reply import Reply
+from gate.llm.store_format import FILE_PATTERN, Record, new_file_name, read_record, to_record
+from gate.text import counted
+
+MOST_UNUSED_BYTES = 128_000_000
+MOST_FILES = 1_000
+_IN_USE_SECONDS = 600
+
+
+class Store:
+    """Trouble with the folder costs calls and is told in `problems`; it never raises.
+
+    Without a folder, replies are kept in memory. `fresh` ignores those stored before now.
+    A file that `trusts` rejects is neither read nor removed. Threads may share a store.
+    """
+
+    def __init__(
+        self, folder: Path | None, *, fresh: bool = False, trusts: Callable[[Path], bool] = lambda _: True
+    ) -> None:
+        self.problems: list[str] = []
+        self._folder = folder
+        self._trusts = trusts
+        self._lock = threading.Lock()
+        self._unread = not fresh
+        self._records: dict[str, tuple[Record, Path | None]] = {}
+        self._used: set[str] = set()
+        self._own_file: Path | None = None
+        self._latest = 0
+
+    def get(self, key: str) -> Reply | None:
+        with self._lock:
+            self._read_once()
+            if key not in self._records:
+                return None
+            record, file = self._records[key]
+            try:
+                reply = record.reply()
+            except (ValueError, LookupError, TypeError, RecursionError):
+                self._tell(f"{file}: a line is not a stored reply, and was skipped.")
+                return None
+            self._used.add(key)
+            return reply
+
+    def put(self, key: str, reply: Reply) -> None:
+        with self._lock:
+            self._read_once()
+            # A new reply must win even where an earlier run's clock was ahead of this one's.
+            self._latest = max(time.time_ns() // 1000, self._latest + 1)
+            record = to_record(key, self._latest, reply)
+            self._records[key] = record, self._append([record])
+            self._used.add(key)
+
+    def prune(self) -> None:
+        """Removes the oldest files of a store that is over its bounds, keeping the replies that this run used."""
+        with self._lock:
+            try:
+                self._remove(self._surplus())
+            except OSError as error:
+                self._tell(f"Old replies in {self._folder} could not be removed: {error.strerror}.")
+
+    def _files(self) -> list[Path]:
+        """Oldest first."""
+        found = self._folder.rglob(FILE_PATTERN) if self._folder else ()
+        plain = (file for file in found if file.is_file() and not file.is_symlink())
+        return sorted(filter(self._trusts, plain), key=lambda file: file.name)
+
+    def _read_once(self) -> None:
+        if not self._unread:
+            return
+        self._unread = False
+        try:
+            for file in self._files():
+                self._read(file)
+        except OSError as error:
+            self._tell(f"The stored replies in {self._folder} could not be read: {error.strerror}.")
+
+    def _read(self, file: Path) -> None:
+        damaged = 0
+        try:
+            with file.open("rb") as lines:
+                for line in lines:
+                    if record := read_record(line):
+                        self._keep_if_later(record, file)
+                    elif line.strip():
+                        damaged += 1
+        except OSError as error:
+            self._tell(f"{file} could not be read: {error.strerror}. Its replies are asked for again.")
+        if damaged:
+            self._tell(f"{file}: skipped {counted(damaged, 'damaged line')}. Missing replies are asked for again.")
+
+    def _keep_if_later(self, record: Record, file: Path) -> None:
+        known = self._records.get(record.key)
+        if known is None or record.at >= known[0].at:
+            self._records[record.key] = record, file
+            self._latest = max(self._latest, record.at)
+
+    def _append(self, records: Iterable[Record]) -> Path | None:
+        """The file that now holds the records, if any does."""
+        if self._folder is None:
+            return None
+        try:
+            if self._own_file is None or not self._own_file.exists():
+                self._folder.mkdir(parents=True, exist_ok=True)
+                self._own_file = self._folder / new_file_name()
+            with self._own_file.open("ab") as file:
+                file.write(b"".join(record.line for record in records))
+        except OSError as error:
+            # The file may now end in half a line, which would spoil the next one.
+            self._own_file = None
+            self._tell(
+                f"Replies could not be stored in {self._folder}: {error.strerror}. "
+                "The next run will pay for them again. Choose a folder that can be written."
+            )
+        return self._own_file
+
+    def _surplus(self) -> set[Path]:
+        used_bytes: Counter[Path | None] = Counter()
+        for record, home in map(self._records.__getitem__, self._used):
+            used_bytes[home] += len(record.line)
+        surplus, unused_bytes = set(), 0
+        for count, file in enumerate(reversed(self._files()), 1):
+            try:
+                facts = file.stat()
+            except FileNotFoundError:  # Another run is pruning too.
+                continue
+            unused_bytes += facts.st_size - used_bytes[file]
+            in_use = file == self._own_file or time.time() - facts.st_mtime < _IN_USE_SECONDS
+            if (unused_bytes > MOST_UNUSED_BYTES or count > MOST_FILES) and not in_use:
+                surplus.add(file)
+        return surplus
+
+    def _remove(self, files: set[Path]) -> None:
+        # Another run's pruning may have taken files that this run read.
+        used = [self._records[key] for key in self._used]
+        lost = files | {home for home in {home for _, home in used} if home and not home.exists()}
+        rescued = [record for record, home in used if home in lost]
+        if rescued:
+            home = self._append(rescued)
+            if home is None:
+                return
+            self._records.update((record.key, (record, home)) for record in rescued)
+        for file in files:
+            file.unlink(missing_ok=True)
+
+    def _tell(self, problem: str) -> None:
+        if problem not in self.problems:
+            self.problems.append(problem)

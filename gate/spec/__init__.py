@@ -1,1 +1,0 @@
-"""From files to a validated judge and its labelled cases."""

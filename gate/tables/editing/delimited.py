@@ -1,0 +1,121 @@
+"""Edits CSV and TSV cell by cell, so that the user's quoting and line ends stay."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from gate.render.escape import for_spreadsheet
+from gate.tables import Table
+from gate.tables.delimited import Layout, find_layout
+from gate.tables.editing.edit import Edit, UnfitTextError
+from gate.text import normalise_column, quoted
+
+_SIGN_OR_NUMBER = re.compile(r"[-+]([0-9]+([.,][0-9]+)?)?")
+
+
+def edit_delimited(data: bytes, table: Table, wanted: Collection[str], edit: Edit) -> bytes:
+    layout = find_layout(data, table.path, wanted)
+    text = data.decode()
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    records = list(_records(text.removeprefix(mark), layout))
+    header = records[layout.header_index]
+    writer = _Writer(table.path, layout, _needing_quotes(header, text, layout))
+    names = [normalise_column(name) for name in header.values]
+    added = [column for column in edit.columns if column not in names]
+    names += added
+    if added:
+        for record in records[layout.header_index :]:
+            if record.values == header.values:  # Files that were joined end to end repeat their header.
+                writer.extend(record, added)
+            elif len(record.values) == len(header.values):
+                writer.extend(record, [""] * len(added))
+    for number, labels in edit.labels.items():
+        writer.put(records[number - 1], {names.index(column): label for column, label in labels.items()})
+    if edit.rows:
+        records[-1].end = records[-1].end or header.end or "\n"
+    for cells in edit.rows:
+        records.append(_Record(writer.line([cells.get(name, "") for name in names]), header.end, []))
+    return (mark + "".join(record.text + record.end for record in records)).encode()
+
+
+@dataclass
+class _Record:
+    text: str
+    end: str
+    values: list[str]
+
+    def cells(self, layout: Layout) -> list[str]:
+        """Each cell as it is written, quotes included."""
+        if not layout.quoted:
+            return self.text.split(layout.delimiter)
+        separator, padding = re.escape(layout.delimiter), " *" if layout.padded else ""
+        return re.findall(rf'({padding}"(?:[^"]+|"")*+"|[^{separator}]*){separator}', self.text + layout.delimiter)
+
+
+def _records(text: str, layout: Layout) -> Iterator[_Record]:
+    lines = list(io.StringIO(text, newline=""))
+    reader = csv.reader(
+        lines,
+        delimiter=layout.delimiter,
+        skipinitialspace=layout.padded,
+        quoting=csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE,
+    )
+    start = 0
+    for values in reader:
+        whole = "".join(lines[start : reader.line_num])
+        body = whole.rstrip("\r\n")
+        yield _Record(body, whole[len(body) :], values)
+        start = reader.line_num
+
+
+def _needing_quotes(header: _Record, text: str, layout: Layout) -> str:
+    """A pattern for the texts to put in quotes, in keeping with the rest of the file."""
+    if all(cell.startswith('"') for cell in header.cells(layout)):
+        return ""
+    if layout.delimiter == "\t":
+        return r'["\t\n]' if re.search(r'[\t\r\n]"', text) else r'^"|[\t\n]'
+    # A spreadsheet set to another separator would otherwise split the cell, and could find a formula in it.
+    return r'^ |["\n,;\t|]'
+
+
+@dataclass(frozen=True)
+class _Writer:
+    path: str
+    layout: Layout
+    needing_quotes: str
+
+    def extend(self, record: _Record, texts: list[str]) -> None:
+        record.text += "".join(self.layout.delimiter + self._cell(self._harmless(text)) for text in texts)
+
+    def put(self, record: _Record, labels: dict[int, str]) -> None:
+        cells = record.cells(self.layout)
+        cells += [""] * (max(labels) + 1 - len(cells))
+        for index, label in labels.items():
+            cells[index] = self._cell(label, first=not index)
+        record.text = self.layout.delimiter.join(cells)
+
+    def line(self, texts: list[str]) -> str:
+        cells = (self._cell(self._harmless(text), first=not index) for index, text in enumerate(texts))
+        return self.layout.delimiter.join(cells)
+
+    def _cell(self, text: str, *, first: bool = False) -> str:
+        if not self.layout.quoted:
+            if re.search(r"[\t\n]", text):
+                raise self._unfit(text, "has a tab or a line break, and this file does not quote its cells")
+        elif re.search(self.needing_quotes, text):
+            text = '"' + text.replace('"', '""') + '"'
+        return " " + text if self.layout.padded and not first else text
+
+    def _harmless(self, text: str) -> str:
+        # The usual guard, a leading apostrophe, would change what the judge reads.
+        bare = text.strip()
+        if for_spreadsheet(bare) != bare and not _SIGN_OR_NUMBER.fullmatch(bare):
+            raise self._unfit(text, f"starts with {quoted(bare[0])}, so a spreadsheet would run it")
+        if "\r" in text:
+            raise self._unfit(text, "has a carriage return, which would be read back as a line feed")
+        return text
+
+    def _unfit(self, text: str, reason: str) -> UnfitTextError:
+        return UnfitTextError(f"{self.path}: the text {quoted(text)} {reason}.")

@@ -1,0 +1,57 @@
+"""Small operations on the text in users' files."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable
+
+_ZERO_WIDTH = "\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+
+
+def whole_characters(text: str) -> str:
+    """Half an emoji, left by a cut in UTF-16, cannot be sent or printed. It becomes a question mark."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def visible(text: str) -> str:
+    """The text without zero-width characters."""
+    for character in "" if text.isascii() else _ZERO_WIDTH:
+        if character in text:
+            text = text.replace(character, "")
+    return text
+
+
+def normalise_text(text: str) -> str:
+    """A form in which letter case, Unicode form and runs of white space make no difference."""
+    return " ".join(unicodedata.normalize("NFKC", visible(text)).casefold().split())
+
+
+def normalise_column(name: str) -> str:
+    """The form in which column names are compared, and in which they key a row."""
+    return normalise_text(name)
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def quoted(value: object) -> str:
+    """A user's value as messages show it."""
+    return f"`{shorten(str(value), 80)}`"
+
+
+def listed(values: Iterable[object], most: int = 25) -> str:
+    names = [quoted(value) for value in values]
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def suggest(wrong: str, valid: Iterable[str]) -> str:
+    """A sentence that names a valid choice that is near, or else all of them."""
+    choices = list(valid)
+    by_lower = {choice.lower(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(wrong[:100].lower(), by_lower, n=1, cutoff=0.65):
+        return f"Did you mean {quoted(by_lower[nearest[0]])}?"
+    return f"The choices are {listed(choices)}." if choices else "Add it."

@@ -1,0 +1,99 @@
+"""`check --base`: the comparison."""
+
+import pytest
+
+from tests.support.changes import FEW, ROWS, against_base, sloppy, worsened
+from tests.support.judge_server import error, prompt_of
+from tests.support.projects import POINTWISE, PROMPT, obedient
+
+
+def test_a_clear_drop_warns_and_shows_before_and_after(folder):
+    folder.set_up(ROWS, policy=FEW).check()
+    run = against_base(worsened(folder))
+    assert (run.status, run.calls, run.check("kappa_drop")["result"]) == (0, 40, "warn")
+    assert [run.figures["base"][key] for key in ("kappa", "broken", "fixed")] == [1, 7, 0]
+    assert "but this change made it worse" in run.out
+    assert "Before: yes." in run.out
+
+
+@pytest.mark.parametrize(("most", "status"), [(0.35, 0), (0.349, 1)])
+def test_max_kappa_drop_is_exact_and_the_change_cannot_remove_it(folder, most, status):
+    run = against_base(worsened(folder, max_kappa_drop=most).set_up(policy=FEW))
+    assert run.status == status
+    assert "applies after the merge" in run.out
+
+
+def test_a_base_that_cannot_be_loaded_never_blocks(folder):
+    folder.set_up(ROWS, policy={**FEW, "max_kappa_drop": 0}).write("prompt.md", "No placeholder.").commit()
+    run = against_base(folder.write("prompt.md", PROMPT))
+    assert (run.status, run.check("kappa_drop")["result"]) == (0, "warn")
+
+
+@pytest.mark.parametrize(("status", "limit"), [(404, {"max_kappa_drop": 0}), (500, {})])
+def test_a_base_model_that_cannot_be_called_never_blocks(folder, status, limit):
+    policy = FEW | limit
+    folder.set_up(ROWS, model="retired", policy=policy).commit().set_up(policy=policy)
+    run = against_base(
+        folder, lambda body: error(status, retry_after=0) if body["model"] == "retired" else obedient(body)
+    )
+    assert (run.status, run.figures["base"]) == (0, None)
+    assert "could not be asked" in run.check("kappa_drop")["message"]
+    assert "but it was not compared with the base" in run.out
+
+
+@pytest.mark.parametrize("model", ["judge-1", "judge-2"])
+@pytest.mark.parametrize("status", [401, 402, 429, 503])
+def test_an_outage_does_not_waive_max_kappa_drop(folder, model, status):
+    def answer(body):
+        return sloppy(body) if "Be brief" in prompt_of(body) else error(status, retry_after=3600)
+
+    assert against_base(worsened(folder, max_kappa_drop=0.1).set_up(model=model, policy=FEW), answer).status == 3
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"reply": {"right": {"pattern": r"Verdict: (\w+)", "levels": ["no", "unsure", "yes"]}}},
+        {"reply": {"correct": POINTWISE["reply"]["right"]}, "labels": {"correct": "right"}},
+    ],
+)
+@pytest.mark.parametrize(("limit", "result"), [({}, "warn"), ({"max_kappa_drop": 0.1}, "fail")])
+def test_making_the_base_incomparable_does_not_waive_max_kappa_drop(folder, edit, limit, result):
+    run = against_base(worsened(folder, **limit).set_up(policy=FEW, **edit))
+    assert (run.check("kappa_drop")["result"], run.figures["base"]) == (result, None)
+
+
+def test_a_base_that_reads_a_column_which_is_gone_is_not_compared(folder):
+    folder.set_up(ROWS, policy=FEW).commit().write("prompt.md", PROMPT.replace("{{ answer }}", "{{ text }}"))
+    run = against_base(folder.write("cases.jsonl", [{"text": row["answer"], "right": row["right"]} for row in ROWS]))
+    assert (run.status, run.calls) == (0, 40)
+    assert "It reads `answer`" in run.check("kappa_drop")["message"]
+
+
+def test_a_change_that_causes_the_failure_is_named_in_the_verdict(folder):
+    run = against_base(worsened(folder, min_kappa=0.9))
+    assert run.out.splitlines()[-1].startswith("Failed: this change made the judge worse.")
+    assert run.check("kappa_drop")["value"] == "1.000 → 0.650"
+    assert run.out.count("undo the part of the change") == 1
+
+
+@pytest.mark.parametrize(("policy", "status", "calls"), [({}, 0, 40), ({"max_kappa_drop": 0.1}, 3, 0)])
+def test_the_budget_drops_the_base_only_where_it_decides_nothing(folder, policy, status, calls):
+    run = against_base(worsened(folder, max_calls=50, **policy))
+    assert (run.status, run.calls) == (status, calls)
+
+
+def test_a_base_on_an_endpoint_that_is_no_longer_set_up_never_blocks(folder):
+    policy = FEW | {"max_kappa_drop": 0}
+    run = against_base(folder.set_up(ROWS, endpoint="former", policy=policy).commit().set_up(policy=policy))
+    assert (run.status, run.check("kappa_drop")["result"]) == (0, "warn")
+
+
+def test_a_base_whose_request_is_refused_never_blocks(folder):
+    folder.set_up(ROWS, params={"bad": 1}, policy={**FEW, "max_kappa_drop": 0}).commit().set_up(policy=FEW)
+    assert against_base(folder, lambda body: error(400) if "bad" in body else obedient(body)).status == 0
+
+
+def test_an_unknown_ref_is_bad_input(folder):
+    run = folder.set_up(ROWS).commit().check("--base", "nowhere")
+    assert (run.status, run.calls) == (2, 0)

@@ -1,0 +1,58 @@
+import pytest
+
+from gate.config.rubric import rubric_faults
+from tests.support.configs import RUBRIC, WITH_RUBRIC, project, refusal
+
+
+def judge(rubric=RUBRIC, **keys):
+    return project({"rubric.yml": rubric}, **WITH_RUBRIC | keys).judge("j")
+
+
+@pytest.mark.parametrize("name", ["quality", "Overall", "answer_quality", "overallScore", "clear and correct"])
+def test_a_blended_criterion_is_a_fault(name):
+    assert rubric_faults(name, judge().criteria["ok"].rubric) == (f"`{name}` blends several things into one score",)
+
+
+@pytest.mark.parametrize("name", ["groundedness", "citation_quality", "brand_voice", "format", "正確さ"])
+def test_a_single_criterion_is_no_fault(name):
+    assert rubric_faults(name, judge().criteria["ok"].rubric) == ()
+
+
+@pytest.mark.parametrize("level", ["Wrong.", "{means: Wrong.}", "{means: Wrong., example: ' '}"])
+def test_a_level_without_an_example_is_a_fault(level):
+    rubric = judge(RUBRIC.replace("{means: Wrong., example: Spiders have six legs.}", level)).criteria["ok"].rubric
+    assert rubric_faults("ok", rubric) == ("there is no example for level `no`",)
+
+
+def test_an_edit_to_one_criterion_changes_only_its_own_request():
+    two = RUBRIC + RUBRIC.replace("criteria:\n  ok", "  kind").replace("Is it right?", "Is it kind?")
+    before, after = judge(two), judge(two.replace("Is it kind?", "Is it polite?"))
+    assert [
+        prompt.messages == after.method.prompts[name].messages for name, prompt in before.method.prompts.items()
+    ] == [
+        True,
+        False,
+    ]
+    assert before.fingerprint != after.fingerprint
+
+
+def test_in_a_pair_quotes_may_come_from_either_answer():
+    rubric = RUBRIC.replace("    levels:", "    quote_from: answer\n    levels:")
+    criterion = judge(rubric, compare="[answer, rival]").criteria["ok"]
+    assert (criterion.reading.quote_from, criterion.reading.allowed) == (("answer", "rival"), ("a", "b", "tie"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("question:", "qestion:", "line 3: unknown key `qestion`. Did you mean `question`?"),
+        ("Wrong.,", "Wrong, or absent,", "line 5: unknown key `or absent`"),
+        ("      yes:", "      no:", "line 6: the key `no` appears twice"),
+        ("      yes:", "      No:", "line 4: give 2 to 21 levels that differ"),
+        ("      yes:", "      #", "line 4: `levels` has the wrong number of entries. Give it at least 2."),
+        ("    levels:", "    quote_from: [source]\n    levels:", "line 4: the judge does not see `source`"),
+        ("Is it right?", "Question: is it right?", "line 3: this is not valid YAML"),
+    ],
+)
+def test_a_bad_rubric_is_refused_with_its_line(old, new, words):
+    assert refusal(judge, RUBRIC.replace(old, new)).startswith(f"rubric.yml, {words}")

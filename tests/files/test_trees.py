@@ -1,0 +1,94 @@
+import os
+import subprocess
+
+import pytest
+
+from gate.config.project import open_local_project
+from gate.files.git import GitTree
+from gate.files.tree import SUBMODULE_MODE, FolderTree
+from tests.support.configs import MemoryTree, config, refusal, setup
+
+LINKS = {
+    "link.md": "prompts/a.md",
+    "folder": "prompts",
+    "prompts/up.md": "../link.md",
+    "out.md": "../outside.md",
+    "away": "..",
+    "loop.md": "loop.md",
+    "dangling.md": "gone.md",
+    "checkout.md": ".git/config",
+}
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("trees") / "repository"
+    (root / "prompts").mkdir(parents=True)
+    (root / "prompts/a.md").write_text("inside")
+    (root.parent / "outside.md").write_text("outside")
+    (root.parent / "outside.yml").write_text(config())
+    (root / "gate.yml").write_text(config(prompt="../outside.md"))
+    for name, target in (LINKS | {"absolute.md": root.parent / "outside.md", "out.yml": "../outside.yml"}).items():
+        (root / name).symlink_to(target)
+    environ = {"PATH": os.environ["PATH"], "GIT_CONFIG_GLOBAL": os.devnull}
+    for command in ("init -q", "add .", "-c user.name=test -c user.email=test@example.com commit -qm first"):
+        subprocess.run(["git", *command.split()], cwd=root, env=environ, check=True)
+    return root
+
+
+@pytest.fixture(scope="module", params=["folder", "commit"])
+def tree(request, root):
+    return FolderTree(root, root) if request.param == "folder" else GitTree(root, "HEAD")
+
+
+@pytest.mark.parametrize("path", ["prompts/a.md", "link.md", "folder/a.md", "folder/up.md"])
+def test_symlinks_inside_the_repository_are_followed(tree, root, path):
+    assert tree.read(path, 100) == b"inside"
+    assert tree.version(path) == GitTree(root, "HEAD").entry("prompts/a.md").sha
+
+
+@pytest.mark.parametrize("path", ["../outside.md", "out.md", "away/outside.md", "absolute.md"])
+def test_nothing_outside_the_repository_is_read(tree, path):
+    assert (
+        refusal(tree.read, path, 100)
+        == f"{path}: this path or its symlink leaves the repository. Move the file inside it."
+    )
+
+
+@pytest.mark.parametrize("path", ["gone.md", "dangling.md", "prompts"])
+def test_what_is_no_file_is_absent(tree, path):
+    assert (tree.read(path, 100), tree.version(path)) == (None, None)
+
+
+def test_a_loop_of_symlinks_is_refused(tree):
+    assert "loop" in refusal(tree.read, "loop.md", 100).removeprefix("loop.md")
+
+
+def test_a_file_may_be_as_large_as_its_limit_and_no_larger(tree):
+    assert tree.read("link.md", 6) == b"inside"
+    assert "6 bytes, over the limit of 5" in refusal(tree.read, "link.md", 5)
+
+
+@pytest.mark.parametrize("path", [".git/config", "checkout.md"])
+def test_gits_own_files_are_not_read(root, path):
+    assert "leaves the repository" in refusal(FolderTree(root, root).read, path, 1000)
+
+
+def test_a_local_project_is_held_to_its_repository(root):
+    assert "leaves the repository" in refusal(open_local_project(root / "gate.yml").judge, "j")
+    assert "leaves the repository" in refusal(open_local_project, root / "out.yml")
+    assert "kappa-gate init" in refusal(open_local_project, root / "gone.yml")
+
+
+def test_an_unknown_ref_is_refused(root):
+    assert "git cannot read `--help`" in refusal(GitTree, root, "--help")
+
+
+def test_a_file_in_a_submodule_names_the_way_out():
+    assert "`source: workspace`" in refusal(MemoryTree({"data": ""}, {"data": SUBMODULE_MODE}).read, "data/a.csv", 9)
+
+
+@pytest.mark.parametrize("file", ["cases.csv", "prompt.md", "gate.yml"])
+def test_a_git_lfs_pointer_is_named_as_one(file):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 123\n"
+    assert refusal(setup, {file: pointer}).startswith(f"{file}: this is a Git LFS pointer")

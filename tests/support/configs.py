@@ -1,0 +1,105 @@
+"""Small projects, held in memory, for the readers' tests."""
+
+import io
+import zipfile
+
+import openpyxl
+import pytest
+
+from gate.cases.setup import load_setup
+from gate.config.project import open_project
+from gate.errors import InputError
+from gate.files.tree import CommitTree, Entry
+from gate.judges.registry import source_for
+from gate.judges.source import Query
+
+RUBRIC = """\
+criteria:
+  ok:
+    question: Is it right?
+    levels:
+      no: {means: Wrong., example: Spiders have six legs.}
+      yes: {means: Right., example: Spiders have eight legs.}
+"""
+PROMPT = "Q: {{ question }}\nA: {{ answer }}\n"
+CASES = "id,question,answer,ok\n1,Capital of Peru?,Lima,yes\n2,Capital of Chile?,Quito,no\n"
+OWN = {
+    "model": "m",
+    "prompt": "prompt.md",
+    "cases": "cases.csv",
+    "generator": "human",
+    "reply": "{ok: {field: ok, levels: [no, yes]}}",
+}
+WITH_RUBRIC = {"prompt": None, "reply": None, "rubric": "rubric.yml", "show": "[question, answer]"}
+
+
+class MemoryTree(CommitTree):
+    def __init__(self, files, modes=None):
+        self.files = {path: data if isinstance(data, bytes) else data.encode() for path, data in files.items()}
+        self.modes = modes or {}
+
+    def entry(self, path):
+        return Entry(self.modes.get(path, "100644"), path, len(self.files[path])) if path in self.files else None
+
+    def blob(self, sha):
+        return self.files[sha]
+
+
+def config(**keys):
+    """One judge, `j`. The keys of OWN stand on lines 4 to 8, in that order, and others follow."""
+    lines = [f"    {key}: {value}\n" for key, value in (OWN | keys).items() if value is not None]
+    return "version: 1\njudges:\n  j:\n" + "".join(lines)
+
+
+def project(files=None, **keys):
+    usual = {"gate.yml": config(**keys), "prompt.md": PROMPT, "rubric.yml": RUBRIC, "cases.csv": CASES}
+    return open_project(MemoryTree(usual | (files or {})), "gate.yml")
+
+
+def setup(files=None, **keys):
+    return load_setup(project(files, **keys), "j")
+
+
+def exam_of(content, suffix="csv", **keys):
+    return setup({f"cases.{suffix}": content}, cases=f"cases.{suffix}", **keys)
+
+
+def read(setup, criterion="ok"):
+    """Each labelled case as its id, its answer and its label."""
+    levels = setup.judge.criteria[criterion].scale.levels
+    return [(one.case.id, one.case.row["answer"], levels[one.label.level]) for one in setup.labels[criterion].cases]
+
+
+def refusal(reader, *arguments, **keys):
+    with pytest.raises(InputError) as caught:
+        reader(*arguments, **keys)
+    return str(caught.value)
+
+
+def workbook(rows, edit=None):
+    book, packed = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    if edit:
+        edit(book)
+    book.save(packed)
+    return packed.getvalue()
+
+
+def repack(data, name, change, method=zipfile.ZIP_DEFLATED):
+    source, packed = zipfile.ZipFile(io.BytesIO(data)), io.BytesIO()
+    with zipfile.ZipFile(packed, "w", method) as archive:
+        for part in source.namelist():
+            archive.writestr(part, change(source.read(part)) if part == name else source.read(part))
+    return packed.getvalue()
+
+
+def calls(judge, row, **options):
+    """The calls for the judge's first criterion."""
+    return source_for(judge).calls(Query(next(iter(judge.criteria.values())), row, **options))
+
+
+def messages(judge, row=None):
+    """What the judge is sent for its first criterion, by role."""
+    sent = calls(judge, row or dict.fromkeys(judge.shown, ""))[0].body()["messages"]
+    return {message["role"]: message["content"] for message in sent}
