@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from gate.config.code_files import code_files
 from gate.config.document import YamlSource, read_document
 from gate.config.judge import Judge
 from gate.config.judge_builder import build_judge
@@ -39,9 +40,10 @@ class Project:
         return beside(self.source.path, relative)
 
     def prompts(self, name: str) -> list[str]:
-        """Each is a path, or a path and a constant."""
+        """The files that decide a judge's verdicts. Each is a path, or a path and a constant."""
         entry = self.entry(name)
-        return [self.path(reference) for reference in (entry.system, entry.rubric, entry.prompt) if reference]
+        named = filter(None, (entry.system, entry.rubric, entry.prompt, entry.messages))
+        return [*map(self.path, named), *code_files(JudgeEntry(self.tree, self.source, name, entry))]
 
     def data_files(self, name: str) -> list[str]:
         """The files that hold a judge's cases and labels."""

@@ -108,6 +108,12 @@ class JudgeConfig(Section):
         "double",
         description="`double` fills `{{ column }}`; `single` fills `{column}`, as `str.format` does.",
     )
+    messages: FilePath | None = Field(None, description="Your own list of chat messages: a JSON or YAML file.")
+    python: FilePath | None = Field(None, description="Your own function, as `FILE.py:FUNCTION`.")
+    command: tuple[Text, ...] = Field((), description="A program that speaks the worker protocol, with its arguments.")
+    watch: Annotated[tuple[FilePath, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])] = Field(
+        (), description="Other files that decide a code judge's verdicts, as globs. Required with `command`."
+    )
     verdicts: dict[Name, Names] = Field(
         {},
         max_length=limits.CRITERIA,
