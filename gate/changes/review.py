@@ -69,7 +69,8 @@ def review_change(
     if latest:
         notices += change_notices.about_stale_branch(latest, old, new, head, base, measured=bases)
     samples = min((project.config.samples for project in (new, old, latest) if project), default=0)
-    return Change(tuple(setups), tuple(dict.fromkeys(notices)), samples, bases)
+    distinct = tuple(notice for index, notice in enumerate(notices) if notice not in notices[:index])
+    return Change(tuple(setups), distinct, samples, bases)
 
 
 def _is_untouched(name: str, old: Project, new: Project) -> bool:
