@@ -38,6 +38,16 @@ class ChatPrompt:
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(column for template in self.templates for column in template.columns))
 
+    def facts(self) -> list[object]:
+        """This prompt's part of the judge's fingerprint. The usual roles go unsaid, as in stored reports."""
+        roles = [role for role, _ in self.messages]
+        unusual_roles = [] if roles in (["user"], ["system", "user"]) else [roles]
+        return [
+            [(template.texts, template.columns) for template in self.templates],
+            self.response_format,
+            *unusual_roles,
+        ]
+
 
 def _property_names(value: object) -> Iterator[list[str]]:
     if isinstance(value, list):

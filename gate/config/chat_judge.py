@@ -9,11 +9,11 @@ from gate.config.criterion import Criterion, Reading
 from gate.config.document import YamlSource, read_document
 from gate.config.judge import Judge
 from gate.config.judge_entry import JudgeEntry
+from gate.config.messages_file import parse_messages
 from gate.config.reply import check_weighting, level_scale, pair_levels, quote_sources, reply_criterion
 from gate.config.rubric import Rubric, RubricCriterion
 from gate.config.scale import PAIR_LEVELS, Scale
 from gate.config.template import Template, double_placeholders, parse_template, single_placeholders
-from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import require
 from gate.text import listed, normalise_column, quoted
@@ -34,13 +34,7 @@ class ChatMethod:
         return [text for prompt in prompts for template in prompt.templates for text in template.texts]
 
     def facts(self, judge: Judge) -> list[object]:
-        criteria = {
-            name: [
-                [[(template.texts, template.columns) for template in prompt.templates], prompt.response_format],
-                judge.criteria[name].facts(),
-            ]
-            for name, prompt in self.prompts.items()
-        }
+        criteria = {name: [prompt.facts(), judge.criteria[name].facts()] for name, prompt in self.prompts.items()}
         model = self.model
         return [model.name, model.endpoint, model.params, judge.compare, criteria, *model.schema_order]
 
@@ -73,25 +67,22 @@ def build_rubric_judge(entry: JudgeEntry) -> Judge:
 
 
 def build_prompt_judge(entry: JudgeEntry) -> Judge:
+    """Builds a judge from `prompt` or from `messages`."""
     config, model = entry.config, _chat_model(entry)
+    kind = "messages" if config.messages else "prompt"
     if not config.reply:
-        raise entry.error("prompt", "add `reply`, which says how to read each criterion's verdict.")
+        raise entry.error(kind, "add `reply`, which says how to read each criterion's verdict.")
     if "response_format" in config.model_fields_set:
         raise entry.error("response_format", "with your own prompt, put `response_format` under `params`.")
     if "reversed_levels" in config.probes:
         raise entry.error("probes", "`reversed_levels` needs a `rubric`, and this judge has a `prompt`. Remove it.")
-    prompt = _own_prompt(entry)
+    prompt = _own_prompt(entry, kind)
     shown = prompt.columns
     if config.show and (hidden := [column for column in shown if column not in map(normalise_column, config.show)]):
         raise entry.error("show", f"the prompt uses {listed(hidden)}, which `show` does not allow.")
     for column in entry.compare or ():
         if column not in shown:
             raise entry.error("compare", f"the prompt has no placeholder for {quoted(column)}. Add one.")
-    for name, reply in config.reply.items():
-        if not (reply.pattern or reply.field):
-            raise InputError(
-                f"{entry.place('reply', name)}: {quoted(name)} needs either `pattern` or `field`, and not both."
-            )
     criteria = [
         reply_criterion(entry, name, reply, shown, pairwise=bool(entry.compare)) for name, reply in config.reply.items()
     ]
@@ -100,6 +91,7 @@ def build_prompt_judge(entry: JudgeEntry) -> Judge:
 
 def _chat_model(entry: JudgeEntry) -> ChatModel:
     config = entry.config
+    entry.refuse(["watch"], "this judge runs no code")
     for key in ("model", "generator"):
         if key not in config.model_fields_set:
             raise entry.error(key, f"the key {quoted(key)} is missing here. Add it.")
@@ -134,18 +126,31 @@ def _rubric_prompt(
     )
 
 
-def _own_prompt(entry: JudgeEntry) -> ChatPrompt:
-    style, path, text = entry.config.placeholders, entry.path("prompt"), entry.prompt("prompt") or ""
+def _own_prompt(entry: JudgeEntry, kind: str) -> ChatPrompt:
+    style, path, text = entry.config.placeholders, entry.path(kind), entry.prompt(kind) or ""
     if style == "double" and "{{" not in text and single_placeholders(text):
-        raise entry.error("prompt", f"{path} has placeholders like `{{name}}`. Set `placeholders: single`.")
-    user, system = parse_template(text, style, path), _system_template(entry)
-    prompt = ChatPrompt((("system", system), ("user", user)) if system else (("user", user),))
+        raise entry.error(kind, f"{path} has placeholders like `{{name}}`. Set `placeholders: single`.")
+    if kind == "messages":
+        entry.refuse(["system"], "`messages` holds the whole conversation")
+        messages = [
+            (role, _message_template(content, style, f"{path}, message {number}"))
+            for number, (role, content) in enumerate(parse_messages(text, path), 1)
+        ]
+    else:
+        system = _system_template(entry)
+        messages = [*([("system", system)] if system else []), ("user", parse_template(text, style, path))]
+    prompt = ChatPrompt(tuple(messages))
     if not prompt.columns:
         other = "double" if style == "single" else "single"
         found = double_placeholders(text) if other == "double" else single_placeholders(text)
         advice = f"Set `placeholders: {other}`." if found else "Add one, such as `{{ answer }}`."
-        raise entry.error("prompt", f"{path} has no placeholder, so the judge would see no case. {advice}")
+        raise entry.error(kind, f"{path} has no placeholder, so the judge would see no case. {advice}")
     return prompt
+
+
+def _message_template(text: str, style: str, place: str) -> Template:
+    is_formatted = style == "double" or single_placeholders(text) or "{{" in text
+    return parse_template(text, style, place) if is_formatted else Template((text,))
 
 
 def _system_template(entry: JudgeEntry) -> Template | None:

@@ -9,7 +9,7 @@ from gate.config.reply import reply_criterion
 from gate.config.reply_schema import ReplyConfig
 from gate.text import normalise_column, quoted, suggest
 
-_CALL_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "probes")
+_CALL_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "probes", "watch")
 
 
 @dataclass(frozen=True, eq=False)
