@@ -1,27 +1,63 @@
 """Files of cases, in every format, read as rows of text."""
 
-from collections.abc import Collection
+import json
+import shlex
+from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 
 from gate.errors import InputError
-from gate.tables.delimited import read_delimited
-from gate.tables.records import read_records
+from gate.tables.delimited import delimited_rows, read_delimited
+from gate.tables.records import is_array, line_rows, read_records, record_cells, refuse_wrapped_cases
 from gate.tables.table import Row, Table
 
-__all__ = ["Row", "Table", "read_table"]
+__all__ = ["Row", "Table", "iter_rows", "read_table", "record_cells"]
 
 
-def read_table(data: bytes, path: str, wanted: Collection[str]) -> Table:
-    """`wanted` holds the loose names of the expected columns. They pick out the header row and the sheet."""
-    suffix = PurePosixPath(path).suffix.lower()
+def read_table(data: bytes, path: str, wanted: Collection[str], rows: str | None = None) -> Table:
+    """The table in a file, whose suffix gives its format.
+
+    `wanted` holds the normalised names of the expected columns, which pick out the header row and the sheet.
+    `rows` is the dotted path of an array inside a JSON object.
+    """
+    kind = file_format(path)
     if not data or data.isspace():
         raise InputError(f"{path}, line 1: this file is empty. It needs a header and a row for each case.")
-    if suffix in (".csv", ".tsv"):
+    if kind == "json":
+        return read_records(data, path, wanted, rows)
+    if rows is not None:
+        raise InputError(f"{path}: `rows` names an array in a JSON file, and this file is not JSON. Remove `rows`.")
+    if kind == "csv":
         return read_delimited(data, path, wanted)
-    if suffix in (".jsonl", ".json"):
-        return read_records(data, path)
-    if suffix == ".xlsx":
-        from gate.tables.workbook import read_workbook  # openpyxl is slow to import.
+    from gate.tables.workbook import read_workbook  # openpyxl is slow to import.
 
-        return read_workbook(data, path, wanted)
-    raise InputError(f"{path}: cases must be in a .csv, .tsv, .jsonl, .json or .xlsx file. Save it as one.")
+    return read_workbook(data, path, wanted)
+
+
+def iter_rows(data: bytes, path: str, wanted: Collection[str]) -> Iterator[Row]:
+    """The rows of a file, one at a time. CSV, TSV and JSON Lines may then have any number of them."""
+    kind = file_format(path)
+    if kind == "csv":
+        return delimited_rows(data, path, wanted)
+    if kind == "json" and not is_array(data):
+        refuse_wrapped_cases(data, path, wanted)
+        return line_rows(data, path)
+    return iter(read_table(data, path, wanted).rows)
+
+
+def file_format(path: str) -> str:
+    """`csv`, `json` or `xlsx`."""
+    file = PurePosixPath(path)
+    suffix = file.suffix.lower()
+    if kind := {".csv": "csv", ".tsv": "csv", ".jsonl": "json", ".json": "json", ".xlsx": "xlsx"}.get(suffix):
+        return kind
+    if suffix == ".parquet":
+        source, target = (json.dumps(str(name), ensure_ascii=False) for name in (file, file.with_suffix(".jsonl")))
+        code = (
+            f'import pandas; pandas.read_parquet({source}, dtype_backend="numpy_nullable")'
+            f'.to_json({target}, orient="records", lines=True, date_format="iso", double_precision=15)'
+        )
+        raise InputError(
+            f"{path}: Kappa Gate does not read Parquet. Convert it to JSON Lines, with pandas and pyarrow "
+            f"installed, and name that file instead: python -c {shlex.quote(code)}"
+        )
+    raise InputError(f"{path}: cases must be in a .csv, .tsv, .jsonl, .json or .xlsx file. Use one of those.")

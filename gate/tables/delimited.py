@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import io
 import itertools
 import re
 from collections.abc import Collection, Iterator
@@ -10,9 +9,10 @@ from dataclasses import dataclass, replace
 
 from gate.errors import InputError
 from gate.files import limits
-from gate.files.decoding import not_utf8, undecodable_place
+from gate.files.decoding import open_text
 from gate.tables.table import (
     HEADER_WITHIN,
+    Row,
     Table,
     best_header,
     check_extent,
@@ -45,8 +45,6 @@ def read_delimited(data: bytes, path: str, wanted: Collection[str]) -> Table:
 
 def find_layout(data: bytes, path: str, wanted: Collection[str]) -> Layout:
     """The separator is the one under which some row near the top names the most wanted columns."""
-    if b"\0" in data[:8]:
-        raise not_utf8(f"{path}, line 1")
     candidates = []
     for delimiter in "\t,;|" if path.lower().endswith(".tsv") else ",;\t|":
         for quoted in (True, False) if delimiter == "\t" else (True,):
@@ -160,14 +158,14 @@ def read_grid(data: bytes, path: str, layout: Layout) -> Iterator[list[str]]:
 
 
 def read_lines(data: bytes, path: str) -> Iterator[str]:
-    """The lines, decoded one at a time so that a large file is not held twice."""
-    stream = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
-    number = 0
-    try:
-        while line := stream.readline(limits.RECORD_CHARACTERS + 1):
-            number += 1
-            if len(line) > limits.RECORD_CHARACTERS:
-                raise record_too_long(f"{path}, line {number}")
-            yield line
-    except UnicodeDecodeError:
-        raise not_utf8(undecodable_place(data, path)) from None
+    with open_text(data, path) as stream:
+        yield from stream
+
+
+def delimited_rows(data: bytes, path: str, wanted: Collection[str]) -> Iterator[Row]:
+    layout = find_layout(data, path, wanted)
+    grid = itertools.islice(read_grid(data, path, layout), layout.header_index, None)
+    header, first = next(grid, []), layout.header_index
+    while part := list(itertools.islice(grid, 1_000)):
+        yield from table_from_grid(path, [*[[]] * first, header, *part], first).rows
+        first += len(part)

@@ -21,13 +21,17 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """`unit` is what rows are counted in for this format: row, line or record."""
+    """The rows of a file under its normalised column names.
+
+    `unit` is what rows are counted in: row, line or record. `array_keys` lead to the rows inside a JSON object.
+    """
 
     path: str
     unit: str
     columns: tuple[str, ...]
     rows: Sequence[Row]
     header_number: int = 1
+    array_keys: tuple[str, ...] = ()
 
     def place(self, row: Row) -> str:
         return f"{self.path}, {self.unit} {row.number}"

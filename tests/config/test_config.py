@@ -155,7 +155,7 @@ def test_a_likely_mistake_gets_its_own_remedy_and_no_more(text, ending):
         ("# nothing yet\n", "line 1: this file is empty or has no keys. It needs `version:`, `judges:`."),
         (config().replace("1", "2"), "line 1: `version`: this release of Kappa Gate reads version 1"),
         (config(provenance="Café").encode("cp1252"), "line 9: this file is not UTF-8"),
-        (config().encode("utf-16-le"), "line 1: this holds a NUL"),
+        (config().encode("utf-16-le"), "line 1: this file is not UTF-8"),
     ],
     ids=["empty", "version", "Windows-1252", "UTF-16"],
 )

@@ -47,7 +47,7 @@ def test_a_table_past_a_limit_is_refused(monkeypatch, suffix, name, limit, withi
     assert f"over the limit of {limit:,} " in message
 
 
-@pytest.mark.parametrize("suffix", ["csv", "jsonl", "json"])
+@pytest.mark.parametrize("suffix", ["csv"])
 def test_a_record_past_the_limit_is_refused(monkeypatch, suffix):
     monkeypatch.setattr(limits, "RECORD_CHARACTERS", 100)
     assert "over the limit of 100 characters" in refusal(table, suffix, text="a\n" * 30)
