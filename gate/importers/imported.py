@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from gate.tables.records import record_cells
+from gate.tables import record_cells
 
 
 class Foreign(BaseModel):

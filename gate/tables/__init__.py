@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 from gate.errors import InputError
 from gate.tables.delimited import delimited_rows, read_delimited
 from gate.tables.records import is_array, line_rows, read_records, record_cells, refuse_wrapped_cases
-from gate.tables.table import Row, Table
+from gate.tables.table import Row, Table, annotator_column
 
-__all__ = ["Row", "Table", "iter_rows", "read_table", "record_cells"]
+__all__ = ["Row", "Table", "annotator_column", "iter_rows", "read_table", "record_cells"]
 
 
 def read_table(data: bytes, path: str, wanted: Collection[str], rows: str | None = None) -> Table:

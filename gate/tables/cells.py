@@ -1,8 +1,11 @@
-"""Cells whose value in the file was not text: a number, a truth value, a list, an object or null."""
+"""What a cell holds: plain text, a JSON value that was not text, or text that a spreadsheet would run."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
 
 
 class JsonCell(str):
@@ -23,3 +26,8 @@ def strings_in(value: Any) -> Iterator[str]:
     elif isinstance(value, list | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from strings_in(item)
+
+
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet that opens a CSV file could run this cell."""
+    return bool(_FORMULA.match(text))

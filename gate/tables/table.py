@@ -37,6 +37,11 @@ class Table:
         return f"{self.path}, {self.unit} {row.number}"
 
 
+def annotator_column(criterion: str, annotator: str) -> str:
+    """The name of the column that holds one person's labels."""
+    return normalise_column(f"{criterion}_by_{annotator}")
+
+
 def check_extent(path: str, rows: int, columns: int) -> None:
     if rows <= limits.ROWS and columns <= limits.COLUMNS and rows * columns <= limits.CELLS:
         return

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from gate.render.escape import for_spreadsheet
 from gate.tables import Table
+from gate.tables.cells import is_formula
 from gate.tables.delimited import Layout, find_layout
 from gate.tables.editing.edit import Edit, UnfitTextError
 from gate.text import normalise_column, quoted
@@ -111,7 +111,7 @@ class _Writer:
     def _harmless(self, text: str) -> str:
         # The usual guard, a leading apostrophe, would change what the judge reads.
         bare = text.strip()
-        if for_spreadsheet(bare) != bare and not _SIGN_OR_NUMBER.fullmatch(bare):
+        if is_formula(bare) and not _SIGN_OR_NUMBER.fullmatch(bare):
             raise self._unfit(text, f"starts with {quoted(bare[0])}, so a spreadsheet would run it")
         if "\r" in text:
             raise self._unfit(text, "has a carriage return, which would be read back as a line feed")
