@@ -10,7 +10,7 @@ from gate.config.scale import Mark, Scale, normalise_level
 
 @dataclass(frozen=True)
 class Reading:
-    """Where a reply holds its verdict: by `pattern`, or at the dotted path `field` of its JSON."""
+    """Where a reply holds its verdict: by at most one of `pattern`, `field`, `after` and `between`."""
 
     pattern: str | None
     field: str | None
@@ -19,11 +19,13 @@ class Reading:
     evidence: str | None
     note: str | None
     quote_from: tuple[str, ...]
+    after: str | None = None
+    between: tuple[str, str] | None = None
 
     @property
     def locates_verdict(self) -> bool:
         """Whether the config says where in a longer reply the verdict is."""
-        return bool(self.pattern or self.field)
+        return bool(self.pattern or self.field or self.after or self.between)
 
 
 @dataclass(frozen=True)
@@ -46,4 +48,12 @@ class Criterion:
         """This criterion's part of the judge's fingerprint."""
         scale, reading = self.scale, self.reading
         where = [reading.pattern, reading.field, reading.evidence, reading.note, reading.quote_from]
-        return [scale.levels, scale.range, scale.pass_at, reading.allowed, reading.values, where]
+        facts: list[object] = [scale.levels, scale.range, scale.pass_at, reading.allowed, reading.values, where]
+        # These join only when they are set, so that stored reports of other judges keep their fingerprints.
+        optional = {
+            "after": reading.after,
+            "between": reading.between,
+            "pass_below": scale.pass_below,
+            "categorical": scale.categorical or None,
+        }
+        return facts + [[name, value] for name, value in optional.items() if value is not None]

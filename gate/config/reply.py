@@ -9,7 +9,7 @@ from gate.config.reply_schema import ReplyConfig
 from gate.config.scale import PAIR_LEVELS, Scale, normalise_level
 from gate.errors import InputError
 from gate.files import limits
-from gate.text import normalise_column, quoted, suggest
+from gate.text import listed, normalise_column, quoted, suggest
 
 _MOST_REPEATS = 100_000
 
@@ -18,8 +18,11 @@ def reply_criterion(
     entry: JudgeEntry, name: str, reply: ReplyConfig, shown: tuple[str, ...], *, pairwise: bool
 ) -> Criterion:
     place = entry.place("reply", name)
-    if reply.pattern and reply.field:
-        raise InputError(f"{place}: {quoted(name)} needs either `pattern` or `field`, and not both.")
+    forms = [key for key in ("after", "between", "field", "pattern") if getattr(reply, key)]
+    if len(forms) > 1:
+        raise InputError(f"{place}: {listed(forms)} each say where the verdict of {quoted(name)} is. Keep one.")
+    if not all(marker.strip() for marker in reply.between or [reply.after or "unset"]):
+        raise InputError(f"{place}: a marker cannot be only white space. Give the text that the judge writes.")
     if reply.pattern:
         _check_pattern(reply.pattern, entry.place("reply", name, "pattern"))
     if (reply.evidence or reply.note) and not reply.field:
@@ -27,7 +30,9 @@ def reply_criterion(
     scale, allowed = _reply_scale(reply, pairwise, place)
     values = _reply_values(reply, scale, allowed, entry.place("reply", name, "values"))
     sources = quote_sources(reply.quote_from, shown, entry.compare, place)
-    reading = Reading(reply.pattern, reply.field, allowed, values, reply.evidence, reply.note, sources)
+    reading = Reading(
+        reply.pattern, reply.field, allowed, values, reply.evidence, reply.note, sources, reply.after, reply.between
+    )
     criterion = Criterion(name, scale, reading, reply.kappa)
     check_weighting(criterion, place)
     return criterion
@@ -40,27 +45,34 @@ def _reply_values(reply: ReplyConfig, scale: Scale, allowed: tuple[str, ...], pl
         if mark is None or scale.levels[mark.level] not in allowed:
             raise InputError(f"{place}: {quoted(level)} in `values` is no level. {suggest(level, allowed)}")
         if values.setdefault(normalise_level(text), level) != level:
-            raise InputError(f"{place}: {quoted(text)} stands in `values` in two spellings. Remove one.")
+            raise InputError(f"{place}: {quoted(text)} appears in `values` in two spellings. Remove one.")
     return values
 
 
 def _reply_scale(reply: ReplyConfig, pairwise: bool, place: str) -> tuple[Scale, tuple[str, ...]]:
     """The scale, and the levels of it that a reply may give."""
+    cuts = {key: cut for key in ("pass_at", "pass_below") if (cut := getattr(reply, key)) is not None}
     if pairwise:
         allowed = pair_levels(reply.levels or PAIR_LEVELS)
-        if not allowed or reply.range or reply.pass_at is not None:
+        if not allowed or reply.range or cuts:
             raise InputError(
                 f"{place}: with `compare`, the levels are [a, b] or [a, b, tie]. "
                 "Map the judge's own words to them with `values`."
             )
         return Scale(PAIR_LEVELS, pairwise=True), allowed
-    if reply.levels and not reply.range and reply.pass_at is None:
-        return level_scale(reply.levels, place), reply.levels
-    if reply.levels or not reply.range or reply.pass_at is None:
-        raise InputError(f"{place}: give either `levels`, or `range` with `pass_at`.")
-    if not reply.range[0] < reply.pass_at <= reply.range[1]:
-        raise InputError(f"{place}: `pass_at` must be above the start of `range`, and not above its end.")
-    return Scale(("fail", "pass"), range=reply.range, pass_at=reply.pass_at), ("fail", "pass")
+    if reply.levels and not reply.range and not cuts:
+        return level_scale(reply.levels, place, ordered=reply.ordered), reply.levels
+    if reply.levels or not reply.range or not cuts:
+        raise InputError(f"{place}: give either `levels`, or `range` with `pass_at` or `pass_below`.")
+    if len(cuts) > 1:
+        raise InputError(f"{place}: keep `pass_at` if a higher score is better, or `pass_below` if a lower one is.")
+    if not reply.ordered:
+        raise InputError(f"{place}: `ordered: false` goes with `levels`, and this is a `range`. Remove it.")
+    for key, cut in cuts.items():
+        if not reply.range[0] < cut <= reply.range[1]:
+            raise InputError(f"{place}: `{key}` must be above the start of `range`, and not above its end.")
+    scale = Scale(("fail", "pass"), range=reply.range, pass_at=reply.pass_at, pass_below=reply.pass_below)
+    return scale, scale.levels
 
 
 def pair_levels(levels: tuple[str, ...]) -> tuple[str, ...] | None:
@@ -68,13 +80,13 @@ def pair_levels(levels: tuple[str, ...]) -> tuple[str, ...] | None:
     return names if {"a", "b"} <= set(names) <= set(PAIR_LEVELS) else None
 
 
-def level_scale(levels: tuple[str, ...], place: str) -> Scale:
+def level_scale(levels: tuple[str, ...], place: str, *, ordered: bool = True) -> Scale:
     spellings = set(map(normalise_level, levels))
     if not 2 <= len(levels) <= limits.LEVELS or len(spellings - {""}) < len(levels):
         raise InputError(f"{place}: give 2 to {limits.LEVELS} levels that differ by more than letter case.")
     if "unreadable" in spellings:
         raise InputError(f"{place}: `unreadable` is kept for replies with no verdict. Rename that level.")
-    return Scale(levels)
+    return Scale(levels, categorical=not ordered)
 
 
 def quote_sources(

@@ -46,16 +46,34 @@ class Mark:
 
 @dataclass(frozen=True)
 class Scale:
-    """Levels from worst to best. A range has the two levels `fail` and `pass`; a pair has a, tie and b."""
+    """A criterion's levels: from worst to best, or plain categories, or a pair's a, tie and b.
+
+    A range has the two levels `fail` and `pass`, and one of `pass_at` and `pass_below`.
+    """
 
     levels: tuple[str, ...]
     pairwise: bool = False
     range: tuple[float, float] | None = None
     pass_at: float | None = None
+    pass_below: float | None = None
+    categorical: bool = False
+
+    @property
+    def ranked(self) -> bool:
+        """Whether the levels have a worse and a better end."""
+        return not self.pairwise and not self.categorical
 
     @property
     def ordered(self) -> bool:
-        return len(self.levels) > 2 and not self.pairwise
+        """Whether one verdict can be further from a label than another: three or more ranked levels."""
+        return self.ranked and len(self.levels) > 2
+
+    @property
+    def best_score(self) -> str:
+        """The best verdict on a ranked scale, as a judge would write it."""
+        if self.range is None:
+            return self.levels[-1]
+        return f"{self.range[1] if self.pass_below is None else self.range[0]:g}"
 
     @cached_property
     def positions(self) -> tuple[float, ...]:
@@ -75,9 +93,14 @@ class Scale:
 
     def mark(self, text: str) -> Mark | None:
         """Where the text falls on this scale, or None if it is off the scale."""
-        if self.range and self.pass_at is not None and (number := as_number(text)) is not None:
+        if self.range and (number := as_number(text)) is not None:
             low, high = self.range
             if _THOUSANDS.fullmatch(_bare(text)) and low <= number * 1000 <= high:
                 return None  # `1,000` is one or a thousand, and this range does not tell which.
-            return Mark(int(number >= self.pass_at), number) if low <= number <= high else None
+            return Mark(int(self._passes(number)), number) if low <= number <= high else None
         return self._marks.get(text) or self._marks.get(normalise_level(text))
+
+    def _passes(self, number: float) -> bool:
+        if self.pass_below is not None:
+            return number < self.pass_below
+        return self.pass_at is not None and number >= self.pass_at

@@ -40,7 +40,21 @@ def parse_reply(
         return _unreadable(cause, reply.text)
     if criterion.reading.pattern:
         return _by_pattern(text, criterion, case)
-    return _by_field(text, criterion, case, row)
+    if criterion.reading.field:
+        return _by_field(text, criterion, case, row)
+    return _by_form(text, criterion)
+
+
+def _by_form(text: str, criterion: Criterion) -> ParsedReply:
+    reading = criterion.reading
+    if reading.after:
+        places = [rest.strip().partition("\n")[0] for rest in text.split(reading.after)[1:]][-1:]
+    elif reading.between:
+        places = [rest.partition(reading.between[1])[0] for rest in text.split(reading.between[0])[1:]][-1:]
+    else:
+        places = [text, re.split(r"[,.:;!]\s|\n", text)[0], text.rpartition("\n")[2]]
+    marks = {mark for place in places if (mark := criterion.mark(place))}
+    return ParsedReply(marks.pop(), None, _as_text(text)) if len(marks) == 1 else _unreadable("no_verdict", text)
 
 
 def _final_text(text: str, case: Sequence[str]) -> str:

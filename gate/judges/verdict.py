@@ -6,7 +6,17 @@ from typing import Literal
 from gate.config.scale import TIE, B, Mark
 
 Cause = Literal[
-    "cut_off", "empty", "refusal", "content_filter", "context_length", "no_verdict", "off_scale", "echo", "blank"
+    "cut_off",
+    "empty",
+    "refusal",
+    "content_filter",
+    "context_length",
+    "no_verdict",
+    "off_scale",
+    "echo",
+    "blank",
+    "raised",
+    "no_result",
 ]
 
 

@@ -9,5 +9,7 @@ CAUSES = {
     "no_verdict": ("with no verdict", "Make the prompt ask for the form that `reply` reads, or fix `reply`."),
     "off_scale": ("off the scale", "List the allowed levels in the prompt, or map other spellings under `values`."),
     "blank": ("left blank", "Fill in the missing verdicts, or run the judge on those cases."),
+    "raised": ("on which the judge's code raised an exception", "Fix the code, or catch it and return a verdict."),
+    "no_result": ("for which the judge returned None", "Return a verdict for every case."),
     "echo": ("with a verdict copied from the case", "Ask for the verdict alone on the last line, or in JSON."),
 }
