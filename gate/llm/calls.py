@@ -9,6 +9,7 @@ from gate.llm.limiter import Limiter
 from gate.llm.pace import Pace
 from gate.llm.reply import Reply
 from gate.llm.request import ChatCall
+from gate.llm.resources import Resources
 from gate.llm.retries import Dispatch
 from gate.llm.settings import read_access
 from gate.llm.store import Store
@@ -24,6 +25,7 @@ class CallOptions:
     offline: bool = False
     concurrency: int | None = None
     progress: bool = False
+    resources: Resources = field(default_factory=Resources, repr=False, compare=False)
     _limiters: dict[tuple[str, str], Limiter] = field(default_factory=dict, init=False, repr=False, compare=False)
 
 

@@ -3,12 +3,26 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Ending = Literal["stop", "length", "refusal", "content_filter", "context_length"]
+# Stored replies hold these names, so none may be renamed.
+Ending = Literal[
+    "stop",
+    "length",
+    "refusal",  # By the model.
+    "content_filter",
+    "context_length",
+    "rejected",  # By the endpoint, with a 4xx, while it answered other calls.
+    "reasoning_only",
+    "several_tool_calls",
+]
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """`model` is the name that the endpoint reported, or empty."""
+    """The answer to one call.
+
+    `text` is the message, a tool call's arguments, or the words of the endpoint's error.
+    `model` is the name that the endpoint reported, or empty.
+    """
 
     text: str
     ending: Ending = "stop"
@@ -19,4 +33,6 @@ class Reply:
     @property
     def is_withheld(self) -> bool:
         """Whether the endpoint, and not the model, is the likely reason that there is no verdict."""
-        return self.ending in ("content_filter", "context_length") or (self.ending == "stop" and not self.text.strip())
+        if self.ending == "stop":
+            return not self.text.strip()
+        return self.ending in ("content_filter", "context_length", "rejected", "reasoning_only")

@@ -9,20 +9,13 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from gate.llm.completion import first_object, read_completion, token_count
 from gate.llm.failure import Failure, Kind
-from gate.llm.reply import Ending, Reply
+from gate.llm.reply import Reply
 from gate.llm.request import ChatCall
 from gate.llm.settings import Access
-from gate.text import quoted, shorten
+from gate.text import quoted, shorten, whole_characters
 
-_ENDINGS: dict[str, Ending] = {
-    "length": "length",
-    "max_tokens": "length",
-    "model_length": "length",
-    "content_filter": "content_filter",
-    "refusal": "refusal",
-}
-_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit.balance|billing_not_active|spend_limit_exceeded|usage_limit_exceeded"
 )
@@ -52,7 +45,11 @@ def read_response(
     document = _document(content)
     error = document.get("error")
     if 200 <= status < 300 and not error:
-        return _reply(document, access)
+        return read_completion(document, access.redact) or Failure(
+            "passing",
+            f"The endpoint `{access.name}` answered with something that is not a finished chat completion. "
+            f"Check that {access.url_variable} is the address of the API, which often ends in `/v1`.",
+        )
     complaint = _complaint(status, document, content, access)
     if complaint.status in (200, 400, 413, 422, 500):
         if _TOO_LONG.search(complaint.clues) and not _caps_too_high(complaint, call):
@@ -73,55 +70,18 @@ def _document(content: bytes) -> dict[str, Any]:
         document = json.loads(content.decode("utf-8-sig", "replace"), strict=False)
     except (ValueError, RecursionError):
         return {}
-    return _first(document)
-
-
-def _first(value: object) -> dict[str, Any]:
-    """An object, or the first of a list of them: Gemini wraps its errors in a list."""
-    if isinstance(value, list) and value:
-        value = value[0]
-    return value if isinstance(value, dict) else {}
-
-
-def _reply(document: dict[str, Any], access: Access) -> Reply | Failure:
-    choice = _first(document.get("choices"))
-    message, finish = _first(choice.get("message")), str(choice.get("finish_reason")).lower()
-    ending = _ENDINGS.get(finish.partition(":")[0], "stop")
-    if (not message and ending == "stop") or finish in _BROKEN_OFF or choice.get("error"):
-        return Failure(
-            "passing",
-            f"The endpoint `{access.name}` answered with something that is not a finished chat completion. "
-            f"Check that {access.url_variable} is the address of the API, which often ends in `/v1`.",
-        )
-    text, refusal = _text(message.get("content")), _text(message.get("refusal"))
-    if refusal:
-        text, ending = refusal, "refusal"
-    usage = _first(document.get("usage"))
-    tokens = _count(usage.get("prompt_tokens")), _count(usage.get("completion_tokens"))
-    return Reply(access.redact(text), ending, access.redact(_text(document.get("model"))), *tokens)
-
-
-def _text(content: object) -> str:
-    if isinstance(content, list):
-        parts = (part for part in content if isinstance(part, dict) and part.get("type") == "text")
-        content = "".join(_text(part.get("text")) for part in parts)
-    # JSON can hold half of a surrogate pair, which no file could.
-    return content.encode(errors="replace").decode() if isinstance(content, str) else ""
-
-
-def _count(value: object) -> int:
-    return int(value) if isinstance(value, int | float) and 0 <= value < 1e12 else 0
+    return first_object(document)
 
 
 def _complaint(status: int, document: dict[str, Any], content: bytes, access: Access) -> _Complaint:
-    error = _first(document.get("error")) or document
+    error = first_object(document.get("error")) or document
     words = str(error.get("message") or error.get("error") or error.get("detail") or "")
     if not document and not content.lstrip().startswith(b"<"):
         words = content.decode(errors="replace")
     code = error.get("code")
     if status == 200 and isinstance(code, int) and 400 <= code < 600:  # A router passes on its provider's status.
         status = code
-    words = " ".join(access.redact(_text(words)).split())
+    words = " ".join(access.redact(whole_characters(words)).split())
     clues = f"{code} {error.get('type')} {error.get('param')} {words[:2000]}".lower()
     return _Complaint(status, clues, f"(HTTP {status}: {shorten(words, 400)})" if words else f"(HTTP {status})")
 
@@ -130,7 +90,7 @@ def _caps_too_high(complaint: _Complaint, call: ChatCall) -> list[str]:
     """The token caps that fill the whole context window, so that no case would fit."""
     window = re.search(r"maximum context length is (\d{1,12})", complaint.clues)
     caps = ("max_tokens", "max_completion_tokens")
-    return [cap for cap in caps if window and _count(call.model.params.get(cap)) >= int(window[1])]
+    return [cap for cap in caps if window and token_count(call.model.params.get(cap)) >= int(window[1])]
 
 
 def _account_failure(complaint: _Complaint, access: Access, call: ChatCall) -> Failure | None:
