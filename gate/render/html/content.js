@@ -1,0 +1,32 @@
+// Draws the blocks of gate/render/content.py. Text enters the page only as text nodes, never as markup.
+"use strict";
+
+// Returns an element for one cell. To mark quotes, pass `fill(text, start, index)`, which returns the nodes for one
+// paragraph, code block or table: `text` begins at offset `start` of the cell's string number `index`.
+function drawContent(blocks, fill = (text) => [text]) {
+  let stringsDrawn = 0;
+
+  function make(className, children) {
+    const node = Object.assign(document.createElement("div"), { className });
+    for (const child of children) node.append(child);
+    return node;
+  }
+
+  function drawString(parts) {
+    const index = stringsDrawn++;
+    let start = 0;
+    const nodes = parts.map(({ kind, text, direction = "ltr" }) => {
+      const node = Object.assign(make(`content-${kind}`, fill(text, start, index)), { dir: direction });
+      start += text.length;
+      return node;
+    });
+    return make("content-string", nodes);
+  }
+
+  function draw({ kind, name = "", children = [] }) {
+    if (kind === "string") return drawString(children);
+    return make(`content-${kind}`, [make("content-name", [name]), make("content-body", children.map(draw))]);
+  }
+
+  return make("content", blocks.map(draw));
+}
