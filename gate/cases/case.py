@@ -5,15 +5,21 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from gate.cases.columns import require_columns as require_columns
 from gate.cases.recorded import check_recorded_verdicts
 from gate.config.judge import Judge
 from gate.config.recorded_judge import RecordedMethod
 from gate.config.schema import Generator
 from gate.errors import InputError
-from gate.files import limits
-from gate.files.tree import Tree, require
-from gate.tables import Row, Table, read_table
-from gate.text import normalise_column, normalise_text, quoted, shorten, suggest, whole_characters
+from gate.tables import Row, Table
+from gate.text import normalise_column, normalise_text, quoted, shorten, whole_characters
+
+# Control and format characters, variation selectors and fillers.
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u202a-\u202e"
+    r"\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\uffa0\ufff9-\ufffb\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+_CLOSING_PUNCTUATION = " .,;:!?。、،؟।"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,22 +35,6 @@ def digest(texts: Collection[str]) -> str:
     # UTF-8 never holds the byte 0xFF, so a NUL inside a text cannot pass for the gap between two.
     joined = b"\0".join(text.encode().replace(b"\0", b"\xff") for text in texts)
     return hashlib.blake2b(joined, digest_size=12).hexdigest()
-
-
-def load_table(tree: Tree, path: str, needed: Mapping[str, str], named_at: str) -> Table:
-    table = read_table(require(tree, path, limits.DATA_FILE_BYTES, named_at), path, needed)
-    require_columns(table, needed)
-    return table
-
-
-def require_columns(table: Table, columns: Mapping[str, str]) -> None:
-    """`columns` maps each needed column to what it is needed for."""
-    for column, purpose in columns.items():
-        if column not in table.columns and table.columns:
-            raise InputError(
-                f"{table.path}, {table.unit} {table.header_number}: there is no column {quoted(column)}, {purpose}. "
-                f"{suggest(column, table.columns)}"
-            )
 
 
 def shown_columns(judge: Judge) -> dict[str, str]:
@@ -71,15 +61,27 @@ def generator_names(generator: Generator, cases: Collection[Case]) -> frozenset[
 
 
 def authors(text: str) -> frozenset[str]:
-    """A pair has two authors, which one cell may list."""
+    """The names in a cell, which for a pair may list two."""
     names = (name.strip(" \t[]\"'") for name in re.split(r"[,;|\n]| (?:vs\.?|and|&|\+) ", whole_characters(text)))
     return frozenset([shorten(name, 300) for name in names if name] or ["unknown"])
 
 
 def read_cases(table: Table, judge: Judge) -> list[Case]:
-    """A case for each row, in the table's order."""
+    """A case for each row, in the table's order. Recorded verdicts must fit their scales."""
+    cases = cases_showing(table, judge.shown)
+    check_verdicts(table, judge)
+    return cases
+
+
+def check_verdicts(table: Table, judge: Judge) -> None:
+    if isinstance(judge.method, RecordedMethod):
+        check_recorded_verdicts(table, judge, judge.method)
+
+
+def cases_showing(table: Table, columns: Collection[str]) -> list[Case]:
+    """A case for each row, keyed by its text in `columns`."""
     first_with_id: dict[str, Row] = {}
-    cases, shown = [], sorted(judge.shown)
+    cases, shown = [], sorted(columns)
     for row in table.rows:
         name = row.cells.get("id", "").strip() or f"{table.unit} {row.number}"
         if (first := first_with_id.setdefault(name, row)) is not row:
@@ -87,26 +89,29 @@ def read_cases(table: Table, judge: Judge) -> list[Case]:
                 f"{table.place(row)}: the id {quoted(name)} is already in {table.unit} {first.number}. "
                 "Give each case its own id."
             )
-        if absent := next((column for column in judge.shown if column not in row.cells), None):
+        if absent := next((column for column in columns if column not in row.cells), None):
             raise InputError(
                 f"{table.place(row)}: there is no value for {quoted(absent)}. Add it, even if empty. "
                 "If this is no case but a note or a code fence, remove it."
             )
         # Where the judge's input is not known, each row is a case of its own.
         cases.append(Case(name, digest([row.cells[column] for column in shown] or [name]), row.cells))
-    if isinstance(judge.method, RecordedMethod):
-        check_recorded_verdicts(table, judge, judge.method)
     return cases
 
 
+def comparable_text(text: str) -> str:
+    """A form in which letter case, spacing, invisible characters and closing punctuation make no difference."""
+    return normalise_text(_INVISIBLE.sub("", text)).rstrip(_CLOSING_PUNCTUATION)
+
+
 def likeness(case: Case, judge: Judge) -> tuple[str, bool]:
-    """A digest shared by copies that differ in letter case, spacing or the order of a pair.
+    """A digest shared by copies that have the same `comparable_text`, in either order of a pair.
 
     The flag says whether the pair had to be swapped to reach it.
     """
     if not judge.shown:
         return case.key, False
-    return _unordered({column: normalise_text(case.row[column]) for column in content_columns(judge)}, judge)
+    return _unordered({column: comparable_text(case.row[column]) for column in content_columns(judge)}, judge)
 
 
 def sameness(case: Case, judge: Judge) -> tuple[str, bool]:
@@ -117,7 +122,7 @@ def sameness(case: Case, judge: Judge) -> tuple[str, bool]:
 
 
 def content_columns(judge: Judge) -> tuple[str, ...]:
-    """An id tells nothing of a case, even when the judge sees it."""
+    """The shown columns but the id, which tells nothing of a case."""
     return tuple(column for column in judge.shown if column != "id" or column in (judge.compare or ())) or judge.shown
 
 

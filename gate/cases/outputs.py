@@ -1,13 +1,19 @@
-"""Unlabelled outputs, for a judge to score."""
+"""Unlabelled outputs, for a judge to score: a file of them, or one given in Python."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from gate.cases.case import Case, generator_columns, generator_names, judge_columns, load_table, read_cases
+from gate.cases.case import Case, authors, digest, generator_columns, generator_names, judge_columns, read_cases
+from gate.cases.columns import NamedTable, stored_columns, with_columns
 from gate.config.judge import Judge
+from gate.config.layout import AS_STORED, Layout
 from gate.config.schema import Generator
 from gate.errors import InputError
-from gate.files.tree import Tree
+from gate.files import limits
+from gate.files.tree import Tree, require
+from gate.tables import Row, Table, read_table, record_cells
+from gate.tables.records import is_array
+from gate.text import listed, normalise_column, quoted
 
 
 @dataclass(frozen=True)
@@ -18,11 +24,55 @@ class Outputs:
     generators: frozenset[str]
 
 
-def read_outputs(tree: Tree, path: str, judge: Judge, generator: Generator | str, named_at: str = "") -> Outputs:
-    if isinstance(generator, str):
-        generator = Generator.model_construct(names=(generator,))
-    table = load_table(tree, path, judge_columns(judge) | generator_columns(generator), named_at)
-    cases = read_cases(table, judge)
+def read_outputs(
+    tree: Tree, path: str, judge: Judge, generator: Generator | str, named_at: str = "", *, layout: Layout = AS_STORED
+) -> Outputs:
+    """The outputs in a file. `layout` is that of the judge's cases."""
+    needed, data = _needed(judge, generator), require(tree, path, limits.DATA_FILE_BYTES, named_at)
+    rows = layout.rows if path.lower().endswith(".json") and not is_array(data) else None
+    named = _with_columns(read_table(data, path, {*needed, *stored_columns(needed, layout)}, rows), needed, layout)
+    named.require(needed)
+    cases = read_cases(named.table, judge)
     if not cases:
         raise InputError(f"{path}: there are no outputs in this file. Add a row for each.")
-    return Outputs(cases, generator_names(generator, cases))
+    return _outputs(cases, generator)
+
+
+def outputs_from_mapping(case: object, judge: Judge, generator: Generator | str, layout: Layout) -> Outputs:
+    """One output, from a mapping that is shaped like a row of the judge's cases. Unused keys may hold anything."""
+    if not isinstance(case, Mapping):
+        raise InputError(f"A case is a mapping with the keys {listed(judge.shown)}.")
+    needed = _needed(judge, generator)
+    used = {"id", *needed, *stored_columns(["id", *needed], layout)}
+    values = {key: _plain(value) for key, value in case.items() if normalise_column(str(key)) in used}
+    cells = record_cells(values, "The case")
+    named = _with_columns(Table("The case", "record", tuple(cells), [Row(1, cells)]), needed, layout)
+    row = named.table.rows[0].cells
+    if absent := next((name for name in needed if name not in row), None):
+        names = " or ".join(map(quoted, dict.fromkeys([layout.source(absent), absent])))
+        raise InputError(f"The case has no {names}, {needed[absent]}.")
+    return _outputs([Case(row.get("id", ""), digest([row[name] for name in sorted(judge.shown)]), row)], generator)
+
+
+def _needed(judge: Judge, generator: Generator | str) -> dict[str, str]:
+    return judge_columns(judge) | ({} if isinstance(generator, str) else generator_columns(generator))
+
+
+def _outputs(cases: Sequence[Case], generator: Generator | str) -> Outputs:
+    return Outputs(cases, authors(generator) if isinstance(generator, str) else generator_names(generator, cases))
+
+
+def _with_columns(stored: Table, needed: Mapping[str, str], layout: Layout) -> NamedTable:
+    """Outputs need not be shaped like the cases: where a renamed column's source is absent, its new name is read."""
+    named = with_columns(stored, needed, layout)
+    renames = tuple(
+        (name, source) for name, source in layout.renames if name in named.table.columns or name not in stored.columns
+    )
+    return named if renames == layout.renames else with_columns(stored, needed, replace(layout, renames=renames))
+
+
+def _plain(value: object) -> object:
+    """A date or a UUID reads as it prints, and not as a JSON string."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value if isinstance(value, str | int | float | list | tuple | None) else str(value)

@@ -1,20 +1,24 @@
 """A judge with its labelled cases, loaded for a calibration."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from gate.cases.case import generator_columns, generator_names, judge_columns, load_table, read_cases
-from gate.cases.labels import Labels, read_labels
+from gate.cases.case import check_verdicts, generator_names
+from gate.cases.holdout import Holdout
+from gate.cases.labels import Labels
+from gate.cases.reader import CasesReader, CasesRequest
 from gate.config.judge import Judge
 from gate.config.project import Project
 from gate.config.requirements import Requirements
 from gate.config.schema import Prices
-from gate.text import normalise_column, quoted
 
 
 @dataclass(frozen=True)
 class CalibrationSetup:
-    """A judge with its labelled cases and its requirements: all that one calibration needs."""
+    """A judge with its labelled cases and its requirements: all that one calibration needs.
+
+    With a `holdout`, `labels` has the held-out cases and `development` the others. Without, `labels` has them all.
+    """
 
     judge: Judge
     labels: Mapping[str, Labels]
@@ -23,6 +27,8 @@ class CalibrationSetup:
     slices: tuple[str, ...]
     provenance: str
     prices: Prices | None
+    development: Mapping[str, Labels] = field(default_factory=dict)
+    holdout: Holdout | None = None
 
     def under(self, requirements: Requirements | None) -> "CalibrationSetup":
         """This setup, held to these requirements too."""
@@ -30,22 +36,38 @@ class CalibrationSetup:
 
 
 def load_setups(project: Project, names: Iterable[str]) -> tuple[CalibrationSetup, ...]:
-    return tuple(load_setup(project, name) for name in names)
+    """Judges share the reading of a file, and their cases and labels where those are equal."""
+    return _load(project, [CasesRequest.of(project, name) for name in names])
 
 
-def load_setup(project: Project, name: str) -> CalibrationSetup:
-    entry, judge = project.entry(name), project.judge(name)
-    requirements, columns = project.requirements(judge), project.label_columns(judge)
-    project.check_label_values(judge)
-    slices = tuple(map(normalise_column, entry.slices or ()))
-    needed = judge_columns(judge) | generator_columns(entry.generator)
-    needed |= dict.fromkeys(slices, "which `slices` names")
-    for criterion, group in columns.items():
-        needed |= dict.fromkeys(
-            group, f"which should hold labels for {quoted(criterion)} (see `labels`); `kappa-gate label` adds it"
-        )
-    table = load_table(project.tree, project.path(entry.cases), needed, project.source.place("judges", name, "cases"))
-    cases = read_cases(table, judge)
-    labels = read_labels(table, cases, judge, columns, entry.label_values)
-    generators = generator_names(entry.generator, cases)
-    return CalibrationSetup(judge, labels, generators, requirements, slices, entry.provenance, entry.prices)
+def load_setup(project: Project, name: str, *, holdout: Holdout | None = None) -> CalibrationSetup:
+    """`holdout` takes the place of the config's own, so that a change can be held to the draw of its base."""
+    request = CasesRequest.of(project, name)
+    return _load(project, [replace(request, holdout=holdout) if holdout else request])[0]
+
+
+def _load(project: Project, requests: list[CasesRequest]) -> tuple[CalibrationSetup, ...]:
+    reader = CasesReader(project, requests)
+    return tuple(_setup(project, reader, request) for request in requests)
+
+
+def _setup(project: Project, reader: CasesReader, request: CasesRequest) -> CalibrationSetup:
+    judge = request.judge
+    entry, requirements = project.entry(judge.name), project.requirements(judge)
+    named = reader.table(request)
+    named.require(request.needed)
+    project.refuse_exposed_labels(judge, request.sources, named.overlap)
+    generators = generator_names(entry.generator, reader.cases(request))
+    check_verdicts(named.table, judge)
+    labels, development = reader.labels(request)
+    return CalibrationSetup(
+        judge,
+        labels,
+        generators,
+        requirements,
+        request.slices,
+        entry.provenance,
+        entry.prices,
+        development,
+        request.holdout,
+    )

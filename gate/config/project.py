@@ -1,13 +1,17 @@
 """A config file in a tree, and the judges and limits that it leads to."""
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
+from gate.config.cases_schema import CasesConfig, LabelConfig
 from gate.config.code_files import code_files
 from gate.config.document import YamlSource, read_document
 from gate.config.judge import Judge
 from gate.config.judge_builder import build_judge
 from gate.config.judge_entry import JudgeEntry
+from gate.config.layout import LabelSource, Layout
 from gate.config.policy import Policy
 from gate.config.prompt_file import split_reference
 from gate.config.requirements import Requirements
@@ -36,8 +40,9 @@ class Project:
             )
         return self.config.judges[name]
 
-    def path(self, relative: str) -> str:
-        return beside(self.source.path, relative)
+    def path(self, named: str | CasesConfig) -> str:
+        """The path in the tree of a file that the config names."""
+        return beside(self.source.path, named if isinstance(named, str) else named.file)
 
     def prompts(self, name: str) -> list[str]:
         """The files that decide a judge's verdicts. Each is a path, or a path and a constant."""
@@ -46,8 +51,10 @@ class Project:
         return [*map(self.path, named), *code_files(JudgeEntry(self.tree, self.source, name, entry))]
 
     def data_files(self, name: str) -> list[str]:
-        """The files that hold a judge's cases and labels."""
-        return [self.path(self.entry(name).cases)]
+        """The files that hold a judge's cases and labels. The cases come first."""
+        entry = self.entry(name)
+        label_files = [label.file for group in entry.labels.values() for label in group if label.file]
+        return list(dict.fromkeys(map(self.path, [entry.cases.file, *label_files])))
 
     def files(self, name: str) -> list[str]:
         return [*(split_reference(each)[0] for each in self.prompts(name)), *self.data_files(name)]
@@ -67,27 +74,53 @@ class Project:
         weightings = {name: frozenset([criterion.kappa]) for name, criterion in judge.criteria.items()}
         return Requirements(self.policy(judge.name), probes, weightings)
 
-    def label_columns(self, judge: Judge) -> dict[str, tuple[str, ...]]:
-        """Each criterion's label columns, by their loose names."""
-        named = self.entry(judge.name).labels
+    def layout(self, name: str) -> Layout:
+        entry, renames = self.entry(name), dict[str, str]()
+        for new, source in entry.columns.items():
+            if normalise_column(new) in renames:
+                location = ("judges", name, "columns", new)
+                raise self.source.error(location, f"{quoted(new)} is already listed in another spelling. Remove one.")
+            renames[normalise_column(new)] = normalise_column(source)
+        return Layout(tuple(renames.items()), entry.cases.rows)
+
+    def label_sources(self, judge: Judge) -> dict[str, tuple[LabelSource, ...]]:
+        """Each criterion's sources of labels, one for each annotator."""
+        named, layout = self.entry(judge.name).labels, self.layout(judge.name)
         for criterion in named:
             self._require_criterion(judge, criterion, "labels", criterion)
-        columns = {
-            name: tuple(dict.fromkeys(map(normalise_column, named.get(name, [name])))) for name in judge.criteria
-        }
-        for column in (column for group in columns.values() for column in group if column in judge.shown):
-            raise self.source.error(
-                ("judges", judge.name, "show"),
-                f"the judge would see {quoted(column)}, which holds the human labels. "
-                "Take it out of `show` or the prompt.",
-            )
-        for column in (column for group in columns.values() for column in group if column in judge.verdict_columns):
-            raise self.source.error(
-                ("judges", judge.name, "verdicts"),
-                f"{quoted(column)} would be both the judge's verdicts and the human labels. "
-                "Name another column here, or under `labels`.",
-            )
-        return columns
+        sources = {}
+        for criterion in judge.criteria:
+            distinct: dict[object, LabelSource] = {}
+            for label in named.get(criterion, [LabelConfig()]):
+                source = self._label_source(judge, criterion, label)
+                column = source.column if source.path else layout.source(source.column)
+                distinct.setdefault((source.path, source.rows, column), source)
+            sources[criterion] = tuple(distinct.values())
+        self.refuse_exposed_labels(judge, sources, lambda one, other: layout.source(one) == layout.source(other))
+        return sources
+
+    def label_columns(self, judge: Judge) -> dict[str, tuple[str, ...]]:
+        """Each criterion's label columns in the cases file."""
+        sources = self.label_sources(judge)
+        return {name: tuple(each.column for each in group if not each.path) for name, group in sources.items()}
+
+    def refuse_exposed_labels(
+        self, judge: Judge, sources: Mapping[str, Iterable[LabelSource]], overlap: Callable[[str, str], bool]
+    ) -> None:
+        """Refuses a label column that has another use. `overlap` says whether two names share any value."""
+        group = self.entry(judge.name).group
+        uses = (
+            ("show", judge.shown, "the judge would see {}. Take it out of `show` or the prompt."),
+            ("verdicts", judge.verdict_columns, "the verdicts would be {}. Name another column here or in `labels`."),
+            ("group", [normalise_column(group)] if group else [], "`group` would be {}. Name another column."),
+        )
+        labels = [source.column for each in sources.values() for source in each if not source.path]
+        for key, columns, message in uses:
+            for column, label in product(columns, labels):
+                if overlap(column, label):
+                    where = "" if column == label else f" ({quoted(label)})"
+                    what = f"{quoted(column)}, which holds the human labels{where}"
+                    raise self.source.error(("judges", judge.name, key), message.format(what))
 
     def check_label_values(self, judge: Judge) -> None:
         scales = [criterion.scale for criterion in judge.criteria.values()]
@@ -98,7 +131,14 @@ class Project:
                 levels = dict.fromkeys(name for scale in scales for name in scale.levels)
                 raise self.source.error(location, f"{quoted(level)} is not a level. {suggest(level, levels)}")
             if meanings.setdefault(normalise_level(text), level) != level:
-                raise self.source.error(location, f"{quoted(text)} stands above in another spelling. Remove one.")
+                raise self.source.error(location, f"{quoted(text)} is already listed in another spelling. Remove one.")
+
+    def _label_source(self, judge: Judge, criterion: str, label: LabelConfig) -> LabelSource:
+        column, cases = normalise_column(label.column or criterion), self.entry(judge.name).cases
+        if not label.file or (self.path(label.file) == self.path(cases) and label.rows in (None, cases.rows)):
+            return LabelSource(column, column)
+        annotator = f"{label.file}:{column}"
+        return LabelSource(annotator, column, self.path(label.file), normalise_column(label.id), label.rows)
 
     def _require_criterion(self, judge: Judge, criterion: str, *keys: str) -> None:
         if criterion not in judge.criteria:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 from pydantic.json_schema import SkipJsonSchema
 
+from gate.config.cases_schema import CasesSetting, ColumnPath, LabelsSetting
 from gate.config.document import Section, Text
 from gate.config.fields import FilePath, ModelName, Name, Names, as_list, as_names
 from gate.config.policy import Percent, Policy
@@ -122,7 +123,13 @@ class JudgeConfig(Section):
     reply: dict[Name, ReplyConfig] = Field(
         {}, max_length=limits.CRITERIA, description="Each criterion's scale, and how to read its verdict from a reply."
     )
-    cases: FilePath = Field(description="The labelled cases: .csv, .tsv, .jsonl, .json or .xlsx.")
+    cases: CasesSetting = Field(
+        description="The labelled cases: .csv, .tsv, .jsonl, .json or .xlsx. "
+        "`{file, rows}` reads an array inside a JSON object."
+    )
+    columns: dict[Name, ColumnPath] = Field(
+        {}, max_length=limits.COLUMNS, description="New names for columns or dotted paths. `id` picks each case's id."
+    )
     provenance: Text = Field("", max_length=1000, description="Where the cases and labels come from, for the report.")
     show: Names | None = Field(None, description="The only columns that the judge sees. Required with `rubric`.")
     answer: Name | None = Field(
@@ -137,12 +144,19 @@ class JudgeConfig(Section):
         description="Who wrote the answers: a model, a list, `{column: NAME}`, `human` or `unknown`. "
         "Required with `rubric` or `prompt`.",
     )
-    labels: dict[Name, Names] = Field(
+    labels: dict[Name, LabelsSetting] = Field(
         {},
-        description="Each criterion's label column, or one for each annotator. Default: the criterion's name.",
+        description="Each criterion's label column, or one for each annotator. `{file, column}` names a file of "
+        "labels, joined by id. Default: the criterion's name.",
     )
     label_values: dict[Name, Name | None] = Field(
         {}, description="Other spellings of levels in the labels. `null` means no label."
+    )
+    holdout: float | None = Field(
+        None, gt=0, lt=1, description="The share of cases, such as `0.5`, to set aside. The checks apply to those."
+    )
+    group: Name | None = Field(
+        None, description="A column, such as a conversation's id, whose cases `holdout` keeps on one side."
     )
     slices: Names | None = Field(None, description="Columns to break the figures down by.")
     probes: Annotated[_Probes, BeforeValidator(_as_probes, json_schema_input_type=list[Probe] | _Probes)] = Field(
@@ -161,7 +175,7 @@ class JudgeConfig(Section):
 def _as_share(rate: float) -> float:
     if rate in (1, 100):
         raise ValueError(
-            "a bar of 100% can never be met: the lower end of the pass rate's interval must reach it, "
+            "a pass rate of 100% can never be met: the lower end of the pass rate's interval must reach it, "
             "and that is always below 100%. Lower it, such as to 0.95."
         )
     return rate if rate < 1 else rate / 100
@@ -200,7 +214,7 @@ class Config(Section):
         le=50,
         description="Cases quoted in each section of a comment. `0` quotes none, but ids and slice names still appear.",
     )
-    release: tuple[ReleaseThreshold, ...] = Field((), description="The bars that `kappa-gate release` applies.")
+    release: tuple[ReleaseThreshold, ...] = Field((), description="The pass rates that `kappa-gate release` applies.")
 
     @classmethod
     def _advice_on(cls, key: str) -> str:

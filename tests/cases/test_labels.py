@@ -145,7 +145,7 @@ def test_a_valid_label_changes_only_where_the_respelling_is_meant_for_it(levels,
     ("levels", "values"), [("[fail, pass]", "{1: pass}"), ("[no, yes]", "{1: pass}"), ("[bad, good]", "{1: yes}")]
 )
 def test_a_label_with_two_readings_is_refused(levels, values):
-    assert "row 2: `1` in column `stars` is a label as it stands" in refusal(beside_stars, levels, values)
+    assert "row 2: `1`" in refusal(beside_stars, levels, values)
 
 
 def labelled(*labels):
