@@ -1,6 +1,7 @@
 """The files at a ref of the local git repository."""
 
 import subprocess
+from collections.abc import Collection
 from pathlib import Path
 
 from gate.errors import InputError
@@ -9,10 +10,10 @@ from gate.text import quoted
 
 
 class GitTree(CommitTree):
-    """Paths are relative to the repository's root."""
+    """The files at a ref, with paths relative to the repository's root."""
 
     def __init__(self, root: Path, ref: str) -> None:
-        self._root = root
+        self.checkout = root
         self._ref = ref
         self._entries = {}
         for line in self._git("ls-tree", "-r", "-l", "-z", "--end-of-options", ref).split(b"\0")[:-1]:
@@ -23,12 +24,15 @@ class GitTree(CommitTree):
     def entry(self, path: str) -> Entry | None:
         return self._entries.get(path)
 
+    def paths(self) -> Collection[str]:
+        return self._entries.keys()
+
     def blob(self, sha: str) -> bytes:
         return self._git("cat-file", "blob", sha)
 
     def _git(self, *arguments: str) -> bytes:
         try:
-            return subprocess.run(["git", *arguments], cwd=self._root, capture_output=True, check=True).stdout
+            return subprocess.run(["git", *arguments], cwd=self.checkout, capture_output=True, check=True).stdout
         except OSError:
             raise InputError("--base needs git, which could not be started. Install it.") from None
         except subprocess.CalledProcessError as error:

@@ -4,12 +4,14 @@ import hashlib
 import os
 import posixpath
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from gate.errors import InputError
 from gate.files import limits
+from gate.files.checkout import files_in
 
 SYMLINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
@@ -17,11 +19,30 @@ _MOST_LINKS = 20
 
 
 class Tree(Protocol):
+    """Files that can be read by their path."""
+
     def read(self, path: str, most_bytes: int) -> bytes | None:
         """The file's content, or None where there is no such file."""
 
     def version(self, path: str) -> str | None:
         """The file's git blob id, or None where there is no such file."""
+
+    def paths(self) -> Collection[str]:
+        """Every file, symlink and submodule, but none that git ignores."""
+
+    def repository(self, path: str, levels_up: int = 0) -> tuple["Repository", str]:
+        """The repository that holds this file, and the file's path in it.
+
+        Outside git, the file's folder takes the repository's place, or the folder `levels_up` above it.
+        """
+
+
+class Repository(Tree, Protocol):
+    """A tree whose paths start at the root of a repository."""
+
+    @property
+    def checkout(self) -> Path | None:
+        """The root of the repository on this machine, if it is here. It may hold another commit."""
 
 
 def beside(file: str, relative: str) -> str:
@@ -86,6 +107,18 @@ class FolderTree:
         blob.update(data)
         return blob.hexdigest()
 
+    def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
+        file = (self.folder / path).parent.resolve() / Path(path).name
+        root = repository_root(file) or file.parents[min(levels_up, len(file.parents) - 1)]
+        return FolderTree(root, self.boundary), file.relative_to(root).as_posix()
+
+    @property
+    def checkout(self) -> Path:
+        return self.folder
+
+    def paths(self) -> Collection[str]:
+        return files_in(self.folder)
+
 
 def _holds(root: Path, file: Path) -> bool:
     # The .git folder can hold the checkout's credentials.
@@ -94,6 +127,8 @@ def _holds(root: Path, file: Path) -> bool:
 
 @dataclass(frozen=True)
 class Entry:
+    """What a commit records for one path."""
+
     mode: str
     sha: str
     size: int
@@ -102,12 +137,20 @@ class Entry:
 class CommitTree(ABC):
     """The files of a commit, with symlinks followed inside it."""
 
+    checkout: Path | None = None
+
     @abstractmethod
     def entry(self, path: str) -> Entry | None:
         """The file, symlink or submodule at exactly this path."""
 
     @abstractmethod
     def blob(self, sha: str) -> bytes: ...
+
+    def paths(self) -> Collection[str]:
+        raise NotImplementedError
+
+    def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
+        return self, posixpath.normpath(path)
 
     def read(self, path: str, most_bytes: int) -> bytes | None:
         entry = self._follow(path)

@@ -1,6 +1,7 @@
 """The files of commits, read as data through the API."""
 
 import base64
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,7 +49,7 @@ class Objects:
 
 
 class GitHubTree(CommitTree):
-    """Paths are relative to the repository's root. Nothing is fetched until it is needed."""
+    """The files of a commit on GitHub, with paths relative to its root. Nothing is fetched until it is needed."""
 
     def __init__(self, objects: Objects, commit: str) -> None:
         self._objects = objects
@@ -71,6 +72,21 @@ class GitHubTree(CommitTree):
                 f"{path}: GitHub's API serves no file over 100 MB. Check it out and set `source: workspace`."
             )
         return super().read(path, most_bytes)
+
+    def paths(self) -> Collection[str]:
+        return list(self._paths_in(self._commit, ""))
+
+    def _paths_in(self, sha: str, prefix: str) -> Iterator[str]:
+        """A folder that is too large to be listed at once is listed by its subfolders."""
+        whole = self._objects.listing(sha, recursive=True)
+        listing = self._objects.listing(sha, recursive=False) if whole.truncated else whole
+        if listing.truncated:
+            raise GitHubError(f"The folder {prefix or '/'} holds more files than GitHub lists. Split it.")
+        for name, entry in listing.entries.items():
+            if entry.mode != _FOLDER_MODE:
+                yield prefix + name
+            elif whole.truncated:
+                yield from self._paths_in(entry.sha, f"{prefix}{name}/")
 
     def _walk_to(self, path: str) -> Entry | None:
         """Folder by folder, for a repository too large to be listed at once."""
