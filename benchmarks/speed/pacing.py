@@ -25,7 +25,7 @@ class Limited:
         if refusal is None:
             self.accepted.append(now)
             return workload.answer(body)
-        headers = {} if refusal.wait is None else {"retry-after-ms": math.ceil(refusal.wait * 1000)}
+        headers = {} if refusal.retry_after is None else {"retry-after-ms": math.ceil(refusal.retry_after * 1000)}
         return Response(429, {"error": {"message": "Rate limit reached.", "code": "rate_limit_exceeded"}}, headers)
 
 

@@ -1,32 +1,42 @@
-"""Gets the replies that the store lacks."""
+"""Makes the calls whose replies the store lacks."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
 
 from gate.errors import MeasureError
+from gate.llm.dispatcher import Dispatcher
 from gate.llm.limiter import Limiter
-from gate.llm.pace import Pace
 from gate.llm.reply import Reply
 from gate.llm.request import ChatCall
 from gate.llm.resources import Resources
-from gate.llm.retries import Dispatch
-from gate.llm.settings import read_access
+from gate.llm.settings import read_endpoint
 from gate.llm.store import Store
 from gate.text import counted, quoted
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class CallOptions:
-    """How replies are got. Every `ask` with one of these shares its pace for a model, in any thread."""
+    """How a run makes its calls. It serves one event loop at a time.
+
+    Copies made with `dataclasses.replace` share `resources` and `limiters`, and so are paced together.
+    `sleep` waits between retries. Without `run_code`, a code judge is only read from the store.
+    """
 
     store: Store
     environ: Mapping[str, str] = field(repr=False)
     offline: bool = False
     concurrency: int | None = None
     progress: bool = False
+    run_code: bool = True
+    sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
     resources: Resources = field(default_factory=Resources, repr=False, compare=False)
-    _limiters: dict[tuple[str, str], Limiter] = field(default_factory=dict, init=False, repr=False, compare=False)
+    limiters: dict[tuple[str, str], Limiter] = field(default_factory=dict, repr=False, compare=False)
 
 
 async def ask(calls: Sequence[ChatCall], options: CallOptions, on_reply: Callable[[ChatCall, Reply], bool]) -> None:
@@ -40,30 +50,33 @@ async def ask(calls: Sequence[ChatCall], options: CallOptions, on_reply: Callabl
     if options.offline:
         raise MeasureError(
             f"The judge {quoted(model.judge)} needs {counted(len(calls), 'call')} with no stored reply, and this run "
-            "is offline. Run once without --offline, or name the folder of stored replies with --cache."
+            "is offline. Run once without --offline, or name the folder of stored replies with --cache.",
+            code="offline",
         )
-    access = read_access(model.endpoint, options.environ)
-    unused = Limiter(Pace(options.concurrency, access.timeout))
-    limiter = options._limiters.setdefault((access.url, model.name), unused)
+    endpoint = read_endpoint(model.endpoint, options.environ)
+    limiter = options.limiters.setdefault((endpoint.url, model.name), Limiter(options.concurrency, endpoint.timeout))
 
-    from gate.llm.client import Endpoint
+    from gate.llm.client import Client
 
-    endpoint = Endpoint(access)
-    try:
-        with _progress(len(calls), options.progress) as advance:
+    async with options.resources.use(endpoint, lambda: aclosing(Client(endpoint))) as client:
+        with progress_bar(len(calls), options.progress) as advance:
 
             def keep(call: ChatCall, reply: Reply) -> bool:
                 options.store.put(call.key, reply)
                 advance()
                 return on_reply(call, reply)
 
-            await Dispatch(endpoint.send, limiter, keep).run(calls)
-    finally:
-        await endpoint.close()
+            _log.info(
+                "Asking %s at the endpoint %s, %d at once.", model.name, endpoint.name, limiter.concurrency.current
+            )
+            dispatcher, started = Dispatcher(client.send, limiter, keep, options.sleep), time.monotonic()
+            await dispatcher.run(calls)
+            _log.info("Sent %s in %.1f s.", counted(dispatcher.requests, "request"), time.monotonic() - started)
 
 
 @contextmanager
-def _progress(total: int, shown: bool) -> Iterator[Callable[[], object]]:
+def progress_bar(total: int, shown: bool) -> Iterator[Callable[[], object]]:
+    """Yields the function that counts one call as done."""
     if not shown:
         yield lambda: None
         return

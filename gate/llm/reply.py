@@ -13,6 +13,7 @@ Ending = Literal[
     "rejected",  # By the endpoint, with a 4xx, while it answered other calls.
     "reasoning_only",
     "several_tool_calls",
+    "raised",  # By a code judge.
 ]
 
 

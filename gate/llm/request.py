@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gate.config.chat import ChatModel, ChatPrompt
@@ -21,13 +21,17 @@ class ChatCall:
     def body(self) -> dict[str, Any]:
         return _body(self.model, self.prompt, self.row)
 
+    def with_dummy_case(self) -> "ChatCall":
+        """The same prompt and settings about a short, harmless case. Its reply is never stored."""
+        return replace(self, key="control", row=dict.fromkeys(self.row, "Example."))
+
     def prompt_characters(self) -> int:
         body = self.body()
         return len(json.dumps([body["messages"], body.get("response_format")], ensure_ascii=False))
 
 
 def chat_call(model: ChatModel, prompt: ChatPrompt, row: Mapping[str, str], draw: int = 0) -> ChatCall:
-    """Another `draw` asks the same thing again, under another key. Users' stores depend on these keys."""
+    """The call for one case. Another `draw` repeats it under another key. Users' stores depend on the keys."""
     request = json.dumps([model.endpoint, draw, _body(model, prompt, row), *model.schema_order], sort_keys=True)
     return ChatCall(hashlib.sha256(request.encode()).hexdigest()[:40], model, prompt, row)
 

@@ -10,10 +10,10 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from gate.llm.completion import first_object, read_completion, token_count
-from gate.llm.failure import Failure, Kind
+from gate.llm.failure import Failure, RefusalCode, TemporaryCode
 from gate.llm.reply import Reply
 from gate.llm.request import ChatCall
-from gate.llm.settings import Access
+from gate.llm.settings import Endpoint
 from gate.text import quoted, shorten, whole_characters
 
 _NO_CREDIT = re.compile(
@@ -24,45 +24,39 @@ _TOO_LONG = re.compile(
     r"|exceeds? (the )?(available |model's |maximum )*context|(prompt|input) is too long"
     r"|input token count .*exceeds|reduce the length of the messages"
 )
-_FILTERED = re.compile(r"content_filter|content_policy_violation|content management policy|invalid_prompt")
+_FILTERED = re.compile(r"content_filter|content_policy_violation|content management policy")
 _FORMAT = re.compile(r"response_format|json_schema|json_object|structured output|response_schema")
 _BAD_KEY = re.compile(r"invalid_api_key|api key not valid|valid api key|incorrect api key|api key expired")
 _NO_MODEL = re.compile(r"model_not_found|invalid model|not a valid model|unknown model")
 
 
 @dataclass(frozen=True)
-class _Complaint:
-    """`clues` is the error's code, type, parameter and message in lower case; `told` is fit to show."""
+class _ErrorResponse:
+    """An endpoint's error. `searchable` is its code, type, parameter and message in lower case; `detail` is shown."""
 
     status: int
-    clues: str
-    told: str
+    searchable: str
+    detail: str
 
 
 def read_response(
-    status: int, headers: Mapping[str, str], content: bytes, access: Access, call: ChatCall
+    status: int, headers: Mapping[str, str], content: bytes, endpoint: Endpoint, call: ChatCall
 ) -> Reply | Failure:
-    document = _document(content)
-    error = document.get("error")
-    if 200 <= status < 300 and not error:
-        return read_completion(document, access.redact) or Failure(
-            "passing",
-            f"The endpoint `{access.name}` answered with something that is not a finished chat completion. "
-            f"Check that {access.url_variable} is the address of the API, which often ends in `/v1`.",
+    document, the_endpoint = _document(content), f"The endpoint `{endpoint.name}`"
+    if 200 <= status < 300 and not document.get("error"):
+        return read_completion(document, endpoint.redact) or Failure(
+            "not_a_completion",
+            f"{the_endpoint} answered with something that is not a finished chat completion. "
+            f"Check that {endpoint.url_variable} is the address of the API, which often ends in `/v1`.",
         )
-    complaint = _complaint(status, document, content, access)
-    if complaint.status in (200, 400, 413, 422, 500):
-        if _TOO_LONG.search(complaint.clues) and not _caps_too_high(complaint, call):
-            return Reply("", "context_length")
-        if _FILTERED.search(complaint.clues):
-            return Reply("", "content_filter")
-    if failure := _account_failure(complaint, access, call):
-        return failure
-    if complaint.status in (200, 408, 409, 429) or complaint.status >= 500:
-        return _setback(complaint, _wait(headers), access)
-    return Failure(
-        "request", f"The endpoint `{access.name}` refused a request {complaint.told}. {_fix(complaint, call)}"
-    )
+    error = _read_error(status, document, content, endpoint)
+    if error.status in (200, 400, 413, 422, 500):
+        if _TOO_LONG.search(error.searchable) and not _caps_too_high(error, call):
+            return Reply(error.detail, "context_length")
+        if _FILTERED.search(error.searchable):
+            return Reply(error.detail, "content_filter")
+    code, what = _diagnose(error, endpoint, call)
+    return Failure(code, f"{the_endpoint} {what}", _retry_after(headers), error.status, error.detail)
 
 
 def _document(content: bytes) -> dict[str, Any]:
@@ -73,73 +67,72 @@ def _document(content: bytes) -> dict[str, Any]:
     return first_object(document)
 
 
-def _complaint(status: int, document: dict[str, Any], content: bytes, access: Access) -> _Complaint:
+def _read_error(status: int, document: dict[str, Any], content: bytes, endpoint: Endpoint) -> _ErrorResponse:
     error = first_object(document.get("error")) or document
     words = str(error.get("message") or error.get("error") or error.get("detail") or "")
     if not document and not content.lstrip().startswith(b"<"):
         words = content.decode(errors="replace")
-    code = error.get("code")
-    if status == 200 and isinstance(code, int) and 400 <= code < 600:  # A router passes on its provider's status.
+    # A router passes on its provider's status as the code, and its provider's words as metadata.
+    code, metadata = error.get("code"), first_object(error.get("metadata"))
+    if status == 200 and isinstance(code, int) and 400 <= code < 600:
         status = code
-    words = " ".join(access.redact(whole_characters(words)).split())
-    clues = f"{code} {error.get('type')} {error.get('param')} {words[:2000]}".lower()
-    return _Complaint(status, clues, f"(HTTP {status}: {shorten(words, 400)})" if words else f"(HTTP {status})")
+    words += f" {metadata.get('reasons') or metadata.get('raw') or ''}"
+    words = " ".join(endpoint.redact(whole_characters(words)).split())
+    searchable = f"{code} {error.get('type')} {error.get('param')} {words[:2000]}".lower()
+    if _is_bad_key(status, searchable):
+        words = ""  # They often hold a part of the key.
+    return _ErrorResponse(status, searchable, f"HTTP {status}: {shorten(words, 400)}" if words else f"HTTP {status}")
 
 
-def _caps_too_high(complaint: _Complaint, call: ChatCall) -> list[str]:
+def _is_bad_key(status: int, searchable: str) -> bool:
+    return status == 401 or bool(_BAD_KEY.search(searchable))
+
+
+def _caps_too_high(error: _ErrorResponse, call: ChatCall) -> list[str]:
     """The token caps that fill the whole context window, so that no case would fit."""
-    window = re.search(r"maximum context length is (\d{1,12})", complaint.clues)
+    window = re.search(r"maximum context length is (\d{1,12})", error.searchable)
     caps = ("max_tokens", "max_completion_tokens")
     return [cap for cap in caps if window and token_count(call.model.params.get(cap)) >= int(window[1])]
 
 
-def _account_failure(complaint: _Complaint, access: Access, call: ChatCall) -> Failure | None:
-    """Where the key, the account, the address or the model is at fault."""
-    status, clues, told = complaint.status, complaint.clues, complaint.told
-    url, key, model = access.url_variable, access.key_variable, quoted(call.model.name)
-
-    def failure(kind: Kind, what: str) -> Failure:
-        return Failure(kind, f"The endpoint `{access.name}` {what}")
-
-    if status == 401 or _BAD_KEY.search(clues):
-        # The endpoint's own words are left out, since they often hold a part of the key.
-        fix = f"Check the key in {key}." if access.key else f"Set {key}."
-        return failure("access", f"wants a valid API key (HTTP {status}). {fix}")
-    if status == 402 or _NO_CREDIT.search(clues):
-        return failure("credit", f"says that the quota or credit is used up {told}. Add credit, then run again.")
+def _diagnose(error: _ErrorResponse, endpoint: Endpoint, call: ChatCall) -> tuple[RefusalCode | TemporaryCode, str]:
+    """The failure's code, and what to tell the user if every call fails like this."""
+    status, searchable, detail = error.status, error.searchable, f"({error.detail})"
+    url, key, model = endpoint.url_variable, endpoint.key_variable, quoted(call.model.name)
+    if _is_bad_key(status, searchable):
+        fix = f"Check the key in {key}." if endpoint.key else f"Set {key}."
+        return "bad_key", f"wants a valid API key {detail}. {fix}"
+    if status == 402 or _NO_CREDIT.search(searchable):
+        return "no_credit", f"says that the quota or credit is used up {detail}. Add credit, then run again."
     if status == 403:
-        return failure("model", f"denied access {told}. Check that {key} may use {model}.")
-    if status == 404 or _NO_MODEL.search(clues):
+        return "no_model", f"denied access {detail}. Check that {key} may use {model}."
+    if status == 404 or _NO_MODEL.search(searchable):
         fix = f"Check the judge's `model`, and that {url} is the address of the API, which often ends in `/v1`."
-        return failure("model", f"did not find the model {model} {told}. {fix}")
+        return "no_model", f"did not find the model {model} {detail}. {fix}"
     if 300 <= status < 400 or status == 405:
-        return failure("access", f"takes no calls at this address {told}. Set {url} to the API's own address.")
-    if status == 429 and "request too large" in clues:
-        return failure("access", f"allows fewer tokens than one request needs {told}. Raise the key's rate limit.")
-    return None
+        return "bad_url", f"takes no calls at this address {detail}. Set {url} to the API's own address."
+    if status == 429 and "request too large" in searchable:
+        return "over_token_limit", f"allows fewer tokens than one request needs {detail}. Raise the key's rate limit."
+    if status == 429:
+        return "rate_limit", f"refuses calls at its rate limit {detail}."
+    if status in (200, 408, 409) or status >= 500:
+        return "overload" if status in (503, 529) else "server_error", f"failed {detail}."
+    return "bad_request", f"refused a request {detail}. {_setting_to_change(error, call)}"
 
 
-def _setback(complaint: _Complaint, wait: float | None, access: Access) -> Failure:
-    endpoint = f"The endpoint `{access.name}`"
-    if complaint.status == 429:
-        return Failure("rate_limit", f"{endpoint} refuses calls at its rate limit {complaint.told}.", wait)
-    kind: Kind = "overload" if complaint.status in (503, 529) else "passing"
-    return Failure(kind, f"{endpoint} failed {complaint.told}.", wait)
-
-
-def _fix(complaint: _Complaint, call: ChatCall) -> str:
-    named = [name for name in call.model.params if re.search(rf"\b{re.escape(name.lower())}\b", complaint.clues)]
+def _setting_to_change(error: _ErrorResponse, call: ChatCall) -> str:
+    named = [name for name in call.model.params if re.search(rf"\b{re.escape(name.lower())}\b", error.searchable)]
     asked = call.prompt.response_format
-    if asked and _FORMAT.search(complaint.clues):
+    if asked and _FORMAT.search(error.searchable):
         choice = "`response_format: json_object` or " if asked["type"] == "json_schema" else ""
         return f"Set {choice}`response_format: text` for the judge {quoted(call.model.judge)}."
-    what = " or ".join(map(quoted, _caps_too_high(complaint, call) or named))
+    what = " or ".join(map(quoted, _caps_too_high(error, call) or named))
     if what:
         return f"Change or remove {what} under `params` of the judge {quoted(call.model.judge)}."
     return f"Check `model` and `params` of the judge {quoted(call.model.judge)}."
 
 
-def _wait(headers: Mapping[str, str]) -> float | None:
+def _retry_after(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value := headers.get(name, "").strip()):
             return float(value) * unit

@@ -1,5 +1,6 @@
 """Replies that were paid for, kept in a folder. Each run appends to a file of its own, so runs never collide."""
 
+import logging
 import threading
 import time
 from collections import Counter
@@ -10,13 +11,15 @@ from gate.llm.reply import Reply
 from gate.llm.store_format import FILE_PATTERN, Record, new_file_name, read_record, to_record
 from gate.text import counted
 
+_log = logging.getLogger(__name__)
+
 MOST_UNUSED_BYTES = 128_000_000
 MOST_FILES = 1_000
 _IN_USE_SECONDS = 600
 
 
 class Store:
-    """Trouble with the folder costs calls and is told in `problems`; it never raises.
+    """The cache of replies, by key. Trouble with its folder costs calls and is listed in `problems`; it never raises.
 
     Without a folder, replies are kept in memory. `fresh` ignores those stored before now.
     A file that `trusts` rejects is neither read nor removed. Threads may share a store.
@@ -44,7 +47,7 @@ class Store:
             try:
                 reply = record.reply()
             except (ValueError, LookupError, TypeError, RecursionError):
-                self._tell(f"{file}: a line is not a stored reply, and was skipped.")
+                self._report(f"{file}: a line is not a stored reply, and was skipped.")
                 return None
             self._used.add(key)
             return reply
@@ -62,9 +65,9 @@ class Store:
         """Removes the oldest files of a store that is over its bounds, keeping the replies that this run used."""
         with self._lock:
             try:
-                self._remove(self._surplus())
+                self._remove(self._files_to_prune())
             except OSError as error:
-                self._tell(f"Old replies in {self._folder} could not be removed: {error.strerror}.")
+                self._report(f"Old replies in {self._folder} could not be removed: {error.strerror}.")
 
     def _files(self) -> list[Path]:
         """Oldest first."""
@@ -77,10 +80,14 @@ class Store:
             return
         self._unread = False
         try:
-            for file in self._files():
+            for file in (files := self._files()):
                 self._read(file)
+            if self._folder:
+                _log.info(
+                    "Stored replies: %d, in %s under %s.", len(self._records), counted(len(files), "file"), self._folder
+                )
         except OSError as error:
-            self._tell(f"The stored replies in {self._folder} could not be read: {error.strerror}.")
+            self._report(f"The stored replies in {self._folder} could not be read: {error.strerror}.")
 
     def _read(self, file: Path) -> None:
         damaged = 0
@@ -92,9 +99,9 @@ class Store:
                     elif line.strip():
                         damaged += 1
         except OSError as error:
-            self._tell(f"{file} could not be read: {error.strerror}. Its replies are asked for again.")
+            self._report(f"{file} could not be read: {error.strerror}. Its replies are asked for again.")
         if damaged:
-            self._tell(f"{file}: skipped {counted(damaged, 'damaged line')}. Missing replies are asked for again.")
+            self._report(f"{file}: skipped {counted(damaged, 'damaged line')}. Missing replies are asked for again.")
 
     def _keep_if_later(self, record: Record, file: Path) -> None:
         known = self._records.get(record.key)
@@ -115,41 +122,43 @@ class Store:
         except OSError as error:
             # The file may now end in half a line, which would spoil the next one.
             self._own_file = None
-            self._tell(
+            self._report(
                 f"Replies could not be stored in {self._folder}: {error.strerror}. "
                 "The next run will pay for them again. Choose a folder that can be written."
             )
         return self._own_file
 
-    def _surplus(self) -> set[Path]:
+    def _files_to_prune(self) -> set[Path]:
         used_bytes: Counter[Path | None] = Counter()
         for record, home in map(self._records.__getitem__, self._used):
             used_bytes[home] += len(record.line)
-        surplus, unused_bytes = set(), 0
+        old, unused_bytes = set(), 0
         for count, file in enumerate(reversed(self._files()), 1):
             try:
-                facts = file.stat()
+                status = file.stat()
             except FileNotFoundError:  # Another run is pruning too.
                 continue
-            unused_bytes += facts.st_size - used_bytes[file]
-            in_use = file == self._own_file or time.time() - facts.st_mtime < _IN_USE_SECONDS
+            unused_bytes += status.st_size - used_bytes[file]
+            in_use = file == self._own_file or time.time() - status.st_mtime < _IN_USE_SECONDS
             if (unused_bytes > MOST_UNUSED_BYTES or count > MOST_FILES) and not in_use:
-                surplus.add(file)
-        return surplus
+                old.add(file)
+        return old
 
     def _remove(self, files: set[Path]) -> None:
         # Another run's pruning may have taken files that this run read.
         used = [self._records[key] for key in self._used]
         lost = files | {home for home in {home for _, home in used} if home and not home.exists()}
-        rescued = [record for record, home in used if home in lost]
-        if rescued:
-            home = self._append(rescued)
+        kept = [record for record, home in used if home in lost]
+        if kept:
+            home = self._append(kept)
             if home is None:
                 return
-            self._records.update((record.key, (record, home)) for record in rescued)
+            self._records.update((record.key, (record, home)) for record in kept)
         for file in files:
             file.unlink(missing_ok=True)
+            _log.info("Removed old replies: %s.", file.name)
 
-    def _tell(self, problem: str) -> None:
+    def _report(self, problem: str) -> None:
         if problem not in self.problems:
             self.problems.append(problem)
+            _log.info("%s", problem)

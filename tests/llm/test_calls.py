@@ -2,13 +2,11 @@ import asyncio
 import random
 import subprocess
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from gate.errors import MeasureError
-from gate.llm import retries
+from gate.llm import dispatcher
 from gate.llm.calls import CallOptions, ask
 from gate.llm.store import Store
 from tests.support.calls import make_calls, replies_to
@@ -38,9 +36,9 @@ def test_each_reply_is_on_disk_before_it_is_passed_on(tmp_path):
 
 
 def test_offline_makes_no_call():
-    with JudgeServer(prompt_of) as server, pytest.raises(MeasureError, match=r"needs 3 calls .* offline"):
+    with JudgeServer(prompt_of) as server, pytest.raises(MeasureError) as caught:
         replies_to(make_calls(3), server.environ, offline=True)
-    assert server.requests == []
+    assert (caught.value.code, server.requests) == ("offline", [])
 
 
 def test_a_run_without_calls_needs_no_key_and_imports_no_client():
@@ -66,8 +64,7 @@ def test_a_given_concurrency_is_reached_and_never_passed():
     assert (server.most_open, len(server.requests)) == (128, 300)
 
 
-def test_replies_among_many_faults_equal_a_clean_run(monkeypatch):
-    monkeypatch.setattr(retries, "_FIRST_BACKOFF", 0.001)
+def test_replies_among_many_faults_equal_a_clean_run():
     chance, calls = random.Random(1), make_calls(80)
     faults = [error(429, retry_after=0), error(500), error(503), RESET, HTML_PAGE]
     with JudgeServer(prompt_of) as server:
@@ -85,18 +82,19 @@ def test_a_stop_starts_no_call_and_keeps_those_on_their_way():
 
 
 def test_a_stop_does_not_wait_for_a_hung_call_or_a_retry(monkeypatch):
-    monkeypatch.setattr(retries, "_GRACE_SECONDS", 0.01)
+    monkeypatch.setattr(dispatcher, "_GRACE_SECONDS", 0.01)
     with JudgeServer(in_turn(HANG, error(500, retry_after=100), HANG, "yes")) as server:
-        asking = CallOptions(Store(None), server.environ)
-        asyncio.run(asyncio.wait_for(ask(make_calls(100), asking, lambda *_: True), 60))
+        options = CallOptions(Store(None), server.environ)
+        asyncio.run(asyncio.wait_for(ask(make_calls(100), options, lambda *_: True), 60))
     assert len(server.requests) == 4
 
 
 def test_an_error_keeps_the_replies_that_were_on_their_way():
     calls, store = make_calls(100), Store(None)
-    with JudgeServer(in_turn(error(401), Completion("late", latency=0.2))) as server, pytest.raises(MeasureError):
+    late = Completion("late", latency=0.2)
+    with JudgeServer(in_turn(late, late, late, error(429, retry_after=3600))) as server, pytest.raises(MeasureError):
         replies_to(calls, server.environ, store)
-    assert len(stored(calls, store)) == len(server.requests) - 1 >= 3
+    assert len(stored(calls, store)) == 3
 
 
 def test_an_exception_in_on_reply_comes_out_as_it_is():
@@ -107,45 +105,44 @@ def test_an_exception_in_on_reply_comes_out_as_it_is():
 def test_cancelling_keeps_what_arrived_and_the_rest_can_follow(tmp_path):
     calls, seen = make_calls(50), []
 
-    async def interrupted(asking):
+    async def interrupted(options):
         def on_reply(call, reply):
             seen.append(call)
             return len(seen) == 10 and not task.cancel()
 
-        task = asyncio.create_task(ask(calls, asking, on_reply))
+        task = asyncio.create_task(ask(calls, options, on_reply))
         with pytest.raises(asyncio.CancelledError):
             await task
 
     with JudgeServer(in_turn(*["yes"] * 10, HANG)) as server:
-        asking = CallOptions(Store(tmp_path), server.environ, concurrency=3)
-        asyncio.run(interrupted(asking))
+        options = CallOptions(Store(tmp_path), server.environ, concurrency=3)
+        asyncio.run(interrupted(options))
         assert len(stored(calls, Store(tmp_path))) == 10
         server.answer = prompt_of
-        asyncio.run(asyncio.wait_for(ask([call for call in calls if call not in seen], asking, go_on), 60))
+        asyncio.run(asyncio.wait_for(ask([call for call in calls if call not in seen], options, go_on), 60))
     assert stored(calls, Store(tmp_path)) == calls
 
 
-def test_single_calls_from_many_threads_and_tasks_share_one_ceiling():
-    calls, together = make_calls(48), threading.Barrier(4)
+def test_single_calls_from_many_tasks_share_one_ceiling():
+    calls = make_calls(24)
 
-    async def one_by_one(share):
-        together.wait()
-        await asyncio.gather(*(ask([call], asking, go_on) for call in share))
+    async def one_by_one():
+        await asyncio.gather(*(ask([call], options, go_on) for call in calls))
 
-    with JudgeServer(prompt_of, latency=0.01) as server, ThreadPoolExecutor(4) as pool:
-        asking = CallOptions(Store(None), server.environ, concurrency=3)
-        list(pool.map(lambda n: asyncio.run(one_by_one(calls[n::4])), range(4)))
-    assert stored(calls, asking.store) == calls
+    with JudgeServer(prompt_of, latency=0.01) as server:
+        options = CallOptions(Store(None), server.environ, concurrency=3)
+        asyncio.run(one_by_one())
+    assert stored(calls, options.store) == calls
     assert server.most_open <= 3
 
 
 def test_an_endpoint_that_recovers_can_be_asked_again():
     with JudgeServer(lambda _: error(429, retry_after=3600)) as server:
-        asking = CallOptions(Store(None), server.environ, concurrency=1)
+        options = CallOptions(Store(None), server.environ, concurrency=1)
         with pytest.raises(MeasureError):
-            asyncio.run(ask(make_calls(5), asking, go_on))
+            asyncio.run(ask(make_calls(5), options, go_on))
         server.answer = prompt_of
-        asyncio.run(asyncio.wait_for(ask(make_calls(5), asking, go_on), 60))
+        asyncio.run(asyncio.wait_for(ask(make_calls(5), options, go_on), 60))
     assert len(server.requests) == 6
 
 

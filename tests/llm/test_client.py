@@ -1,16 +1,16 @@
 """What is sent, and what each kind of response comes to, through the real openai client."""
 
+import re
 import socket
 from email.utils import formatdate
 
 import pytest
 
 from gate.errors import MeasureError, OutageError, RequestError
-from gate.llm import retries
 from gate.llm.reply import Reply
-from gate.llm.settings import read_access
+from gate.llm.settings import read_endpoint
 from gate.llm.store import Store
-from tests.support.calls import make_calls, replies_to
+from tests.support.calls import Sleeps, make_calls, replies_to
 from tests.support.judge_server import (
     HANG,
     HTML_PAGE,
@@ -25,18 +25,22 @@ from tests.support.judge_server import (
 )
 
 
-@pytest.fixture(autouse=True)
-def short_backoff(monkeypatch):
-    monkeypatch.setattr(retries, "_FIRST_BACKOFF", 0.0001)
-
-
-def message_for(answer, calls=None, environ=(), raises=MeasureError):
+def error_for(answer, calls=None, environ=(), raises=MeasureError):
     """The error that this answer to every call leads to, and the number of requests."""
     calls, store = calls or make_calls(), Store(None)
     with JudgeServer(lambda _: answer) as server, pytest.raises(raises) as caught:
         replies_to(calls, server.environ | dict(environ), store)
     assert not any(store.get(call.key) for call in calls)
-    return str(caught.value), len(server.requests)
+    assert caught.value.call_key is None
+    return caught.value, len(server.requests)
+
+
+def message(finish="stop", **fields):
+    return Response(200, {"choices": [{"message": fields, "finish_reason": finish}]})
+
+
+def tool(arguments, name="grade"):
+    return {"type": "function", "function": {"name": name, "arguments": arguments}}
 
 
 def test_params_are_sent_as_given_and_nothing_else():
@@ -75,8 +79,8 @@ def test_nothing_meant_for_openai_goes_to_another_endpoint(monkeypatch, key):
 
 def test_a_key_is_not_carried_along_a_redirect():
     with JudgeServer(lambda _: "yes") as elsewhere:
-        message, _ = message_for(Response(307, headers={"Location": f"{elsewhere.url}/chat/completions"}))
-    assert "Set OPENAI_BASE_URL" in message
+        raised, _ = error_for(Response(307, headers={"Location": f"{elsewhere.url}/chat/completions"}))
+    assert raised.code == "bad_url"
     assert elsewhere.requests == []
 
 
@@ -89,29 +93,62 @@ def test_a_proxy_in_the_environment_is_used(monkeypatch):
 
 def test_only_openai_has_a_default_address():
     environ = {"OPENAI_API_KEY": KEY, "STRIPE_API_KEY": KEY}
-    assert read_access("openai", environ).url == "https://api.openai.com/v1"
-    assert KEY not in repr(read_access("openai", environ))
-    with pytest.raises(MeasureError, match="Set STRIPE_BASE_URL"):
-        read_access("stripe", environ | {"OPENAI_BASE_URL": "http://127.0.0.1/v1"})
+    assert read_endpoint("openai", environ).url == "https://api.openai.com/v1"
+    assert KEY not in repr(read_endpoint("openai", environ))
+    with pytest.raises(MeasureError, match="STRIPE_BASE_URL"):
+        read_endpoint("stripe", environ | {"OPENAI_BASE_URL": "http://127.0.0.1/v1"})
 
 
 @pytest.mark.parametrize(
-    ("environ", "named"),
+    ("environ", "code", "variable"),
     [
-        ({}, "Set OPENAI_API_KEY"),
-        ({"OPENAI_API_KEY": " ", "OPENAI_BASE_URL": ""}, "Set OPENAI_API_KEY"),
-        ({"OPENAI_API_KEY": "hunter2\nline"}, "OPENAI_API_KEY holds a line break"),
-        ({"OPENAI_API_KEY": "hunter2…"}, "OPENAI_API_KEY holds"),
-        ({"OPENAI_BASE_URL": "hunter2:11434"}, "OPENAI_BASE_URL is not a web address"),
-        ({"OPENAI_BASE_URL": "postgres://me:hunter2@db"}, "OPENAI_BASE_URL is not a web address"),
-        ({"OPENAI_BASE_URL": "http://[hunter2"}, "OPENAI_BASE_URL is not a web address"),
-        *(({"OPENAI_API_KEY": KEY, "KAPPA_GATE_TIMEOUT": bad}, "KAPPA_GATE_TIMEOUT") for bad in ("0", "5m", "nan")),
+        ({}, "no_key", "OPENAI_API_KEY"),
+        ({"OPENAI_API_KEY": " ", "OPENAI_BASE_URL": ""}, "no_key", "OPENAI_API_KEY"),
+        *(({"OPENAI_API_KEY": bad}, "bad_key", "OPENAI_API_KEY") for bad in ("hunter2\nline", "hunter2…")),
+        *(
+            ({"OPENAI_BASE_URL": bad}, "bad_url", "OPENAI_BASE_URL")
+            for bad in ("hunter2:11434", "postgres://me:hunter2@db", "http://[hunter2")
+        ),
+        *(
+            ({"OPENAI_API_KEY": KEY, "KAPPA_GATE_TIMEOUT": bad}, "bad_timeout", "KAPPA_GATE_TIMEOUT")
+            for bad in ("0", "5m", "nan")
+        ),
+        *(
+            ({"OPENAI_API_KEY": KEY, "OPENAI_HEADERS": bad}, "bad_headers", "OPENAI_HEADERS")
+            for bad in (
+                "hunter2",
+                "a=hunter2",
+                "a: hunter2…",
+                "a: hunter2\nA: b",
+                "a:",
+                '{"a": 1}',
+                '{"a": "b\\nc: d"}',
+            )
+        ),
     ],
 )
-def test_a_bad_setting_is_named_and_not_shown(environ, named):
-    with pytest.raises(MeasureError, match=named) as caught:
-        read_access("openai", environ)
+def test_a_bad_setting_is_named_and_not_shown(environ, code, variable):
+    with pytest.raises(MeasureError, match=variable) as caught:
+        read_endpoint("openai", environ)
+    assert caught.value.code == code
     assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        "x-workspace: ws_12345678\r\n\r\nauthorization:Bearer tok_12345678 \n",
+        '{"x-workspace": "ws_12345678", "AUTHORIZATION": "Bearer tok_12345678"}',
+    ],
+)
+def test_headers_go_only_to_their_endpoint_and_are_redacted(headers):
+    with JudgeServer(lambda _: "ws_12345678 tok_12345678", endpoint="my-llm") as server:
+        environ = server.environ | {"MY_LLM_HEADERS": headers, "OPENAI_HEADERS": "x-other: 1"}
+        (reply,) = replies_to(make_calls(endpoint="my-llm"), environ)
+    (sent,) = server.headers
+    assert (sent["x-workspace"], sent["authorization"]) == ("ws_12345678", "Bearer tok_12345678")
+    assert "x-other" not in sent
+    assert reply.text == "[redacted] [redacted]"
 
 
 NOT_COMPLETIONS = [
@@ -133,7 +170,7 @@ NOT_COMPLETIONS = [
     "fault",
     [error(429, retry_after=0), *map(error, (408, 500, 502, 503, 529)), RESET, TORN, *NOT_COMPLETIONS],
 )
-def test_a_passing_fault_is_retried(fault):
+def test_a_temporary_fault_is_retried(fault):
     with JudgeServer(in_turn(fault, fault, "yes")) as server:
         assert replies_to(make_calls(), server.environ)[0].text == "yes"
     assert len(server.requests) == 3
@@ -145,24 +182,28 @@ def test_a_hang_is_retried():
 
 
 @pytest.mark.parametrize(
-    ("fault", "named"),
-    [(error(500, "Out of memory"), "HTTP 500: Out of memory"), (RESET, "broke"), (HTML_PAGE, "OPENAI_BASE_URL")],
+    ("fault", "code", "named"),
+    [
+        (error(500, "Out of memory"), "server_error", "Out of memory"),
+        (RESET, "connection_lost", "`openai`"),
+        (HTML_PAGE, "not_a_completion", "OPENAI_BASE_URL"),
+    ],
 )
-def test_a_lasting_fault_ends_as_an_error_and_is_not_stored(fault, named):
-    message, requests = message_for(fault, make_calls(100), raises=OutageError)
-    assert named in message
-    assert 7 <= requests <= 4 * 7
+def test_a_lasting_fault_ends_as_an_error_and_is_not_stored(fault, code, named):
+    raised, requests = error_for(fault, make_calls(100), raises=OutageError)
+    assert (raised.code, named in str(raised)) == (code, True)
+    assert 5 <= requests < 100
 
 
 def test_a_lasting_hang_names_the_timeout():
-    message, requests = message_for(HANG, environ={"KAPPA_GATE_TIMEOUT": "0.02"}, raises=OutageError)
-    assert "set KAPPA_GATE_TIMEOUT" in message
-    assert requests <= 3
+    raised, requests = error_for(HANG, environ={"KAPPA_GATE_TIMEOUT": "0.02"}, raises=OutageError)
+    assert (raised.code, "KAPPA_GATE_TIMEOUT" in str(raised)) == ("timeout", True)
+    assert requests <= 4
 
 
 def test_a_lasting_rate_limit_ends_as_an_error():
-    message, requests = message_for(error(429, retry_after=0), make_calls(100), raises=OutageError)
-    assert "rate limit" in message
+    raised, requests = error_for(error(429, retry_after=0), make_calls(100), raises=OutageError)
+    assert raised.code == "rate_limit"
     assert requests < 50
 
 
@@ -171,58 +212,55 @@ def test_a_lasting_rate_limit_ends_as_an_error():
     [{"Retry-After": "3600"}, {"retry-after-ms": "3600000"}, {"Retry-After": formatdate(4e9, usegmt=True)}],
 )
 def test_a_very_long_retry_after_is_not_waited_for(headers):
-    message, requests = message_for(Response(429, "Daily limit", headers), raises=OutageError)
-    assert "asks for a wait of" in message
-    assert requests == 1
+    raised, requests = error_for(Response(429, "Daily limit", headers), raises=OutageError)
+    assert (raised.code, requests) == ("rate_limit", 1)
 
 
-def test_a_server_that_is_not_running_is_named():
-    with socket.socket() as unused:
+def test_a_server_that_is_not_running_is_named_within_seconds():
+    with socket.socket() as unused, pytest.raises(MeasureError, match="OPENAI_BASE_URL") as caught:
         unused.bind(("127.0.0.1", 0))
-        with pytest.raises(MeasureError, match=r"Connection refused\. Check OPENAI_BASE_URL"):
-            replies_to(make_calls(), {"OPENAI_BASE_URL": f"http://127.0.0.1:{unused.getsockname()[1]}/v1"})
+        url, sleep = f"http://127.0.0.1:{unused.getsockname()[1]}/v1", Sleeps()
+        replies_to(make_calls(), {"OPENAI_BASE_URL": url}, sleep=sleep)
+    assert caught.value.code == "unreachable"
+    assert sleep.seconds < 2
 
 
 @pytest.mark.parametrize(
-    ("answer", "named"),
+    ("answer", "code", "named"),
     [
-        (error(429, code="insufficient_quota"), "quota or credit is used up"),
-        (error(429, code="project_spend_limit_exceeded"), "quota or credit is used up"),
-        (error(400, "Your credit balance is too low"), "quota or credit is used up"),
-        (Response(200, {"error": {"code": 402, "message": "Pay"}}), "quota or credit is used up"),
-        (error(429, "Request too large for gpt-test on tokens per min"), "Raise the key's rate limit"),
-        (error(401), "Check the key in OPENAI_API_KEY"),
-        (Response(400, [{"error": {"message": "API key not valid."}}]), "Check the key in OPENAI_API_KEY"),
-        (error(403), "may use `gpt-test`"),
-        (error(404), "did not find the model `gpt-test`"),
-        (Response(404, {"error": "model not pulled"}), "model not pulled"),
-        (error(400, "Unsupported value", param="temperature"), "remove `temperature` under `params`"),
-        (Response(400, [{"error": {"message": 'Unknown name "seed"'}}]), "remove `seed` under `params`"),
-        (Response(422, {"detail": [{"loc": ["body", "seed"]}]}), "remove `seed` under `params`"),
-        (error(400, "Who knows"), "Who knows). Check `model` and `params`"),
+        (error(429, code="insufficient_quota"), "no_credit", "429"),
+        (error(429, code="project_spend_limit_exceeded"), "no_credit", "429"),
+        (error(400, "Your credit balance is too low"), "no_credit", "too low"),
+        (Response(200, {"error": {"code": 402, "message": "Pay"}}), "no_credit", "402"),
+        (error(429, "Request too large for gpt-test on tokens per min"), "over_token_limit", "per min"),
+        (error(401), "bad_key", "OPENAI_API_KEY"),
+        (Response(400, [{"error": {"message": "API key not valid."}}]), "bad_key", "OPENAI_API_KEY"),
+        (error(403), "no_model", "`gpt-test`"),
+        (error(404), "no_model", "`gpt-test`"),
+        (Response(404, {"error": "model not pulled"}), "no_model", "model not pulled"),
+        (error(400, "Unsupported value", param="temperature"), "bad_request", "`temperature`"),
+        (Response(400, [{"error": {"message": 'Unknown name "seed"'}}]), "bad_request", "`seed`"),
+        (Response(422, {"detail": [{"loc": ["body", "seed"]}]}), "bad_request", "`seed`"),
+        (error(400, "Who knows"), "bad_request", "Who knows"),
+        (error(400, "Invalid 'input'", code="invalid_prompt"), "bad_request", "Invalid 'input'"),
     ],
 )
-def test_a_refusal_that_would_last_ends_the_run_at_once_with_its_cause(answer, named):
+def test_a_refusal_of_every_case_ends_the_run_at_once_with_its_cause(answer, code, named):
     calls = make_calls(100, params={"temperature": 0, "seed": 1})
-    message, requests = message_for(answer, calls, raises=RequestError if "`params`" in named else MeasureError)
-    assert named in message
-    assert requests <= 4
+    raised, requests = error_for(answer, calls, raises=RequestError if code == "bad_request" else MeasureError)
+    assert (raised.code, named in str(raised)) == (code, True)
+    assert requests <= 5
 
 
 def test_a_server_that_wants_a_key_names_the_variable():
-    assert "Set OPENAI_API_KEY" in message_for(error(401), environ={"OPENAI_API_KEY": ""})[0]
+    assert "OPENAI_API_KEY" in str(error_for(error(401), environ={"OPENAI_API_KEY": ""})[0])
 
 
-@pytest.mark.parametrize(
-    ("kind", "fix"),
-    [
-        ("json_schema", "Set `response_format: json_object` or `response_format: text`"),
-        ("json_object", "Set `response_format: text`"),
-    ],
-)
-def test_a_refused_response_format_names_the_setting(kind, fix):
+@pytest.mark.parametrize(("kind", "choices"), [("json_schema", ["json_object", "text"]), ("json_object", ["text"])])
+def test_a_refused_response_format_names_the_setting(kind, choices):
     answer = error(400, f"'{kind}' is not supported with this model.")
-    assert fix in message_for(answer, make_calls(response_format={"type": kind}), raises=RequestError)[0]
+    raised, _ = error_for(answer, make_calls(response_format={"type": kind}), raises=RequestError)
+    assert re.findall(r"`response_format: (\w+)`", str(raised)) == choices
 
 
 @pytest.mark.parametrize(
@@ -237,7 +275,7 @@ def test_a_refused_response_format_names_the_setting(kind, fix):
 )
 def test_a_token_cap_that_no_case_could_fit_is_blamed_on_the_parameter(words):
     calls = make_calls(params={"max_tokens": 90000})
-    assert "remove `max_tokens`" in message_for(error(400, words), calls, raises=RequestError)[0]
+    assert "`max_tokens`" in str(error_for(error(400, words), calls, raises=RequestError)[0])
 
 
 @pytest.mark.parametrize(
@@ -249,12 +287,31 @@ def test_a_token_cap_that_no_case_could_fit_is_blamed_on_the_parameter(words):
         (Completion(None, refusal="I cannot."), "I cannot.", "refusal"),
         (Completion("ye", finish="content_filter"), "ye", "content_filter"),
         (Response(200, {"choices": [{"finish_reason": "content_filter"}]}), "", "content_filter"),
-        (error(400, code="content_filter"), "", "content_filter"),
-        (error(400, code="context_length_exceeded"), "", "context_length"),
-        (error(400, "This model's maximum context length is 8192 tokens."), "", "context_length"),
-        (error(400, "prompt is too long: 210000 tokens > 200000 maximum"), "", "context_length"),
-        (error(400, "the request exceeds the available context size, try increasing it"), "", "context_length"),
+        (error(400, "No.", code="content_filter"), "HTTP 400: No.", "content_filter"),
+        (error(400, "No.", code="context_length_exceeded"), "HTTP 400: No.", "context_length"),
         (Completion([{"type": "thinking", "text": "no"}, {"type": "text", "text": "yes"}]), "yes", "stop"),
+        *(
+            (error(400, words), f"HTTP 400: {words}", "context_length")
+            for words in (
+                "This model's maximum context length is 8192 tokens.",
+                "prompt is too long: 210000 tokens > 200000 maximum",
+                "the request exceeds the available context size, try increasing it",
+            )
+        ),
+        (message(tool_calls=[tool('{"ok": 1}')], content=None), '{"ok": 1}', "stop"),
+        (message(tool_calls=[tool({"ok": "é"})], content="Let me grade it."), '{"ok": "é"}', "stop"),
+        (message(tool_calls=[tool('{"ok": 1}')] * 2), '{"ok": 1}', "stop"),
+        (message(tool_calls=[tool('{"ok": 1}'), tool('{"ok": 0}')]), '{"ok": 1}\n{"ok": 0}', "several_tool_calls"),
+        (message(tool_calls=[tool("", "accept"), tool("", "reject")]), "{}\n{}", "several_tool_calls"),
+        (message("length", tool_calls=[tool('{"ok')]), '{"ok', "length"),
+        (message("function_call", function_call=tool('{"ok": 1}')["function"]), '{"ok": 1}', "stop"),
+        (message(tool_calls=[], function_call={"name": "", "arguments": ""}, content="yes"), "yes", "stop"),
+        (message(content="", reasoning_content="So: yes"), "So: yes", "reasoning_only"),
+        (message(content=None, reasoning="So: yes"), "So: yes", "reasoning_only"),
+        (message("length", content=None, reasoning="So"), "", "length"),
+        (message(content="no", reasoning="Perhaps yes"), "no", "stop"),
+        (message(content={"ok": True}), '{"ok": true}', "stop"),
+        (message(content={"type": "text", "text": "yes"}), "yes", "stop"),
         (Completion("yes \ud83d"), "yes ?", "stop"),
         (Response(200, {"choices": [{"message": {"content": "yes"}}], "usage": None}), "yes", "stop"),
     ],
@@ -280,7 +337,7 @@ def test_an_echoed_key_is_in_no_reply_or_file(tmp_path):
     [error(404, f"Bad: {KEY}"), error(404, "x" * 385 + KEY), Response(403, KEY), error(401, f"Wrong: {KEY[:12]}***")],
 )
 def test_an_echoed_key_is_in_no_error(answer):
-    assert KEY[:12] not in message_for(answer)[0]
+    assert KEY[:12] not in str(error_for(answer)[0])
 
 
 @pytest.mark.parametrize("key", ["a", "ollama", "anything"])

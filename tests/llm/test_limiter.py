@@ -5,7 +5,7 @@ import math
 import pytest
 
 from gate.llm.failure import Failure
-from gate.llm.pace import Pace
+from gate.llm.limiter import Limiter
 from tests.support.simulated_endpoint import (
     fixed_window,
     held_up,
@@ -19,11 +19,11 @@ from tests.support.simulated_endpoint import (
 )
 
 
-def start_all(pace, now):
-    tickets = []
-    while pace.delay(now) == 0:
-        tickets.append(pace.start(now))
-    return tickets
+def start_all(limiter, now):
+    permits = []
+    while limiter.delay(now) == 0:
+        permits.append(limiter.start(now))
+    return permits
 
 
 def test_concurrency_climbs_while_the_endpoint_keeps_up():
@@ -34,7 +34,7 @@ def test_concurrency_climbs_while_the_endpoint_keeps_up():
 
 @pytest.mark.parametrize("concurrency", [1, 7, 300])
 def test_a_given_concurrency_is_the_start_and_the_ceiling(concurrency):
-    assert len(start_all(Pace(concurrency, 180), 0)) == concurrency
+    assert len(start_all(Limiter(concurrency, 180), 0)) == concurrency
     run = simulate(unlimited(0.2), 10 * concurrency, concurrency)
     assert run.most_open == concurrency
     assert run.seconds < 11 * 0.2
@@ -119,19 +119,19 @@ def test_endless_refusals_end_within_a_bound(header, seconds):
 
 
 def test_no_call_starts_before_retry_after_has_passed():
-    pace = Pace(None, 180)
-    pace.failed(pace.start(0), 1, Failure("rate_limit", "", 20))
-    pace.end()
-    assert pace.delay(1) == 20
-    assert pace.delay(21) == 0
+    limiter = Limiter(None, 180)
+    limiter.on_failure(limiter.start(0), 1, Failure("rate_limit", "", 20))
+    limiter.release()
+    assert limiter.delay(1) == 20
+    assert limiter.delay(21) == 0
 
 
-@pytest.mark.parametrize(("kind", "left"), [("timeout", 8), ("overload", 12), ("passing", 16)])
-def test_calls_that_fail_together_lower_concurrency_once(kind, left):
-    pace = Pace(16, 180)
-    tickets = start_all(pace, 0)
-    assert pace.delay(0) == math.inf
-    for ticket in tickets:
-        pace.failed(ticket, 1, Failure(kind, ""))
-        pace.end()
-    assert len(start_all(pace, 1)) == left
+@pytest.mark.parametrize(("code", "left"), [("timeout", 8), ("overload", 12), ("server_error", 16)])
+def test_calls_that_fail_together_lower_concurrency_once(code, left):
+    limiter = Limiter(16, 180)
+    permits = start_all(limiter, 0)
+    assert limiter.delay(0) == math.inf
+    for permit in permits:
+        limiter.on_failure(permit, 1, Failure(code, ""))
+        limiter.release()
+    assert len(start_all(limiter, 1)) == left

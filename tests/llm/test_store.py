@@ -128,7 +128,7 @@ def test_damage_costs_only_the_damaged_lines_and_is_told(tmp_path, damage, left)
     assert keys_in(tmp_path) == left
     store = Store(tmp_path)
     store.get("a")
-    assert store.problems == [f"{file}: skipped 1 damaged line. Missing replies are asked for again."]
+    assert [problem.startswith(f"{file}:") for problem in store.problems] == [True]
 
 
 def test_a_file_saved_on_windows_is_no_damage(tmp_path):

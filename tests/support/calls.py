@@ -9,6 +9,17 @@ from gate.llm.request import chat_call
 from gate.llm.store import Store
 
 
+class Sleeps:
+    """A `sleep` for `CallOptions` that adds up the seconds and returns at once."""
+
+    def __init__(self):
+        self.seconds = 0
+
+    async def __call__(self, seconds):
+        self.seconds += seconds
+        await asyncio.sleep(0)
+
+
 def make_calls(count=1, *, endpoint="openai", params=None, response_format=None):
     """Calls whose prompts are `case 0`, `case 1` and so on."""
     prompt = ChatPrompt((("user", Template(("case ", ""), ("n",))),), response_format)
@@ -19,6 +30,6 @@ def make_calls(count=1, *, endpoint="openai", params=None, response_format=None)
 def replies_to(calls, environ, store=None, **options):
     """The replies, in the order of the calls."""
     replies = {}
-    asking = CallOptions(store or Store(None), environ, **options)
-    asyncio.run(ask(calls, asking, lambda call, reply: replies.update({call.key: reply})))
+    options = CallOptions(store or Store(None), environ, **{"sleep": Sleeps()} | options)
+    asyncio.run(ask(calls, options, lambda call, reply: replies.update({call.key: reply})))
     return [replies[call.key] for call in calls]

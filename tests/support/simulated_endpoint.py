@@ -1,4 +1,4 @@
-"""Runs a `Pace` against models of real endpoints, on a simulated clock.
+"""Runs a `Limiter` against models of real endpoints, on a simulated clock.
 
 A model is a function from the time at which a call starts to its latency and its `Failure`, or None.
 """
@@ -9,7 +9,7 @@ import random
 from dataclasses import dataclass
 
 from gate.llm.failure import Failure
-from gate.llm.pace import Pace
+from gate.llm.limiter import Limiter
 
 
 @dataclass
@@ -22,24 +22,24 @@ class Run:
 
 
 def simulate(endpoint, calls, concurrency=None, timeout=180):
-    pace, run, open_calls, now, waiting = Pace(concurrency, timeout), Run(), [], 0.0, calls
+    limiter, run, open_calls, now, waiting = Limiter(concurrency, timeout), Run(), [], 0.0, calls
     while (waiting or open_calls) and not run.gave_up:
-        delay = pace.delay(now) if waiting else math.inf
+        delay = limiter.delay(now) if waiting else math.inf
         if delay < 1e-9:
-            ticket, (latency, failure) = pace.start(now), endpoint(now)
-            heapq.heappush(open_calls, (now + latency, ticket.number, ticket, failure))
+            permit, (latency, failure) = limiter.start(now), endpoint(now)
+            heapq.heappush(open_calls, (now + latency, permit.number, permit, failure))
             waiting -= 1
             run.most_open, run.longest = max(run.most_open, len(open_calls)), max(run.longest, latency)
         elif not open_calls or now + delay < open_calls[0][0]:
             now += delay
         else:
-            now, _, ticket, failure = heapq.heappop(open_calls)
+            now, _, permit, failure = heapq.heappop(open_calls)
             if failure:
-                pace.failed(ticket, now, failure)
-                waiting, run.refused, run.gave_up = waiting + 1, run.refused + 1, pace.hopeless
+                limiter.on_failure(permit, now, failure)
+                waiting, run.refused, run.gave_up = waiting + 1, run.refused + 1, limiter.is_exhausted
             else:
-                pace.replied(ticket, now)
-            pace.end()
+                limiter.on_reply(permit, now)
+            limiter.release()
     run.seconds = now
     return run
 
