@@ -1,13 +1,14 @@
 """The Python API: load a judge, score a case, calibrate."""
 
-import asyncio
 import os
-from collections.abc import Coroutine, Mapping
-from concurrent.futures import ThreadPoolExecutor
+import threading
+import weakref
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+from gate.background import BackgroundLoop
 from gate.calibration.report import Report
 from gate.cases.case import Case, authors, digest, generator_columns, generator_names, judge_columns
 from gate.cases.outputs import Outputs
@@ -16,23 +17,51 @@ from gate.config.project import DEFAULT_CONFIG, Project, open_local_project
 from gate.config.selection import chosen_judge
 from gate.errors import InputError, MeasureError
 from gate.llm.calls import CallOptions
+from gate.llm.resources import Resources
 from gate.llm.store import Store
 from gate.render.summary import errors
 from gate.render.wording import with_wording
 from gate.runs.calibrate import calibrate
 from gate.runs.score import Score, Scorer
 from gate.runs.stored_report import read_report
-from gate.tables.records import record_cells
+from gate.tables import record_cells
 from gate.text import listed, normalise_column, quoted
 
-_T = TypeVar("_T")
+
+class _Session:
+    """What all calls of one judge share: an event loop, limiters, connections and workers. It starts on first use."""
+
+    def __init__(self, offline: bool) -> None:
+        self._offline = offline
+        self._lock = threading.Lock()
+        self._started: tuple[BackgroundLoop, CallOptions] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, as `multiprocessing` makes, starts its own."""
+        return _Session, (self._offline,)
+
+    def start(self, store: Store) -> tuple[BackgroundLoop, CallOptions]:
+        with self._lock:
+            if self._started is None or not self._started[0].is_running:
+                options = CallOptions(Store(None), os.environ, self._offline, resources=Resources(keep_open=True))
+                self._started = BackgroundLoop(options.resources.close), options
+                weakref.finalize(self, self._started[0].close)
+            loop, options = self._started
+        return loop, replace(options, store=store)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._started:
+                self._started[0].close()
 
 
 class Judge:
-    """A judge of a config file. Get one from `load_judge`."""
+    """A judge of a config file. Get one from `load_judge`. Its calls, from any thread or task, are paced together."""
 
     def __init__(self, project: Project, scorer: Scorer, store: Store | None, offline: bool) -> None:
-        self._project, self._scorer, self._store, self._offline = project, scorer, store, offline
+        self._project, self._scorer, self._store = project, scorer, store
+        self._session = _Session(offline)
+        self._unfinished_calibration: Store | None = None
 
     @property
     def name(self) -> str:
@@ -40,10 +69,33 @@ class Judge:
 
     def score(self, case: Mapping[str, object], *, generator: str | None = None) -> dict[str, Score]:
         """Each criterion's score. `generator` names who wrote the answer, in place of the config's."""
-        return _wait_for(self.ascore(case, generator=generator))
+        loop, options = self._start()
+        return loop.run(self._score(self._outputs(case, generator), options))
 
     async def ascore(self, case: Mapping[str, object], *, generator: str | None = None) -> dict[str, Score]:
         """`score`, for async code."""
+        loop, options = self._start()
+        return await loop.run_async(self._score(self._outputs(case, generator), options))
+
+    def calibrate(self) -> Report:
+        """Measures the judge against its labels. Later scores carry the result, pass or fail."""
+        loop, options = self._start()
+        return loop.run(self._calibrate(options))
+
+    async def acalibrate(self) -> Report:
+        """`calibrate`, for async code."""
+        loop, options = self._start()
+        return await loop.run_async(self._calibrate(options))
+
+    def close(self) -> None:
+        """Closes connections and stops workers now, rather than when the judge is dropped. Using it reopens them."""
+        self._session.close()
+
+    def _start(self) -> tuple[BackgroundLoop, CallOptions]:
+        # With no folder, a store that outlived the call would grow for as long as the process runs.
+        return self._session.start(self._store or Store(None))
+
+    def _outputs(self, case: Mapping[str, object], generator: str | None) -> Outputs:
         if not isinstance(case, Mapping):
             raise InputError(f"A case is a mapping with the keys {listed(self._scorer.judge.shown)}.")
         judge, setting = self._scorer.judge, self._project.entry(self.name).generator
@@ -53,24 +105,19 @@ class Judge:
         if absent := next((column for column in needed if column not in row), None):
             raise InputError(f"The case has no {quoted(absent)}, {needed[absent]}.")
         cases = [Case(row.get("id", ""), digest([row[column] for column in judge.shown]), row)]
-        outputs = Outputs(cases, authors(generator) if generator else generator_names(setting, cases))
-        return {score.criterion: score for score in await self._scorer.score(outputs, self._call_options())}
+        return Outputs(cases, authors(generator) if generator else generator_names(setting, cases))
 
-    def calibrate(self) -> Report:
-        """Measures the judge against its labels. Later scores carry the result, pass or fail."""
-        return _wait_for(self.acalibrate())
+    async def _score(self, outputs: Outputs, options: CallOptions) -> dict[str, Score]:
+        return {score.criterion: score for score in await self._scorer.score(outputs, options)}
 
-    async def acalibrate(self) -> Report:
-        """`calibrate`, for async code."""
-        report = with_wording(await calibrate(whole_project(self._project, [self.name]), self._call_options()))
+    async def _calibrate(self, options: CallOptions) -> Report:
+        # Even with no folder, replies outlast an interrupt or an error, so the next try pays only for the rest.
+        store = self._unfinished_calibration = self._unfinished_calibration or options.store
+        report = with_wording(await calibrate(whole_project(self._project, [self.name]), replace(options, store=store)))
         if report.verdict == "error":
             raise MeasureError(next(errors(report)))
-        self._scorer = replace(self._scorer, report=report)
+        self._scorer, self._unfinished_calibration = replace(self._scorer, report=report), None
         return report
-
-    def _call_options(self) -> CallOptions:
-        # With no folder, a store that outlived the call would grow for as long as the process runs.
-        return CallOptions(self._store or Store(None), os.environ, self._offline)
 
 
 def load_judge(
@@ -95,15 +142,3 @@ def load_judge(
 def _plain(value: object) -> object:
     """A date or a UUID reads as it prints, and not as a JSON string."""
     return value if isinstance(value, str | int | float | list | tuple | dict | None) else str(value)
-
-
-def _wait_for(coroutine: Coroutine[Any, Any, _T]) -> _T:
-    """A loop that is already running, as in a notebook, cannot be entered again, so another thread is used."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(asyncio.run, coroutine).result()
-    return asyncio.run(coroutine)
