@@ -6,10 +6,12 @@ import importlib
 import io
 import signal
 import sys
+import warnings
 from typing import Any
 
 import click
 
+from gate.cli.verbose import verbose_option
 from gate.errors import GateError
 from gate.render.escape import for_terminal
 
@@ -31,6 +33,7 @@ class _Commands(click.Group):
         # Nearly all that a run allocates lives to its end, so looking for garbage often, or at exit, finds none.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        warnings.filterwarnings("ignore", module="openpyxl")  # It warns of styles and extensions that are never read.
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="replace")
@@ -45,6 +48,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@verbose_option
 @click.version_option(package_name="llm-kappa-gate", prog_name="kappa-gate")
 def main() -> None:
     """Measure an LLM judge against human labels.

@@ -6,14 +6,13 @@ from typing import Any, TypeVar
 
 import click
 
+from gate.cli.verbose import verbose_option
 from gate.config.project import DEFAULT_CONFIG
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 DEFAULT_CACHE = Path(".kappa-gate/cache")
 FILE = click.Path(dir_okay=False, path_type=Path)
-
-config_option = click.option("--config", type=FILE, default=DEFAULT_CONFIG, show_default=True, help="The config file.")
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -24,6 +23,11 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
 
     return decorate
 
+
+config_option = _together(
+    click.option("--config", type=FILE, default=DEFAULT_CONFIG, show_default=True, help="The config file."),
+    verbose_option,
+)
 
 call_options = _together(
     click.option(
@@ -39,7 +43,7 @@ call_options = _together(
 )
 
 report_options = _together(
-    click.option("--json", "json_file", type=FILE, help="Write the report, which is also the judge's certificate."),
+    click.option("--json", "json_file", type=FILE, help="Write the report, for `score --calibration` to read."),
     click.option("--markdown", "markdown_file", type=FILE, help="Write the pull request comment."),
     click.option("--html", "html_file", type=FILE, help="Write one page with every case."),
 )
