@@ -87,12 +87,14 @@ def cases_showing(table: Table, columns: Collection[str]) -> list[Case]:
         if (first := first_with_id.setdefault(name, row)) is not row:
             raise InputError(
                 f"{table.place(row)}: the id {quoted(name)} is already in {table.unit} {first.number}. "
-                "Give each case its own id."
+                "Give each case its own id.",
+                code="repeated_id",
             )
         if absent := next((column for column in columns if column not in row.cells), None):
             raise InputError(
                 f"{table.place(row)}: there is no value for {quoted(absent)}. Add it, even if empty. "
-                "If this is no case but a note or a code fence, remove it."
+                "If this is no case but a note or a code fence, remove it.",
+                code="missing_value",
             )
         # Where the judge's input is not known, each row is a case of its own.
         cases.append(Case(name, digest([row.cells[column] for column in shown] or [name]), row.cells))

@@ -85,7 +85,8 @@ def _only_value(matches: Sequence[Match], path: str, place: str) -> str:
         first, second = (quoted(" > ".join(map(str, match.location))) for match in matches[:2])
         raise InputError(
             f"{place}: the path {quoted(path)} leads to more than one value: {first} and {second}. "
-            "Rename one of them or, in a list, add an index or a `key=value` step that picks one."
+            "Rename one of them or, in a list, add an index or a `key=value` step that picks one.",
+            code="ambiguous_path",
         )
     return record_cells({"value": matches[0].value}, place)["value"]
 
@@ -97,5 +98,6 @@ def _no_column(table: Table, path: str, purpose: str) -> InputError:
         choices |= dict.fromkeys(each for column, cell in cells for each in paths_in(column, cell))
     return InputError(
         f"{table.path}, {table.unit} {table.header_number}: there is no column {quoted(path)}, {purpose}. "
-        f"{suggest(path, choices)}"
+        f"{suggest(path, choices)}",
+        code="missing_column",
     )

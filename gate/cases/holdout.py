@@ -47,7 +47,8 @@ def held_out(holdout: Holdout, stored: Table, likenesses: Sequence[str]) -> list
         if not holdout.shows_text and not texts[0].strip():
             raise InputError(
                 f"{stored.place(row)}: {quoted(holdout.hashed[0])} is blank, and `holdout` divides the cases by it. "
-                "Fill it in."
+                "Fill it in.",
+                code="missing_value",
             )
         held.append(holdout.holds(texts))
     # Copies may be in different groups. Once one of them can be learnt from, none is unseen.

@@ -35,7 +35,8 @@ def join_labels(cases: Table, labels: Table, source: LabelSource) -> LabelColumn
     if cases.rows and not any(ids):
         raise InputError(
             f"{cases.path}: the cases have no ids, so the labels in {labels.path} cannot be joined to them. "
-            "Add an `id` column, or pick one with `columns: {id: NAME}`."
+            "Add an `id` column, or pick one with `columns: {id: NAME}`.",
+            code="missing_id",
         )
     known = set(ids)
     by_id: dict[str, Row] = {}
@@ -43,15 +44,19 @@ def join_labels(cases: Table, labels: Table, source: LabelSource) -> LabelColumn
         name = row.cells.get(source.id, "").strip()
         if not name:
             if row.cells.get(source.column, "").strip():
-                raise InputError(f"{labels.place(row)}: this label has no {quoted(source.id)}. Add its case's id.")
+                raise InputError(
+                    f"{labels.place(row)}: this label has no {quoted(source.id)}. Add its case's id.", code="missing_id"
+                )
         elif name not in known:
             raise InputError(
                 f"{labels.place(row)}: no case in {cases.path} has the id {quoted(name)}. "
-                "Correct the id, or remove this row."
+                "Correct the id, or remove this row.",
+                code="unknown_id",
             )
         elif (first := by_id.setdefault(name, row)) is not row:
             raise InputError(
                 f"{labels.place(row)}: the id {quoted(name)} is already in {labels.unit} {first.number}. "
-                "Keep one row for each case, and give each annotator a column or a file."
+                "Keep one row for each case, and give each annotator a column or a file.",
+                code="repeated_id",
             )
     return LabelColumn(source.annotator, source.column, named.table, [by_id.get(name) for name in ids])

@@ -79,7 +79,10 @@ def case_votes(
     content = content_columns(judge)
     for index, row in enumerate(table.rows if content else ()):
         if not any(row.cells[column].strip() for column in content) and any(any(v[index]) for v in votes.values()):
-            raise InputError(f"{table.place(row)}: this row has a label and no case. Fill it in, or remove it.")
+            raise InputError(
+                f"{table.place(row)}: this row has a label and no case. Fill it in, or remove it.",
+                code="label_without_case",
+            )
     return votes
 
 

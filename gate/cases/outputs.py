@@ -34,7 +34,7 @@ def read_outputs(
     named.require(needed)
     cases = read_cases(named.table, judge)
     if not cases:
-        raise InputError(f"{path}: there are no outputs in this file. Add a row for each.")
+        raise InputError(f"{path}: there are no outputs in this file. Add a row for each.", code="no_outputs")
     return _outputs(cases, generator)
 
 
@@ -50,7 +50,7 @@ def outputs_from_mapping(case: object, judge: Judge, generator: Generator | str,
     row = named.table.rows[0].cells
     if absent := next((name for name in needed if name not in row), None):
         names = " or ".join(map(quoted, dict.fromkeys([layout.source(absent), absent])))
-        raise InputError(f"The case has no {names}, {needed[absent]}.")
+        raise InputError(f"The case has no {names}, {needed[absent]}.", code="missing_column")
     return _outputs([Case(row.get("id", ""), digest([row[name] for name in sorted(judge.shown)]), row)], generator)
 
 

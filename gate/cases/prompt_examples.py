@@ -1,44 +1,108 @@
-"""Cases that the judge has been shown the verdict for, as an example in its rubric or prompt."""
+"""Finds the cases that are pasted into a judge's rubric, prompt or code, so that it has been told their verdicts."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 from gate.cases.case import Case, content_columns
 from gate.config.judge import Judge
 from gate.text import normalise_text
 
-# Text this long does not occur in a prompt by chance.
-_TELLING = 40
+# This many characters do not occur in a prompt by chance, nor do the fewer where a case's columns are side by side.
+_DISTINCTIVE, _DISTINCTIVE_TOGETHER = 40, 16
+_GAP_BETWEEN_COLUMNS = 30
+# Text that more cases than this share, such as a standard refusal, does not point to any of them.
+_MOST_SHARING = 3
+
+_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
+# Chinese and Japanese have no spaces, so each character is a word.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 
 
 def cases_in_prompts(cases: Sequence[Case], judge: Judge) -> set[str]:
-    """The keys of those cases."""
+    """The keys of those cases. Only words are compared, so quoting, markup and JSON escapes hide nothing."""
+    prompt = _Prompt(" ".join(judge.method.prompt_texts))
+    if not prompt.words or not judge.judged_columns:
+        return set()
     examples = [
-        _plain(anchor.example)
+        _words(level.example)
         for criterion in judge.criteria.values()
         if criterion.rubric
-        for anchor in criterion.rubric.levels.values()
-        if anchor.example
+        for level in criterion.rubric.levels.values()
+        if level.example
     ]
-    prompts = _plain(" ".join(judge.method.prompt_texts))
-    judged, columns, found = judge.judged_columns, content_columns(judge), set()
-    for case in cases if prompts else ():
-        # The first few words rule out nearly every case, at a small part of the cost.
-        if _plain(case.row[judged[0]][:60]).rpartition(" ")[0] not in prompts:
+    columns, keys = content_columns(judge), set()
+    in_part: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
+    for case in cases:
+        if not all(prompt.has(case.row[column]) for column in judge.judged_columns):
             continue
-        answers = [_plain(case.row[column]) for column in judged]
-        if any(answers) and all(answer in prompts for answer in answers):
-            texts = [_plain(case.row[column]) for column in columns]
-            whole = all(text in prompts for text in texts) and sum(map(len, texts)) >= _TELLING
-            if whole or any(_is_example(answers, texts, example) for example in examples):
-                found.add(case.key)
-    return found
+        answers = [_words(case.row[column]) for column in judge.judged_columns]
+        if not any(answers):
+            continue
+        found = [_words(case.row[column]) for column in columns if prompt.has(case.row[column])]
+        missing = [len(case.row[column]) for column in columns if not prompt.has(case.row[column])]
+        whole = not missing and (_length(found) >= _DISTINCTIVE or prompt.has_together(found))
+        if whole or any(_is_example(answers, found, example) for example in examples):
+            keys.add(case.key)
+        elif missing and _is_case_without_source(answers, found, missing):
+            in_part[tuple(found)].add(case.key)
+    return keys.union(*(sharing for sharing in in_part.values() if len(sharing) <= _MOST_SHARING))
 
 
-def _plain(text: str) -> str:
-    return normalise_text(text).replace("’", "'").replace("‘", "'").replace("“", '"').replace("”", '"')
+class _Prompt:
+    """All of a judge's fixed text, as words."""
+
+    def __init__(self, text: str) -> None:
+        self.words = _words(text)
+        self._vocabulary = set(self.words.split())
+        self._pairs = set(pairwise(self.words.split()))
+        self._found: dict[str, bool] = {}
+
+    def has(self, text: str) -> bool:
+        if text not in self._found:
+            # The first few words rule out nearly every text, however long it and the prompt are.
+            start = _words(text[:80].rpartition(" ")[0])
+            self._found[text] = self._may_have(start) and self._may_have(words := _words(text)) and words in self.words
+        return self._found[text]
+
+    def has_together(self, texts: Sequence[str]) -> bool:
+        texts = sorted(filter(None, texts), key=len)
+        if len(texts) < 2 or _length(texts) < _DISTINCTIVE_TOGETHER:
+            return False
+        *others, longest = texts
+        reach = sum(len(text) + _GAP_BETWEEN_COLUMNS for text in others)
+        for match in re.finditer(re.escape(longest), self.words):
+            start, end = match.span()
+            around = f"{self.words[max(0, start - reach) : start + 1]}|{self.words[end - 1 : end + reach]}"
+            if all(text in around for text in others):
+                return True
+        return False
+
+    def _may_have(self, text: str) -> bool:
+        words = text.split()
+        return self._vocabulary.issuperset(words) and self._pairs.issuperset(pairwise(words))
 
 
-def _is_example(answers: list[str], texts: list[str], example: str) -> bool:
+def _words(text: str) -> str:
+    """The words of a text, with a space on both sides of each, so that no part of a word can match."""
+    unescaped = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
+    words = _WORD.findall(normalise_text(unescaped))
+    return f" {' '.join(words)} " if words else ""
+
+
+def _length(texts: Sequence[str]) -> int:
+    return sum(len(text.strip()) for text in texts)
+
+
+def _is_example(answers: list[str], found: list[str], example: str) -> bool:
+    """Whether a rubric's example has a distinctive answer, or is mostly made of the case."""
     if not all(answer in example for answer in answers):
         return False
-    return sum(map(len, answers)) >= _TELLING or 2 * sum(len(text) for text in texts if text in example) >= len(example)
+    inside = [text for text in found if text in example]
+    return _length(answers) >= _DISTINCTIVE or 2 * _length(inside) >= _length([example])
+
+
+def _is_case_without_source(answers: list[str], found: list[str], missing: list[int]) -> bool:
+    """A short answer could be in the prompt by chance, so it counts only where just the longest columns are missing."""
+    return _length(answers) >= _DISTINCTIVE or (_length(found) >= _DISTINCTIVE and min(missing) > _length(found))

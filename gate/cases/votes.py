@@ -97,7 +97,8 @@ def _read_texts(
             raise InputError(
                 f"{cell.place}: {quoted(text)} in column {quoted(cell.column.column)} is already a label, yet "
                 f"`label_values`, which serves every criterion, makes it {quoted(level)}. Remove that entry, "
-                "and write the level that is meant in the cases."
+                "and write the level that is meant in the cases.",
+                code="ambiguous_label",
             )
         unknown.setdefault(normalise_level(text), cell)
     return marks, list(unknown.values())
@@ -109,7 +110,8 @@ def _unknown_labels(unknown: Mapping[str, Sequence[_Cell]], scales: Mapping[str,
     keys = (json.dumps(shorten(text.strip(), limits.NAME_CHARACTERS), ensure_ascii=False) for text in texts.values())
     return InputError(
         f"{sentences} Or add this to the judge, with a level or null "
-        f"for each LEVEL: `label_values: {{{', '.join(f'{key}: LEVEL' for key in keys)}}}`"
+        f"for each LEVEL: `label_values: {{{', '.join(f'{key}: LEVEL' for key in keys)}}}`",
+        code="unknown_label",
     )
 
 

@@ -52,9 +52,7 @@ class Project:
 
     def data_files(self, name: str) -> list[str]:
         """The files that hold a judge's cases and labels. The cases come first."""
-        entry = self.entry(name)
-        label_files = [label.file for group in entry.labels.values() for label in group if label.file]
-        return list(dict.fromkeys(map(self.path, [entry.cases.file, *label_files])))
+        return list(dict.fromkeys(map(self.path, self.entry(name).data_files)))
 
     def files(self, name: str) -> list[str]:
         return [*(split_reference(each)[0] for each in self.prompts(name)), *self.data_files(name)]
@@ -120,7 +118,8 @@ class Project:
                 if overlap(column, label):
                     where = "" if column == label else f" ({quoted(label)})"
                     what = f"{quoted(column)}, which holds the human labels{where}"
-                    raise self.source.error(("judges", judge.name, key), message.format(what))
+                    place = self.source.place("judges", judge.name, key)
+                    raise InputError(f"{place}: {message.format(what)}", code="label_exposed")
 
     def check_label_values(self, judge: Judge) -> None:
         scales = [criterion.scale for criterion in judge.criteria.values()]

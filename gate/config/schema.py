@@ -165,6 +165,11 @@ class JudgeConfig(Section):
     prices: Prices | None = Field(None, description="Dollars for a million `input` and `output` tokens.")
     policy: Policy = Field(default_factory=Policy, description="Limits for this judge, over the file's.")
 
+    @property
+    def data_files(self) -> list[str]:
+        """The file of cases, then each file of labels, as the config spells them."""
+        return [self.cases.file, *(label.file for group in self.labels.values() for label in group if label.file)]
+
     @classmethod
     def _advice_on(cls, key: str) -> str:
         if key in Config.model_fields:

@@ -1,4 +1,4 @@
-"""Prompts with placeholders. A placeholder is a plain column name: nothing is evaluated."""
+"""Prompts with placeholders. A placeholder is a column's name or a dotted path: nothing is evaluated."""
 
 import re
 import string
@@ -12,7 +12,7 @@ from gate.text import normalise_column, quoted
 _NAME = re.compile(r"\w[\w .-]*")
 _DOUBLE = re.compile(r"\{\{([^{}]*)\}\}")
 _STATEMENT = re.compile(r"\{%-?\s*(?:if|for|set|include|raw)\b|\{\{(?:[#/^]|[-~&>] ?| ?[$.])\w|\{\{\{ ?\w+ ?\}\}\}")
-_SINGLE = re.compile(r"(?<!\{)\{(\w+)\}(?!\})")
+_SINGLE = re.compile(r"(?<!\{)\{(\w+|[^\W\d]\w*(?:\.-?\w+)+)\}(?!\})")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ def _not_plain(text: str, position: int, found: str, path: str) -> InputError:
     line = text.count("\n", 0, position) + 1
     return InputError(
         f"{path}, line {line}: {quoted(found)} is not a plain column name, and no expression is evaluated. "
-        "Put the finished text in a column of the cases."
+        "Write a dotted path, such as `chunks.0`, or a name from `columns`, or put the finished text in a column.",
+        code="not_a_placeholder",
     )
 
 
@@ -85,6 +86,7 @@ def _parse_single(text: str, path: str) -> Template:
         where = f"line {line}" if "plain column" in str(error) else f"line {line} or below"
         raise InputError(
             f"{path}, {where}: {error}. With `placeholders: single`, write a literal brace twice, "
-            "as `str.format` needs."
+            "as `str.format` needs.",
+            code="stray_brace",
         ) from None
     return Template(tuple(map("".join, texts)), tuple(columns))

@@ -41,12 +41,15 @@ class MemoryTree(CommitTree):
     def entry(self, path):
         return Entry(self.modes.get(path, "100644"), path, len(self.files[path])) if path in self.files else None
 
+    def paths(self):
+        return self.files
+
     def blob(self, sha):
         return self.files[sha]
 
 
 def config(**keys):
-    """One judge, `j`. The keys of OWN stand on lines 4 to 8, in that order, and others follow."""
+    """One judge, `j`. The keys of OWN are on lines 4 to 8, in that order, and others follow."""
     lines = [f"    {key}: {value}\n" for key, value in (OWN | keys).items() if value is not None]
     return "version: 1\njudges:\n  j:\n" + "".join(lines)
 
@@ -60,8 +63,11 @@ def setup(files=None, **keys):
     return load_setup(project(files, **keys), "j")
 
 
-def exam_of(content, suffix="csv", **keys):
+def setup_of(content, suffix="csv", **keys):
     return setup({f"cases.{suffix}": content}, cases=f"cases.{suffix}", **keys)
+
+
+exam_of = setup_of
 
 
 def read(setup, criterion="ok"):
@@ -70,10 +76,20 @@ def read(setup, criterion="ok"):
     return [(one.case.id, one.case.row["answer"], levels[one.label.level]) for one in setup.labels[criterion].cases]
 
 
-def refusal(reader, *arguments, **keys):
+def error_of(reader, *arguments, **keys):
     with pytest.raises(InputError) as caught:
         reader(*arguments, **keys)
-    return str(caught.value)
+    return caught.value
+
+
+def refusal(reader, *arguments, **keys):
+    return str(error_of(reader, *arguments, **keys))
+
+
+def fault(reader, *arguments, **keys):
+    """The code of a refusal, and the place that it names."""
+    error = error_of(reader, *arguments, **keys)
+    return error.code, str(error).partition(": ")[0]
 
 
 def workbook(rows, edit=None):
