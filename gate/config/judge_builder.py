@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from gate.config.chat_judge import build_prompt_judge, build_rubric_judge
+from gate.config.code_judge import build_code_judge
 from gate.config.judge import Judge
 from gate.config.judge_entry import JudgeEntry
 from gate.config.recorded_judge import build_recorded_judge
@@ -11,6 +12,9 @@ from gate.text import listed, quoted
 _BUILDERS: dict[str, Callable[[JudgeEntry], Judge]] = {
     "rubric": build_rubric_judge,
     "prompt": build_prompt_judge,
+    "messages": build_prompt_judge,
+    "python": build_code_judge,
+    "command": build_code_judge,
     "verdicts": build_recorded_judge,
 }
 

@@ -1,0 +1,1 @@
+"""Runs a judge that is the team's own code, in a process of its own."""

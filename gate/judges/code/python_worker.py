@@ -1,0 +1,211 @@
+"""Calls a team's function for each case on standard input.
+
+The team's own interpreter runs this script, so it uses only the standard library of Python 3.9.
+Beside results, it writes `started`, `ready` and a `read` for each file of the repository that is opened.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import dataclasses
+import enum
+import faulthandler
+import importlib
+import inspect
+import json
+import numbers
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Awaitable, Callable, Mapping
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from typing import Any
+
+
+class Channel:
+    """Takes over standard input and output, so that nothing the judge or its child processes do can disturb them."""
+
+    def __init__(self) -> None:
+        self.input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        self._lock = threading.RLock()
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+
+    def send(self, **message: Any) -> None:
+        line = json.dumps(message).encode()
+        with self._lock:
+            self._output.write(b"\n" + line + b"\n")
+            self._output.flush()
+
+
+def report_reads(roots: list[str], channel: Channel) -> None:
+    """A file is reported before it is opened, and so before any result that depends on it."""
+    inside = tuple(root.rstrip(os.sep) + os.sep for root in roots)
+    prefixes = (os.path.realpath(prefix) + os.sep for prefix in (sys.prefix, sys.base_prefix))
+    installed = tuple(prefix for prefix in prefixes if not any(root.startswith(prefix) for root in inside))
+    seen, usual_code = set(), SourceFileLoader.get_code
+
+    def own(path: Any) -> str | None:
+        real = os.path.realpath(os.fsdecode(path))
+        return real if real.startswith(inside) and not real.startswith(installed) else None
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        reads = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_TRUNC)
+        loads = event == "import" and arguments[1]  # An extension module.
+        if reads or loads or event == "sqlite3.connect":
+            name = arguments[1 if loads else 0]
+            if not isinstance(name, int) and (path := own(name)):
+                version = path, Path(path).is_file() and Path(path).stat().st_mtime_ns
+                if version not in seen:
+                    channel.send(read=path)
+                    seen.add(version)
+
+    def get_code(loader: SourceFileLoader, name: str) -> Any:
+        # Cached bytecode would hide the read, and is stale after an edit within the same second.
+        if own(loader.path):
+            return compile(loader.get_data(loader.path), loader.path, "exec", dont_inherit=True)
+        return usual_code(loader, name)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+    sys.addaudithook(hook)
+
+
+def load(settings: dict[str, Any]) -> Callable[..., Any]:
+    ours = os.path.realpath(Path(__file__).parent)
+    sys.path[:] = [*settings["import_path"], *(each for each in sys.path if os.path.realpath(each) != ours)]
+    sys.argv[:] = [settings["file"]]
+    module, name = importlib.import_module(settings["module"]), settings["function"]
+    if os.path.realpath(getattr(module, "__file__", None) or "") != os.path.realpath(settings["file"]):
+        sys.exit(f"Python has another module named `{settings['module']}`. Rename {settings['file']}.")
+    function: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(function):
+        sys.exit(f"{settings['file']} has no function `{name}`. Fix the name after the colon in `python`.")
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(**dict.fromkeys(settings["arguments"]))
+    except TypeError as error:
+        sys.exit(f"`{name}` cannot take the columns of `show`: {error}. Change `show`, or rename them with `columns`.")
+    return function
+
+
+def plain(value: Any) -> Any:
+    """The value as JSON can hold it."""
+    if isinstance(value, enum.Enum):
+        return plain(value.value)
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    if dataclasses.is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return {str(plain(key)): plain(item) for key, item in value.items()}
+    for method in ("model_dump", "dict", "_asdict", "tolist", "isoformat"):  # Pydantic 2 and 1, NamedTuple, numpy.
+        if callable(getattr(value, method, None)):
+            return plain(getattr(value, method)())
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return [plain(item) for item in value]
+    if isinstance(value, numbers.Number):
+        return float(value)  # type: ignore[arg-type]
+    raise TypeError(f"The result holds a `{type(value).__name__}`, which has no JSON form. Return its verdict instead.")
+
+
+def described(frames: traceback.StackSummary) -> str:
+    theirs = [frame for frame in frames if frame.filename != __file__ and "importlib" not in frame.filename]
+    return "".join(traceback.format_list(theirs))
+
+
+def failure(error: BaseException) -> str:
+    """The exception, and then where it was raised."""
+    summary = "".join(traceback.format_exception_only(type(error), error))
+    cause = f"Caused by {failure(error.__cause__)}" if error.__cause__ not in (None, error) and error.__cause__ else ""
+    return summary + described(traceback.extract_tb(error.__traceback__)) + cause
+
+
+class Runner:
+    """Calls a plain function in the thread that takes the case. All coroutines share one event loop."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel, self._cases = channel, queue.SimpleQueue[Any]()
+        self._loop, self._loop_unstarted = asyncio.new_event_loop(), threading.Lock()
+        self._awaited: dict[int, Any] = {}
+        asyncio.set_event_loop(self._loop)
+
+    def receive(self) -> None:
+        for line in self._channel.input:
+            message = json.loads(line)
+            if "case" in message:
+                self._cases.put(message)
+            else:
+                self._exit_with_stacks()
+        self._cases.put(None)
+
+    def serve(self, function: Callable[..., Any]) -> None:
+        for message in iter(self._cases.get, None):
+            start = time.monotonic(), time.process_time()
+            try:
+                result = function(**message["case"])
+                if inspect.isawaitable(result):
+                    self._await(message["id"], result, start)
+                else:
+                    self._send_result(message["id"], result, start)
+            except BaseException as error:
+                self._channel.send(id=message["id"], error=failure(error))
+        self._cases.put(None)
+
+    def _send_result(self, number: int, result: Any, start: tuple[float, float]) -> None:
+        seconds, cpu_seconds = time.monotonic() - start[0], time.process_time() - start[1]
+        self._channel.send(id=number, result=plain(result), idle=cpu_seconds < seconds / 5)
+
+    def _await(self, number: int, result: Awaitable[Any], start: tuple[float, float]) -> None:
+        async def finish() -> None:
+            try:
+                self._send_result(number, await result, start)
+            except BaseException as error:
+                self._channel.send(id=number, error=failure(error))
+            del self._awaited[number]
+
+        if self._loop_unstarted.acquire(blocking=False):
+            threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        self._awaited[number] = result
+        asyncio.run_coroutine_threadsafe(finish(), self._loop)
+
+    def _exit_with_stacks(self) -> None:
+        """Shows where the judge hangs."""
+        stacks = [traceback.extract_stack(frame) for frame in sys._current_frames().values()]
+        for step in list(self._awaited.values()):
+            stacks.append(traceback.StackSummary())
+            while frame := getattr(step, "cr_frame", None):
+                stacks[-1] += traceback.extract_stack(frame, 1)
+                step = step.cr_await
+        library = str(Path(os.__file__).parent)
+        for stack in {described(each) for each in stacks if any(_is_theirs(frame, library) for frame in each)}:
+            print(f"Waiting at:\n{stack}", file=sys.__stderr__, flush=True)
+        os._exit(1)
+
+
+def _is_theirs(frame: traceback.FrameSummary, library: str) -> bool:
+    return frame.filename != __file__ and not frame.filename.startswith(library)
+
+
+def main() -> None:
+    settings, channel = json.loads(sys.argv[1]), Channel()
+    channel.send(started=True)
+    faulthandler.enable()
+    runner = Runner(channel)
+    threading.Thread(target=runner.receive, daemon=True).start()
+    report_reads(settings["roots"], channel)
+    try:
+        function = load(settings)
+    except Exception as error:
+        sys.exit(failure(error))
+    is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+    channel.send(ready="async" if is_async else "plain")
+    for _ in range(0 if is_async else settings["threads"] - 1):
+        threading.Thread(target=runner.serve, args=(function,), daemon=True).start()
+    runner.serve(function)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,200 @@
+"""One running worker process, and our side of its protocol."""
+
+import asyncio
+import itertools
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, cast
+
+from gate.errors import MeasureError, OutageError, RequestError
+from gate.files import limits
+from gate.judges.code.cleanup import Cleanup
+from gate.judges.code.redaction import Redactor
+from gate.judges.code.workspace import Workspace
+from gate.llm.settings import TIMEOUT_VARIABLE, read_timeout
+from gate.text import quoted
+
+Message = dict[str, Any]
+
+_READY = 0  # Takes the place of a case's id while a Python worker imports the judge.
+_KEPT_OUTPUT_BYTES = 64_000
+_EXIT_SECONDS = 2
+
+
+class Worker(asyncio.SubprocessProtocol):
+    """Once it has a `failure`, nothing more that it writes is accepted."""
+
+    def __init__(self, workspace: Workspace, environ: Mapping[str, str], redactor: Redactor, is_python: bool) -> None:
+        self.failure: MeasureError | None = None
+        self.is_async = False
+        self._workspace, self._environ, self._redactor, self._is_python = workspace, environ, redactor, is_python
+        self._loop, self._timeout = asyncio.get_running_loop(), read_timeout(environ)
+        self._waiting: dict[int, asyncio.Future[Message | None]] = {}
+        self._ids = itertools.count(_READY + 1)
+        self._line, self._output = bytearray(), bytearray()
+        self._has_started, self._hangs = not is_python, False
+        self._timer: asyncio.TimerHandle | None = None
+        self._ended = asyncio.Event()
+
+    async def start(self, command: Sequence[str]) -> None:
+        if self._is_python:
+            self._waiting[_READY] = ready = self._loop.create_future()
+        try:
+            await self._loop.subprocess_exec(
+                lambda: self, *command, cwd=self._workspace.folder, env=dict(self._environ), start_new_session=True
+            )
+        except (OSError, ValueError) as error:
+            raise RequestError(f"{self._workspace.title} could not be started: {error}", code="no_program") from None
+        try:
+            self.is_async = self._is_python and (await self._answer(ready))["ready"] == "async"
+        except BaseException:
+            await self.close()
+            raise
+
+    async def ask(self, case: str) -> Message:
+        """The message that answers this case, which is given as JSON."""
+        number = next(self._ids)
+        self._waiting[number] = answer = self._loop.create_future()
+        self._write(f'{{"id": {number}, "case": {case}}}')
+        return await self._answer(answer)
+
+    async def close(self) -> None:
+        """An idle worker gets a moment to exit by itself, so that it can send its traces or save its cache."""
+        if not self._waiting and not self.failure:
+            self._input.close()
+            await self._wait_until_ended()
+        self._cleanup.run()
+        await self._wait_until_ended()
+        self._transport.close()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.SubprocessTransport, transport)
+        self._input = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
+        self._cleanup = Cleanup("process", self._transport.get_pid())
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 2:
+            self._output = (self._output + data)[-_KEPT_OUTPUT_BYTES:]
+            return
+        self._line += data
+        if b"\n" in data or len(self._line) > limits.RECORD_CHARACTERS:
+            *lines, self._line = self._line.split(b"\n")
+            self._take(lines)
+
+    def process_exited(self) -> None:
+        self._cleanup.run()  # A process that it started may hold the pipes open.
+        self._loop.call_later(_EXIT_SECONDS, self._transport.close)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._take([self._line])
+        self._fail(self._why_ended())
+        self._ended.set()
+
+    async def _answer(self, answer: asyncio.Future[Message | None]) -> Message:
+        if self._timer is None:
+            self._restart_timer()
+        if (answer.done() or not self.failure) and (message := await answer):
+            return message
+        assert self.failure
+        raise self.failure
+
+    async def _wait_until_ended(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._ended.wait(), _EXIT_SECONDS)
+
+    def _write(self, line: str) -> None:
+        if not self._input.is_closing():
+            self._input.write(line.encode() + b"\n")
+
+    def _take(self, lines: Sequence[bytearray]) -> None:
+        try:
+            for line in lines:
+                if line.strip() and not self.failure:
+                    self._take_line(line)
+            if len(self._line) > limits.RECORD_CHARACTERS:
+                raise self._not_a_result(self._line)
+        except MeasureError as error:
+            self._fail(error)
+
+    def _take_line(self, line: bytearray) -> None:
+        message = _parse(line)
+        number = _READY if self._is_python and "ready" in message else _answered_id(message)
+        if not self._has_started:  # Until then, the interpreter's own start may print.
+            self._has_started = "started" in message
+        elif self._is_python and "read" in message:
+            self._workspace.check_read(Path(message["read"]))
+        elif number is not None and number in self._waiting:
+            if not (answer := self._waiting.pop(number)).cancelled():
+                answer.set_result(message)
+            self._restart_timer()
+        else:
+            raise self._not_a_result(line)
+
+    def _restart_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._loop.call_later(self._timeout, self._time_out) if self._waiting else None
+
+    def _time_out(self) -> None:
+        self._hangs = True
+        if self._is_python:
+            self._write('{"stacks": true}')
+        self._timer = self._loop.call_later(_EXIT_SECONDS if self._is_python else 0, self._cleanup.run)
+
+    def _fail(self, error: MeasureError) -> None:
+        self.failure = self.failure or error
+        self._cleanup.run()
+        for answer in self._waiting.values():
+            if not answer.cancelled():
+                answer.set_result(None)
+        self._waiting.clear()
+        self._restart_timer()
+
+    def _why_ended(self) -> MeasureError:
+        title, status = self._workspace.title, self._transport.get_returncode() or 0
+        if self._hangs:
+            advice = "" if self._is_python else "It must flush each result before it waits for more input. "
+            return OutageError(
+                f"{title} gave no result for {self._timeout:g} seconds, and was stopped. {advice}"
+                f"If it is only slow, raise {TIMEOUT_VARIABLE}.{self._last_output()}",
+                code="worker_hangs",
+            )
+        if _READY in self._waiting:
+            return RequestError(
+                f"{title} could not be loaded by {self._transport.get_extra_info('subprocess').args[0]}. Fix the "
+                f"code or, if a package is missing, set KAPPA_GATE_PYTHON to your interpreter.{self._last_output()}",
+                code="worker_import",
+            )
+        how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+        return MeasureError(
+            f"{title} {how} before it had answered every case. The results so far are stored.{self._last_output()}",
+            code="worker_crashed",
+        )
+
+    def _not_a_result(self, line: bytearray) -> MeasureError:
+        text = self._redactor.error(line[:_KEPT_OUTPUT_BYTES].decode(errors="replace"))
+        return RequestError(
+            f"{self._workspace.title} wrote {quoted(text.strip())} to standard output. Each line there must be a JSON "
+            f"object of at most {limits.RECORD_CHARACTERS:,} bytes, with the `id` of an unanswered case and its "
+            f"`result` or `error`. Write anything else to standard error.{self._last_output()}",
+            code="worker_protocol",
+        )
+
+    def _last_output(self) -> str:
+        text = self._workspace.with_short_paths(self._redactor.error(self._output.decode(errors="replace")))
+        last = "\n".join(text.strip().splitlines()[-40:])[-4000:]
+        return f" Its last output:\n{last}" if last else ""
+
+
+def _parse(line: bytearray) -> Message:
+    with suppress(ValueError, RecursionError):
+        if isinstance(message := json.loads(line), dict):
+            return message
+    return {}
+
+
+def _answered_id(message: Message) -> int | None:
+    answers = "result" in message or message.get("error") is not None
+    return message["id"] if answers and type(message.get("id")) is int else None

@@ -1,0 +1,116 @@
+"""The folder in which a code judge runs, and which of its files the judge may read."""
+
+import glob
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from gate.config.code_files import Code
+from gate.config.code_judge import CodeMethod, content_digest
+from gate.errors import MeasureError
+from gate.files import limits
+from gate.files.checkout import files_in, ignored_in
+from gate.files.tree import CommitTree
+from gate.judges.code.cleanup import Cleanup
+from gate.text import quoted
+
+
+class Workspace:
+    """The checkout, or a temporary copy of the covered files where the code is that of another commit."""
+
+    def __init__(self, judge: str, method: CodeMethod, root: Path, checkout: Path) -> None:
+        self.title, self._method, self._code = f"The judge {quoted(judge)}", method, method.code
+        self.root, self.checkout, self.folder = root, checkout, root / method.code.folder
+        self._covered = {(self.root / path).resolve(): path for path in self._code.covered}
+        self._labels = {(self.root / path).resolve() for path in self._code.labels}
+        self._checked_out = frozenset(files_in(self.checkout) if root != checkout else ())
+
+    def check_read(self, file: Path) -> None:
+        """Refuses a file that could change the verdicts without changing the keys of their results."""
+        if file in self._labels:
+            raise MeasureError(
+                f"{self.title} reads {file.name}, which holds its labelled cases, so it cannot be measured on them. "
+                "Move any examples that it needs to a file of their own, and out of the cases.",
+                code="reads_labels",
+            )
+        if file in self._covered:
+            self._check_unchanged(self._covered[file])
+        elif path := _listed(file, self.root, self._code.paths):
+            named = glob.escape(self._code.as_in_config(path))
+            raise MeasureError(
+                f"{self.title} reads {path}, which its fingerprint does not cover, so a change to that file would go "
+                f"unnoticed. Add it to the judge's `watch`: `watch: [{_as_yaml(named)}]`. "
+                "If it cannot affect a verdict, have git ignore it.",
+                code="uncovered_file",
+            )
+        elif path := _listed(file, self.checkout, self._checked_out):
+            raise MeasureError(
+                f"{self.title} of the base reads {path} from the checkout, which is not the base's version of it. "
+                "Run the check on the base first, so that its results are stored.",
+                code="uncovered_file",
+            )
+
+    def with_short_paths(self, text: str) -> str:
+        return text.replace(f"{self.root}{os.sep}", "")
+
+    def check_unchanged(self) -> None:
+        for path in self._code.covered:
+            self._check_unchanged(path)
+
+    def _check_unchanged(self, path: str) -> None:
+        with suppress(OSError):
+            if content_digest((self.root / path).read_bytes()) == self._method.digests[path]:
+                return
+        raise MeasureError(
+            f"{self.title} depends on {path}, which has changed since the judge was loaded. "
+            "Run the command again, or load the judge again.",
+            code="code_changed",
+        )
+
+
+@contextmanager
+def open_workspace(judge: str, method: CodeMethod, checkout: Path) -> Iterator[Workspace]:
+    checkout = checkout.resolve()
+    if not isinstance(method.code.repository, CommitTree):
+        yield Workspace(judge, method, checkout, checkout)
+        return
+    root = Path(tempfile.mkdtemp(prefix="kappa-gate-base-")).resolve()
+    cleanup = Cleanup("folder", root)
+    try:
+        _export(method.code, root, checkout)
+        yield Workspace(judge, method, root, checkout)
+    finally:
+        cleanup.run()
+
+
+def _listed(file: Path, root: Path, paths: frozenset[str]) -> str | None:
+    """The file's path in the repository, if it is listed there, or is in a submodule that is."""
+    if not file.is_relative_to(root):
+        return None
+    path = PurePosixPath(file.relative_to(root).as_posix())
+    return str(path) if any(str(each) in paths for each in (path, *path.parents)) else None
+
+
+def _as_yaml(text: str) -> str:
+    return text if re.fullmatch(r"[\w./][\w./-]*", text) else json.dumps(text, ensure_ascii=False)
+
+
+def _export(code: Code, root: Path, checkout: Path) -> None:
+    """What git ignores, such as `node_modules` or `.env`, is in no commit, so the copy links to the checkout's."""
+    try:
+        (root / code.folder).mkdir(parents=True, exist_ok=True)
+        for path in code.covered:
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(code.repository.read(path, limits.DATA_FILE_BYTES) or b"")
+            (root / path).chmod(0o755)
+    except OSError as error:
+        raise MeasureError(f"The base's code could not be copied to a temporary folder: {error.strerror}.") from None
+    for path in ignored_in(checkout):
+        if "__pycache__" not in path and path not in code.paths:
+            with suppress(OSError):  # Windows lets few users make links. Code that needs the file then says so.
+                (root / path).parent.mkdir(parents=True, exist_ok=True)
+                (root / path).symlink_to(checkout / path)

@@ -1,0 +1,122 @@
+"""Workers that cannot import, crash, hang, print rubbish or read what they should not."""
+
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+import gate
+from gate.errors import MeasureError
+
+SECRET = "s3cret-0123456789"
+# The child holds a connection to the test for as long as it lives.
+STARTS_A_CHILD = """
+import os, socket, subprocess, sys, threading
+connection = socket.create_connection(("127.0.0.1", {port}))
+subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(600)"], stdout=connection)
+def grade(answer):
+    return {action}
+"""
+
+
+def error_of(folder):
+    judge = gate.load_judge(folder.path / "kappa-gate.yml", cache=folder.path / "cache")
+    with pytest.raises(MeasureError) as caught:
+        for number in range(3):
+            judge.score({"answer": f"Answer {number} says yes here."})
+    judge.close()
+    return caught.value
+
+
+def stored(folder):
+    return "".join(file.read_text() for file in folder.path.glob("cache/*.jsonl"))
+
+
+@pytest.mark.parametrize(
+    ("code", "named"),
+    [
+        ("import not_installed", 'File "judge.py", line 12'),
+        ("def broken(:", "SyntaxError"),
+        ("del grade", "`grade`"),
+        ("def grade(question): pass", "question"),
+    ],
+)
+def test_a_judge_that_cannot_be_loaded_says_why(folder, code, named):
+    error = error_of(folder.function(code))
+    assert (error.code, named in str(error)) == ("worker_import", True), error
+
+
+def test_a_missing_interpreter_is_named(folder, monkeypatch):
+    monkeypatch.setenv("KAPPA_GATE_PYTHON", "no-such-python")
+    assert error_of(folder).code == "no_program"
+
+
+def test_a_crash_shows_its_traceback_and_keeps_the_earlier_results(folder):
+    folder.function("import os\ndef grade(answer):\n    return os.abort() if ' 7 ' in answer else said(answer)")
+    run = folder.check()
+    assert (run.status, len(stored(folder).splitlines())) == (3, 7)
+    assert 'File "judge.py", line 14' in run.judge["error"]
+
+
+@pytest.mark.parametrize("waits", ["def grade(answer): time.sleep(600)", "async def grade(answer): await sleep(600)"])
+def test_a_hang_shows_where(folder, monkeypatch, waits):
+    monkeypatch.setenv("KAPPA_GATE_TIMEOUT", "0.8")
+    error = error_of(folder.function(f"import time; from asyncio import sleep\n{waits}"))
+    assert error.code == "worker_hangs"
+    # On a busy machine the time can run out before the judge is imported.
+    assert 'File "judge.py", line' in str(error) or not folder.events("import")
+
+
+@pytest.mark.parametrize("line", ["Loading...", '{"id": 99, "result": 1}', '{"id": 1}', '{"id": true, "result": 1}'])
+def test_a_command_that_prints_rubbish_is_stopped(folder, line):
+    program = [sys.executable, "-Suc", f"input(); print({line!r}); input()"]
+    error = error_of(folder.configure(python=None, command=program, watch=["helper.py"]))
+    assert (error.code, line in str(error), stored(folder)) == ("worker_protocol", True, "")
+
+
+@pytest.mark.parametrize("leak", ["raise OSError(KEY)", "def grade(answer): raise OSError(KEY)"])
+def test_secrets_reach_no_message_and_no_store(folder, monkeypatch, leak):
+    monkeypatch.setenv("MODEL_API_KEY", SECRET)
+    run = folder.function(f"import os\nKEY = os.environ['MODEL_API_KEY']\n{leak}").check()
+    assert "OSError: [redacted]" in run.out + run.err
+    assert SECRET not in run.out + run.err + str(run.report) + stored(folder)
+
+
+@pytest.mark.parametrize("read", ["open('extra/rules.py').read()", "__import__('extra.rules')"])
+def test_an_uncovered_file_is_an_error_and_no_result_that_needed_it_is_stored(folder, read):
+    folder.write("extra/rules.py", "").function(f"""
+        def grade(answer):
+            if " 1 " in answer:
+                {read}
+            return said(answer)
+    """)
+    error = error_of(folder)
+    assert (error.code, len(stored(folder).splitlines())) == ("uncovered_file", 1)
+    assert "watch: [extra/rules.py]" in str(error)
+    assert folder.configure(watch=["extra/rules.py"]).check().status == 0
+
+
+def test_the_labels_may_not_be_read_even_if_git_ignores_them(folder):
+    folder.write(".gitignore", "cases.jsonl").function("open('cases.jsonl').read()").commit()
+    assert error_of(folder).code == "reads_labels"
+
+
+@pytest.mark.parametrize("action", ["said(answer)", "os._exit(1)", "connection.send(b'.'), threading.Event().wait()"])
+def test_no_process_is_left_after_a_run_a_crash_or_a_kill(folder, action):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        folder.function(STARTS_A_CHILD.format(port=server.getsockname()[1], action=action))
+        parent = None
+        if "wait" in action:
+            parent = subprocess.Popen([sys.executable, "-m", "gate", "check"], cwd=folder.path, env=os.environ)
+        else:
+            folder.check()
+        with server.accept()[0] as connection:
+            connection.settimeout(60)
+            if parent:
+                assert connection.recv(1) == b"."
+                parent.kill()
+                parent.wait()
+            assert connection.recv(1) == b""
