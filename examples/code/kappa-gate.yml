@@ -1,0 +1,11 @@
+version: 1
+judges:
+  grounded:
+    python: evals/judge.py:grade
+    watch: [evals/stop_words.txt] # evals/support.py needs no entry, because the judge imports it.
+    cases: labels/chats.jsonl
+    provenance: Cases are model-written and model-labelled. They show the mechanism only.
+    show: [turns, chunks, answer]
+    generator: unknown # Name the model that wrote the answers, so that self-judging is caught.
+    reply:
+      grounded: {field: support, range: [0, 1], pass_at: 0.6, evidence: quotes}
