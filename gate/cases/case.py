@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from gate.cases.columns import require_columns as require_columns
@@ -101,37 +101,34 @@ def cases_showing(table: Table, columns: Collection[str]) -> list[Case]:
     return cases
 
 
+def visible_text(text: str) -> str:
+    """A form in which letter case, spacing and invisible characters make no difference."""
+    plain = normalise_text(text)
+    return plain if plain.isascii() and plain.isprintable() else normalise_text(_INVISIBLE.sub("", plain))
+
+
 def comparable_text(text: str) -> str:
-    """A form in which letter case, spacing, invisible characters and closing punctuation make no difference."""
-    return normalise_text(_INVISIBLE.sub("", text)).rstrip(_CLOSING_PUNCTUATION)
+    """A form in which closing punctuation makes no difference either."""
+    return visible_text(text).rstrip(_CLOSING_PUNCTUATION)
 
 
 def likeness(case: Case, judge: Judge) -> tuple[str, bool]:
-    """A digest shared by copies that have the same `comparable_text`, in either order of a pair.
+    """The `content_digest` that all copies of a case share, however loose."""
+    return content_digest(case, judge, comparable_text)
 
-    The flag says whether the pair had to be swapped to reach it.
-    """
+
+def content_digest(case: Case, judge: Judge, form: Callable[[str], str]) -> tuple[str, bool]:
+    """A digest of the shown text in this form, with a pair sorted, and whether sorting swapped the pair."""
     if not judge.shown:
         return case.key, False
-    return _unordered({column: comparable_text(case.row[column]) for column in content_columns(judge)}, judge)
-
-
-def sameness(case: Case, judge: Judge) -> tuple[str, bool]:
-    """As `likeness`, for copies that differ in nothing but their id and the order of a pair."""
-    if not judge.compare and "id" not in judge.shown:
-        return case.key, False
-    return _unordered({column: case.row[column] for column in content_columns(judge)}, judge)
-
-
-def content_columns(judge: Judge) -> tuple[str, ...]:
-    """The shown columns but the id, which tells nothing of a case."""
-    return tuple(column for column in judge.shown if column != "id" or column in (judge.compare or ())) or judge.shown
-
-
-def _unordered(texts: dict[str, str], judge: Judge) -> tuple[str, bool]:
-    swapped = False
+    texts, swapped = {column: form(case.row[column]) for column in content_columns(judge)}, False
     if judge.compare:
         first, second = judge.compare
         swapped = texts[first] > texts[second]
         texts[first], texts[second] = sorted((texts[first], texts[second]))
     return digest(texts.values()), swapped
+
+
+def content_columns(judge: Judge) -> tuple[str, ...]:
+    """The shown columns but the id, which tells nothing of a case."""
+    return tuple(column for column in judge.shown if column != "id" or column in (judge.compare or ())) or judge.shown

@@ -4,9 +4,9 @@ import statistics
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from gate.cases.case import Case, content_columns, likeness, sameness
+from gate.cases.case import Case, content_columns
+from gate.cases.copies import CopyKeys, copy_keys, originals
 from gate.cases.label_files import LabelColumn
 from gate.cases.prompt_examples import cases_in_prompts
 from gate.cases.votes import Votes, read_votes
@@ -38,20 +38,6 @@ class Labels:
     annotators: tuple[str, ...]
     votes: Sequence[Votes]
     left_out: Mapping[str, int]
-
-
-class CopyKeys(NamedTuple):
-    """The digests that a case shares with its exact and its near copies, and whether its pair is swapped in each."""
-
-    same: str
-    same_swapped: bool
-    alike: str
-    alike_swapped: bool
-
-
-def copy_keys(cases: Iterable[Case], judge: Judge) -> dict[str, CopyKeys]:
-    """By each case's key."""
-    return {case.key: CopyKeys(*sameness(case, judge), *likeness(case, judge)) for case in cases}
 
 
 def read_labels(
@@ -102,20 +88,17 @@ def settle_cases(
         elif case.key in examples:
             left_out["in_prompt"] += 1
         else:
-            first, rounds = pooled.setdefault(copies[case.key].same, (case, []))
-            swapped = copies[case.key].same_swapped != copies[first.key].same_swapped
-            rounds.append(tuple(vote and Mark(B - vote.level) for vote in votes) if swapped else votes)
-    labelled, all_votes, seen = [], [], set()
-    for case, rounds in pooled.values():
-        left_out["repeated"] += len(rounds) - 1
-        label = settle([vote for votes in rounds for vote in votes if vote], scale)
-        _, _, alike, swapped = copies[case.key]
-        # Near copies with different labels are different cases: the spacing may be what is judged.
-        identity = (alike, label and (B - label.level if swapped else label.level))
-        if identity in seen:
-            left_out["repeated"] += 1
-            continue
-        seen.add(identity)
+            exact, swapped = copies[case.key].exact
+            first, rounds = pooled.setdefault(exact, (case, []))
+            reverse = swapped != copies[first.key].exact[1]
+            rounds.append(tuple(vote and Mark(B - vote.level) for vote in votes) if reverse else votes)
+    groups = list(pooled.values())
+    labels = [settle([vote for votes in rounds for vote in votes if vote], scale) for _, rounds in groups]
+    kept = originals([copies[case.key] for case, _ in groups], labels)
+    left_out["repeated"] = sum(len(rounds) for _, rounds in groups) - len(kept)
+    labelled, all_votes = [], []
+    for index in kept:
+        (case, rounds), label = groups[index], labels[index]
         votes = rounds[0] if len(rounds) == 1 else _first_votes(rounds)
         all_votes.append(votes)
         if label is None:

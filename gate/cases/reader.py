@@ -8,9 +8,10 @@ from typing import Any, TypeVar, cast
 
 from gate.cases.case import Case, cases_showing, generator_columns, judge_columns
 from gate.cases.columns import NamedTable, load_table, stored_columns, with_columns
+from gate.cases.copies import CopyKeys, copy_keys
 from gate.cases.holdout import Holdout, held_out
 from gate.cases.label_files import LabelColumn, join_labels
-from gate.cases.labels import CopyKeys, Labels, case_votes, copy_keys, settle_cases
+from gate.cases.labels import Labels, case_votes, settle_cases
 from gate.cases.paths import prefixes
 from gate.cases.prompt_examples import cases_in_prompts
 from gate.config.judge import Judge
@@ -141,5 +142,5 @@ class CasesReader:
 
         if not request.holdout:
             return labels_of([True] * len(cases)), {}
-        held = held_out(request.holdout, named.stored, [copies[case.key].alike for case in cases])
+        held = held_out(request.holdout, named.stored, [copies[case.key].loose[0] for case in cases])
         return labels_of(held), labels_of([not is_held for is_held in held])

@@ -63,6 +63,12 @@ def test_six_cases_copied_twenty_times_are_six_cases(disguise, prompt):
     assert (len(labels.cases), labels.left_out) == (6, {"repeated": 114})
 
 
+@pytest.mark.parametrize(("copies", "cases"), [(5, 105), (6, 100), (100, 100)])
+def test_copies_with_other_closing_punctuation_count_only_while_they_are_rare(copies, cases):
+    content = labelled(*["yes"] * 100) + "".join(f"Q,A{number}.,yes\n" for number in range(copies))
+    assert len(read(setup_of(content))) == cases
+
+
 def test_punctuation_inside_a_text_makes_another_case():
     assert len(read(setup_of("question,answer,ok\nQ,1.5,yes\nQ,15,yes\nQ,-15,yes\nQ,15%,yes\n"))) == 4
 
