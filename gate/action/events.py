@@ -1,4 +1,4 @@
-"""From the event to what will be done. Nothing here reads or writes."""
+"""What a GitHub event asks the Action to do. Nothing here reads or writes."""
 
 import re
 from collections.abc import Mapping
@@ -16,10 +16,10 @@ _DIGITS = re.compile(r"[0-9a-f]{7,64}")
 
 @dataclass(frozen=True)
 class TargetCommit:
-    """The commit to decide on. With a `target` branch only its changes count; without one, every judge does."""
+    """The commit to decide on. With a `base_branch` only its changes count; without one, every judge does."""
 
     commit: str
-    target: str | None = None
+    base_branch: str | None = None
     pull: int | None = None
     may_spend: bool = True
     is_tag: bool = False
@@ -29,6 +29,8 @@ class TargetCommit:
 
 @dataclass(frozen=True)
 class Skip:
+    """An event with nothing to decide."""
+
     reason: str
 
 
@@ -55,21 +57,23 @@ class AfterOwnRun:
 
 @dataclass(frozen=True)
 class Command:
+    """A `/calibrate SHA` comment. `digits` are those given of the SHA."""
+
     pull: int
     commenter: str
     digits: str
 
 
-Plan = TargetCommit | Skip | AfterOutsiderRun | AfterOwnRun | Command
+Trigger = TargetCommit | Skip | AfterOutsiderRun | AfterOwnRun | Command
 
 
-def plan_for(event: Event) -> Plan:
+def trigger_of(event: Event) -> Trigger:
     match event.name:
         case "pull_request" | "pull_request_target":
             return _for_pull_request(event)
         case "merge_group":
             group = event.payload["merge_group"]
-            return TargetCommit(group["head_sha"], target=group["base_ref"].removeprefix("refs/heads/"))
+            return TargetCommit(group["head_sha"], base_branch=group["base_ref"].removeprefix("refs/heads/"))
         case "workflow_run":
             return _for_finished_run(event)
         case "issue_comment":
@@ -88,22 +92,22 @@ def default_branch(event: Event) -> str:
     return str(event.payload["repository"]["default_branch"])
 
 
-def checks_out_subject(event: Event) -> bool:
-    """On these events the workspace holds the default branch, whatever the pull request changes."""
+def checks_out_commit(event: Event) -> bool:
+    """Whether a checkout gives the commit under test. On these three events it gives the default branch."""
     return event.name not in ("pull_request_target", "workflow_run", "issue_comment")
 
 
-def _for_pull_request(event: Event) -> Plan:
+def _for_pull_request(event: Event) -> Trigger:
     pull = event.payload["pull_request"]
     if event.payload.get("action") == "closed":
         return Skip("The pull request is closed.")
     # GitHub withholds secrets by who started the run, but under pull_request_target by who opened the pull request.
     people = (event.actor, pull["user"]["login"]) if event.name == "pull_request_target" else (event.actor,)
     is_own = _is_own(pull["head"]["repo"], event) and _DEPENDABOT not in people
-    return TargetCommit(pull["head"]["sha"], target=pull["base"]["ref"], pull=pull["number"], may_spend=is_own)
+    return TargetCommit(pull["head"]["sha"], base_branch=pull["base"]["ref"], pull=pull["number"], may_spend=is_own)
 
 
-def _for_finished_run(event: Event) -> Plan:
+def _for_finished_run(event: Event) -> Trigger:
     run = event.payload["workflow_run"]
     if event.payload.get("action") != "completed":
         return Skip("The run has not finished.")
@@ -117,7 +121,7 @@ def _for_finished_run(event: Event) -> Plan:
     return AfterOwnRun(run["head_sha"], str(run["id"]), source, was_cancelled=run["conclusion"] == "cancelled")
 
 
-def _for_comment(payload: Mapping[str, Any]) -> Plan:
+def _for_comment(payload: Mapping[str, Any]) -> Trigger:
     command = _COMMAND.match(payload["comment"]["body"])
     # Someone else may have edited a comment, so only a new one speaks for its author.
     if not command or payload["action"] != "created" or "pull_request" not in payload["issue"]:
@@ -128,7 +132,7 @@ def _for_comment(payload: Mapping[str, Any]) -> Plan:
     return Command(payload["issue"]["number"], payload["comment"]["user"]["login"], digits)
 
 
-def _for_commit(event: Event) -> Plan:
+def _for_commit(event: Event) -> Trigger:
     if event.payload.get("deleted"):
         return Skip("The branch or tag was deleted.")
     if event.name == "push" and event.actor == _DEPENDABOT:

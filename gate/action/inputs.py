@@ -23,6 +23,8 @@ _CHOICES = {
 
 @dataclass(frozen=True)
 class Event:
+    """The event that started the workflow."""
+
     name: str
     payload: Mapping[str, Any]
     repository: str
@@ -33,7 +35,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Inputs:
-    """Reading these never fails, so that a mistake in one can still be reported in the status."""
+    """The step's inputs. Reading them never fails, so that a mistake can still be reported in the status."""
 
     token: str = field(repr=False)
     config: str
@@ -49,6 +51,8 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Runner:
+    """The run's event, addresses and folders."""
+
     event: Event
     api_url: str
     runs_url: str

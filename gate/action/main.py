@@ -13,19 +13,20 @@ from gate.action.events import (
     AfterOwnRun,
     Skip,
     TargetCommit,
-    checks_out_subject,
+    checks_out_commit,
     default_branch,
-    plan_for,
+    trigger_of,
 )
 from gate.action.inputs import Inputs, Runner, endpoint_environment, read_inputs, read_runner
-from gate.action.log import Log
-from gate.action.measure import Measurement
-from gate.action.outputs import write_outputs
+from gate.action.job import Job
+from gate.action.log import Log, debug_logging
+from gate.action.outputs import write_outputs, write_summary
 from gate.action.publish import Publisher
 from gate.action.result import Result, failed, skipped
-from gate.action.sources import open_sources
+from gate.action.shared_status import SharedStatus, config_label
 from gate.action.status import GateStatus
-from gate.action.target_commit import TargetCommits
+from gate.action.target_commit import CommitFinder
+from gate.action.trees import open_trees
 from gate.errors import GateError, InputError
 from gate.github.client import Client
 from gate.interrupt import Stopped, stop_on_signals
@@ -41,11 +42,14 @@ def run_action(environ: Mapping[str, str], *, sleep: Callable[[float], None] = t
     except InputError as error:
         log.say(f"Error: {error}")
         return error.exit_status
-    with closing(Client(runner.api_url, runner.event.repository, inputs.token, sleep)) as client:
+    client = Client(runner.api_url, runner.event.repository, inputs.token, sleep)
+    with debug_logging(log, environ), closing(client):
         return _Run(environ, inputs, runner, client, log).to_the_end()
 
 
 class _Run:
+    """One run of the Action."""
+
     def __init__(self, environ: Mapping[str, str], inputs: Inputs, runner: Runner, client: Client, log: Log) -> None:
         self._environ = environ
         self._inputs = inputs
@@ -62,8 +66,11 @@ class _Run:
                     result = self._decide()
                 except GateError as error:
                     result = self._failure(str(error), error.exit_status)
-                self._write_outputs(result)
+                write_summary(result, self._environ, self._log)
+                # The status comes before the HTML page, which can be slow to write.
                 is_published = self._publisher is None or self._publisher.finish(result)
+                self._publisher = None if is_published else self._publisher
+                write_outputs(result, self._environ, self._runner.workspace, self._log)
                 return result.exit_status or (0 if is_published else GateError.exit_status)
         except Stopped as stop:
             message = "The job was stopped before it had a verdict. Run it again."
@@ -75,33 +82,33 @@ class _Run:
             return self._break_off(self._failure(message, GateError.exit_status), comment=True)
 
     def _decide(self) -> Result:
-        plan = plan_for(self._runner.event)
-        if isinstance(plan, Skip):
-            return skipped(plan.reason)
-        subjects = TargetCommits(self._client, default_branch(self._runner.event), release=self._inputs.release)
-        if isinstance(plan, AfterOwnRun):
-            return self._clear_up(plan, subjects)
-        if isinstance(plan, TargetCommit):
-            self._publish_on(plan)
-        elif isinstance(plan, AfterOutsiderRun):
-            self._publish_on(TargetCommit(plan.commit, may_spend=False))
-        subject = subjects.find(plan)
-        if isinstance(subject, Skip):
-            return skipped(subject.reason)
-        publisher = self._publish_on(subject)
+        trigger = trigger_of(self._runner.event)
+        if isinstance(trigger, Skip):
+            return skipped(trigger.reason)
+        finder = CommitFinder(self._client, default_branch(self._runner.event), release=self._inputs.release)
+        if isinstance(trigger, AfterOwnRun):
+            return self._clear_up(trigger, finder)
+        if isinstance(trigger, TargetCommit):
+            self._publish_on(trigger)
+        elif isinstance(trigger, AfterOutsiderRun):
+            self._publish_on(TargetCommit(trigger.commit, may_spend=False))
+        target = finder.find(trigger)
+        if isinstance(target, Skip):
+            return skipped(target.reason)
+        publisher = self._publish_on(target)
         if self._inputs.mistakes:
             raise InputError(" ".join(self._inputs.mistakes))
-        result = self._measure(subject, publisher)
+        result = self._measure(target, publisher)
         if result.verdict == "pending" and publisher.status.is_taken():
             publisher.status.restore_verdict()
             return skipped("This commit has been measured, or is being measured. See its status.")
-        if result.report and result.report.judges and subjects.as_of_now(subject) != subject:
+        if result.report and result.report.judges and finder.as_of_now(target) != target:
             reason = "The pull request's target changed during the run. Run the job again."
             publisher.status.abandon(self._runner.run_url, reason)
             return skipped(reason)
         return result
 
-    def _measure(self, subject: TargetCommit, publisher: Publisher) -> Result:
+    def _measure(self, target: TargetCommit, publisher: Publisher) -> Result:
         inputs, runner = self._inputs, self._runner
         has_begun = False
 
@@ -111,46 +118,45 @@ class _Run:
             publisher.begin()
 
         try:
-            sources = open_sources(self._client, subject, inputs, runner)
-            store = partial(open_store, inputs, runner, sources.committed, self._log)
+            trees = open_trees(self._client, target, inputs, runner)
+            store = partial(open_store, inputs, runner, trees.committed, self._log)
             environ = endpoint_environment(self._environ)
-            return Measurement(subject, sources, inputs, environ, runner.run_url, store, begin).run()
+            return Job(target, trees, inputs, environ, runner.run_url, store, begin).run()
         except InputError:
-            if not has_begun and not checks_out_subject(runner.event):
-                # A run with a checkout may have measured what this one cannot read, and that verdict must stand.
-                self._publish_on(replace(subject, may_spend=False))
+            if not has_begun and not checks_out_commit(runner.event):
+                # A run with a checkout may have measured what this one cannot read, and that verdict must be kept.
+                self._publish_on(replace(target, may_spend=False))
             raise
 
-    def _clear_up(self, plan: AfterOwnRun, subjects: TargetCommits) -> Result:
+    def _clear_up(self, trigger: AfterOwnRun, finder: CommitFinder) -> Result:
         run_url, reason = (
-            f"{self._runner.runs_url}/{plan.run_id}",
+            f"{self._runner.runs_url}/{trigger.run_id}",
             "The job ended before it had a verdict. Run it again.",
         )
-        if GateStatus(self._client, plan.commit, self._inputs.context).abandon(run_url, reason):
+        shared = SharedStatus(self._client, trigger.commit, self._inputs.context, config_label(self._inputs.config))
+        if GateStatus(shared).abandon(run_url, reason):
             return skipped("That run left its status pending; it is now an error.")
-        if plan.source and (subject := subjects.headed_by(plan.commit, plan.source)):
-            status = Publisher(self._client, subject, self._inputs, self._runner, self._log).status
-            if status.answer_for_silent_run(run_url, reason, was_cancelled=plan.was_cancelled):
+        if trigger.source and (target := finder.headed_by(trigger.commit, trigger.source)):
+            status = Publisher(self._client, target, self._inputs, self._runner, self._log).status
+            if status.answer_for_silent_run(run_url, reason, was_cancelled=trigger.was_cancelled):
                 return skipped("That run set no status; it is now an error.")
         return skipped("That run left nothing to clear up.")
 
-    def _publish_on(self, subject: TargetCommit) -> Publisher:
-        publisher = Publisher(self._client, subject, self._inputs, self._runner, self._log)
+    def _publish_on(self, target: TargetCommit) -> Publisher:
+        publisher = Publisher(self._client, target, self._inputs, self._runner, self._log)
         self._publisher = None if self._inputs.shard and not self._inputs.release else publisher
         return publisher
 
     def _failure(self, message: str, status: int) -> Result:
-        commit = self._publisher.subject.commit if self._publisher else None
+        commit = self._publisher.target.commit if self._publisher else None
         return failed(self._log.redact(message), commit, status)
-
-    def _write_outputs(self, result: Result) -> None:
-        write_outputs(result, self._environ, self._runner.workspace, self._log)
 
     def _break_off(self, result: Result, *, comment: bool) -> int:
         if self._publisher:
             self._publisher.finish(result, comment=comment)
         try:
-            self._write_outputs(result)
+            write_summary(result, self._environ, self._log)
+            write_outputs(result, self._environ, self._runner.workspace, self._log)
         except OSError as error:
             self._log.say(f"Error: the report could not be written: {error}.")
         return result.exit_status

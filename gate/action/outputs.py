@@ -11,10 +11,14 @@ from gate.calibration.report import Report
 from gate.render.terminal import render_terminal
 
 
-def write_outputs(result: Result, environ: Mapping[str, str], workspace: Path, log: Log) -> None:
+def write_summary(result: Result, environ: Mapping[str, str], log: Log) -> None:
     report = result.report
     log.say(render_terminal(report, samples=result.samples) if report else result.headline)
     _append(environ.get("GITHUB_STEP_SUMMARY"), log.redact(result.markdown) + "\n")
+
+
+def write_outputs(result: Result, environ: Mapping[str, str], workspace: Path, log: Log) -> None:
+    report = result.report
     outputs = {"verdict": result.verdict, "report": "", "html": ""}
     if report:
         outputs |= _write_report(report, result.samples, workspace, log)

@@ -6,6 +6,7 @@ from gate.action.events import TargetCommit, default_branch
 from gate.action.inputs import Inputs, Runner
 from gate.action.log import Log
 from gate.action.result import Result
+from gate.action.shared_status import SharedStatus, config_label
 from gate.action.status import GateStatus
 from gate.github.client import Client, GitHubError, RefusedError
 from gate.github.comment import GateComment, marker
@@ -13,26 +14,28 @@ from gate.github.comment import GateComment, marker
 
 @dataclass(frozen=True)
 class Publisher:
+    """Sets one commit's status and writes its pull request's comment."""
+
     client: Client
-    subject: TargetCommit
+    target: TargetCommit
     inputs: Inputs
     runner: Runner
     log: Log
 
     @property
     def status(self) -> GateStatus:
-        subject, context = self.subject, self.inputs.context
-        other_target = None if subject.target == default_branch(self.runner.event) else subject.target
-        return GateStatus(
-            self.client, subject.commit, f"{context}/branch" if subject.unreviewed else context, other_target
-        )
+        target, context = self.target, self.inputs.context
+        other_target = None if target.base_branch == default_branch(self.runner.event) else target.base_branch
+        context = f"{context}/branch" if target.unreviewed else context
+        label = config_label(self.inputs.config)
+        return GateStatus(SharedStatus(self.client, target.commit, context, label), other_target)
 
     def begin(self) -> None:
         """A failure here is met again, and told, when the verdict is set."""
         try:
             if not self.inputs.shard:
                 self.status.begin(self.runner.run_url)
-            elif self.subject.pull is not None:  # the last job speaks only after the slowest shard
+            elif self.target.pull is not None:  # the last job starts only after the slowest shard
                 self.status.withdraw_stale_pass(self.runner.run_url)
         except GitHubError as error:
             self.log.say(f"Warning: {error}")
@@ -42,13 +45,13 @@ class Publisher:
         if result.state is None:
             return True
         try:
-            if not self.subject.may_spend and self.status.is_taken():
+            if not self.target.may_spend and self.status.is_taken():
                 self.status.restore_verdict()
                 self.log.say("This commit has been measured, or is being measured. Its status stays as it is.")
                 return True
             url = self._comment(result) if comment else None
             self.status.set(result.state, self.log.redact(result.headline), url or self.runner.run_url)
-            if not self.subject.may_spend and result.state != "success":
+            if not self.target.may_spend and result.state != "success":
                 self.status.restore_verdict()  # one may have arrived in the meantime
         except GitHubError as error:
             if self._is_expected(error):
@@ -59,12 +62,12 @@ class Publisher:
         return True
 
     def _comment(self, result: Result) -> str | None:
-        if self.subject.pull is None:
+        if self.target.pull is None:
             return None
-        comment = GateComment(self.client, self.subject.pull, marker(self.inputs.context, self.inputs.config))
+        comment = GateComment(self.client, self.target.pull, marker(self.inputs.context, self.inputs.config))
         try:
             return comment.write(
-                self.log.redact(result.markdown), commit=self.subject.commit, create=result.worth_a_comment
+                self.log.redact(result.markdown), commit=self.target.commit, create=result.worth_a_comment
             )
         except GitHubError as error:
             if not self._is_expected(error):
@@ -72,5 +75,5 @@ class Publisher:
             return None
 
     def _is_expected(self, error: GitHubError) -> bool:
-        is_outsiders_run = not self.subject.may_spend and self.runner.event.name.startswith("pull_request")
+        is_outsiders_run = not self.target.may_spend and self.runner.event.name.startswith("pull_request")
         return is_outsiders_run and isinstance(error, RefusedError)

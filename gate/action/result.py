@@ -7,6 +7,7 @@ from gate.calibration.report import Report
 from gate.changes.review import Change
 from gate.render.escape import for_markdown
 from gate.render.markdown import render_markdown
+from gate.render.notices import worded_notice
 from gate.render.summary import headline
 from gate.render.wording import with_wording
 from gate.runs.calibrate import exit_status
@@ -18,7 +19,7 @@ _MOST_CHARACTERS = 65_000  # GitHub takes 65,536, and the comment's marker needs
 
 @dataclass(frozen=True)
 class Result:
-    """One that is not `worth_a_comment` still replaces an earlier comment."""
+    """How a run ended. One that is not `worth_a_comment` still replaces an earlier comment."""
 
     verdict: str
     headline: str
@@ -37,7 +38,7 @@ def decided(report: Report, commit: str, samples: int, run_url: str) -> Result:
     report = with_wording(report).model_copy(update={"commit": commit})
     is_untouched = report.verdict == "pass" and not report.judges and not report.release
     untouched = NO_JUDGE_CHANGED + (" The gate itself changes: see the comment." if report.notices else "")
-    contents = "every case" if samples else "every figure"
+    contents = "every case" if samples else "every metric"
     link = f"\nThe HTML report, with {contents}, is among [this run's artifacts]({run_url}).\n" if report.judges else ""
     return Result(
         report.verdict,
@@ -60,7 +61,7 @@ def skipped(reason: str) -> Result:
 
 
 def waiting(commit: str, change: Change | None) -> Result:
-    """The whole SHA is offered, because a commit that shares its first seven digits takes minutes to make."""
+    """Asks for `/calibrate`, with the whole SHA: a commit that shares seven digits takes minutes to make."""
     lines = [
         "### Kappa Gate is waiting for a maintainer",
         "",
@@ -72,7 +73,9 @@ def waiting(commit: str, change: Change | None) -> Result:
     ]
     if change:
         lines += [f"Judges changed: {for_markdown(', '.join(setup.judge.name for setup in change.setups))}", ""]
-        lines += [f"- {for_markdown(notice.message[:1000])}" for notice in change.notices[:_MOST_NOTICES]]
+        lines += [
+            f"- {for_markdown(worded_notice(notice).message[:1000])}" for notice in change.notices[:_MOST_NOTICES]
+        ]
     return Result(
         "pending", f"Not measured. Someone with write access must comment /calibrate {commit}", "\n".join(lines) + "\n"
     )

@@ -4,12 +4,10 @@ Descriptions are parsed as state: they are all that one run knows of another. Re
 makes a run misread the statuses that open pull requests already have.
 """
 
-import hashlib
-from dataclasses import dataclass
-from urllib.parse import quote
+from dataclasses import dataclass, replace
 
-from gate.github.client import Client
-from gate.github.status import Status, own_statuses, set_status
+from gate.action.shared_status import SharedStatus, short_name
+from gate.github.status import Status
 
 NO_JUDGE_CHANGED = "No judge changed."
 _MEASURING = "Measuring against the human labels."
@@ -18,18 +16,16 @@ _OTHER_TARGET = "Into "
 
 @dataclass(frozen=True)
 class GateStatus:
-    """`other_target` is the pull request's target, unless that is the default branch.
+    """One config's status. `other_target` is the pull request's target, unless that is the default branch.
 
     It is written into the description, because a verdict holds only for the branch that it was measured against.
     """
 
-    client: Client
-    commit: str
-    context: str
+    shared: SharedStatus
     other_target: str | None = None
 
     def set(self, state: str, description: str, url: str) -> None:
-        set_status(self.client, self.commit, self.context, Status(state, self._prefix + description, url))
+        self.shared.set(Status(state, self._prefix + description, url))
 
     def begin(self, run_url: str) -> None:
         self.set("pending", _MEASURING, run_url)
@@ -39,14 +35,13 @@ class GateStatus:
             self.begin(run_url)
 
     def abandon(self, run_url: str, reason: str) -> bool:
-        """Turn that run's `pending` into `error`, unless another run has spoken since."""
-        history = self._history()
-        is_left = any(
-            newest.state == "pending" and newest.url == run_url and newest.description.endswith(_MEASURING)
-            for newest in history[:1]
-        )
-        if is_left:
-            self._set_error(history, reason, run_url)
+        """Turn that run's `pending` into `error`, for any config, unless another run has set a status since."""
+        is_left = False
+        for label, history in self.shared.histories().items():
+            newest = history[0]
+            if newest.state == "pending" and newest.url == run_url and newest.description.endswith(_MEASURING):
+                replace(self, shared=replace(self.shared, label=label))._set_error(history, reason, run_url)
+                is_left = True
         return is_left
 
     def answer_for_silent_run(self, run_url: str, reason: str, *, was_cancelled: bool) -> bool:
@@ -54,8 +49,9 @@ class GateStatus:
 
         A cancelled run has most often made way for a newer one, so only a stale pass cannot wait for that.
         """
-        history = self._history()
-        is_needed = self._is_stale_pass(history) if history else not was_cancelled
+        histories = self.shared.histories()
+        history = histories.get(self.shared.label, [])
+        is_needed = self._is_stale_pass(history) if histories else not was_cancelled
         if is_needed:
             self._set_error(history, reason, run_url)
         return is_needed
@@ -69,14 +65,14 @@ class GateStatus:
         history = self._history()
         measurement = self._measurement(history)
         if measurement and measurement is not history[0]:
-            set_status(self.client, self.commit, self.context, measurement)
+            self.shared.set(measurement)
 
     def _set_error(self, seen: list[Status], reason: str, run_url: str) -> None:
         """GitHub has no conditional write, so what a live run has said since `seen` is put back on top."""
         self.set("error", reason, run_url)
         history = self._history()
         if len(history) > len(seen) + 1 and history[0].url == run_url:
-            set_status(self.client, self.commit, self.context, history[1])
+            self.shared.set(history[1])
 
     def _is_stale_pass(self, history: list[Status]) -> bool:
         return any(newest.state == "success" and not self._is_for_this_target(newest) for newest in history[:1])
@@ -93,12 +89,7 @@ class GateStatus:
 
     @property
     def _prefix(self) -> str:
-        if not self.other_target:
-            return ""
-        name = quote(self.other_target)
-        # A long name must leave room for the verdict, and still differ from its neighbours.
-        short = name if len(name) <= 24 else f"{name[:15]}~{hashlib.sha256(name.encode()).hexdigest()[:8]}"
-        return f"{_OTHER_TARGET}{short}: "
+        return f"{_OTHER_TARGET}{short_name(self.other_target, 24)}: " if self.other_target else ""
 
     def _is_for_this_target(self, status: Status) -> bool:
         if self.other_target:
@@ -106,4 +97,4 @@ class GateStatus:
         return not status.description.startswith(_OTHER_TARGET)
 
     def _history(self) -> list[Status]:
-        return own_statuses(self.client, self.commit, self.context)
+        return self.shared.histories().get(self.shared.label, [])

@@ -1,4 +1,4 @@
-"""Complete a plan with what GitHub says now: an event is a snapshot, and a re-run replays an old one."""
+"""Finds the commit to decide on, from what GitHub says now: an event is a snapshot, and a re-run replays an old one."""
 
 from dataclasses import replace
 
@@ -10,23 +10,25 @@ from gate.github.pulls import Pull, open_pulls_at, read_pull
 _CLOSED = Skip("The pull request is closed.")
 
 
-class TargetCommits:
+class CommitFinder:
+    """Turns a trigger into a commit, with its pull request and its present base branch."""
+
     def __init__(self, client: Client, default_branch: str, *, release: bool) -> None:
         self._client = client
         self._default_branch = default_branch
         self._release = release
 
-    def find(self, plan: TargetCommit | AfterOutsiderRun | Command) -> TargetCommit | Skip:
-        if isinstance(plan, Command):
-            return self._approved_by(plan)
-        if isinstance(plan, TargetCommit):
-            if plan.pull is None:
-                return self.as_of_now(plan)
-            pull = read_pull(self._client, plan.pull)
+    def find(self, trigger: TargetCommit | AfterOutsiderRun | Command) -> TargetCommit | Skip:
+        if isinstance(trigger, Command):
+            return self._approved_by(trigger)
+        if isinstance(trigger, TargetCommit):
+            if trigger.pull is None:
+                return self.as_of_now(trigger)
+            pull = read_pull(self._client, trigger.pull)
             # Once merged it differs from its target in nothing, and would pass whatever it did.
-            return self._of(pull, plan.commit, may_spend=plan.may_spend) if pull.is_open else _CLOSED
-        subject = self.headed_by(plan.commit, plan.source)
-        return subject or Skip("That commit is no longer the head of an open pull request.")
+            return self._of(pull, trigger.commit, may_spend=trigger.may_spend) if pull.is_open else _CLOSED
+        target = self.headed_by(trigger.commit, trigger.source)
+        return target or Skip("That commit is no longer the head of an open pull request.")
 
     def headed_by(self, commit: str, source: str) -> TargetCommit | None:
         """The open pull request that a finished run was for. `source` is OWNER:BRANCH."""
@@ -35,12 +37,12 @@ class TargetCommits:
             return None
         return self._of(min(pulls, key=lambda pull: pull.target != self._default_branch), commit, may_spend=False)
 
-    def as_of_now(self, subject: TargetCommit) -> TargetCommit:
-        if subject.pull is not None:
-            return self._of(read_pull(self._client, subject.pull), subject.commit, may_spend=subject.may_spend)
-        if subject.is_tag and self._release:
-            return replace(subject, unreviewed=self._may_head_a_pull(subject.commit))
-        return subject
+    def as_of_now(self, target: TargetCommit) -> TargetCommit:
+        if target.pull is not None:
+            return self._of(read_pull(self._client, target.pull), target.commit, may_spend=target.may_spend)
+        if target.is_tag and self._release:
+            return replace(target, unreviewed=self._may_head_a_pull(target.commit))
+        return target
 
     def _approved_by(self, command: Command) -> TargetCommit | Skip:
         if not can_write(self._client, command.commenter):

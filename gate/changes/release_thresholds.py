@@ -1,57 +1,62 @@
-"""The base's release bars that a change would loosen or remove, and so must still meet."""
+"""The base's release thresholds that a change would loosen or remove, and so must still meet."""
 
 from collections.abc import Sequence
 
 from gate.calibration.report import Notice
 from gate.cases.release_candidate import Candidate, read_candidate
-from gate.changes.base import former_names, if_loadable
+from gate.changes.judge_files import if_loadable
+from gate.changes.moves import former_names
+from gate.changes.notices import warning
 from gate.config.project import Project
 from gate.config.schema import ReleaseThreshold
 from gate.errors import InputError
-from gate.text import quoted
 
 
 def inherited_thresholds(
     project: Project, own: Sequence[Candidate], base: Project
 ) -> tuple[list[Candidate], list[Notice]]:
-    bars = [_in_new_names(bar, base, project) for bar in base.config.release]
-    inherited, messages = [], []
-    for bar in bars:
-        name = f"the bar on {quoted(bar.judge)}, {quoted(bar.criterion)}"
-        outputs = _new_outputs(bar, bars, project.config.release)
-        if outputs != bar.outputs:
-            messages.append(f"This change moves {name} from {quoted(bar.outputs)} to {quoted(outputs)}.")
-        heirs = [each for each in own if _is_alike(each.bar, bar) and each.bar.outputs == outputs]
-        moved = {"outputs": outputs, "generator": heirs[0].bar.generator} if heirs else {}
+    thresholds = [_in_new_names(threshold, base, project) for threshold in base.config.release]
+    inherited, notices = [], []
+    for threshold in thresholds:
+        names = {"judge": threshold.judge, "criterion": threshold.criterion}
+        outputs = _new_outputs(threshold, thresholds, project.config.release)
+        if outputs != threshold.outputs:
+            notices.append(warning("threshold_moved", **names, old=threshold.outputs, new=outputs))
+        successors = [each for each in own if _is_alike(each.bar, threshold) and each.bar.outputs == outputs]
+        moved = {"outputs": outputs, "generator": successors[0].bar.generator} if successors else {}
         try:
-            earlier = read_candidate(project, bar.model_copy(update=moved))
+            earlier = read_candidate(project, threshold.model_copy(update=moved))
         except InputError as error:
-            messages.append(f"This change drops {name}, which cannot be applied: {error}")
+            notices.append(warning("threshold_dropped", **names, error=str(error)))
             continue
-        if not any(each.passing <= earlier.passing and each.bar.min_pass_rate >= bar.min_pass_rate for each in heirs):
+        if not any(
+            each.passing <= earlier.passing and each.bar.min_pass_rate >= threshold.min_pass_rate for each in successors
+        ):
             inherited.append(earlier)
-            messages.append(f"This change loosens or removes {name}. The base's bar applies until it is merged.")
-    return inherited, [Notice(result="warn", message=message) for message in messages]
+            notices.append(warning("threshold_loosened", **names))
+    return inherited, notices
 
 
 def _is_alike(one: ReleaseThreshold, other: ReleaseThreshold) -> bool:
     return (one.judge, one.criterion) == (other.judge, other.criterion)
 
 
-def _in_new_names(bar: ReleaseThreshold, base: Project, project: Project) -> ReleaseThreshold:
+def _in_new_names(threshold: ReleaseThreshold, base: Project, project: Project) -> ReleaseThreshold:
     """Criteria that the change removes are paired, in order, with those that it adds."""
-    name = next((name for name, former in former_names(base, project).items() if former == bar.judge), None)
+    name = next((name for name, former in former_names(base, project).items() if former == threshold.judge), None)
     if name is None:
-        return bar
-    old, new = if_loadable(lambda: base.judge(bar.judge)), project.judge(name)
+        return threshold
+    old, new = if_loadable(lambda: base.judge(threshold.judge)), project.judge(name)
     renamed = _paired(list(old.criteria), list(new.criteria)) if old else {}
-    return bar.model_copy(update={"judge": name, "criterion": renamed.get(bar.criterion, bar.criterion)})
+    return threshold.model_copy(
+        update={"judge": name, "criterion": renamed.get(threshold.criterion, threshold.criterion)}
+    )
 
 
-def _new_outputs(bar: ReleaseThreshold, old: Sequence[ReleaseThreshold], new: Sequence[ReleaseThreshold]) -> str:
+def _new_outputs(threshold: ReleaseThreshold, old: Sequence[ReleaseThreshold], new: Sequence[ReleaseThreshold]) -> str:
     """Each release may name new files of outputs."""
-    before, after = ([each.outputs for each in bars if _is_alike(each, bar)] for bars in (old, new))
-    return _paired(before, after).get(bar.outputs, bar.outputs)
+    before, after = ([each.outputs for each in thresholds if _is_alike(each, threshold)] for thresholds in (old, new))
+    return _paired(before, after).get(threshold.outputs, threshold.outputs)
 
 
 def _paired(before: Sequence[str], after: Sequence[str]) -> dict[str, str]:

@@ -1,19 +1,23 @@
 """Which judges a change touches, and the rules that they are held to. A change cannot weaken its own gate."""
 
+import logging
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+from gate.calibration.label_edits import label_edits
 from gate.calibration.report import Notice
 from gate.cases.case import generator_names
 from gate.cases.setup import CalibrationSetup, load_setup, load_setups
-from gate.changes import notices as change_notices
-from gate.changes.base import Base, base_without_config, former_names, if_loadable, load_base, requirements_in, version
-from gate.config.policy import loosened
-from gate.config.project import Project, open_project
-from gate.config.requirements import Requirements
+from gate.changes.base import Base, base_without_config, load_base, requirements_in
+from gate.changes.differences import is_stricter, measures_the_same, possible_difference
+from gate.changes.moves import Configs, former_names, open_configs
+from gate.changes.notices import about_judge, about_project, warning
+from gate.changes.stale_branch import about_stale_branch
+from gate.config.project import Project
 from gate.config.selection import chosen_judges
-from gate.errors import InputError
 from gate.files.tree import Tree
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,15 @@ class Change:
     notices: tuple[Notice, ...]
     samples: int
     bases: Mapping[str, Base] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _JudgeReview:
+    """What a change means for one judge. `setup` is None where it needs no calibration."""
+
+    base: Base
+    notices: list[Notice]
+    setup: CalibrationSetup | None
 
 
 def whole_project(project: Project, only: Collection[str] = ()) -> Change:
@@ -37,79 +50,69 @@ def review_change(
 
     With `always`, exactly those judges are calibrated, whether they changed or not.
     """
-    new = open_project(head, config_path)
-    old = if_loadable(lambda: open_project(base, config_path))
-    latest = if_loadable(lambda: open_project(tip, config_path)) if tip and tip is not base else None
-    if not (new or latest or base.version(config_path)):
-        raise InputError(f"There is no config file {config_path}. Add one with `kappa-gate init`, or set `config`.")
-    setups, bases, notices = [], {}, []
+    configs = open_configs(config_path, head, base, tip)
+    new, old = configs.new, configs.old
     formers = former_names(old, new) if old and new else {}
-    for name in dict.fromkeys(always or (new.config.judges if new else ())):
-        assert new, "only a config has judges"
-        former = formers.get(name)
-        kept = old if former == name and not always else None
-        if kept and _is_untouched(name, kept, new):
-            continue
-        setup = load_setup(new, name)
-        before = load_base(old, former, setup) if old else base_without_config(base, config_path, setup)
-        # New rules alone must be free to merge, or no limit could ever be lowered.
-        was = before.setup
-        only_rules = bool(kept and was and _measured(was) == _measured(setup))
-        notices += change_notices.about_judge(setup, before, only_rules=only_rules)
-        if only_rules and was and not _is_harder(setup.requirements, was.requirements):
-            continue
-        if not only_rules:
-            setup = setup.under(before.requirements).under(requirements_in(latest, former or name) if latest else None)
-        setups.append(_with_former_generators(setup, old, former, was))
-        bases[name] = before
+    names = dict.fromkeys(always) or [name for name in (new.config.judges if new else ()) if _may_differ(name, configs)]
+    reviews = {name: _review_judge(name, formers.get(name), configs, base, always=bool(always)) for name in names}
+    bases = {name: review.base for name, review in reviews.items() if review.setup}
+
+    notices = [notice for review in reviews.values() for notice in review.notices]
     if old:
-        notices += change_notices.about_project(old, new, head, formers)
-    elif base.version(config_path):
-        notices.append(change_notices.BROKEN_BASE)
-    if latest:
-        notices += change_notices.about_stale_branch(latest, old, new, head, base, measured=bases)
-    samples = min((project.config.samples for project in (new, old, latest) if project), default=0)
-    distinct = tuple(notice for index, notice in enumerate(notices) if notice not in notices[:index])
-    return Change(tuple(setups), distinct, samples, bases)
+        notices += about_project(old, new, head, formers)
+    elif configs.old_path:
+        notices.append(warning("base_config_broken"))
+    notices += about_stale_branch(configs, head, base, measured=bases)
+
+    setups = tuple(review.setup for review in reviews.values() if review.setup)
+    samples = min((project.config.samples for project in (new, old, configs.latest) if project), default=0)
+    return Change(setups, tuple(notices), samples, bases)
 
 
-def _is_untouched(name: str, old: Project, new: Project) -> bool:
-    """Decided from blob ids where it can be, and never from the cases, which may be large."""
-    if old.entry(name) != new.entry(name) or old.policy(name) != new.policy(name):
-        return False
-    if str(old.entry(name).params) != str(new.entry(name).params):  # The order of a schema's keys counts.
-        return False
-    edited = {path for path in new.files(name) if new.tree.version(path) != version(old.tree, path)}
-    if not edited or new.path(new.entry(name).cases) in edited:
-        return not edited
-    before, after = if_loadable(lambda: old.judge(name)), new.judge(name)
-    return before is not None and (before.fingerprint, old.requirements(before)) == (
-        after.fingerprint,
-        new.requirements(after),
-    )
+def _may_differ(name: str, configs: Configs) -> bool:
+    new, old = configs.new, configs.old
+    reason = possible_difference(name, old, new) if old and new else "the base has no config that loads"
+    if reason:
+        _log.info("Judge %s may have changed: %s.", name, reason)
+    else:
+        _log.info("Judge %s has not changed: its entry, limits, prompts and labels are the base's.", name)
+    return reason is not None
 
 
-def _measured(setup: CalibrationSetup) -> object:
-    """All that decides the figures."""
-    recorded = setup.judge.verdict_columns
-    labels = {
-        name: {(one.case.key, one.label, *map(one.case.row.get, recorded)) for one in group.cases}
-        for name, group in setup.labels.items()
-    }
-    return setup.judge.fingerprint, setup.generators, labels
+def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *, always: bool) -> _JudgeReview:
+    new, old, latest = configs.new, configs.old, configs.latest
+    assert new, "only a config has judges"
+    setup = load_setup(new, name)
+    before = load_base(old, former) if old else base_without_config(base, configs.old_path, setup)
+    notices = []
+    if before.setup and before.setup.holdout and before.setup.holdout != setup.holdout:
+        setup = load_setup(new, name, holdout=before.setup.holdout)
+        notices.append(warning("holdout_changed", judge=name))
+    if before.setup:
+        before = replace(before, edits=tuple(label_edits(before.setup, setup)))
 
+    # New rules alone must be free to merge, or no limit could ever be lowered.
+    if before.setup and former == name and not always and measures_the_same(before.setup, setup):
+        notices += about_judge(setup, before, only_rules=True)
+        if is_stricter(setup.requirements, before.setup.requirements):
+            _log.info("Judge %s is calibrated: it is the same, but its limits are stricter.", name)
+            return _JudgeReview(before, notices, setup)
+        _log.info("Judge %s is not calibrated: it has the same fingerprint and labels, and no stricter limit.", name)
+        return _JudgeReview(before, notices, None)
 
-def _is_harder(new: Requirements, old: Requirements) -> bool:
-    hardest = old.at_least(new)
-    tightened = loosened(new.policy, old.policy).keys() - {"max_calls"}
-    return bool(tightened) or (hardest.probes, hardest.weightings) != (old.probes, old.weightings)
+    reason = "it was asked for" if always else "it is new, or its fingerprint, cases, labels or generator differ"
+    _log.info("Judge %s is calibrated: %s.", name, reason)
+    strictest = setup.under(before.requirements).under(requirements_in(latest, former or name) if latest else None)
+    if old and former:
+        strictest = _with_former_generators(strictest, old, former, before.setup)
+    return _JudgeReview(before, [*notices, *about_judge(setup, before, only_rules=False)], strictest)
 
 
 def _with_former_generators(
-    setup: CalibrationSetup, old: Project | None, former: str | None, was: CalibrationSetup | None
+    setup: CalibrationSetup, old: Project, former: str, was: CalibrationSetup | None
 ) -> CalibrationSetup:
-    """Otherwise one change could make the generator the judge, and rename the generator to hide it."""
-    if not (old and former) or old.entry(former).model == setup.judge.models:
+    """Adds the base's generators, or one change could make the generator the judge and rename it to hide that."""
+    if old.entry(former).model == setup.judge.models:
         return setup
     remaining = []
     if was:

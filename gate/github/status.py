@@ -1,6 +1,9 @@
 """Commit statuses, within GitHub's limits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
 
 from gate.github.client import Client
 from gate.text import shorten
@@ -10,6 +13,8 @@ _DESCRIPTION_CHARACTERS = 140
 
 @dataclass(frozen=True)
 class Status:
+    """What one commit status says."""
+
     state: str
     description: str
     url: str
@@ -22,20 +27,28 @@ def set_status(client: Client, commit: str, context: str, status: Status) -> Non
         for character in status.description
     )
     description = shorten(" ".join(text.split()), _DESCRIPTION_CHARACTERS)
-    client.attempt(
+    created = client.attempt(
         "set the commit status",
         "statuses: write",
         lambda: client.repo.get_commit(commit).create_status(status.state, status.url, description, context),
     )
+    if created.creator:
+        client.login = created.creator.login  # which saves asking for it
 
 
-def own_statuses(client: Client, commit: str, context: str) -> list[Status]:
-    """What this token's owner has set on the commit under `context`, newest first."""
+def own_statuses(
+    client: Client, commit: str, is_wanted: Callable[[str], bool], since: datetime | None = None
+) -> list[tuple[str, Status]]:
+    """What this token's owner has set on the commit, newest first, each with its context in lower case."""
     every = client.attempt(
-        "read the commit status", "statuses: write", lambda: list(client.repo.get_commit(commit).get_statuses())
+        "read the commit status",
+        "statuses: write",
+        lambda: list(
+            takewhile(lambda each: not since or each.created_at >= since, client.repo.get_commit(commit).get_statuses())
+        ),
     )
     return [
-        Status(status.state, status.description or "", status.target_url or "")
+        (status.context.lower(), Status(status.state, status.description or "", status.target_url or ""))
         for status in every
-        if status.context.lower() == context.lower() and status.creator and status.creator.login == client.login
+        if is_wanted(status.context.lower()) and status.creator and status.creator.login == client.login
     ]

@@ -56,6 +56,14 @@ def config(judges=None, policy=None, **settings):
 FILES = config() | CAREFUL | {"cases.jsonl": cases()}
 
 
+def in_folder(folder, files=FILES):
+    return {f"{folder}/{path}": content for path, content in files.items()}
+
+
+def moved_to(folder, files=FILES):
+    return dict.fromkeys(files) | in_folder(folder, files)
+
+
 @dataclass
 class Run:
     exit_status: int
@@ -83,6 +91,15 @@ class Run:
     @property
     def report(self):
         return json.loads(self.file("report").read_text())
+
+    @property
+    def notices(self):
+        """The details of the report's notices, by their code."""
+        return {notice["code"]: notice["details"] for notice in self.report["notices"]}
+
+    @property
+    def metrics(self):
+        return self.report["judges"]["facts"]["criteria"]["right"]
 
 
 class Shop:

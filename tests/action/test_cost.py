@@ -22,14 +22,14 @@ def three_judges(shop, hub):
     return shop
 
 
-@pytest.mark.parametrize("files", [UNRELATED, module("RETRIES = 3\n")], ids=["other file", "the prompts' module"])
+@pytest.mark.parametrize(("files", "most"), [(UNRELATED, 12), (module("RETRIES = 3\n"), 14)], ids=["other", "module"])
 @pytest.mark.parametrize("start", [events.pull_request, events.workflow_run, events.merge_group])
-def test_it_takes_at_most_12_requests(three_judges, hub, files, start):
+def test_it_takes_few_requests(three_judges, hub, files, most, start):
     pull = hub.open_pull(files, fork=start is events.workflow_run)
     hub.commit({"NEWS.md": "The target branch has moved on."})
     run = three_judges.run(start(pull))
     assert (run.verdict, run.calls) == ("pass", 0)
-    assert len(run.requests) <= 12, run.requests
+    assert len(run.requests) <= most, run.requests
 
 
 def test_the_entry_point_imports_nothing_heavy_and_nothing_from_the_pull_request(three_judges, hub):

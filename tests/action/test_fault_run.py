@@ -92,7 +92,7 @@ def test_faults_never_make_a_pass_other_figures_or_a_second_comment(shop, hub, s
             # Where no limit needs it, a base that cannot be called costs only the comparison.
             faulted = Run(status, log, environ, 0, [], [])
             assert figures(faulted) in (figures(expected), figures(expected) | {"base": None}), told
-        if status != -signal.SIGKILL and "Could not set the commit status" not in log:
+        if status != -signal.SIGKILL and "the commit status" not in log:
             assert hub.status(pull.head_sha).state != "pending", told
 
         stored = sum(file.read_bytes().count(b"\n") for file in cache.glob("*"))

@@ -52,14 +52,14 @@ def test_no_lasting_failure_at_any_request_turns_into_a_pass(shop, hub, tmp_path
     ("fault", "least"), [(RateLimit(wait=30), 29), (RateLimit(True, wait=7), 7), (RateLimit(True, wait=None), 60)]
 )
 def test_a_rate_limit_is_waited_out(shop, hub, fault, least):
-    hub.inject(fault, "GET", "/compare/")
+    hub.inject(fault, "GET", "/commits$")
     run = shop.run(events.pull_request(hub.open_pull(UNRELATED)))
     assert run.verdict == "pass"
     assert least <= sum(run.waits) <= least + 2
 
 
 def test_a_long_rate_limit_is_an_error_that_says_when_to_try_again(shop, hub):
-    hub.inject(RateLimit(wait=1830), "GET", "/compare/")
+    hub.inject(RateLimit(wait=1830), "GET", "/commits$")
     pull = hub.open_pull(UNRELATED)
     run = shop.run(events.pull_request(pull))
     assert (run.exit_status, run.waits, shop.states(pull.head_sha)) == (3, [], ["error"])

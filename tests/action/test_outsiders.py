@@ -52,7 +52,7 @@ def test_a_measured_verdict_is_never_reset(shop, hub, files, state, again):
     shop.run(calibrate(pull))
     body = gate_comments(pull)[0].body
     assert shop.run(again(pull)).verdict == "skipped"
-    hub.inject(ServerError(), "GET", "/compare/", times=None)
+    hub.inject(ServerError(), "GET", "/commits$", times=None)
     assert shop.run(again(pull)).verdict == "error"
     assert (shop.states(pull.head_sha), gate_comments(pull)[0].body) == (["pending", state], body)
 

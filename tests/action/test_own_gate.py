@@ -187,3 +187,16 @@ def test_an_endpoint_that_fails_for_the_base_does_not_waive_the_limit_on_a_drop(
     pull = hub.open_pull(HASTY)
     shop.run(events.pull_request(pull))
     assert shop.states(pull.head_sha) == ["pending", "error"]
+
+
+def test_a_holdout_cannot_be_removed_for_the_change_that_removes_it(shop, hub):
+    hub.commit(config({"facts": judge(holdout=0.5)}))
+    kept, removed = (shop.run(events.pull_request(hub.open_pull(HASTY | files))) for files in ({}, config()))
+    assert removed.metrics["cases"] == kept.metrics["cases"] < CASES
+    assert list(removed.notices) == ["holdout_changed"]
+
+
+def test_an_edit_to_a_label_file_is_measured(shop, hub):
+    hub.commit(config({"facts": judge(labels={"right": [{"file": "labels.jsonl", "column": "right"}]})}))
+    hub.commit({"labels.jsonl": cases()})
+    assert shop.run(events.pull_request(hub.open_pull({"labels.jsonl": cases(lambda n: n % 2)}))).verdict == "fail"

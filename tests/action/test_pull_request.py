@@ -6,6 +6,7 @@ import pytest
 
 from tests.action.shop import CAREFUL, CASES, CONFIG, FILES, SLOPPY, THOROUGH, UNRELATED, cases, config, judge
 from tests.support.github import Submodule, Symlink, events
+from tests.support.judge_server import KEY
 
 
 def test_a_worse_judge_fails_and_a_fixed_one_passes_in_the_same_comment(shop, hub):
@@ -191,3 +192,21 @@ def test_a_link_out_of_the_workspace_is_refused(shop, hub, tmp_path):
     pull = hub.open_pull({"prompt.md": Symlink(str(tmp_path / "private.md"))})
     run = shop.run(events.pull_request(pull), source="workspace", checkout=pull.merge_sha)
     assert (run.exit_status, run.calls) == (2, 0)
+
+
+def test_the_status_is_set_before_the_html_page_is_written(shop, hub):
+    environ, pages = shop.environ(events.pull_request(hub.open_pull(SLOPPY))), []
+    hub.hook = lambda _: pages.extend(Path(environ["GITHUB_WORKSPACE"]).glob("*/*.html"))
+    assert shop.run_in(environ).file("html").exists()
+    assert pages == []
+
+
+def test_the_runners_debug_switch_logs_why_each_judge_is_calibrated_or_not(shop, hub):
+    name = f"{KEY}\n::error::planted"
+    hub.commit(config({"facts": judge(), name: judge(prompt="tone.md")}) | {"tone.md": CAREFUL["prompt.md"]})
+    environ = shop.environ(events.pull_request(hub.open_pull(THOROUGH)))
+    debug, quiet = (shop.run_in(environ | switch).log for switch in ({"RUNNER_DEBUG": "1"}, {}))
+    reasons = [line for line in debug.splitlines() if line.startswith("gate.changes")]
+    assert [("facts" in line, "prompt.md" in line) for line in reasons] == [(True, True), (False, False), (True, False)]
+    assert "planted" in debug and "\n::" not in debug and KEY not in debug
+    assert "gate.changes" not in quiet

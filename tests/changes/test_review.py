@@ -5,8 +5,10 @@ import pytest
 from gate.changes.review import review_change
 from gate.files.git import GitTree
 from gate.files.tree import FolderTree
-from tests.support.changes import FEW, ROWS, against_base, review, said, worsened
+from tests.support.changes import FEW, ROWS, against_base, notices, reported, review, sloppy, worsened
 from tests.support.projects import POINTWISE, PROMPT, RUBRIC, cases, criterion, obedient
+
+EDITED_UNMEASURED = {"removed_judge_edited": {"judge": "main", "files": ["prompt.md"]}}
 
 
 @pytest.mark.parametrize("name", ["main", "renamed"])
@@ -72,23 +74,24 @@ def test_only_what_could_change_the_result_is_recalibrated(folder, edit, recalib
 
 def test_removing_a_judge_warns_and_fails_if_its_prompt_changes_too(folder):
     folder.set_up(ROWS).commit().write("kappa-gate.yml", {"version": 1, "judges": {}})
-    assert "removes the judge `main`" in said(review(folder))
-    assert "also edits `prompt.md`" in said(review(folder.write("prompt.md", PROMPT + "!")), "fail")
+    assert notices(review(folder)) == {"judge_removed": {"judge": "main"}}
+    assert notices(review(folder.write("prompt.md", PROMPT + "!")), "fail") == EDITED_UNMEASURED
     (folder.path / "prompt.md").unlink()
     (folder.path / "kappa-gate.yml").unlink()
-    assert not said(review(folder), "fail")
-    assert "removes `kappa-gate.yml`" in said(review(folder))
+    assert not notices(review(folder), "fail")
+    assert notices(review(folder))["config_removed"] == {"path": "kappa-gate.yml"}
 
 
 def test_pointing_a_judge_at_a_copy_of_an_edited_prompt_is_shown(folder):
     worsened(folder).write("copy.md", PROMPT).set_up(prompt="copy.md", policy=FEW)
-    assert "`prompt.md`, which `main` no longer reads" in said(review(folder))
+    assert notices(review(folder))["unread_prompt_edited"] == {"judge": "main", "files": ["prompt.md"]}
 
 
 def test_removing_a_criterion_is_shown(folder):
     folder.write("rubric.yml", {"criteria": {"right": criterion(), "kind": criterion("Is it kind?")}})
     folder.set_up([{**row, "kind": "yes"} for row in ROWS], RUBRIC).commit()
-    assert "removes `kind`" in said(review(folder.write("rubric.yml", {"criteria": {"right": criterion()}})))
+    change = review(folder.write("rubric.yml", {"criteria": {"right": criterion()}}))
+    assert notices(change)["criteria_removed"]["criteria"] == ["kind"]
 
 
 def test_a_branch_older_than_the_judge_cannot_edit_its_prompt_unmeasured(folder):
@@ -102,7 +105,7 @@ def test_a_branch_older_than_the_judge_cannot_edit_its_prompt_unmeasured(folder)
 
     assert not stale().notices
     folder.write("prompt.md", PROMPT + "!")
-    assert "Update the branch" in said(stale(), "fail")
+    assert notices(stale(), "fail") == {"behind_judge_files": {"judge": "main", "files": ["prompt.md"]}}
 
 
 def test_a_renamed_criterion_keeps_its_probes(folder):
@@ -117,17 +120,18 @@ def test_a_judge_that_is_renamed_and_moved_keeps_its_limits(folder):
         (folder.path / old).rename(folder.path / new)
     run = against_base(folder.set_up(name="moved", prompt="moved.md", cases="moved.jsonl", policy=FEW))
     assert (run.status, run.figures["min_kappa"]) == (1, 0.9)
-    assert "renames `main` to `moved`" in run.out
+    assert reported(run)["judge_renamed"] == {"judge": "main", "names": ["moved"]}
 
 
 def test_another_judge_on_the_same_cases_does_not_excuse_an_edit_to_a_removed_one(folder):
     worsened(folder).write("other.md", PROMPT).set_up(name="other", prompt="other.md", policy=FEW)
-    assert "also edits `prompt.md`" in said(review(folder), "fail")
+    assert notices(review(folder), "fail") == EDITED_UNMEASURED
 
 
 def test_a_new_judge_is_told_why_its_own_limit_does_not_apply_yet(folder):
     change = review(folder.commit().set_up(ROWS, policy=FEW))
-    assert "For the new judge `main`, this change loosens `min_cases` from 100 to 20" in said(change)
+    details = notices(change)["limits_loosened"]
+    assert (details["is_new"], details["limits"]) == (True, {"min_cases": [100, 20]})
 
 
 @pytest.mark.parametrize(
@@ -139,14 +143,14 @@ def test_a_broken_config_keeps_the_limits_that_can_be_read_and_adds_none(folder,
     folder.write(config.name, config.read_text() + fault).commit().write("prompt.md", PROMPT + " Be brief.")
     run = against_base(folder.set_up(policy=FEW))
     assert run.status == status
-    assert "The base's config cannot be loaded" in run.out
+    assert "base_config_broken" in reported(run)
 
 
 @pytest.mark.parametrize(
     ("broken", "status"),
     [({"polcy": FEW}, 0), (FEW, 0), ({"policy": FEW | {"min_kappa": 0.9, "max_unreadble": 3}}, 1)],
 )
-def test_a_mistyped_limit_neither_blocks_its_mend_nor_frees_the_others(folder, broken, status):
+def test_a_mistyped_limit_neither_blocks_its_fix_nor_frees_the_others(folder, broken, status):
     folder.set_up(ROWS, **broken).commit().write("prompt.md", PROMPT + " Be brief.")
     assert against_base(folder.set_up(policy=FEW)).status == status
 
@@ -155,7 +159,7 @@ def test_where_the_labels_are_generated_the_bases_limits_and_generator_still_hol
     folder.set_up(generator="writer-1", policy={"min_kappa": 0.9}).commit().set_up(ROWS, policy={"min_kappa": 0.7})
     change = review(folder)
     assert change.setups[0].requirements.policy.min_kappa == 0.9
-    assert "loosens `min_kappa` from 0.9 to 0.7" in said(change)
+    assert notices(change)["limits_loosened"]["limits"] == {"min_kappa": [0.9, 0.7]}
     assert "writer-1" in review(folder.set_up(model="writer-1")).setups[0].generators
 
 
@@ -163,8 +167,8 @@ def test_a_judge_that_shares_only_a_module_with_a_removed_one_is_a_new_judge(fol
     folder.write("app.py", "SYSTEM = 'a'").set_up(ROWS, system="app.py:SYSTEM").commit()
     folder.write("app.py", "TONE_SYSTEM = 'b'").write("tone.jsonl", ROWS[1:])
     change = review(folder.set_up(None, RUBRIC, name="tone", system="app.py:TONE_SYSTEM", cases="tone.jsonl"))
-    assert (change.bases["tone"].judge, said(change, "fail")) == (None, "")
-    assert "removes the judge `main`" in said(change)
+    assert (change.bases["tone"].judge, notices(change, "fail")) == (None, {})
+    assert notices(change)["judge_removed"] == {"judge": "main"}
 
 
 def graded(**settings):
@@ -185,12 +189,12 @@ def test_a_model_may_become_the_judge_once_its_own_answers_are_gone(folder):
     folder.set_up(rows, **settings).commit()
     run = against_base(folder.set_up(rows[5:], model="big-2", **settings))
     assert run.status == 0
-    assert "no longer names `big-2` as a generator" in run.out
+    assert reported(run)["generators_removed"]["generators"] == ["big-2"]
 
 
 def test_no_longer_checking_quotes_is_shown(folder):
     folder.set_up(ROWS, RUBRIC).commit()
-    assert "stops checking the quotes of `main`" in said(review(folder.set_up()))
+    assert notices(review(folder.set_up()))["quotes_unchecked"] == {"judge": "main"}
 
 
 def behind(folder, on_target, on_branch):
@@ -211,7 +215,7 @@ def test_a_new_judge_is_held_to_the_targets_present_policy(folder):
 def test_a_judge_that_changed_on_the_target_too_is_shown(folder):
     folder.set_up(ROWS)
     change = behind(folder, lambda _: folder.set_up(model="judge-2"), lambda _: folder.write("prompt.md", PROMPT + "!"))
-    assert "has also changed on the target branch" in said(change)
+    assert "behind_judge_change" in notices(change)
 
 
 @pytest.mark.parametrize(("edit", "fails"), [("NEW = 'Be lax.'", True), ("NEW = 'Be fair.'\nRETRIES = 3", False)])
@@ -222,7 +226,7 @@ def test_only_an_edit_to_the_constant_that_the_target_now_reads_fails(folder, ed
         lambda _: folder.set_up(system="app.py:NEW"),
         lambda _: folder.write("app.py", f"OLD = 'Judge.'\n{edit}"),
     )
-    assert ("Update the branch" in said(change, "fail")) is fails
+    assert ("behind_judge_files" in notices(change, "fail")) is fails
 
 
 def test_the_order_of_a_schemas_properties_is_part_of_the_judge(folder):
@@ -232,3 +236,20 @@ def test_the_order_of_a_schemas_properties_is_part_of_the_judge(folder):
     ordered("reasoning", "score").commit().check(answer=lambda _: "Verdict: yes")
     assert review(ordered("score", "reasoning")).setups
     assert folder.check("--offline").status == 3
+
+
+def test_a_moved_config_keeps_its_base_and_its_limits(folder):
+    worsened(folder, min_kappa=0.9).set_up(policy=FEW)
+    (folder.path / "evals").mkdir()
+    for name in ("kappa-gate.yml", "prompt.md", "cases.jsonl"):
+        (folder.path / name).rename(folder.path / "evals" / name)
+    run = folder.check("--base", "HEAD", "--config", str(folder.path / "evals/kappa-gate.yml"), answer=sloppy)
+    assert (run.status, run.figures["min_kappa"], run.figures["base"]["kappa"]) == (1, 0.9, 1)
+
+
+@pytest.mark.parametrize(("prompt", "result"), [(PROMPT, "warn"), (PROMPT + " Be brief.", "fail")])
+def test_replacing_a_judge_with_recorded_verdicts_warns_and_fails_with_an_edited_prompt(folder, prompt, result):
+    folder.set_up([{**row, "said": row["right"]} for row in ROWS], policy=FEW).commit().write("prompt.md", prompt)
+    recorded = {"cases": "cases.jsonl", "verdicts": {"right": "said"}, "reply": {"right": {"levels": ["no", "yes"]}}}
+    folder.write("kappa-gate.yml", {"version": 1, "policy": FEW, "judges": {"main": recorded}})
+    assert "judge_now_recorded" in notices(review(folder), result)

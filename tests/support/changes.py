@@ -28,5 +28,11 @@ def review(folder):
     return review_change("kappa-gate.yml", head=FolderTree(folder.path), base=GitTree(folder.path, "HEAD"))
 
 
-def said(change, result="warn"):
-    return " ".join(notice.message for notice in change.notices if notice.result == result)
+def notices(change, result="warn"):
+    """The details of the change's notices, by their code."""
+    return {notice.code: notice.details for notice in change.notices if notice.result == result}
+
+
+def reported(run):
+    """The details of a report's notices, by their code."""
+    return {notice["code"]: notice["details"] for notice in run.report["notices"]}

@@ -84,6 +84,7 @@ def test_replies_follow_the_published_schemas(hub, connect, conforms):
         ("BranchWithProtection", "GET", "/branches/main", None),
         ("GitRef", "GET", "/git/ref/heads/main", None),
         ("Commit", "GET", f"/commits/{sha}", None),
+        ("Commit", "GET", f"/commits?sha={sha}", None),
         ("PullRequest", "GET", "/pulls/1", None),
         ("PullRequestSimple", "GET", "/pulls", None),
         ("Issue", "GET", "/issues/1", None),

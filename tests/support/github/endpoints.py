@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 
 from . import shapes
 from .messages import RefusedError, Reply
-from .repository import FULL_NAME, is_bot
+from .repository import DEFAULT_BRANCH, FULL_NAME, is_bot
 
 REPO = f"/repos/{FULL_NAME}"
 VIEWER_QUERY = re.compile(r"(query\w*)?\{viewer\{login\}\}")
@@ -144,6 +144,8 @@ def get_branch(hub, request, name):
 @route("GET", REPO + r"/compare/(.+)\.\.\.(.+)", "contents")
 def compare(hub, request, base_ref, head_ref):
     base, head = found(hub.resolve(base_ref)), found(hub.resolve(head_ref))
+    if len(hub.git.commits[base].files.items() ^ hub.git.commits[head].files.items()) > hub.diff_limit:
+        raise RefusedError(500, "Server Error: Sorry, this diff is taking too long to generate.")
     ahead, behind = hub.git.commits_since(base, head), hub.git.commits_since(head, base)
     status = "diverged" if ahead and behind else "ahead" if ahead else "behind" if behind else "identical"
     return shapes.resource(
@@ -157,6 +159,12 @@ def compare(hub, request, base_ref, head_ref):
         total_commits=len(ahead),
         commits=[shapes.commit(hub, sha) for sha in ahead],
     )
+
+
+@route("GET", REPO + "/commits", "contents")
+def list_commits(hub, request):
+    start = found(hub.resolve(request.query.get("sha", DEFAULT_BRANCH)))
+    return paged(hub, request, hub.git.history(start)[::-1], shapes.commit)
 
 
 @route("GET", REPO + "/statuses/(.+)", "statuses")

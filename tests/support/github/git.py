@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 REGULAR, SYMLINK, SUBMODULE, FOLDER = "100644", "120000", "160000", "040000"
@@ -30,6 +31,7 @@ class Commit:
     parents: tuple[str, ...]
     message: str
     files: dict[str, Entry]
+    date: str
 
 
 def object_sha(kind, content):
@@ -115,5 +117,6 @@ class Git:
     def _store_commit(self, files, parents, message):
         tree = self._store_tree(files)
         sha = object_sha("commit", repr((tree, parents, message)).encode())
-        self.commits[sha] = Commit(sha, tree, parents, message, files)
+        date = datetime(2025, 1, 1) + timedelta(minutes=len(self.commits))
+        self.commits.setdefault(sha, Commit(sha, tree, parents, message, files, f"{date.isoformat()}Z"))
         return sha

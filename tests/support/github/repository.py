@@ -128,6 +128,7 @@ class Repository:
         self.branches = {DEFAULT_BRANCH: self.git.commit({"README.md": "# Shop\n"}, None)}
         self.tags, self.issues, self.comments = {}, {}, {}
         self.tree_limit = 100_000  # a recursive listing with more entries is truncated
+        self.diff_limit = 300  # `compare` fails where more files differ
         self.roles = {"maintainer": "admin", "contributor": "write"}
         self.tokens = {
             WORKFLOW_TOKEN: Token(ACTIONS_BOT),

@@ -132,7 +132,7 @@ def commit(hub, sha):
         commit={
             "url": f"{hub.url}/git/commits/{sha}",
             "author": GIT_AUTHOR,
-            "committer": GIT_AUTHOR,
+            "committer": GIT_AUTHOR | {"date": stored.date},
             "message": stored.message,
             "comment_count": 0,
             "tree": {"sha": stored.tree, "url": f"{hub.url}/git/trees/{stored.tree}"},

@@ -1,4 +1,4 @@
-"""From a subject's files to a result."""
+"""Runs the check, release or shard that the inputs ask for, on one commit."""
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from gate.action.events import TargetCommit
 from gate.action.inputs import Inputs
 from gate.action.result import Result, decided, skipped, waiting
-from gate.action.sources import Sources
+from gate.action.trees import Trees
 from gate.calibration.report import Report
+from gate.changes.judge_files import if_loadable
+from gate.changes.moves import find_config
 from gate.changes.review import Change, review_change, whole_project
 from gate.config.project import Project, open_project
 from gate.errors import InputError
@@ -20,11 +22,11 @@ from gate.text import counted
 
 
 @dataclass(frozen=True)
-class Measurement:
-    """`begin` is called before the model is asked."""
+class Job:
+    """The work on one commit, from its files to a result. `begin` is called before the model is asked."""
 
-    subject: TargetCommit
-    sources: Sources
+    target: TargetCommit
+    trees: Trees
     inputs: Inputs
     environ: Mapping[str, str]
     run_url: str
@@ -39,41 +41,46 @@ class Measurement:
     def _check(self) -> Result:
         change = self._change()
         if not change.setups:
-            return decided(Report(verdict="pass").with_notices(change.notices), self.subject.commit, 0, self.run_url)
-        if not self.subject.may_spend:
-            return waiting(self.subject.commit, change)
+            return decided(Report(verdict="pass").with_notices(change.notices), self.target.commit, 0, self.run_url)
+        if not self.target.may_spend:
+            return waiting(self.target.commit, change)
         self.begin()
         with self.open_store() as store:
-            report = run_check(change, CallOptions(store, self.environ), fail_fast=self.inputs.fail_fast)
-        return decided(report, self.subject.commit, change.samples, self.run_url)
+            report = run_check(change, self._options(store), fail_fast=self.inputs.fail_fast)
+        return decided(report, self.target.commit, change.samples, self.run_url)
 
     def _release(self) -> Result:
-        project, base = self._project(), self._target_project()
-        if not self.subject.may_spend:
-            return waiting(self.subject.commit, None)
+        project = self._project()
+        base = self._base_project(project)
+        if not self.target.may_spend:
+            return waiting(self.target.commit, None)
         self.begin()
         with self.open_store() as store:
-            report = run_release(project, CallOptions(store, self.environ), base=base)
+            report = run_release(project, self._options(store), base=base)
         samples = min(each.config.samples for each in (project, base) if each)
-        return decided(report, self.subject.commit, samples, self.run_url)
+        return decided(report, self.target.commit, samples, self.run_url)
 
     def _fill_shard(self) -> Result:
         shard = Shard.parse(self.inputs.shard)
-        if not self.subject.may_spend:
+        if not self.target.may_spend:
             return skipped("This run may not spend the key.")
         self.begin()
         change = self._change()
         with self.open_store() as store:
-            calls = run_shard(change, CallOptions(store, self.environ), shard)
+            calls = run_shard(change, self._options(store), shard)
         return skipped(f"Shard {self.inputs.shard} made {counted(calls.made, 'call')} and reused {calls.reused:,}.")
 
+    def _options(self, store: Store) -> CallOptions:
+        """The Action runs nothing from the repository, so a code judge's results must be in the store."""
+        return CallOptions(store, self.environ, run_code=False)
+
     def _change(self) -> Change:
-        if self.sources.base is None:
+        if self.trees.base is None:
             return whole_project(self._project())
-        return review_change(self.inputs.config, head=self.sources.head, base=self.sources.base, tip=self.sources.tip)
+        return review_change(self.inputs.config, head=self.trees.head, base=self.trees.base, tip=self.trees.tip)
 
     def _project(self) -> Project:
-        project = open_project(self.sources.head, self.inputs.config)
+        project = open_project(self.trees.head, self.inputs.config)
         if project is None:
             raise InputError(
                 f"There is no config file {self.inputs.config} at this commit. "
@@ -81,9 +88,8 @@ class Measurement:
             )
         return project
 
-    def _target_project(self) -> Project | None:
+    def _base_project(self, project: Project) -> Project | None:
         """A broken config on the target branch must not block the change that fixes it."""
-        try:
-            return open_project(self.sources.tip, self.inputs.config) if self.sources.tip else None
-        except InputError:
-            return None
+        tip = self.trees.tip
+        path = find_config(tip, self.inputs.config, project) if tip else None
+        return if_loadable(lambda: open_project(tip, path)) if tip and path else None

@@ -1,20 +1,20 @@
-"""The trees that a subject is read from."""
+"""The files of the commit under test, and of the commits that it is compared with."""
 
 from dataclasses import dataclass
 
-from gate.action.events import TargetCommit, checks_out_subject
+from gate.action.events import TargetCommit, checks_out_commit
 from gate.action.inputs import Inputs, Runner
 from gate.config.project import open_project
 from gate.errors import InputError
 from gate.files.tree import FolderTree, Tree
 from gate.github.client import Client
-from gate.github.pulls import find_ancestry, first_parent
+from gate.github.history import find_ancestry, first_parent
 from gate.github.tree import GitHubTree, Objects
 
 
 @dataclass(frozen=True)
-class Sources:
-    """`base` is the merge base and `tip` the target branch now. `committed` is all that a checkout may hold."""
+class Trees:
+    """The head, the merge base and the target branch's tip. `committed` is all that a checkout may hold."""
 
     head: Tree
     base: Tree | None
@@ -22,21 +22,21 @@ class Sources:
     committed: tuple[GitHubTree, ...]
 
 
-def open_sources(client: Client, subject: TargetCommit, inputs: Inputs, runner: Runner) -> Sources:
+def open_trees(client: Client, target: TargetCommit, inputs: Inputs, runner: Runner) -> Trees:
     objects = Objects(client)
-    head, started_on = GitHubTree(objects, subject.commit), GitHubTree(objects, runner.event.sha)
-    if not checks_out_subject(runner.event):
+    head, started_on = GitHubTree(objects, target.commit), GitHubTree(objects, runner.event.sha)
+    if not checks_out_commit(runner.event):
         _require_committed_files(head, inputs.config)
-    reads_workspace = inputs.from_workspace and checks_out_subject(runner.event)
+    reads_workspace = inputs.from_workspace and checks_out_commit(runner.event)
     files = _workspace(runner, inputs.config, head) if reads_workspace else head
-    if subject.target is None:
-        return Sources(files, None, None, (head,))
-    ancestry = find_ancestry(client, subject.target, subject.commit)
+    if target.base_branch is None:
+        return Trees(files, None, None, (head,))
+    ancestry = find_ancestry(client, target.base_branch, target.commit)
     base = ancestry.merge_base
-    if reads_workspace and subject.pull is not None and _holds_test_merge(runner, subject):
+    if reads_workspace and target.pull is not None and _holds_test_merge(runner, target):
         # It holds the target's newer changes too.
         base = first_parent(client, runner.event.sha)
-    return Sources(files, GitHubTree(objects, base), GitHubTree(objects, ancestry.tip), (head, started_on))
+    return Trees(files, GitHubTree(objects, base), GitHubTree(objects, ancestry.tip), (head, started_on))
 
 
 def _require_committed_files(head: Tree, config: str) -> None:
@@ -63,13 +63,13 @@ def _workspace(runner: Runner, config: str, head: Tree) -> Tree:
     return workspace
 
 
-def _holds_test_merge(runner: Runner, subject: TargetCommit) -> bool:
+def _holds_test_merge(runner: Runner, target: TargetCommit) -> bool:
     """A checkout takes the test merge commit, unless its `ref` names a commit or a branch."""
     file = runner.workspace / ".git" / "HEAD"
     checked_out = file.read_text("utf-8", errors="replace").strip() if file.is_file() else ""
     pull = runner.event.payload["pull_request"]
-    if checked_out in (subject.commit, f"ref: refs/heads/{pull['head']['ref']}"):
+    if checked_out in (target.commit, f"ref: refs/heads/{pull['head']['ref']}"):
         return False
-    if checked_out in (pull["base"]["sha"], f"ref: refs/heads/{subject.target}"):
+    if checked_out in (pull["base"]["sha"], f"ref: refs/heads/{target.base_branch}"):
         raise InputError("The workspace holds the target branch, not the pull request. Remove the checkout's `ref`.")
     return True

@@ -1,0 +1,101 @@
+"""Follows a config, and each of its judges, through a move or a rename."""
+
+import logging
+import posixpath
+from dataclasses import dataclass
+from functools import partial
+
+from gate.changes.judge_files import if_loadable, references_of, version
+from gate.config.project import Project, open_project
+from gate.config.prompt_file import split_reference
+from gate.errors import InputError
+from gate.files.tree import Tree
+from gate.text import listed
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Configs:
+    """One config after a change, before it, and on the target branch now. Each is None if missing or not loadable.
+
+    `old_path` is where the base has the file, whether it loads or not.
+    """
+
+    new: Project | None
+    old: Project | None
+    latest: Project | None
+    old_path: str | None
+
+
+def open_configs(path: str, head: Tree, base: Tree, tip: Tree | None) -> Configs:
+    """`path` may be the config's place in any one of the trees: a workflow can be older or newer than the branch."""
+    new, old, latest = open_project(head, path), _open(base, path), _open(tip, path)
+    old_path = find_config(base, path, new or latest)
+    if old_path != path:
+        old = _open(base, old_path)
+    if new is None and old_path and (new_path := find_config(head, old_path, old)):
+        new = open_project(head, new_path)
+    if tip and old_path and version(tip, path) is None:
+        latest = _open(tip, find_config(tip, old_path, old))
+    if not (new or latest or old_path):
+        raise InputError(f"There is no config file {path}. Add one with `kappa-gate init`, or set `config`.")
+    return Configs(new, old, latest, old_path)
+
+
+def find_config(tree: Tree, path: str, known: Project | None) -> str | None:
+    """`path`, if the tree has it. Otherwise the file most like `known`, among those that only this tree has."""
+    if version(tree, path) is not None:
+        return path
+    if known is None:
+        return None
+    endings = (".yml", ".yaml", posixpath.basename(known.source.path))
+    candidates = (each for each in tree.paths() if each.endswith(endings) and version(known.tree, each) is None)
+    scores = {each: _similarity(known, tree, each) for each in candidates}
+    best = [each for each, score in scores.items() if any(score) and score == max(scores.values())]
+    if len(best) > 1:
+        raise InputError(
+            f"{known.source.path} has moved, and {listed(best)} are equally like it, so its limits are unknown. "
+            "Move one config in each change."
+        )
+    if best:
+        _log.info("%s and %s are one config, moved.", known.source.path, best[0])
+    return best[0] if best else None
+
+
+def former_names(old: Project, new: Project) -> dict[str, str]:
+    """Each judge's name in the base. A new judge that takes over a removed one's files is that judge, renamed."""
+    names = {name: name for name in new.config.judges if name in old.config.judges}
+    removed = [name for name in old.config.judges if name not in names]
+    for name in (name for name in new.config.judges if name not in old.config.judges):
+        shared = {former: len(_identifiers(old, former) & _identifiers(new, name)) for former in removed}
+        if any(shared.values()):
+            names[name] = max(shared, key=shared.__getitem__)
+    return names
+
+
+def _open(tree: Tree | None, path: str | None) -> Project | None:
+    return if_loadable(partial(open_project, tree, path)) if tree and path else None
+
+
+def _similarity(known: Project, tree: Tree, path: str) -> tuple[int, int]:
+    """What the two configs' judges share, then how many parts the two paths share at their ends."""
+    endings = [each.split("/")[::-1] for each in (known.source.path, path)]
+    same_parts = next((n for n, (one, other) in enumerate(zip(*endings, strict=False)) if one != other), None)
+    shared_ending = min(map(len, endings)) if same_parts is None else same_parts
+    other = _open(tree, path)
+    if other is None:
+        return 0, shared_ending
+    ours, theirs = (
+        {item for name in project.config.judges for item in (name, *_identifiers(project, name))}
+        for project in (known, other)
+    )
+    return len(ours & theirs), shared_ending
+
+
+def _identifiers(project: Project, name: str) -> set[str]:
+    """A judge's paths and the versions of their content, so that a file is still known after an edit or a move."""
+    references = references_of(project, name)
+    # Unrelated judges may keep their constants in one module.
+    whole_files = [each for each in references if not split_reference(each)[1]]
+    return {*references, *filter(None, (version(project.tree, path) for path in whole_files))}

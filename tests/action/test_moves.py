@@ -1,0 +1,93 @@
+"""Moved configs and files, and branches that are behind their target."""
+
+import pytest
+
+from tests.action.shop import (
+    CAREFUL,
+    CONFIG,
+    FILES,
+    HASTY,
+    SLOPPY,
+    THOROUGH,
+    UNRELATED,
+    cases,
+    config,
+    in_folder,
+    judge,
+    moved_to,
+)
+from tests.support.github import events
+
+MOVED = f"evals/{CONFIG}"
+STRICT = config(policy={"min_kappa": 0.9})
+
+
+@pytest.mark.parametrize("path", [CONFIG, MOVED], ids=["old workflow", "new workflow"])
+@pytest.mark.parametrize(("files", "verdict"), [(SLOPPY, "fail"), (THOROUGH, "pass"), (UNRELATED, "pass")])
+def test_a_branch_behind_a_folder_move_is_measured(shop, hub, path, files, verdict):
+    pull = hub.open_pull(files)
+    hub.commit(moved_to("evals"))
+    run = shop.run(events.pull_request(pull), config=path)
+    assert (run.verdict, bool(run.report["judges"])) == (verdict, files is not UNRELATED)
+
+
+@pytest.mark.parametrize(
+    "on_target",
+    [
+        {"evals/prompt.md": CAREFUL["prompt.md"]},
+        {"evals/prompt.md": THOROUGH["prompt.md"]},
+        {"evals/new.txt": "{{ answer }}"},
+    ],
+    ids=["moved", "moved and edited", "renamed and edited"],
+)
+def test_a_branch_older_than_the_judge_cannot_edit_its_prompt_at_the_old_path(bare_shop, hub, on_target):
+    hub.commit(CAREFUL)
+    breaking, unrelated = hub.open_pull(SLOPPY), hub.open_pull(UNRELATED)
+    [path] = on_target
+    hub.commit(config({"facts": judge(prompt=path)}) | on_target | {"prompt.md": None, "cases.jsonl": cases()})
+    run = bare_shop.run(events.pull_request(breaking))
+    assert (run.verdict, run.notices["behind_judge_files"]["files"]) == ("fail", ["prompt.md"])
+    assert bare_shop.run(events.pull_request(unrelated)).verdict == "pass"
+
+
+@pytest.mark.parametrize("path", [CONFIG, MOVED], ids=["old workflow", "new workflow"])
+def test_a_moved_folder_keeps_its_base_and_its_limits(shop, hub, path):
+    hub.commit(STRICT)
+    run = shop.run(events.pull_request(hub.open_pull(moved_to("evals", FILES | HASTY))), config=path)
+    assert (run.verdict, run.metrics["min_kappa"], run.metrics["base"]["kappa"]) == ("fail", 0.9, 1)
+    assert run.notices["config_moved"] == {"old": CONFIG, "new": MOVED}
+
+
+def test_a_renamed_config_keeps_its_base_and_its_limits(shop, hub):
+    hub.commit(STRICT)
+    pull = hub.open_pull({CONFIG: None, "judges.yaml": FILES[CONFIG]} | HASTY)
+    run = shop.run(events.pull_request(pull), config="judges.yaml")
+    assert (run.verdict, run.metrics["min_kappa"], run.metrics["base"]["kappa"]) == ("fail", 0.9, 1)
+
+
+def test_a_move_alone_passes_with_no_call(shop, hub):
+    run = shop.run(events.pull_request(hub.open_pull(moved_to("evals"))), config=MOVED)
+    assert (run.verdict, run.calls, list(run.notices)) == ("pass", 0, ["config_moved"])
+
+
+def test_two_configs_that_move_together_each_keep_their_own_limits(bare_shop, hub):
+    both = in_folder("lax") | in_folder("strict", FILES | STRICT)
+    hub.commit(both)
+    pull = hub.open_pull(moved_to("evals", both | in_folder("lax", HASTY) | in_folder("strict", FILES | HASTY)))
+    runs = [bare_shop.run(events.pull_request(pull), config=f"evals/{name}/{CONFIG}") for name in ("lax", "strict")]
+    assert [run.verdict for run in runs] == ["pass", "fail"]
+
+
+def test_a_config_with_two_equally_likely_origins_is_refused(shop, hub):
+    hub.commit({"copy.yml": FILES[CONFIG]})
+    pull = hub.open_pull({CONFIG: None, "copy.yml": None, "merged.yml": FILES[CONFIG]})
+    assert shop.run(events.pull_request(pull), config="merged.yml").exit_status == 2
+
+
+def test_a_branch_behind_a_lower_limit_is_told_to_update(shop, hub):
+    pull = hub.open_pull(SLOPPY)
+    hub.commit(config(policy={"min_kappa": 0.3}))
+    run = shop.run(events.pull_request(pull))
+    assert (run.verdict, run.notices["behind_lower_limit"]["limits"]) == ("fail", {"min_kappa": 0.3})
+    pull.update_branch()
+    assert shop.run(events.pull_request(pull)).verdict == "pass"
