@@ -13,6 +13,7 @@ import click
 
 from gate.cli.verbose import verbose_option
 from gate.errors import GateError
+from gate.llm.sdk_import import defer_sdk_types
 from gate.render.escape import for_terminal
 
 _COMMANDS = ("init", "label", "import", "lint", "check", "score", "release", "action")
@@ -31,9 +32,10 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         # Nearly all that a run allocates lives to its end, so looking for garbage often, or at exit, finds none.
-        gc.set_threshold(100_000)
+        gc.set_threshold(500_000)
         atexit.register(gc.freeze)
         warnings.filterwarnings("ignore", module="openpyxl")  # It warns of styles and extensions that are never read.
+        defer_sdk_types()
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="replace")

@@ -16,9 +16,6 @@ from gate.config.project import Project
 from gate.errors import InputError
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
-from gate.render.markdown import render_markdown
-from gate.render.terminal import render_terminal
-from gate.render.wording import with_wording
 from gate.runs.calibrate import exit_status
 
 
@@ -66,6 +63,11 @@ class ReportFiles:
 
 
 def finish(report: Report, files: ReportFiles, samples: int) -> NoReturn:
+    # Imported late, so that the first call does not wait for them.
+    from gate.render.markdown import render_markdown
+    from gate.render.terminal import render_terminal
+    from gate.render.wording import with_wording
+
     report = with_wording(report)
     click.echo(render_terminal(report, samples=samples), nl=False, err=report.verdict == "error")
     if files.json:

@@ -1,5 +1,7 @@
 """The check, shard and release jobs, from start to end, as both the command and the Action run them."""
 
+import asyncio
+import importlib
 from collections.abc import Coroutine
 from typing import Any
 
@@ -10,6 +12,9 @@ from gate.interrupt import run_interruptibly
 from gate.llm.calls import CallOptions
 from gate.runs.calibrate import calibrate
 from gate.runs.shard import Shard, fill_shard
+
+_NEEDED_AFTER_THE_CALLS = ("numpy", "numpy.ma", "numpy.random", "gate.render.terminal")
+_FIRST_REQUESTS_SECONDS = 0.08
 
 
 def run_check(change: Change, options: CallOptions, *, fail_fast: bool = False) -> Report:
@@ -28,7 +33,23 @@ def run_shard(change: Change, options: CallOptions, shard: Shard) -> Calls:
 
 
 def _run(job: Coroutine[Any, Any, Report], options: CallOptions) -> Report:
-    report = run_interruptibly(job)
+    report = run_interruptibly(_with_preloading(job))
     if any(judge.calls.made for judge in report.judges.values()):
         options.store.prune()
     return report
+
+
+async def _with_preloading(job: Coroutine[Any, Any, Report]) -> Report:
+    """Imports what the report needs while the first calls wait for their replies."""
+
+    async def preload() -> None:  # It starts only once the job waits for something.
+        await asyncio.sleep(_FIRST_REQUESTS_SECONDS)
+        for name in _NEEDED_AFTER_THE_CALLS:
+            importlib.import_module(name)
+            await asyncio.sleep(0)
+
+    preloading = asyncio.create_task(preload())
+    try:
+        return await job
+    finally:
+        preloading.cancel()
