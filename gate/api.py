@@ -10,12 +10,11 @@ from typing import Any
 
 from gate.background import BackgroundLoop
 from gate.calibration.report import Report
-from gate.cases.case import Case, authors, digest, generator_columns, generator_names, judge_columns
-from gate.cases.outputs import Outputs
+from gate.cases.outputs import Outputs, outputs_from_mapping
 from gate.changes.review import whole_project
 from gate.config.project import DEFAULT_CONFIG, Project, open_local_project
 from gate.config.selection import chosen_judge
-from gate.errors import InputError, MeasureError
+from gate.errors import MeasureError
 from gate.llm.calls import CallOptions
 from gate.llm.resources import Resources
 from gate.llm.store import Store
@@ -24,8 +23,6 @@ from gate.render.wording import with_wording
 from gate.runs.calibrate import calibrate
 from gate.runs.score import Score, Scorer
 from gate.runs.stored_report import read_report
-from gate.tables import record_cells
-from gate.text import listed, normalise_column, quoted
 
 
 class _Session:
@@ -96,16 +93,10 @@ class Judge:
         return self._session.start(self._store or Store(None))
 
     def _outputs(self, case: Mapping[str, object], generator: str | None) -> Outputs:
-        if not isinstance(case, Mapping):
-            raise InputError(f"A case is a mapping with the keys {listed(self._scorer.judge.shown)}.")
-        judge, setting = self._scorer.judge, self._project.entry(self.name).generator
-        needed = judge_columns(judge) | ({} if generator else generator_columns(setting))
-        used = {key: _plain(value) for key, value in case.items() if normalise_column(str(key)) in {"id", *needed}}
-        row = record_cells(used, "The case")
-        if absent := next((column for column in needed if column not in row), None):
-            raise InputError(f"The case has no {quoted(absent)}, {needed[absent]}.")
-        cases = [Case(row.get("id", ""), digest([row[column] for column in judge.shown]), row)]
-        return Outputs(cases, authors(generator) if generator else generator_names(setting, cases))
+        project, name = self._project, self.name
+        return outputs_from_mapping(
+            case, self._scorer.judge, generator or project.entry(name).generator, project.layout(name)
+        )
 
     async def _score(self, outputs: Outputs, options: CallOptions) -> dict[str, Score]:
         return {score.criterion: score for score in await self._scorer.score(outputs, options)}
@@ -137,8 +128,3 @@ def load_judge(
     report = None if calibration is None else read_report(Path(calibration))
     store = None if cache is None else Store(Path(cache).absolute())
     return Judge(project, Scorer.of(project, name, report), store, offline)
-
-
-def _plain(value: object) -> object:
-    """A date or a UUID reads as it prints, and not as a JSON string."""
-    return value if isinstance(value, str | int | float | list | tuple | dict | None) else str(value)

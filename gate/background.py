@@ -50,6 +50,10 @@ class BackgroundLoop:
     def _serve(self, on_close: Callable[[], Awaitable[None]]) -> None:
         async def serve() -> None:
             await self._closing.wait()
+            unfinished = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in unfinished:
+                task.cancel()
+            await asyncio.gather(*unfinished, return_exceptions=True)
             await on_close()
 
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:

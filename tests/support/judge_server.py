@@ -64,7 +64,7 @@ class JudgeServer:
     def __init__(self, answer, *, latency=0.0, endpoint="openai"):
         self.answer, self.latency, self.endpoint = answer, latency, endpoint
         self.requests, self.headers, self.paths = [], [], []
-        self.open = self.most_open = 0
+        self.open = self.most_open = self.connections = 0
         self._errors = []
 
     def __enter__(self):
@@ -90,6 +90,7 @@ class JudgeServer:
 
         def accept():
             connection = listener.accept()[0]
+            self.connections += 1
             task = asyncio.create_task(self._converse(connection))
             connections[task] = connection
             task.add_done_callback(lambda _: connections.pop(task).close())
