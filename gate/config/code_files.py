@@ -92,6 +92,12 @@ def _function(entry: JudgeEntry, repository: Repository, config: str, paths: Col
         raise entry.error("python", "name a file and a function in it, as in `evals/judge.py:grade`.")
     file = beside(config, file)
     source = require(repository, file, _MODULE_BYTES, entry.place("python")).decode(errors="replace")
+    if file not in paths:
+        raise entry.error(
+            "python",
+            f"{file} is not among the repository's files, so a change to it could not be seen. "
+            "Name it by its own path from the config file, and check that git does not ignore it.",
+        )
     module = module_of(file, source, paths)
     return Function(file, name, module, import_path(module.home, posixpath.dirname(config), paths))
 

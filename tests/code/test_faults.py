@@ -98,6 +98,13 @@ def test_an_uncovered_file_is_an_error_and_no_result_that_needed_it_is_stored(fo
     assert folder.configure(watch=["extra/rules.py"]).check().status == 0
 
 
+def test_a_symlink_must_be_covered_like_the_file_that_it_names(folder):
+    (folder.path / "current.md").symlink_to("a.md")
+    folder.write("a.md", "").function("open('current.md').read()").configure(watch=["a.md"])
+    assert "watch: [current.md]" in str(error_of(folder))
+    assert folder.configure(watch=["current.md"]).check().status == 0
+
+
 def test_the_labels_may_not_be_read_even_if_git_ignores_them(folder):
     folder.write(".gitignore", "cases.jsonl").function("open('cases.jsonl').read()").commit()
     assert error_of(folder).code == "reads_labels"

@@ -59,9 +59,12 @@ def report_reads(roots: list[str], channel: Channel) -> None:
         if reads or loads or event == "sqlite3.connect":
             name = arguments[1 if loads else 0]
             if not isinstance(name, int) and (path := own(name)):
-                version = path, Path(path).is_file() and Path(path).stat().st_mtime_ns
+                file = Path(os.fsdecode(name))
+                version = file.absolute(), file.is_file() and file.stat().st_mtime_ns
                 if version not in seen:
                     channel.send(read=path)
+                    if file.is_symlink():  # Where the link points decides the result too.
+                        channel.send(read=str(file.parent.resolve() / file.name))
                     seen.add(version)
 
     def get_code(loader: SourceFileLoader, name: str) -> Any:

@@ -25,7 +25,7 @@ class Workspace:
     def __init__(self, judge: str, method: CodeMethod, root: Path, checkout: Path) -> None:
         self.title, self._method, self._code = f"The judge {quoted(judge)}", method, method.code
         self.root, self.checkout, self.folder = root, checkout, root / method.code.folder
-        self._covered = {(self.root / path).resolve(): path for path in self._code.covered}
+        self._covered = {file: path for path in self._code.covered for file in (root / path, (root / path).resolve())}
         self._labels = {(self.root / path).resolve() for path in self._code.labels}
         self._checked_out = frozenset(files_in(self.checkout) if root != checkout else ())
 

@@ -1,0 +1,228 @@
+"""A code judge through the command and the Python API."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+import gate
+from gate.changes.review import whole_project
+from gate.config.project import open_local_project
+from gate.errors import MeasureError
+from gate.llm.calls import CallOptions
+from gate.llm.store import Store
+from gate.runs.jobs import run_check
+from tests.support.code_judges import ENVIRON, ROWS
+from tests.support.projects import cases
+
+RAISES_ON = """
+def grade(answer):
+    note("call")
+    if answer.split()[1] in {numbers!r}:
+        raise KeyError("no such chunk")
+    return said(answer)
+"""
+
+
+def without_running_code(folder):
+    options = CallOptions(Store(folder.path / "cache"), ENVIRON, run_code=False)
+    return run_check(whole_project(open_local_project(folder.path / "kappa-gate.yml")), options).judges["main"]
+
+
+def test_code_runs_once_and_a_changed_helper_is_measured_again(folder):
+    assert folder.check("--dry-run").status == 0
+    assert folder.check("--offline").status == 3
+    assert folder.events("import") == 0
+    cold, warm = folder.check(), folder.check()
+    assert (cold.status, cold.judge["calls"], warm.judge["calls"]["made"]) == (0, {"made": 20, "reused": 0}, 0)
+    assert (folder.events("import"), folder.events("call")) == (1, 20)
+    assert not list(folder.path.rglob("__pycache__"))
+
+    broken = folder.write("helper.py", "def said(answer):\n    return 'yes'\n").check()
+    assert (broken.status, broken.figures["kappa"]) == (1, 0)
+
+
+def test_a_new_threshold_reuses_the_results(folder):
+    folder.function("def grade(answer):\n    return 0.8 if said(answer) == 'yes' else 0.4")
+    low, high = (folder.configure(reply={"right": {"range": [0, 1], "pass_at": at}}).check() for at in (0.3, 0.6))
+    assert (low.status, high.status, high.judge["calls"]["made"]) == (1, 0, 0)
+    assert low.judge["fingerprint"] != high.judge["fingerprint"]
+
+
+def test_the_function_gets_the_shown_columns_as_they_are_and_no_label(folder):
+    rows = [row | {"chunks": ["é", {"n": 1.5}], "Rank": 2, "gone": None} for row in ROWS]
+    folder.configure(rows, show=["Answer", "chunks", "rank", "gone"]).function("""
+        import importlib.util, os, sys
+        def grade(**case):
+            answer = case.pop("Answer")
+            assert case == {"chunks": ["é", {"n": 1.5}], "rank": 2, "gone": None}, case
+            assert importlib.util.find_spec("python_worker") is None
+            print('{"id": 1, "result": "no"}')
+            os.write(1, b"from C")
+            assert sys.stdin.read() == ""
+            return said(answer)
+    """)
+    assert folder.check().figures["kappa"] == 1
+
+
+def test_every_form_of_result_is_read(folder):
+    folder.configure(reply={"right": {"field": "passed", "levels": ["no", "yes"]}}).function("""
+        import collections, dataclasses, enum, json, pydantic
+        Level = enum.Enum("Level", {"YES": "yes", "NO": "no"})
+        Data = dataclasses.make_dataclass("Data", ["passed"])
+        Model = pydantic.create_model("Model", passed=(Level, ...))
+        Pair = collections.namedtuple("Pair", ["passed"])
+        async def grade(answer):
+            word, number = said(answer), int(answer.split()[1])
+            forms = [{"passed": word == "yes"}, Data(Level(word)), Model(passed=word), Pair(word)]
+            return None if number == 19 else [*forms, json.dumps({"passed": word})][number % 5]
+    """)
+    run = folder.check()
+    assert (run.status, run.figures["unreadable_causes"]) == (0, {"no_result": 1})
+
+
+def test_a_case_that_raises_is_unreadable_and_only_a_run_that_cannot_retry_reuses_it(folder):
+    folder.function(RAISES_ON.format(numbers=["3"]))
+    assert without_running_code(folder).verdict == "error"
+    assert folder.events("import") == 0
+
+    assert folder.check("--shard", "1/1").status == 0
+    stored = without_running_code(folder)
+    assert (stored.verdict, stored.criteria["right"].unreadable_causes) == ("pass", {"raised": 1})
+    assert folder.events("call") == 19 + 3
+
+    run = folder.check()
+    assert folder.events("call") == 19 + 3 + 3
+    assert "KeyError" in run.out
+    assert "c3" in run.out
+
+
+def test_a_pair_is_asked_in_both_orders(folder):
+    rows = [{"one": f"good {n}", "two": f"poor {n}", "better": "a"} for n in range(6)]
+    rows += [{"one": f"poor {n}", "two": f"good {n}", "better": "b"} for n in range(6, 12)]
+    folder.configure(rows, show=["one", "two"], compare=["one", "two"], reply={"better": {"levels": ["a", "b"]}})
+    fair = folder.function("def grade(one, two):\n    return 'a' if 'good' in one else 'b'").check()
+    biased = folder.function("def grade(one, two):\n    return 'a'").check()
+    assert (fair.status, fair.judge["calls"]["made"], biased.check("order_bias")["result"]) == (0, 24, "fail")
+
+
+def test_fail_fast_stops_calling_and_a_probe_calls_again(folder):
+    assert folder.configure(cases(yes_no=30, no_yes=30)).check("--fail-fast").status == 1
+    assert folder.events("call") < 60
+    assert folder.configure(ROWS, probes=["repeat"]).check("--fresh").judge["calls"]["made"] == 40
+
+
+def test_the_base_runs_from_a_copy_of_its_own_files(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    folder.write(".gitignore", "cache/\nreport.json\n.env\n").write(".env", "KEY=1").configure(watch=["*.md"])
+    folder.write("word.md", "yes").function("""
+        open(".env").read()
+        def grade(answer):
+            return said(answer) == open("word.md").read()
+    """).commit()
+    run = folder.write("word.md", "no").check("--base", "HEAD")
+    assert (run.status, run.figures["kappa"], run.figures["base"]["kappa"]) == (1, -1, 1)
+    assert not list(tmp_path.glob("kappa-gate-base-*"))
+
+
+def test_the_base_is_not_measured_with_the_checkouts_modules(folder, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(folder.path / "lib"))
+    folder.write("lib/rules.py", "").function("import rules").commit()
+    run = folder.write("lib/rules.py", "# Edited.").configure(watch=["lib/rules.py"]).check("--base", "HEAD")
+    assert (run.status, run.judge["calls"]["made"], run.figures.get("base")) == (0, 20, None)
+
+
+def test_scores_share_one_worker_which_starts_again_after_a_crash(folder):
+    folder.function("import os\ndef grade(answer):\n    return said(answer) if answer else os._exit(1)")
+    judge = gate.load_judge(folder.path / "kappa-gate.yml")
+    judge.calibrate()
+    score = judge.score({"answer": "A new one: yes"})["right"]
+    assert (score.level, score.measured, folder.events("import")) == ("yes", True, 1)
+    with pytest.raises(MeasureError) as caught:
+        judge.score({"answer": ""})
+    assert (caught.value.code, judge.score({"answer": "A new one: no"})["right"].level) == ("worker_crashed", "no")
+    judge.close()
+
+
+def test_code_that_changed_since_it_was_loaded_is_not_run(folder):
+    judge = gate.load_judge(folder.path / "kappa-gate.yml")
+    folder.write("helper.py", "said = str")
+    with pytest.raises(MeasureError) as caught:
+        judge.score({"answer": "yes"})
+    assert (caught.value.code, folder.events("import")) == ("code_changed", 0)
+    judge.close()
+
+
+@pytest.mark.parametrize("function", ["def", "async def"])
+def test_concurrency_puts_that_many_cases_in_one_process_at_once(folder, function):
+    module, wait = ("threading", "") if function == "def" else ("asyncio", "await ")
+    folder.function(f"""
+        import {module}
+        everyone = {module}.Barrier(20)
+        {function} grade(answer):
+            {wait}everyone.wait()
+            return said(answer)
+    """)
+    assert (folder.check("--concurrency", 20).status, folder.events("import")) == (0, 1)
+
+
+def test_a_plain_function_never_runs_beside_itself_and_gets_more_processes_if_it_waits(folder):
+    folder.configure(cases(yes_yes=500, no_no=500)).function("""
+        import threading, time
+        def grade(answer):
+            assert threading.current_thread() is threading.main_thread()
+            if open("../runs").read().count("import") == 1:
+                time.sleep(0.02)
+            return said(answer)
+    """)
+    assert folder.check().figures["kappa"] == 1
+    assert 1 < folder.events("import") <= 8
+
+
+def test_a_command_may_answer_in_any_order(folder):
+    folder.configure(python=None, command=[sys.executable, "worker.py"], watch=["helper.py"]).write(
+        "worker.py",
+        "import json, sys\nfrom helper import said\n"
+        "for pair in zip(sys.stdin, sys.stdin):\n"
+        "    for asked in map(json.loads, reversed(pair)):\n"
+        "        print(json.dumps({'id': asked['id'], 'result': said(**asked['case'])}), flush=True)\n",
+    )
+    assert folder.check().figures["kappa"] == 1
+
+
+def test_score_and_release_use_the_code(folder):
+    bar = {"judge": "main", "criterion": "right", "outputs": "new.jsonl", "pass_levels": ["yes"], "min_pass_rate": 0.5}
+    config = folder.path / "kappa-gate.yml"
+    folder.write("kappa-gate.yml", config.read_text() + f"release: {json.dumps([bar])}\n")
+    folder.write("new.jsonl", [{"answer": f"New {number} says yes"} for number in range(40)])
+    assert folder.run("release").status == 0
+    scores = folder.run("score", folder.path / "new.jsonl").out
+    assert (len(scores.splitlines()), folder.events("call")) == (40, 60)
+
+
+OLDEST = next(Path.home().glob(".pyenv/versions/3.9*/bin/python"), None)
+
+
+@pytest.mark.skipif(not (OLDEST and os.access(OLDEST, os.X_OK)), reason="needs Python 3.9 from pyenv")
+def test_the_worker_runs_on_the_oldest_python_without_kappa_gate(folder, monkeypatch):
+    monkeypatch.setenv("KAPPA_GATE_PYTHON", str(OLDEST))
+    folder.function("""
+        import asyncio, importlib.util
+        one_at_a_time = asyncio.Semaphore(1)
+        assert importlib.util.find_spec("gate") is None
+        async def grade(answer):
+            async with one_at_a_time:
+                return await asyncio.sleep(0, said(answer))
+    """)
+    assert folder.check().figures["kappa"] == 1
+
+
+def test_the_example_passes_until_its_helper_module_is_broken(folder):
+    shutil.copytree(Path(__file__).parents[2] / "examples/code", folder.path, dirs_exist_ok=True)
+    run = folder.check()
+    assert (run.status, round(run.figures["kappa"], 3)) == (0, 0.775)
+    support = (folder.path / "evals/support.py").read_text()
+    assert folder.write("evals/support.py", support.replace("word[:1].isdigit()", "False")).check().status == 1
