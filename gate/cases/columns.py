@@ -70,7 +70,13 @@ def with_columns(stored: Table, names: Iterable[str], layout: Layout) -> NamedTa
             matches = paths.matches(path, starts[name])
             if matches:
                 cells[name] = _only_value(matches, path, stored.place(row))
-            locations += [(name, match.location) for match in matches[:1]]
+                locations.append((name, matches[0].location))
+            elif path not in starts[name] and (broken := next(filter(paths.is_broken, starts[name]), None)):
+                raise InputError(
+                    f"{stored.place(row)}: {quoted(broken)} is not valid JSON, so {quoted(path)} cannot be read from "
+                    "it. It may be cut short, or in Python's spelling. Export it again, as JSON Lines if you can.",
+                    code="invalid_json",
+                )
         rows.append(Row(row.number, cells))
         distinct.add(tuple(locations))
     found = {name for locations in distinct for name, _ in locations}

@@ -52,6 +52,11 @@ class RowPaths:
             found += _follow(self._parsed[column], path[len(column) + 1 :], (column,))
         return found
 
+    def is_broken(self, column: str) -> bool:
+        """Whether a cell that a path has tried to enter starts like JSON, and is not."""
+        value = self._parsed.get(column)
+        return isinstance(value, str) and bool(_JSON_START.match(value))
+
 
 def paths_in(name: str, value: Any, depth: int = 4) -> Iterator[str]:
     """A name and the paths below it, to suggest in a message. A list is represented by its first item."""

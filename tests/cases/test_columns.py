@@ -129,6 +129,12 @@ def test_a_renamed_column_never_falls_back_to_the_one_that_it_replaces():
     assert fault(showing, "inputs.question", TRACE, second) == ("missing_value", "cases.jsonl, line 2")
 
 
+@pytest.mark.parametrize("cell", ['{"ok": "ye', "{'ok': 'yes'}", "[" * 100_000], ids=["cut short", "Python", "deep"])
+def test_a_path_into_broken_json_is_refused_and_not_taken_for_no_label(cell):
+    second = TRACE | {"trace": "t2", "review": cell}
+    assert fault(showing, "inputs.question", TRACE, second) == ("invalid_json", "cases.jsonl, line 2")
+
+
 def test_a_row_without_the_label_path_is_unlabelled():
     found = showing("inputs.question", TRACE, TRACE | {"trace": "t2", "scores": []}, label=HUMAN)
     assert found.labels["ok"].left_out == {"unlabelled": 1}
