@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
-from gate.cli.options import FILE, config_option
+from gate.cli.options import FILE, call_options, config_option
 from gate.config.project import open_local_project
 from gate.errors import InputError
-from gate.interrupt import stop_on_signals
+from gate.interrupt import run_interruptibly, stop_on_signals
 from gate.render.escape import for_terminal
+from gate.text import counted
 
 if TYPE_CHECKING:
+    from gate.labelling.review import ReviewSession
     from gate.labelling.session import LabellingSession
 
 
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 @config_option
 @click.option("--judge", metavar="NAME", help="The judge whose cases to label, where there are several.")
 @click.option("--annotator", metavar="NAME", help="Who is labelling. Each person gets their own column.")
+@click.option("--labels-file", type=FILE, help="Keep this annotator's labels in FILE, so that clones never conflict.")
+@click.option("--review", is_flag=True, help="Label again, blind, a mix of cases that the judge gets wrong and right.")
 @click.option(
     "--sample",
     type=FILE,
@@ -32,58 +37,109 @@ if TYPE_CHECKING:
     "--size", type=click.IntRange(min=1), metavar="N", help="Outputs to draw. Default: min_cases and a fifth."
 )
 @click.option("--seed", type=int, metavar="N", help="Another seed draws another sample. Default: 0.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", help="Default: the same port as last time, if free."
+)
 @click.option("--no-browser", is_flag=True, help="Print the page's address without opening it.")
+@call_options
 def command(
     config: Path,
     judge: str | None,
     annotator: str | None,
+    labels_file: Path | None,
+    review: bool,
     sample: Path | None,
     size: int | None,
     seed: int | None,
-    port: int,
+    port: int | None,
     no_browser: bool,
+    cache: Path,
+    offline: bool,
+    fresh: bool,
+    concurrency: int | None,
 ) -> None:
-    """Label cases in a local page, blind, straight into the cases file."""
-    if sample is None and (size, seed) != (None, None):
-        raise InputError("--size and --seed describe a sample. Add --sample FILE.")
+    """Label cases in a local page, blind. Only --review asks the judge."""
+    _check_options()
     if not all(map(importlib.util.find_spec, ("flask", "filelock"))):
         raise InputError(
             "The labelling page is an optional extra. In a clone of Kappa Gate, run: pip install '.[label]'"
         )
+    from gate.cli.running import open_call_options
     from gate.labelling.assignment import assign
-    from gate.labelling.sample import add_sample
-    from gate.labelling.server import listen
+    from gate.labelling.review import ReviewSession
+    from gate.labelling.sample import add_sample, usual_size
     from gate.labelling.session import LabellingSession
 
-    assignment = assign(open_local_project(config), judge, annotator)
+    assignment = assign(open_local_project(config), judge, annotator, labels_file)
     if sample:
-        _say(add_sample(assignment, sample, size or assignment.goal * 6 // 5, seed or 0).summary(assignment.file.path))
-    session = LabellingSession(assignment)
-    session.rehearse()
+        drawn = add_sample(assignment, sample, size or usual_size(assignment), seed or 0)
+        _say(drawn.summary(assignment.cases_file.path))
+    session = (ReviewSession if review else LabellingSession)(assignment)
+    session.check_can_save()
+    if isinstance(session, ReviewSession):
+        run_interruptibly(session.choose_cases(open_call_options(cache, offline, fresh, concurrency)))
+    view = session.view()
+    if review and not view.progress.goal:
+        _say("Every readable verdict on the development cases agrees with its label, so there is nothing to review.")
+        return
+    for note in filter(None, (view.lost.message, view.progress.advice)):
+        _say(f"{note}\n")
+    _serve(session, port, no_browser)
+    _summarise(session)
+
+
+def _check_options() -> None:
+    context = click.get_current_context()
+    given = {name for name in context.params if context.get_parameter_source(name) != ParameterSource.DEFAULT}
+    for names, needed in (
+        ({"size", "seed"}, "sample"),
+        ({"labels_file"}, "annotator"),
+        ({"cache", "offline", "fresh", "concurrency"}, "review"),
+    ):
+        if (used := given & names) and needed not in given:
+            raise InputError(f"--{min(used).replace('_', '-')} works only with --{needed}. Add that, or leave it out.")
+    if {"review", "sample"} <= given:
+        raise InputError("--review asks about labelled cases, and --sample adds unlabelled ones. Choose one.")
+
+
+def _serve(session: "LabellingSession", port: int | None, no_browser: bool) -> None:
+    from gate.labelling.server import listen
+
     with listen(session, port) as server, contextlib.suppress(KeyboardInterrupt), stop_on_signals():
-        if advice := assignment.config_advice():
-            _say(f"{advice}\n")
-        address = f"http://127.0.0.1:{server.port}/"
-        _say(f"Label at {address}\nEach label is saved at once in {assignment.file.path}. Stop with Ctrl+C.")
+        address, path = f"http://127.0.0.1:{server.port}/", session.assignment.labels_file.path
+        _say(f"Label at {address}\nEach label is saved at once in {path}. Stop with Ctrl+C.")
         if not no_browser:
             # A browser in the terminal would hold this thread until it was closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         server.serve_forever()
-    _sum_up(session)
-    # Meanwhile the config may have been changed, or another person may have started.
-    if advice := assign(open_local_project(config), assignment.judge.name, annotator).config_advice():
-        _say(f"\n{advice}")
 
 
-def _sum_up(session: "LabellingSession") -> None:
-    view, goal = session.view(), session.assignment.goal
-    click.echo()
-    for name, progress in view.progress.items():
-        balance = ", ".join(f"{level}: {count}" for level, count in progress.balance)
-        _say(f"{name}: {progress.counted} labelled, of {goal} needed ({balance})")
-    if all(progress.counted >= goal for progress in view.progress.values()):
+def _summarise(session: "LabellingSession") -> None:
+    from gate.labelling.review import ReviewSession
+
+    view = session.view()
+    progress = view.progress
+    _say(f"\n{progress.done} of {progress.goal} {progress.unit}.")
+    for name, balance in progress.balance.items():
+        _say(f"Your labels for {name}: {', '.join(f'{level}: {count}' for level, count in balance)}")
+    if isinstance(session, ReviewSession):
+        _summarise_review(session)
+    if view.lost.message:
+        _say(f"\n{view.lost.message} Run this command again, and the page offers to restore what it can.")
+    if progress.advice:
+        _say(f"\n{progress.advice}")
+    elif progress.done >= progress.goal and not view.lost.message:
         _say("Next: kappa-gate check")
+
+
+def _summarise_review(session: "ReviewSession") -> None:
+    for name, result in session.results().items():
+        _say(
+            f"{name}: {sum(result.changes.values())} of {counted(result.reviewed, 'label')} changed, "
+            f"{result.toward_judge} to the judge's verdict and {result.away_from_judge} away from it."
+        )
+        for (old, new), count in result.changes.items():
+            _say(f"  {old} to {new}: {count}")
 
 
 def _say(text: str) -> None:

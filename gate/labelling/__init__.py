@@ -1,1 +1,1 @@
-"""Labelling cases in a local page, straight into the cases file."""
+"""Labelling cases in a local page, straight into the cases file or an annotator's own file."""

@@ -18,6 +18,8 @@ _MOST_STEPS = 10
 
 @dataclass(frozen=True)
 class Level:
+    """A level as the page offers it. `key` is its keyboard shortcut, if it has one."""
+
     value: str
     title: str
     key: str
@@ -27,14 +29,17 @@ class Level:
 
 @dataclass(frozen=True)
 class Question:
-    """`guide` holds anchors that describe each answer of a pair, and so cannot be chosen."""
+    """One criterion as the page asks it.
+
+    `guide` holds rubric levels that cannot be chosen, such as those for each answer of a pair. Only a range has a
+    `score_hint`.
+    """
 
     name: str
     text: str
     levels: tuple[Level, ...]
     guide: tuple[Level, ...]
-    range: tuple[float, float] | None
-    pass_at: float | None
+    score_hint: str
 
 
 def question(judge: Judge, criterion: Criterion) -> Question:
@@ -45,14 +50,14 @@ def question(judge: Judge, criterion: Criterion) -> Question:
     }
     values = _steps(scale) or scale.levels
     levels = []
-    for value, key in zip(values, _keys(values), strict=True):
+    for value, key in zip(values, _range_keys(values) if scale.range else _keys(values), strict=True):
         name = next((name for name in anchors if normalise_level(name) == normalise_level(value)), "")
         title = _PAIR_TITLES[value] if scale.pairwise else value
         levels.append(Level(value, title, key, *anchors.pop(name, ("", ""))))
     guide = tuple(Level(name, name, "", *anchor) for name, anchor in anchors.items())
     plain = "Which is better?" if scale.pairwise else "What is your verdict?"
     text = _blinded(rubric.question, judge) if rubric else plain
-    return Question(criterion.name, text, tuple(levels), guide, scale.range, scale.pass_at)
+    return Question(criterion.name, text, tuple(levels), guide, _score_hint(scale))
 
 
 def instructions(judge: Judge) -> str:
@@ -82,6 +87,18 @@ def _steps(scale: Scale) -> tuple[str, ...]:
     low, high = scale.range
     whole = low == int(low) and high == int(high) and 2 <= high - low <= _MOST_STEPS
     return tuple(map(str, range(int(low), int(high) + 1))) if whole else ()
+
+
+def _score_hint(scale: Scale) -> str:
+    if not scale.range:
+        return ""
+    passes = f"at {scale.pass_at:g}" if scale.pass_at is not None else f"below {scale.pass_below:g}"
+    return f"Type a score from {scale.range[0]:g} to {scale.range[1]:g}. It passes {passes}."
+
+
+def _range_keys(values: tuple[str, ...]) -> list[str]:
+    """On a range a digit starts a score, so only `fail` and `pass` have keys."""
+    return [value[0] if value.isalpha() else "" for value in values]
 
 
 def _keys(values: tuple[str, ...]) -> list[str]:

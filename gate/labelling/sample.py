@@ -2,19 +2,18 @@
 
 import heapq
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from gate.cases.case import Case, digest, likeness, read_cases, require_columns, shown_columns
+from gate.cases.case import Case, digest, likeness, read_cases, shown_columns
+from gate.cases.columns import stored_columns, with_columns
 from gate.config.judge import Judge
 from gate.errors import InputError
 from gate.labelling.assignment import Assignment
-from gate.tables import Row, Table, read_table
-from gate.tables.delimited import find_layout, read_grid
+from gate.tables import Table, iter_rows
 from gate.tables.editing import Edit, UnfitTextError, new_file, write_new
-from gate.tables.records import is_array, line_rows
-from gate.tables.table import table_from_grid
 from gate.text import counted, listed
 
 Cells = Mapping[str, str]
@@ -22,9 +21,16 @@ Cells = Mapping[str, str]
 _ROWS_AT_ONCE = 5_000
 
 
+class _Output(NamedTuple):
+    """One output's cells as its file has them, and under the names that the config gives them."""
+
+    stored: Cells
+    named: Cells
+
+
 @dataclass(frozen=True)
-class Drawn:
-    """`incomplete` outputs lack something that the judge is shown. `size` were drawn, of which `added` were new."""
+class SampleResult:
+    """What a sample did: of `outputs`, `size` were drawn and `added` were new. `incomplete` ones could not be drawn."""
 
     outputs: int
     incomplete: int
@@ -37,7 +43,7 @@ class Drawn:
         if self.added < self.size:
             text += f" It already had {self.size - self.added:,} of them."
         if self.incomplete:
-            text += f" Passed over {counted(self.incomplete, 'output')} lacking text that the judge is shown."
+            text += f" Skipped {counted(self.incomplete, 'output')} lacking text that the judge is shown."
         if self.added and self.uncopied:
             text += (
                 f" Did not copy {listed(self.uncopied)}. To use one under `slices` or `generator`, "
@@ -46,16 +52,23 @@ class Drawn:
         return text
 
 
-def add_sample(assignment: Assignment, source: Path, size: int, seed: int) -> Drawn:
-    """Drawing again adds nothing, and a larger size only adds to a smaller one's cases."""
-    judge, file = assignment.judge, assignment.file
+def usual_size(assignment: Assignment) -> int:
+    """Enough for `min_cases`, among the held-out cases if there are any, and a fifth more for skips."""
+    project, name = assignment.project, assignment.judge.name
+    return int(project.policy(name).min_cases * 6 / 5 / (project.entry(name).holdout or 1))
+
+
+def add_sample(assignment: Assignment, source: Path, size: int, seed: int) -> SampleResult:
+    """Adds a sample to the cases. Drawing again adds nothing, and a larger size only adds to a smaller one."""
+    judge, file = assignment.judge, assignment.cases_file
     draw = _Draw(judge, size, seed)
-    for cells in _outputs(source, assignment.kept):
-        draw.offer(cells)
+    for output in _outputs(source, assignment):
+        draw.offer(output)
     if not (drawn := draw.result()):
         raise InputError(
             f"{source}: no output here has all of {listed(judge.shown)}, which the judge is shown. "
-            f"Its columns are {listed(draw.columns) or 'none'}."
+            f"Its columns are {listed(draw.columns) or 'none'}.",
+            code="no_outputs",
         )
     added = 0
 
@@ -66,15 +79,12 @@ def add_sample(assignment: Assignment, source: Path, size: int, seed: int) -> Dr
         return edit if added else None
 
     try:
-        if file.exists():
-            file.update(plan)
-        else:
-            file.create(new_file(file.path, plan(Table(file.path, "row", ("id",), [])) or Edit()))
+        file.update(plan)
     except UnfitTextError as error:
-        raise InputError(f"{error} Nothing was added. {_way_out(assignment)}") from None
-    copied = {"id", *assignment.kept, *assignment.label_columns}
-    uncopied = dict.fromkeys(column for cells in drawn for column in cells if column not in copied)
-    return Drawn(draw.outputs, draw.incomplete, len(drawn), added, tuple(uncopied))
+        raise InputError(f"{error} Nothing was added. {_copy_to_json_lines(assignment)}", code="unfit_text") from None
+    copied = {"id", *stored_columns(["id", *assignment.case_columns], assignment.layout), *assignment.required_columns}
+    uncopied = dict.fromkeys(column for output in drawn for column in output.stored if column not in copied)
+    return SampleResult(draw.outputs, draw.incomplete, len(drawn), added, tuple(uncopied))
 
 
 class _Draw:
@@ -85,24 +95,25 @@ class _Draw:
         self.columns: dict[str, str] = {}
         self._judge, self._size, self._seed = judge, size, str(seed)
         self._ranks: list[int] = []
-        self._kept: dict[int, Cells] = {}
+        self._kept: dict[int, _Output] = {}
 
-    def offer(self, cells: Cells) -> None:
+    def offer(self, output: _Output) -> None:
+        cells = output.named
         self.outputs += 1
         if not self._kept:
-            self.columns |= cells
+            self.columns |= output.stored
         shown = [cells.get(column) for column in self._judge.shown]
         if None in shown or not any(text and text.strip() for text in shown):
             self.incomplete += 1
             return
         rank = int(digest([self._seed, _likeness(cells, self._judge)]), 16)
         if rank not in self._kept:
-            self._kept[rank] = cells
+            self._kept[rank] = output
             heapq.heappush(self._ranks, rank)
             if len(self._ranks) > self._size:
                 del self._kept[heapq.heappop(self._ranks)]
 
-    def result(self) -> list[Cells]:
+    def result(self) -> list[_Output]:
         return [self._kept[rank] for rank in sorted(self._kept, reverse=True)]
 
 
@@ -110,32 +121,52 @@ def _likeness(cells: Cells, judge: Judge) -> str:
     return likeness(Case("", "", cells), judge)[0]
 
 
-def _addition(assignment: Assignment, table: Table, drawn: Sequence[Cells]) -> Edit:
-    judge = assignment.judge
+def _addition(assignment: Assignment, table: Table, drawn: Sequence[_Output]) -> Edit:
+    judge, layout = assignment.judge, assignment.layout
+    named = with_columns(table, assignment.case_columns, layout)
     if table.rows:
-        require_columns(table, shown_columns(judge))
-    present = {_likeness(case.row, judge) for case in read_cases(table, judge)}
-    ids = {row.cells.get("id", "").strip() for row in table.rows}
-    has_ids = "id" in table.columns or not table.columns
+        named.require(shown_columns(judge))
+    present = {_likeness(case.row, judge) for case in read_cases(named.table, judge)}
+    ids = {row.cells.get("id", "").strip() for row in named.table.rows}
+    copied = _copied_columns(assignment, drawn)
+    adds_id = ("id" in table.columns or not table.columns) and layout.source("id") == "id" and "id" not in copied
     rows = []
-    for cells in drawn:
-        if (alike := _likeness(cells, judge)) in present:
+    for output in drawn:
+        if (alike := _likeness(output.named, judge)) in present:
             continue
-        # No other column is copied: one of them may hold a model's verdict under a label column's name.
-        row = {column: cells.get(column, "") for column in assignment.kept}
-        if has_ids and "id" not in row:
-            given = cells.get("id", "").strip()
+        row = {column: output.stored.get(column, "") for column in copied}
+        if adds_id:
+            given = output.stored.get("id", "").strip()
             row["id"] = given if given and given not in ids else f"sample-{alike[:12]}"
             ids.add(row["id"])
         rows.append(row)
-    columns = [*(["id"] if has_ids else []), *assignment.kept, *assignment.label_columns]
-    return Edit(tuple(dict.fromkeys(columns)), rows=rows)
+    labels = () if assignment.has_own_file else assignment.required_columns
+    return Edit(tuple(dict.fromkeys([*(["id"] if adds_id else []), *copied, *labels])), rows=rows)
 
 
-def _way_out(assignment: Assignment) -> str:
+def _copied_columns(assignment: Assignment, drawn: Sequence[_Output]) -> list[str]:
+    """Only the columns that `check` reads: another may hold a model's verdict under a label column's name."""
+    layout, available = assignment.layout, {column for output in drawn for column in output.stored}
+    names = [*(["id"] if layout.source("id") != "id" else []), *assignment.case_columns]
+    copied = [
+        column
+        for name in names
+        for column in sorted(stored_columns([name], layout) & available) or [layout.source(name)]
+    ]
+    labels = [source.column for group in assignment.configured.values() for source in group if not source.path]
+    if shared := stored_columns(labels, layout).intersection(copied):
+        raise InputError(
+            f"{listed(sorted(shared))} holds both a part of each case and its label, so a sample could bring in a "
+            "model's verdict as a label. Keep the labels in a column or a file of their own.",
+            code="nested_label_column",
+        )
+    return list(dict.fromkeys(copied))
+
+
+def _copy_to_json_lines(assignment: Assignment) -> str:
     """Copies the cases so far to JSON Lines, which holds any text, and says how to go on."""
-    advice = f"Name a .jsonl file under `cases` in {assignment.config_path}, and run this again."
-    if not assignment.file.exists() or not (table := assignment.file.table()).rows:
+    advice = f"Name a .jsonl file under `cases` in {assignment.project.source.path}, and run this again."
+    if not (table := assignment.cases_file.table()).rows:
         return advice
     copy = Path(table.path).with_suffix(".jsonl")
     content = new_file(copy.as_posix(), Edit(table.columns, rows=[row.cells for row in table.rows]))
@@ -146,32 +177,15 @@ def _way_out(assignment: Assignment) -> str:
     return f"{advice} Your cases so far have been copied to {copy} for that."
 
 
-def _outputs(source: Path, wanted: Collection[str]) -> Iterator[Cells]:
-    """Files with a line for each output are read a part at a time, so the limits on a cases file do not apply."""
-    path, suffix = source.as_posix(), source.suffix.lower()
+def _outputs(source: Path, assignment: Assignment) -> Iterator[_Output]:
+    """Reads a part at a time, so that the limits on a cases file do not apply."""
+    path, names, layout = source.as_posix(), assignment.case_columns, assignment.layout
     try:
         data = source.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: this file cannot be read ({error.strerror}). Check --sample.") from None
-    if suffix in (".csv", ".tsv") and data.strip():
-        rows = _grid_rows(data, path, wanted)
-    elif suffix in (".jsonl", ".json") and not is_array(data):
-        rows = line_rows(data, path)
-    else:
-        rows = iter(read_table(data, path, wanted).rows)
-    return (row.cells for row in rows)
-
-
-def _grid_rows(data: bytes, path: str, wanted: Collection[str]) -> Iterator[Row]:
-    layout = find_layout(data, path, wanted)
-    grid = itertools.islice(read_grid(data, path, layout), layout.header_index, None)
-    header, first = next(grid), layout.header_index + 2
-    while part := list(itertools.islice(grid, _ROWS_AT_ONCE)):
-        for number, cells in enumerate(part, first):
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise InputError(
-                    f"{path}, row {number}: this row has more cells than the header. "
-                    "Put quotes around a cell that holds the separator."
-                )
-        yield from table_from_grid(path, [header, *part], 0).rows
-        first += len(part)
+    rows = iter_rows(data, path, stored_columns(names, layout))
+    while part := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+        columns = tuple(dict.fromkeys(column for row in part for column in row.cells))
+        named = with_columns(Table(path, "row", columns, part), names, layout).table
+        yield from (_Output(stored.cells, row.cells) for stored, row in zip(part, named.rows, strict=True))

@@ -1,21 +1,26 @@
 """The labelling page's web server. Only this machine, and only the page itself, may talk to it."""
 
+import contextlib
 import socket
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from flask import Flask, Response, request
+from flask import Flask, Response, request, send_file
 from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import BadRequest, Forbidden, HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
+import gate.render
 from gate.cases.case import digest
 from gate.errors import GateError, InputError
 from gate.labelling import form
 from gate.labelling.session import LabellingSession, OutdatedError
 
 _LOOPBACK = "127.0.0.1"
+# Below the ports that systems hand out at random.
+_USUAL_PORTS = range(20_000, 30_000)
+_SHARED_ASSETS = Path(gate.render.__file__).with_name("html")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
@@ -26,6 +31,8 @@ _HEADERS = {
 
 
 class _Label(BaseModel):
+    """A label to save in place of `was`."""
+
     case: str
     criterion: str
     value: str
@@ -37,7 +44,7 @@ class _Step(BaseModel):
 
     session: str
     label: _Label | None = None
-    restore: bool = False
+    lost: Literal["restore", "dismiss"] | None = None
     stay: str | None = None
     skipped: frozenset[str] = frozenset()
 
@@ -49,12 +56,16 @@ def make_app(session: LabellingSession) -> Flask:
     app.before_request(_refuse_other_origins)
     app.after_request(_protect)
     app.register_error_handler(HTTPException, lambda error: ({"error": error.description}, error.code))
-    app.register_error_handler(GateError, lambda error: ({"error": str(error)}, 422))
+    app.register_error_handler(GateError, lambda error: ({"error": str(error), "code": error.code}, 422))
     setup = _setup(session)
 
     @app.get("/")
     def page() -> Response:
         return app.send_static_file("index.html")
+
+    @app.get("/content.<any(js, css):suffix>")
+    def shared_asset(suffix: str) -> Response:
+        return send_file(_SHARED_ASSETS / f"content.{suffix}")
 
     @app.get("/api/setup")
     def describe() -> dict[str, Any]:
@@ -63,19 +74,19 @@ def make_app(session: LabellingSession) -> Flask:
     @app.post("/api/step")
     def step() -> dict[str, Any]:
         try:
-            wish = _Step.model_validate(request.get_json())
+            asked = _Step.model_validate(request.get_json())
         except ValidationError:
             raise BadRequest("This is not a request that the page makes.") from None
-        if wish.session != setup["session"]:
-            raise InputError("This tab belongs to an earlier `kappa-gate label`. Reload it.")
-        if wish.restore:
-            session.restore()
+        if asked.session != setup["session"]:
+            raise InputError("This tab belongs to an earlier `kappa-gate label`. Reload it.", code="earlier_session")
+        if asked.lost:
+            session.resolve_lost(asked.lost)
         try:
-            if wish.label:
-                session.label(wish.label.case, wish.label.criterion, wish.label.value, wish.label.was)
+            if asked.label:
+                session.label(asked.label.case, asked.label.criterion, asked.label.value, asked.label.was)
         except OutdatedError as error:
-            return asdict(session.view(None, wish.skipped)) | {"refused": str(error)}
-        return asdict(session.view(wish.stay, wish.skipped))
+            return asdict(session.view(None, asked.skipped)) | {"refused": str(error)}
+        return asdict(session.view(asked.stay, asked.skipped))
 
     return app
 
@@ -83,20 +94,23 @@ def make_app(session: LabellingSession) -> Flask:
 def _setup(session: LabellingSession) -> dict[str, Any]:
     assignment = session.assignment
     judge = assignment.judge
-    return {
-        # A tab left open must not write into the column of whoever next uses the port.
-        "session": digest(
-            [str(Path(assignment.file.path).resolve()), *assignment.own.values(), *(judge.compare or ())]
-        ),
+    setup = {
         "judge": judge.name,
         "annotator": assignment.annotator,
-        "file": assignment.file.path,
-        "goal": assignment.goal,
+        "file": assignment.labels_file.path,
+        "review": session.is_review,
         "answer": None if judge.compare else judge.answer,
         "questions": [asdict(form.question(judge, criterion)) for criterion in judge.criteria.values()],
         "instructions": form.instructions(judge),
-        "advice": assignment.config_advice(),
     }
+    # A tab left open must not write into another's column, or by an earlier rubric.
+    return setup | {"session": digest([_destination(session), repr(setup), *(judge.compare or ())])}
+
+
+def _destination(session: LabellingSession) -> str:
+    """A digest of where the labels go."""
+    assignment = session.assignment
+    return digest([str(Path(assignment.labels_file.path).resolve()), *assignment.own_columns.values()])
 
 
 def _refuse_other_origins() -> None:
@@ -116,12 +130,21 @@ class _QuietHandler(WSGIRequestHandler):
         """A line for each key press would bury the config lines that the command prints."""
 
 
-def listen(session: LabellingSession, port: int) -> BaseWSGIServer:
-    """A server that is bound but not yet serving. Port 0 takes any free one."""
+def listen(session: LabellingSession, port: int | None) -> BaseWSGIServer:
+    """A server that is bound but not yet serving. Port 0 takes any free one.
+
+    Without a port, the same labels get the same one each time, so that an open tab goes on after a restart.
+    """
+    if port is None:
+        with contextlib.suppress(InputError):
+            return listen(session, _USUAL_PORTS[int(_destination(session), 16) % len(_USUAL_PORTS)])
+        port = 0
     app = make_app(session)
     try:
         # Left to bind by itself, Werkzeug would print its own message and exit.
         with socket.create_server((_LOOPBACK, port)) as listener:
             return make_server(_LOOPBACK, port, app, True, request_handler=_QuietHandler, fd=listener.fileno())
     except OSError as error:
-        raise InputError(f"Port {port} cannot be used ({error.strerror}). Choose another, or omit --port.") from None
+        raise InputError(
+            f"Port {port} cannot be used ({error.strerror}). Choose another, or omit --port.", code="port_in_use"
+        ) from None

@@ -1,202 +1,173 @@
-"""One person's labelling: which case comes next, what of it they may see, and saving what they decide."""
+"""One annotator's labelling: which case comes next, what of it they may see, and saving what they decide."""
 
 import threading
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
-from gate.cases.case import Case, content_columns, digest, read_cases, require_columns, shown_columns
-from gate.cases.labels import read_label, read_labels, respellings
-from gate.config.scale import Mark, Scale
+from gate.cases.case import digest
+from gate.config.scale import Mark
 from gate.errors import InputError
+from gate.judges.verdict import other_slot
 from gate.labelling.assignment import Assignment
-from gate.tables import Row, Table
-from gate.tables.editing import Edit
+from gate.labelling.journal import Place
+from gate.labelling.label_store import LabelStore, Lost
+from gate.labelling.own_labels import OwnLabels
+from gate.labelling.progress import Progress, labelling_progress
+from gate.render.content import as_data, cell_blocks
 from gate.text import quoted
 
-_OTHER_SIDE = {"a": "b", "b": "a"}
+Cell = Mapping[str, Any]
 
 
 class OutdatedError(InputError):
     """The file no longer holds what the page was showing."""
 
+    code = "outdated"
+
 
 @dataclass(frozen=True)
-class Shown:
-    """All that the browser learns of a case. An id, a row number or the name of a side could each hint at a label."""
+class ShownCase:
+    """All that the browser learns of a case. An id, a row number or the name of a side could each hint at a label.
+
+    `open` names the criteria that still need a label, and `given` has the annotator's own labels for the others.
+    """
 
     key: str
-    fields: Sequence[tuple[str, str]]
-    pair: tuple[str, ...]
+    fields: Sequence[tuple[str, Cell]]
+    pair: tuple[Cell, ...]
     open: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Progress:
-    """`counted` is the distinct labelled cases, as `check` counts them."""
-
-    counted: int
-    balance: Sequence[tuple[str, int]]
+    given: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class View:
-    """`lost` counts labels that were saved here and have since gone from the file."""
+    """What the page shows. `previous` is the key of the case that was labelled before this one."""
 
-    case: Shown | None
-    progress: Mapping[str, Progress]
+    case: ShownCase | None
+    previous: str | None
+    progress: Progress
     left: int
     skipped: int
-    lost: int
-
-
-@dataclass(frozen=True)
-class _State:
-    """`copies` holds the rows of each distinct case, in the order of labelling."""
-
-    table: Table
-    copies: Mapping[str, Sequence[Row]]
-    progress: Mapping[str, Progress]
+    lost: Lost
 
 
 class LabellingSession:
+    """Asks for each label that the annotator has not given. The page's requests may come from several threads."""
+
+    is_review = False
+
     def __init__(self, assignment: Assignment) -> None:
         self.assignment = assignment
-        self._judge, self._file, self._own = assignment.judge, assignment.file, assignment.own
-        self._given: dict[tuple[str, str], str] = {}
-        self._last: _State | None = None
+        self._judge, self._columns = assignment.judge, assignment.own_columns
+        self._store = LabelStore(assignment)
         self._lock = threading.Lock()
 
-    def rehearse(self) -> None:
+    def check_can_save(self) -> None:
         """Raises now whatever would keep a label from being saved later."""
-        if not self._file.exists() or not (state := self._state(self._file.table())).copies:
+        labels, file = self._store.read(), self.assignment.labels_file
+        if not labels.cases:
             raise InputError(
-                f"{self._file.path}: there are no cases to label. Add some, or draw them with --sample FILE."
+                f"{labels.cases_table.path}: there are no cases to label. Add some, or draw them with --sample FILE.",
+                code="no_cases",
             )
-        labels: dict[int, dict[str, str]] = {}
-        for rows in state.copies.values():
-            for criterion in self._open(rows):
-                labels.setdefault(rows[0].number, {})[self._own[criterion]] = "x"
-        if self._file.path.lower().endswith((".json", ".jsonl")):
-            labels = dict(list(labels.items())[:1])  # No record can refuse a label that another takes.
-        self._file.rehearse(Edit(self.assignment.label_columns, labels))
+        labels.check_columns()
+        places = [(key, self._columns[name]) for key in labels.cases for name in self._open(labels, key)]
+        if file.path.lower().endswith((".json", ".jsonl")):
+            places = places[:1]  # No record can refuse a label that another takes.
+        file.try_edit(labels.edit(dict.fromkeys(places, "x")))
 
     def view(self, stay: str | None = None, skipped: Collection[str] = ()) -> View:
         """Shows the case `stay`, or else the next that lacks a label."""
         with self._lock:
-            state = self._state(self._file.table())
-            waiting = [key for key, rows in state.copies.items() if self._open(rows)]
+            labels = self._store.read()
+            keys = [key for key in labels.cases if self._criteria(key)]
+            waiting = [key for key in keys if self._open(labels, key)]
             left = [key for key in waiting if key not in skipped]
-            key = stay if stay in state.copies else next(iter(left), None)
-            case = self._shown(key, state) if key else None
-            return View(case, state.progress, len(left), len(waiting) - len(left), len(self._lost(state)))
+            key = stay if stay in keys else next(iter(left), None)
+            saved = self._store.journal.read()
+            done = list(dict.fromkeys(at for at, _ in saved if at in labels.cases and self._given(labels, at, saved)))
+            earlier = done[: done.index(key)] if key in done else done
+            return View(
+                case=self._shown(labels, key, saved) if key else None,
+                previous=earlier[-1] if earlier else None,
+                progress=self._progress(labels),
+                left=len(left),
+                skipped=len(waiting) - len(left),
+                lost=self._store.lost(),
+            )
 
     def label(self, key: str, criterion: str, value: str, was: str) -> None:
         """Replaces `was` with `value`. Both are as the page shows them, and blank means no label."""
-        if criterion not in self._own:
-            raise InputError(f"There is no criterion {quoted(criterion)}. Reload the page.")
-        scale, column = self._judge.criteria[criterion].scale, self._own[criterion]
-        new, old = self._mark(key, scale, value), self._mark(key, scale, was)
-        written = ""
+        if criterion not in self._criteria(key):
+            raise InputError(f"This case takes no label for {quoted(criterion)}. Reload the page.", code="not_asked")
+        new, old = self._from_page(key, criterion, value), self._from_page(key, criterion, was)
 
-        def plan(table: Table) -> Edit | None:
-            nonlocal written
-            rows = self._state(table).copies.get(key)
-            if not rows:
+        def plan(labels: OwnLabels) -> Mapping[Place, str]:
+            if key not in labels.cases:
                 raise OutdatedError("That case has been edited or removed in the file, so its label was not saved.")
-            row = next((row for row in rows if _cell(row, column)), rows[0])
-            written = _cell(row, column)
-            if written and self._read(written, scale) == new:
-                return None
-            if written and (old is None or self._read(written, scale) != old):
-                raise OutdatedError("That case has been labelled elsewhere meanwhile. The label in the file stands.")
-            written = self._spell(new, scale, [_cell(row, column) for row in table.rows]) if new else ""
-            return Edit(self.assignment.label_columns, {row.number: {column: written}})
+            text = self._answer(labels, key, criterion)
+            if labels.read(text, criterion) == new and bool(text) == bool(new):
+                return {}
+            if text and (old is None or labels.read(text, criterion) != old):
+                raise OutdatedError("That case has been labelled elsewhere meanwhile. The label in the file is kept.")
+            return self._changes(labels, key, criterion, labels.spell(new, criterion) if new else "")
 
         with self._lock:
-            self._file.update(plan)
-            self._given[key, criterion] = written
+            self._store.save(plan)
 
-    def restore(self) -> None:
-        """Puts back the labels that went missing, as when an editor saved an older copy over the file."""
-
-        def plan(table: Table) -> Edit:
-            state = self._state(table)
-            labels: dict[int, dict[str, str]] = {}
-            for key, criterion in self._lost(state):
-                labels.setdefault(state.copies[key][0].number, {})[self._own[criterion]] = self._given[key, criterion]
-            return Edit(self.assignment.label_columns, labels)
-
+    def resolve_lost(self, choice: Literal["restore", "dismiss"]) -> None:
         with self._lock:
-            self._file.update(plan)
+            (self._store.restore if choice == "restore" else self._store.dismiss_lost)()
 
-    def _state(self, table: Table) -> _State:
-        if not self._last or self._last.table is not table:
-            require_columns(table, shown_columns(self._judge))
-            cases = read_cases(table, self._judge)
-            copies: dict[str, list[Row]] = {}
-            # The order of digests is random, yet the same for every annotator, so that their cases overlap.
-            for case, row in sorted(zip(cases, table.rows, strict=True), key=lambda pair: pair[0].key):
-                if any(row.cells[column].strip() for column in content_columns(self._judge)):
-                    copies.setdefault(case.key, []).append(row)
-            self._last = _State(table, copies, self._progress(table, cases))
-        return self._last
+    def _criteria(self, key: str) -> Collection[str]:
+        """The criteria that this session asks of the case."""
+        return self._columns
 
-    def _progress(self, table: Table, cases: Sequence[Case]) -> dict[str, Progress]:
-        columns = {criterion: (column,) for criterion, column in self._own.items()}
-        progress = {}
-        for name, labels in read_labels(table, cases, self._judge, columns, self.assignment.label_values).items():
-            scale = self._judge.criteria[name].scale
-            counts = Counter(scale.levels[labelled.label.level] for labelled in labels.cases)
-            balance = [(level, counts[level]) for level in scale.levels]
-            if scale.pairwise:
-                # Named counts would give away, with each label, which column had been shown as A.
-                fewer, more = sorted((counts["a"], counts["b"]))
-                balance = [("one column", more), ("the other", fewer), ("neither", counts["tie"])]
-            progress[name] = Progress(len(labels.cases), balance)
-        return progress
+    def _answer(self, labels: OwnLabels, key: str, criterion: str) -> str:
+        """The text that answers this session's question, or blank while it is open."""
+        return labels.text(key, self._columns[criterion])
 
-    def _open(self, rows: Sequence[Row]) -> list[str]:
-        return [name for name, column in self._own.items() if not any(_cell(row, column) for row in rows)]
+    def _changes(self, labels: OwnLabels, key: str, criterion: str, text: str) -> Mapping[Place, str]:
+        """The cells that save an answer."""
+        return {(key, self._columns[criterion]): text}
 
-    def _lost(self, state: _State) -> list[tuple[str, str]]:
-        return [
-            (key, criterion)
-            for (key, criterion), text in self._given.items()
-            if text and key in state.copies and criterion in self._open(state.copies[key])
-        ]
+    def _progress(self, labels: OwnLabels) -> Progress:
+        return labelling_progress(self.assignment, labels)
 
-    def _shown(self, key: str, state: _State) -> Shown:
-        rows, compare = state.copies[key], self._judge.compare or ()
-        cells = rows[0].cells
-        fields = [(column, cells[column]) for column in self._judge.shown if column not in compare]
-        pair = tuple(cells[column] for column in compare)[:: -1 if self._swapped(key) else 1]
-        return Shown(key, fields, pair, self._open(rows))
+    def _open(self, labels: OwnLabels, key: str) -> list[str]:
+        return [name for name in self._criteria(key) if not self._answer(labels, key, name)]
 
-    def _swapped(self, key: str) -> bool:
-        """Fixed for a person and a case, so that a reload, a restart or an undo shows the same order."""
-        return int(digest(["order", key, *self._own.values()]), 16) % 2 == 1
+    def _given(self, labels: OwnLabels, key: str, saved: Collection[Place]) -> dict[str, str]:
+        """A shared column may hold other people's labels, so of those only the ones saved here are shown."""
+        return {
+            name: labels.plain_text(self._as_seen(key, mark), name)
+            for name in self._criteria(key)
+            if (self.assignment.annotator or (key, self._columns[name]) in saved)
+            and (mark := labels.read(self._answer(labels, key, name), name))
+        }
 
-    def _mark(self, key: str, scale: Scale, value: str) -> Mark | None:
-        if not value:
-            return None
-        mark = scale.mark(_OTHER_SIDE.get(value, value) if scale.pairwise and self._swapped(key) else value)
-        if mark is None:
-            raise InputError(f"{quoted(value)} is not on this criterion's scale.")
-        return mark
+    def _shown(self, labels: OwnLabels, key: str, saved: Collection[Place]) -> ShownCase:
+        row, compare = labels.cases[key].row, self._judge.compare or ()
+        cells = {
+            name: {"text": row[name], "blocks": as_data(cell_blocks(row[name]))} for name in self.assignment.visible
+        }
+        fields = [(name, cell) for name, cell in cells.items() if name not in compare]
+        pair = tuple(cells[name] for name in compare)[:: -1 if self._is_swapped(key) else 1]
+        return ShownCase(key, fields, pair, self._open(labels, key), self._given(labels, key, saved))
 
-    def _read(self, text: str, scale: Scale) -> Mark | None:
-        scales = (criterion.scale for criterion in self._judge.criteria.values())
-        return read_label(text, scale, respellings(self.assignment.label_values, scale), scales)
+    def _is_swapped(self, key: str) -> bool:
+        """Fixed for an annotator and a case, so that a reload, a restart or an undo shows the same order."""
+        return self._judge.pairwise and int(digest(["order", key, *self._columns.values()]), 16) % 2 == 1
 
-    def _spell(self, mark: Mark, scale: Scale, column: Sequence[str]) -> str:
-        """The column's usual way to write the mark, or else the first that `check` reads as it."""
-        plain = scale.levels[mark.level] if mark.number is None else repr(mark.number).removesuffix(".0")
-        for text in (*(text for text, _ in Counter(column).most_common()), plain, *self.assignment.label_values):
-            if text and self._read(text, scale) == mark:
-                return text
-        raise InputError(f"`label_values` leaves no way to write {quoted(plain)}. Add one, and start again.")
+    def _as_seen(self, key: str, mark: Mark) -> Mark:
+        """Turns a pair's label from the file's order into the page's, or back."""
+        return other_slot(mark) if self._is_swapped(key) else mark
 
-
-def _cell(row: Row, column: str) -> str:
-    return row.cells.get(column, "").strip()
+    def _from_page(self, key: str, criterion: str, value: str) -> Mark | None:
+        mark = self._judge.criteria[criterion].scale.mark(value) if value else None
+        if value and mark is None:
+            raise InputError(
+                f"{quoted(value)} is not on this criterion's scale, so it was not saved.", code="off_scale"
+            )
+        return mark and self._as_seen(key, mark)

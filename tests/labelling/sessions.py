@@ -3,28 +3,40 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from gate.cases.setup import load_setup
 from gate.config.project import open_local_project
+from gate.errors import InputError
 from gate.labelling.assignment import assign
 from gate.labelling.session import LabellingSession
 
 PAIR_PROMPT = "{{ question }}\nFirst: {{ chosen }}\nSecond: {{ rejected }}"
 PAIR_SETTINGS = ("compare: [chosen, rejected]", "reply: {better: {pattern: '(a|b)', levels: [a, b]}}")
+RECORDED_CONFIG = """\
+version: 1
+judges:
+  main:
+    verdicts: {grounded: said}
+    reply: {grounded: {levels: [no, yes]}}
+    show: [answer]
+    cases: cases.jsonl
+"""
 
 
 def project():
     return open_local_project(Path("kappa-gate.yml"))
 
 
-def open_session(annotator=None):
-    session = LabellingSession(assign(project(), None, annotator))
-    session.rehearse()
+def open_session(annotator=None, labels_file=None):
+    session = LabellingSession(assign(project(), None, annotator, labels_file and Path(labels_file)))
+    session.check_can_save()
     return session
 
 
 def key_of(session, answer):
     seen = set()
-    while dict((case := session.view(None, seen).case).fields)["answer"] != answer:
+    while dict((case := session.view(None, seen).case).fields)["answer"]["text"] != answer:
         seen.add(case.key)
     return case.key
 
@@ -42,6 +54,24 @@ def checked(criterion="grounded", column="answer"):
     return {each.case.row[column]: levels[each.label.level] for each in setup.labels[criterion].cases}
 
 
+def refusal(action, *arguments):
+    """The error that the action raises."""
+    with pytest.raises(InputError) as caught:
+        action(*arguments)
+    return caught.value
+
+
+def follow_advice(session):
+    """Pastes the `labels` lines that the command prints, in place of any at the end of the config."""
+    config = Path("kappa-gate.yml")
+    lines = session.view().progress.advice.split("\n\n")[1]
+    config.write_text(config.read_text().split("    labels:")[0] + lines + "\n")
+
+
+def annotators(criterion="grounded"):
+    return load_setup(project(), "main").labels[criterion].annotators
+
+
 def jsonl(records):
     return "".join(json.dumps(record) + "\n" for record in records)
 
@@ -52,3 +82,10 @@ def numbered(count, **more):
 
 def pairs(count):
     return jsonl({"question": f"q{n}", "chosen": f"good {n}", "rejected": f"poor {n}"} for n in range(count))
+
+
+def write_reviewable_project(count, wrong, *settings):
+    """Every label is `yes`, and the judge says `no` to the first `wrong` cases."""
+    records = ({"answer": f"a{n}", "grounded": "yes", "said": "no" if n < wrong else "yes"} for n in range(count))
+    Path("cases.jsonl").write_text(jsonl(records))
+    Path("kappa-gate.yml").write_text(RECORDED_CONFIG + "".join(f"    {line}\n" for line in settings))

@@ -9,7 +9,7 @@ from gate.files import limits
 from gate.labelling.assignment import assign
 from gate.labelling.sample import add_sample
 from gate.tables import read_table
-from tests.labelling.sessions import checked, give, jsonl, numbered, open_session, project
+from tests.labelling.sessions import checked, give, jsonl, numbered, open_session, project, refusal
 
 FORMATS = ["cases.csv", "cases.tsv", "cases.jsonl", "cases.json", "cases.xlsx"]
 AWKWARD = ['say "hi", then; go', '"quoted"', "two\nlines\tand a tab", " é😀 ", "007", "-5", "<b>&amp;</b>", "true"]
@@ -76,7 +76,8 @@ def test_the_source_may_have_more_rows_than_a_cases_file(make_project, monkeypat
     monkeypatch.setattr(limits, "ROWS", 5_000)
     make_project("cases.csv", None)
     content = "question,answer\n" + "".join(f"q,a{n}\n" for n in range(5_100)) if "csv" in name else numbered(5_100)
-    assert draw(content, name=name).summary("cases.csv") == "Drew 100 of 5,100 outputs and added 100 to cases.csv."
+    drawn = draw(content, name=name)
+    assert (drawn.outputs, drawn.size, drawn.added) == (5_100, 100, 100)
 
 
 def test_a_verdict_in_the_outputs_never_becomes_a_label(make_project):
@@ -87,7 +88,7 @@ def test_a_verdict_in_the_outputs_never_becomes_a_label(make_project):
         (["id", "question", "answer", "topic", "grounded"], "tax")
     ] * 2
     assert (checked(), drawn.incomplete, len(set(cells(file, "id")))) == ({}, 1, 3)
-    assert "Did not copy `email`. To use one under `slices`" in drawn.summary(file.name)
+    assert drawn.uncopied == ("email",)
 
 
 def test_a_workbook_holds_formula_text_as_text(make_project):
@@ -101,7 +102,7 @@ def test_a_workbook_holds_formula_text_as_text(make_project):
 def test_text_that_csv_cannot_hold_leads_to_json_lines(make_project, text):
     before = "question,answer,grounded,note\nq,old,yes,mine\n"
     file = make_project("cases.csv", before)
-    with pytest.raises(InputError, match=r"Nothing was added.*copied to cases\.jsonl"):
+    with pytest.raises(InputError, match=r"cases\.jsonl"):
         draw(outputs(["fine", text]))
     assert file.read_text() == before
     file = make_project("cases.jsonl", None)
@@ -113,19 +114,18 @@ def test_text_that_csv_cannot_hold_leads_to_json_lines(make_project, text):
 @pytest.mark.parametrize("text", ["bell\a", "x" * 40_000, "_x000A_"], ids=["control", "long", "escape"])
 def test_text_that_a_workbook_cannot_hold_is_refused(make_project, text):
     file = make_project("cases.xlsx", None)
-    with pytest.raises(InputError, match=r"Name a \.jsonl file"):
-        draw(outputs([text]))
+    assert refusal(draw, outputs([text])).code == "unfit_text"
     assert not file.exists()
 
 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.jsonl", '{"question": "q", "reply": "r"}\n', "Its columns are `question`, `reply`"),
-        ("a.jsonl", numbered(1) + "{oops\n", "line 2: this is not valid JSON"),
-        ("a.csv", "question,answer\nq,a\nq,a,b\n", "row 3: this row has more cells"),
-        ("a.jsonl", '{"question": "q", "answer": "a", "answer": "b"}\n', "the key `answer` appears twice"),
-        ("a.csv", "", "empty"),
+        ("a.jsonl", '{"question": "q", "reply": "r"}\n', "`question`, `reply`"),
+        ("a.jsonl", numbered(1) + "{oops\n", "line 2"),
+        ("a.csv", "question,answer\nq,a\nq,a,b\n", "row 3"),
+        ("a.jsonl", '{"question": "q", "answer": "a", "answer": "b"}\n', "`answer`"),
+        ("a.csv", "", "a.csv"),
         ("a.txt", "text", ".jsonl"),
     ],
 )

@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 import gate
-from gate.errors import InputError
 from gate.labelling.session import OutdatedError
 from gate.tables.editing import Edit
-from tests.labelling.sessions import checked, give, key_of, numbered, open_session
+from tests.labelling.sessions import checked, give, key_of, numbered, open_session, refusal
 
 CASES = "question,answer,grounded\nq,one,\nq,two,\n"
 ENVIRON = os.environ | {"PYTHONPATH": str(Path(gate.__file__).parents[1])}
@@ -44,8 +43,8 @@ def test_two_processes_share_a_file_and_one_is_killed(make_project):
         saved += len(bo.stdout.readlines())
         assert ann.wait() == 0
     assert saved >= 12
-    assert open_session("ann").view().progress["grounded"].counted == 30
-    assert open_session("bo").view().progress["grounded"].counted in (saved, saved + 1)
+    assert open_session("ann").view().left == 0
+    assert 30 - open_session("bo").view().left in (saved, saved + 1)
     assert len(file.read_text().splitlines()) == 30
 
 
@@ -63,7 +62,7 @@ def test_a_case_that_was_reworded_does_not_take_the_label(make_project):
     session = open_session()
     key = key_of(session, "two")
     file.write_text(CASES.replace("two", "three"))
-    with pytest.raises(OutdatedError, match="edited or removed"):
+    with pytest.raises(OutdatedError):
         session.label(key, "grounded", "no", "")
     assert checked() == {}
 
@@ -76,19 +75,55 @@ def test_an_editor_that_saves_during_a_save_keeps_its_edit(make_project):
             file.write_text(CASES + "q,three,no\n")
         return Edit(labels={2: {"grounded": "yes"}})
 
-    open_session().assignment.file.update(plan)
+    open_session().assignment.cases_file.update(plan)
     assert checked() == {"one": "yes", "three": "no"}
 
 
-def test_labels_under_an_editors_older_copy_can_be_restored(make_project):
+def test_labels_under_an_editors_older_copy_are_restored_after_a_restart(make_project):
     file = make_project("cases.csv", CASES)
-    session = open_session()
-    give(session, "one", "yes")
-    give(session, "two", "yes")
+    give(open_session(), "one", "yes")
+    give(open_session(), "two", "yes")
     file.write_text(CASES.replace("two,", "two,no") + "q,three,\n")
-    assert session.view().lost == 1
-    session.restore()
-    assert (session.view().lost, checked()) == (0, {"one": "yes", "two": "no"})
+    session = open_session()
+    assert session.view().lost.restorable == 1
+    session.resolve_lost("restore")
+    assert (session.view().lost.message, checked()) == ("", {"one": "yes", "two": "no"})
+
+
+@pytest.mark.parametrize(
+    ("correction", "choice", "expected"),
+    [("no", "restore", {"one": "no"}), ("", "restore", {}), ("no", "dismiss", {"one": "yes"})],
+)
+def test_a_reverted_correction_or_undo_is_noticed(make_project, correction, choice, expected):
+    file = make_project("cases.csv", CASES)
+    key = give(open_session(), "one", "yes")
+    older = file.read_text()
+    open_session().label(key, "grounded", correction, "yes")
+    file.write_text(older)
+    assert open_session().view().lost.restorable == 1
+    open_session().resolve_lost(choice)
+    assert (open_session().view().lost.message, checked()) == ("", expected)
+
+
+def test_a_label_whose_case_has_gone_is_reported_and_half_a_journal_line_is_harmless(make_project):
+    file = make_project("cases.csv", CASES)
+    give(open_session(), "one", "yes")
+    with next(Path(".kappa-gate/label").glob("*.journal")).open("a") as journal:
+        journal.write('\n["half')
+    give(open_session(), "two", "no")
+    file.write_text("question,answer,grounded\nq,one,\n")
+    lost = open_session().view().lost
+    assert (lost.restorable, lost.without_case) == (1, 1)
+
+
+def test_only_labels_given_here_can_be_seen_again_in_a_shared_column(make_project):
+    make_project("cases.csv", CASES)
+    theirs = key_of(open_session(), "one")
+    Path("cases.csv").write_text(CASES.replace("one,", "one,yes"))
+    mine = give(open_session(), "two", "no")
+    session = open_session()
+    assert (session.view().previous, session.view(mine).previous) == (mine, None)
+    assert (session.view(mine).case.given, session.view(theirs).case.given) == ({"grounded": "no"}, {})
 
 
 def test_neither_a_label_nor_an_undo_replaces_one_given_elsewhere(make_project):
@@ -97,7 +132,7 @@ def test_neither_a_label_nor_an_undo_replaces_one_given_elsewhere(make_project):
     key = give(first, "two", "yes")
     second.label(key, "grounded", "yes", "")
     for value, was in (("no", ""), ("", "no")):
-        with pytest.raises(OutdatedError, match="labelled elsewhere"):
+        with pytest.raises(OutdatedError):
             second.label(key, "grounded", value, was)
     assert checked() == {"two": "yes"}
 
@@ -127,22 +162,21 @@ def test_git_sees_no_file_of_ours(make_project):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("spoil", "code"),
     [
-        (lambda file: file.chmod(0o444), "read-only"),
-        (lambda file: Path("twin.csv").hardlink_to(file), "hard link"),
-        (lambda file: Path(".kappa-gate").touch(), "cannot be saved"),
-        (lambda file: file.write_bytes(CASES.replace("one", "é").encode("cp1252")), "not UTF-8"),
-        (lambda file: file.write_text(CASES.replace("one,", "one,maybe")), "`maybe`"),
-        (lambda file: file.write_text(CASES.replace("answer", "anwser")), "no column `answer`"),
-        (lambda file: file.write_text("question,answer\n"), "--sample"),
-        (lambda file: file.unlink(), "--sample"),
+        (lambda file: file.chmod(0o444), "read_only"),
+        (lambda file: Path("twin.csv").hardlink_to(file), "hard_link"),
+        (lambda file: Path(".kappa-gate").touch(), "cannot_save"),
+        (lambda file: file.write_bytes(CASES.replace("one", "é").encode("cp1252")), "bad_input"),
+        (lambda file: file.write_text(CASES.replace("one,", "one,maybe")), "unknown_label"),
+        (lambda file: file.write_text(CASES.replace("answer", "anwser")), "missing_column"),
+        (lambda file: file.write_text("question,answer\n"), "no_cases"),
+        (lambda file: file.unlink(), "no_cases"),
     ],
 )
-def test_a_file_that_cannot_be_labelled_is_refused_at_the_start(make_project, spoil, cause):
+def test_a_file_that_cannot_be_labelled_is_refused_at_the_start(make_project, spoil, code):
     spoil(make_project("cases.csv", CASES))
-    with pytest.raises(InputError, match=cause):
-        open_session()
+    assert refusal(open_session).code == code
 
 
 def test_a_column_of_ones_and_zeros_goes_on_in_them(make_project):

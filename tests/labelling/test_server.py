@@ -2,16 +2,15 @@ import socket
 
 import pytest
 
-from gate.errors import InputError
 from gate.labelling.server import listen, make_app
-from tests.labelling.sessions import PAIR_PROMPT, PAIR_SETTINGS, checked, jsonl, numbered, open_session
+from tests.labelling.sessions import PAIR_PROMPT, PAIR_SETTINGS, checked, jsonl, numbered, open_session, refusal
 
 OWN = {"Host": "127.0.0.1:8000", "Origin": "http://127.0.0.1:8000"}
 
 
-def ask(client, headers=OWN, **wish):
+def ask(client, headers=OWN, **request):
     session = client.get("/api/setup", headers=OWN).json["session"]
-    return client.post("/api/step", json={"session": session} | wish, headers=headers)
+    return client.post("/api/step", json={"session": session} | request, headers=headers)
 
 
 def label(client, value="yes", **more):
@@ -54,8 +53,8 @@ def test_another_host_gets_no_page(client, path):
 
 
 def test_bad_requests_save_nothing(client):
-    assert "not on this criterion's scale" in label(client, "=1+1").json["error"]
-    assert "Reload" in label(client, session="of an earlier run").json["error"]
+    assert label(client, "=1+1").json["code"] == "off_scale"
+    assert label(client, session="of an earlier run").json["code"] == "earlier_session"
     assert ask(client, label="yes").status_code == 400
     assert checked() == {}
 
@@ -68,14 +67,20 @@ def test_only_what_the_judge_sees_reaches_the_browser(make_project):
     view = ask(client)
     everything = view.text + client.get("/api/setup", headers=OWN).text
     assert [word for word in ("secret", "chosen", "rejected") if word in everything] == []
-    assert set(view.json["case"]) == {"key", "fields", "pair", "open"}
-    assert (view.json["case"]["fields"], sorted(view.json["case"]["pair"])) == ([["question", "q"]], ["x", "y"])
-    assert [count for _, count in view.json["progress"]["better"]["balance"]] == [0, 0, 0]
+    assert set(view.json["case"]) == {"key", "fields", "pair", "open", "given"}
+    assert list(dict(view.json["case"]["fields"])) == ["question"]
+    assert (sorted(cell["text"] for cell in view.json["case"]["pair"]), view.json["case"]["given"]) == (["x", "y"], {})
+    assert [count for _, count in view.json["progress"]["balance"]["better"]] == [0, 0, 0]
 
 
 def test_it_listens_on_loopback_and_explains_a_busy_port(make_project):
     make_project("cases.jsonl", numbered(1))
     with listen(open_session(), 0) as server:
         assert (server.socket.family, server.socket.getsockname()[0]) == (socket.AF_INET, "127.0.0.1")
-        with pytest.raises(InputError, match=f"Port {server.port} cannot be used"):
-            listen(open_session(), server.port)
+        assert refusal(listen, open_session(), server.port).code == "port_in_use"
+
+
+def test_a_second_command_on_the_same_labels_takes_another_port(make_project):
+    make_project("cases.jsonl", numbered(1))
+    with listen(open_session(), None) as first, listen(open_session(), None) as second:
+        assert first.port != second.port

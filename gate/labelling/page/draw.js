@@ -15,13 +15,21 @@ function show(element, text, holder = element) {
 
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
+const drawn = new Map();
+
+// A button that is replaced between the press and the release loses its click, so only a change is drawn.
+function hasChanged(part, ...state) {
+  const before = drawn.get(part);
+  return drawn.set(part, JSON.stringify(state)).get(part) !== before;
+}
+
 export function drawSetup(setup) {
   document.title = `${setup.judge} · Kappa Gate`;
   byId("judge").textContent = setup.judge;
-  byId("who").textContent = [setup.annotator, setup.file].filter(Boolean).join(" · ");
+  byId("who").textContent = [setup.review && "Review", setup.annotator, setup.file].filter(Boolean).join(" · ");
   byId("arrows").hidden = setup.questions.length < 2;
+  byId("tally").hidden = setup.review;
   show(byId("instructions"), setup.instructions, byId("instructions").lastElementChild);
-  show(byId("advice"), setup.advice, byId("advice").lastElementChild);
 }
 
 export function drawProblem(text) {
@@ -29,17 +37,22 @@ export function drawProblem(text) {
 }
 
 export function drawProgress(setup, view, question) {
-  const least = Math.min(...Object.values(view.progress).map((progress) => progress.counted));
-  const reached = least >= setup.goal;
-  byId("count").textContent = reached ? `${least} labelled: enough to check` : `${least} of ${setup.goal} labelled`;
-  Object.assign(byId("progress"), { max: setup.goal, value: least, className: reached ? "reached" : "" });
+  const { done, goal, unit, advice, balance } = view.progress;
+  const reached = done >= goal;
+  const enough = reached && !setup.review;
+  byId("count").textContent = enough ? `${done} ${unit}: enough to check` : `${done} of ${goal} ${unit}`;
+  Object.assign(byId("progress"), { max: goal, value: done, className: reached ? "reached" : "" });
   const left = [`${view.left} left`, view.skipped && `${view.skipped} skipped`];
   byId("left").textContent = left.filter(Boolean).join(" · ");
-  const lost = `The file has lost ${counted(view.lost, "label")} given here. An editor may have saved an older copy.`;
-  show(byId("lost"), view.lost ? lost : "", byId("lost").firstElementChild);
+  show(byId("advice"), advice, byId("advice").lastElementChild);
+  show(byId("lost"), view.lost.message, byId("lost").firstElementChild);
+  byId("restore").hidden = !view.lost.restorable;
+  drawBalance(question, balance[question.name] ?? []);
+}
 
-  const { counted: total, balance } = view.progress[question.name];
-  byId("tallied").textContent = `Labels so far for ${question.name}`;
+function drawBalance(question, balance) {
+  const total = balance.reduce((sum, [, count]) => sum + count, 0);
+  byId("tallied").textContent = `Your labels for ${question.name}`;
   byId("balance").replaceChildren(
     ...balance.map(([name, count]) => {
       const bar = make("progress", { max: total || 1, value: count, ariaHidden: true });
@@ -50,23 +63,60 @@ export function drawProgress(setup, view, question) {
   byId("lopsided").hidden = total < 20 || balance.every(([, count]) => count < 0.9 * total);
 }
 
-function field(name, text, judged) {
-  const className = judged ? "field judged" : "field";
-  return make("section", { className }, make("h2", {}, name), make("p", { className: "text", dir: "auto" }, text));
+function toggle(off, on, change) {
+  const button = make("button", {}, off);
+  let isOn = false;
+  button.onclick = () => {
+    isOn = !isOn;
+    button.textContent = isOn ? on : off;
+    change(isOn);
+  };
+  return button;
+}
+
+function field(name, { text, blocks }, judged) {
+  const heading = make("h2", {}, make("span", {}, name));
+  const section = make("section", { className: judged ? "field judged" : "field" }, heading, drawContent(blocks));
+  if (blocks[0].kind !== "string") {
+    // The JSON's own form may be what is judged.
+    const asWritten = [{ kind: "string", children: [{ kind: "code", text }] }];
+    const redraw = (raw) => section.lastChild.replaceWith(drawContent(raw ? asWritten : blocks));
+    heading.append(toggle("Show JSON", "Show formatted", redraw));
+  }
+  return section;
+}
+
+// Long context scrolls in its own box, so that the answer under it stays on the first screen.
+function clipLongContext() {
+  const main = byId("case");
+  const context = main.querySelectorAll(".field:not(.judged):has(~ .judged, ~ .pair)");
+  const long = [...context].filter((section) => section.offsetHeight > (0.6 * main.clientHeight) / context.length + 60);
+  main.style.setProperty("--clipped", long.length);
+  for (const section of long) {
+    section.classList.add("clipped");
+    section.firstChild.append(toggle("Show all", "Show less", (all) => section.classList.toggle("clipped", !all)));
+  }
 }
 
 export function drawCase(setup, shown) {
-  const fields = shown.fields.map(([name, text]) => field(name, text, name === setup.answer));
-  const pair = shown.pair.map((text, side) => field("AB"[side], text, true));
+  const fields = shown.fields.map(([name, cell]) => field(name, cell, name === setup.answer));
+  const pair = shown.pair.map((cell, side) => field("AB"[side], cell, true));
   byId("case").replaceChildren(...fields, ...(pair.length ? [make("div", { className: "pair" }, ...pair)] : []));
+  // The levels are drawn next, and in a narrow window they take some of the height.
+  requestAnimationFrame(clipLongContext);
+  drawn.delete("end");
+}
+
+function nextStep(setup, { done, goal, advice }) {
+  if (setup.review) return "Stop the command with Ctrl+C to see how many labels changed.";
+  if (advice) return "Your labels are saved, but some are not counted yet. The note below says why.";
+  if (done >= goal) return "Every label is saved. Stop the command with Ctrl+C, then run kappa-gate check.";
+  return `The check needs ${goal - done} more. Add cases to the file, or draw them with kappa-gate label --sample FILE.`;
 }
 
 export function drawEnd(setup, view, unskip) {
-  const missing = setup.goal - Math.min(...Object.values(view.progress).map((progress) => progress.counted));
-  const next =
-    missing > 0
-      ? `The check needs ${missing} more. Add cases to the file, or draw them with kappa-gate label --sample FILE.`
-      : "Every label is saved. Stop the command with Ctrl+C, then run kappa-gate check.";
+  const next = nextStep(setup, view.progress);
+  if (!hasChanged("end", next, view.skipped)) return;
   const again = make("button", { id: "unskip", onclick: unskip }, `Go through ${counted(view.skipped, "skipped case")}`);
   const title = make("h2", {}, view.skipped ? "Only skipped cases are left" : "Every case is labelled");
   byId("case").replaceChildren(make("div", { id: "end" }, title, make("p", {}, next), view.skipped && again));
@@ -84,27 +134,25 @@ function anchor(level) {
   );
 }
 
-export function drawQuestion(question, given, choose) {
+export function drawQuestion(question, key, given, choose) {
+  if (!hasChanged("question", question.name, key, given)) return;
   byId("question").textContent = question.text;
   byId("levels").replaceChildren(
     ...question.levels.map((level) => {
       const properties = { className: "level", value: level.value, onclick: () => choose(level.value) };
       const described = { ariaPressed: level.value === given, ariaKeyShortcuts: level.key };
-      return make("button", { ...properties, ...described }, make("kbd", {}, level.key.toUpperCase()), anchor(level));
+      const shortcut = level.key && make("kbd", {}, level.key.toUpperCase());
+      return make("button", { ...properties, ...described }, shortcut, anchor(level));
     }),
   );
   byId("guide").replaceChildren(...question.guide.map(anchor));
-  byId("score").hidden = !question.range;
-  if (question.range) {
-    const [min, max] = question.range;
-    const hint = `Or press N and type a score from ${min} to ${max}. It passes at ${question.pass_at}.`;
-    byId("number").labels[0].textContent = hint;
-    Object.assign(byId("number"), { min, max, value: "" });
-  }
+  show(byId("score"), question.score_hint, byId("number").labels[0]);
+  byId("number").value = Number.isNaN(Number(given)) ? "" : given;
 }
 
-// `marks` has the label given to each criterion here, a tick for one given before, or nothing.
+// `marks` has your label for each criterion, a tick for one that cannot be changed here, or nothing.
 export function drawCriteria(questions, active, marks, select) {
+  if (!hasChanged("criteria", active, marks)) return;
   byId("criteria").replaceChildren(
     ...questions.map((question, index) => {
       const properties = { ariaCurrent: index === active, onclick: () => select(index) };

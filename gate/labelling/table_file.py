@@ -1,4 +1,4 @@
-"""The cases file on disk, which other processes and editors may be changing too."""
+"""A file of cases or labels on disk, which other processes and editors may be changing too."""
 
 import contextlib
 import os
@@ -11,35 +11,37 @@ from filelock import FileLock, Timeout
 
 from gate.errors import InputError
 from gate.files import limits
-from gate.files.tree import Tree, require
+from gate.files.tree import Tree
 from gate.tables import Table, read_table
-from gate.tables.editing import Edit, apply_edit
+from gate.tables.editing import Edit, apply_edit, new_file
 
 _LOCK_SECONDS = 30
 _ATTEMPTS = 5
 
 
-class CasesFile:
-    def __init__(self, tree: Tree, path: str, wanted: Collection[str]) -> None:
-        self.path = path
-        self._tree, self._wanted = tree, wanted
+class TableFile:
+    """A file that is absent, or has nothing in it, is a table with no rows. The first save makes it."""
+
+    def __init__(self, tree: Tree, path: str, wanted: Collection[str], rows: str | None = None) -> None:
+        self.path, self.wanted = path, frozenset(wanted)
+        self._tree, self._rows = tree, rows
         self._file = Path(path).resolve()
         # Beside the file, since a rename is atomic only within one file system.
         self._scratch = self._file.parent / ".kappa-gate" / "label"
         self._last: tuple[bytes, Table] | None = None
 
-    def exists(self) -> bool:
-        """A file with nothing in it counts as absent."""
-        return bool((self._tree.read(self.path, limits.DATA_FILE_BYTES) or b"").strip())
+    def scratch_file(self, suffix: str) -> Path:
+        """A path for a working file, in a folder that git ignores."""
+        return self._scratch / f"{self._file.name}.{suffix}"
 
     def table(self) -> Table:
         """The file as it is now. It is the same object for as long as the file is unchanged."""
         return self._read()[1]
 
-    def rehearse(self, edit: Edit) -> None:
+    def try_edit(self, edit: Edit) -> None:
         """Does all of a save but the last step, so that what would stop one is known before any work is done."""
         with self._locked():
-            self._stage(apply_edit(*self._read(), self._wanted, edit)[0])
+            self._stage(self._edited(*self._read(), edit)[0])
 
     def update(self, plan: Callable[[Table], Edit | None]) -> None:
         """Saves the edit that `plan` makes from the file as it is now."""
@@ -48,30 +50,31 @@ class CasesFile:
                 data, table = self._read()
                 if (edit := plan(table)) is None:
                     return
-                edited = apply_edit(data, table, self._wanted, edit)
+                edited = self._edited(data, table, edit)
                 staged = self._stage(edited[0])
                 # Editors take no lock, so one may have saved while this edit was made.
-                if self._file.read_bytes() == data:
+                if self._read()[0] == data:
                     staged.replace(self._file)
                     self._last = edited
                     return
         raise InputError(f"{self.path}: another program keeps changing this file. Stop it, and try again.")
 
-    def create(self, data: bytes) -> None:
-        with self._locked():
-            if self.exists():
-                raise InputError(f"{self.path}: another program has just made this file. Run the command again.")
-            self._stage(data).replace(self._file)
+    def _edited(self, data: bytes, table: Table, edit: Edit) -> tuple[bytes, Table]:
+        if data.strip():
+            return apply_edit(data, table, self.wanted, edit)
+        created = new_file(self.path, edit)
+        return created, read_table(created, self.path, self.wanted, self._rows)
 
     def _read(self) -> tuple[bytes, Table]:
-        data = require(self._tree, self.path, limits.DATA_FILE_BYTES)
+        data = self._tree.read(self.path, limits.DATA_FILE_BYTES) or b""
         if not self._last or self._last[0] != data:
-            self._last = data, read_table(data, self.path, self._wanted)
+            empty = Table(self.path, "row", (), [])
+            self._last = data, read_table(data, self.path, self.wanted, self._rows) if data.strip() else empty
         return self._last
 
     @property
     def _staged(self) -> Path:
-        return self._scratch / f"{self._file.name}.new"
+        return self.scratch_file("new")
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
@@ -79,7 +82,7 @@ class CasesFile:
             self._scratch.mkdir(parents=True, exist_ok=True)
             if not (ignore := self._scratch / ".gitignore").exists():
                 ignore.write_text("*\n")
-            with FileLock(self._scratch / f"{self._file.name}.lock", timeout=_LOCK_SECONDS):
+            with FileLock(self.scratch_file("lock"), timeout=_LOCK_SECONDS):
                 try:
                     yield
                 finally:
@@ -89,7 +92,8 @@ class CasesFile:
         except OSError as error:
             raise InputError(
                 f"{self.path}: this file cannot be saved ({error.strerror}). Close any program that has it open, "
-                "and check that you may write to it and its folder."
+                "and check that you may write to it and its folder.",
+                code="cannot_save",
             ) from None
 
     def _stage(self, data: bytes) -> Path:
@@ -105,10 +109,13 @@ class CasesFile:
     def _copy_permissions(self) -> None:
         old, new = self._file.stat(), self._staged.stat()
         if not old.st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) or not os.access(self._file, os.W_OK):
-            raise InputError(f"{self.path}: this file is read-only, so no label could be saved. Make it writable.")
+            raise InputError(
+                f"{self.path}: this file is read-only, so no label could be saved. Make it writable.", code="read_only"
+            )
         if old.st_nlink > 1:
             raise InputError(
-                f"{self.path}: this file has a hard link, which saving would cut off. Use a copy or a symbolic link."
+                f"{self.path}: this file has a hard link, which saving would cut off. Use a copy or a symbolic link.",
+                code="hard_link",
             )
         if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
             # Only root may give a file away. For others the group, which is what shares it, is kept.

@@ -1,0 +1,93 @@
+"""`label --review`."""
+
+import asyncio
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from gate.cases.setup import load_setup
+from gate.cli import main
+from gate.labelling.assignment import assign
+from gate.labelling.review import ReviewSession
+from gate.llm.calls import CallOptions
+from gate.llm.store import Store
+from tests.labelling.sessions import checked, numbered, project, refusal, write_reviewable_project
+
+pytestmark = pytest.mark.usefixtures("make_project")
+
+
+def open_review():
+    session = ReviewSession(assign(project(), None, None))
+    asyncio.run(session.choose_cases(CallOptions(Store(Path("cache")), {}, offline=True)))
+    return session
+
+
+def asked(session):
+    """The key of each open case, by its number."""
+    keys = {}
+    while case := session.view(None, keys.values()).case:
+        keys[int(dict(case.fields)["answer"]["text"][1:])] = case.key
+    return keys
+
+
+def test_it_asks_blind_about_each_disagreement_and_as_many_agreements():
+    write_reviewable_project(40, 6)
+    session = open_review()
+    numbers = list(asked(session))
+    assert (len(numbers), sorted(numbers)[:6]) == (12, list(range(6)))
+    assert len({number < 6 for number in numbers[:6]}) == 2, "the two kinds are mixed"
+    view = json.dumps(asdict(session.view()))
+    assert '"yes"' not in view and '"no"' not in view
+
+
+def test_held_out_cases_are_never_shown_or_changed():
+    write_reviewable_project(80, 10, "holdout: 0.5")
+    setup, session = load_setup(project(), "main"), open_review()
+    held_out = [each.case.key for each in setup.labels["grounded"].cases]
+    keys = set(asked(session).values())
+    assert keys and keys <= {each.case.key for each in setup.development["grounded"].cases}
+    assert session.view(held_out[0]).case.key in keys
+    assert refusal(session.label, held_out[0], "grounded", "no", "").code == "not_asked"
+
+
+def test_old_labels_stay_on_record_through_an_undo_and_a_restart():
+    write_reviewable_project(40, 3)
+    keys = asked(session := open_review())
+    session.label(keys[0], "grounded", "no", "")
+    session.label(keys[1], "grounded", "no", "")
+    session.label(keys[1], "grounded", "", "no")
+    assert asked(open_review()).keys() == keys.keys() - {0}
+    first, second = map(json.loads, Path("cases.jsonl").read_text().splitlines()[:2])
+    assert (first["grounded"], first["before_review_grounded"]) == ("no", "yes")
+    assert (second["grounded"], second["before_review_grounded"]) == ("yes", None)
+
+
+def test_changes_are_counted_in_each_direction():
+    write_reviewable_project(40, 3)
+    keys = asked(session := open_review())
+    for number, value in ((0, "no"), (1, "no"), (2, "yes"), (max(keys), "no")):
+        session.label(keys[number], "grounded", value, "")
+    assert asdict(session.results()["grounded"]) == {
+        "reviewed": 4,
+        "toward_judge": 2,
+        "away_from_judge": 1,
+        "changes": {("yes", "no"): 3},
+    }
+    assert list(checked().values()).count("no") == 3
+
+
+def test_too_few_cases_are_refused_before_any_call(make_project):
+    make_project("cases.jsonl", numbered(29, grounded="yes"))
+    assert refusal(open_review).code == "too_few_cases"
+    make_project("cases.jsonl", numbered(30, grounded="yes"))
+    assert CliRunner().invoke(main, ["label", "--review", "--offline"]).exit_code == 3
+
+
+def test_a_judge_that_always_or_never_agrees_leaves_nothing_to_review():
+    write_reviewable_project(30, 0)
+    assert CliRunner().invoke(main, ["label", "--review"]).exit_code == 0
+    write_reviewable_project(30, 30)
+    assert refusal(open_review).code == "no_agreement"
