@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, TypeVar, cast
 
@@ -57,6 +57,12 @@ class CasesRequest:
             needed |= {source.column: purpose for source in each if not source.path}
         holdout = Holdout.of(entry.holdout, group, judge, layout) if entry.holdout else None
         return CasesRequest(judge, project.path(entry.cases), layout, needed, slices, sources, holdout)
+
+    def with_names(self, sources: Mapping[str, str]) -> "CasesRequest":
+        """This request with more renames. A name that the judge itself uses keeps its meaning."""
+        used = {"id", *dict(self.layout.renames), *(column for name in self.needed for column in prefixes(name))}
+        more = ((name, source) for name, source in sources.items() if name not in used)
+        return replace(self, layout=replace(self.layout, renames=(*self.layout.renames, *more)))
 
 
 class CasesReader:

@@ -40,9 +40,15 @@ def load_setups(project: Project, names: Iterable[str]) -> tuple[CalibrationSetu
     return _load(project, [CasesRequest.of(project, name) for name in names])
 
 
-def load_setup(project: Project, name: str, *, holdout: Holdout | None = None) -> CalibrationSetup:
-    """`holdout` takes the place of the config's own, so that a change can be held to the draw of its base."""
-    request = CasesRequest.of(project, name)
+def load_setup(
+    project: Project, name: str, *, holdout: Holdout | None = None, also: Mapping[str, str] | None = None
+) -> CalibrationSetup:
+    """Both options serve a comparison with a base judge.
+
+    `holdout` takes the place of the config's own. `also` maps further names to their columns or paths in the file,
+    for each case's row to hold where it can.
+    """
+    request = CasesRequest.of(project, name).with_names(also or {})
     return _load(project, [replace(request, holdout=holdout) if holdout else request])[0]
 
 

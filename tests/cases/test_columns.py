@@ -7,6 +7,7 @@ import pytest
 
 from gate.cases.outputs import outputs_from_mapping, read_outputs
 from gate.cases.release_candidate import read_candidate
+from gate.cases.setup import load_setup
 from gate.tables.cells import cell_value
 from tests.support.configs import config, fault, messages, project, read, refusal, setup, setup_of, workbook
 
@@ -169,6 +170,13 @@ def test_verdicts_may_be_beside_the_labels_but_not_be_them():
 )
 def test_a_bad_setting_is_refused_at_its_line(keys):
     assert fault(setup, **keys)[1] == f"gate.yml, line {6 if 'cases' in keys else 9}"
+
+
+def test_the_rows_can_hold_what_a_base_judge_was_shown():
+    found = project({"cases.jsonl": jsonl(TRACE)}, cases="cases.jsonl", **NAMED)
+    also = {"review.topic": "review.topic", "first": "turns.0.text", "answer": "trace", "gone": "no.such"}
+    row = load_setup(found, "j", also=also).labels["ok"].cases[0].case.row
+    assert [row.get(name) for name in also] == ["maps", "Hi", "Lima", None]
 
 
 FLAT = {"id": "t1", "question": "Capital of Peru?", "answer": "Lima"}
