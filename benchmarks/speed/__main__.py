@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks.speed import fail_fast, pacing, throughput, unchanged
+from benchmarks.speed import code_judge, fail_fast, pacing, throughput, unchanged
 from benchmarks.speed.measure import Bench
 
 TABLES = {
@@ -17,6 +17,7 @@ TABLES = {
     "unchanged": unchanged.pull_request,
     "rate-limits": pacing.rate_limits,
     "serial": pacing.serial,
+    "code-judge": code_judge.functions,
     "scaling": throughput.scaling,
 }
 

@@ -1,14 +1,14 @@
 """Decides what `init` will write, proves that it loads, and writes it without replacing anything."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gate.cases.setup import load_setup
 from gate.config.project import open_local_project, open_project
 from gate.errors import InputError
-from gate.files.tree import FolderTree, repository_root
+from gate.files.tree import FolderTree, Repository, repository_root
 from gate.init.first_judge import JUDGE, Start, draft_judge
 from gate.init.workflows import RULESET, github_files
 
@@ -88,6 +88,12 @@ class _PlannedTree:
 
     def version(self, path: str) -> str | None:
         return self.disk.version(path) if self._text(path) is None else "planned"
+
+    def paths(self) -> Collection[str]:
+        return self.disk.paths()
+
+    def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
+        return self.disk.repository(path, levels_up)
 
     def _text(self, path: str) -> str | None:
         return next((text for file, text in self.planned.items() if file.resolve() == Path(path).resolve()), None)

@@ -1,35 +1,43 @@
 """The calls that one judge needs for some cases, and the verdicts that their replies give."""
 
 import logging
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 from gate.cases.case import Case
 from gate.config.judge import Judge
+from gate.errors import MeasureError
+from gate.judges.code.raised import RaisedLimit
 from gate.judges.registry import source_for
 from gate.judges.source import Call, Query
 from gate.judges.verdict import Verdict
 from gate.llm.calls import CallOptions
 from gate.llm.reply import Reply
 from gate.llm.store import Store
+from gate.text import quoted
 
 _log = logging.getLogger(__name__)
 
 
-class Request(NamedTuple):
-    """A query, and the keys of the replies that answer it."""
+@dataclass(slots=True)
+class Request:
+    """A query, the keys of the replies that answer it, and its verdict once that has been read."""
 
     query: Query
     keys: tuple[str, ...]
+    verdict: Verdict | None = None
 
 
 class Batch:
     """Queries to one judge. Each distinct call is counted once: as `reused`, or as `missing` until it is `made`.
 
     `replies` may be shared with another batch, which is then not counted twice for the calls they share.
+    If a judge's code raises on more than `max_raised` percent of the cases, that is an error.
     """
 
-    def __init__(self, judge: Judge, store: Store, replies: dict[str, Reply | None] | None = None) -> None:
+    def __init__(
+        self, judge: Judge, store: Store, replies: dict[str, Reply | None] | None = None, *, max_raised: float = 100
+    ) -> None:
         self.judge = judge
         self.replies = {} if replies is None else replies
         self.missing: dict[str, Call] = {}
@@ -38,6 +46,8 @@ class Batch:
         self._source = source_for(judge)
         self._store = store
         self._set_aside: set[str] = set()
+        self._waiting: dict[str, list[Request]] = {}
+        self._raised = RaisedLimit(judge.name, max_raised)
 
     def add(self, query: Query) -> Request:
         calls = self._source.calls(query)
@@ -46,27 +56,39 @@ class Batch:
                 self.replies[call.key] = None
                 if not self._reuse(call.key):
                     self.missing[call.key] = call
-        return Request(query, tuple(call.key for call in calls))
+        request = Request(query, tuple([call.key for call in calls]))
+        self._raised.add_case(request.keys)
+        self._wait_for_replies(request)
+        return request
 
     def add_cases(self, criterion: str, cases: Iterable[Case]) -> list[Request]:
-        return [self.add(Query(self.judge.criteria[criterion], case.row)) for case in cases]
+        return [self.add(Query(self.judge.criteria[criterion], case.row, case.id)) for case in cases]
 
-    def ask_again_if_withheld(self, request: Request) -> None:
-        """Sets aside the request's stored replies that the endpoint withheld."""
-        if any(key in self.reused and self.reused[key].is_withheld for key in request.keys):
+    def ask_again_if_withheld(self, requests: Sequence[Request]) -> None:
+        """Sets aside those of the requests' stored replies that the endpoint withheld."""
+        withheld = {key for key, reply in self.reused.items() if reply.is_withheld}
+        for request in (each for each in requests if withheld.intersection(each.keys)):
             for call in self._source.calls(request.query):
-                if call.key in self.reused and self.reused[call.key].is_withheld:
-                    del self.reused[call.key]
+                if call.key in withheld:
+                    self.reused.pop(call.key, None)
                     self.replies[call.key], self.missing[call.key] = None, call
                     self._set_aside.add(call.key)
+            self._wait_for_replies(request)
 
     async def fetch(self, options: CallOptions, should_stop: Callable[[str], bool] = lambda _: False) -> None:
         """Makes the missing calls. `should_stop` is given the key of each new reply."""
 
         def receive(call: Call, reply: Reply) -> bool:
             self.replies[call.key] = reply
-            self.made.append(reply)
             del self.missing[call.key]
+            if reply.ending == "raised" and (options.offline or not options.run_code):
+                self.reused[call.key] = reply
+            else:
+                self.made.append(reply)
+            self._raised.check(call.key, reply)
+            # Reading a reply now, while other calls are open, leaves less to do after the last.
+            for request in self._waiting.pop(call.key, ()):
+                request.verdict = self._read(request) if self.is_answered(request) else None
             return should_stop(call.key)
 
         # Another judge of this run may have made the same call since it was added.
@@ -75,8 +97,13 @@ class Batch:
             _log.info(
                 "Judge %s: %d stored replies, %d calls to make.", self.judge.name, len(self.reused), len(self.missing)
             )
-        if self.missing:
-            await self._source.make_calls(list(self.missing.values()), options, receive)
+        try:
+            if self.missing:
+                await self._source.make_calls(list(self.missing.values()), options, receive)
+        except MeasureError as error:
+            if case := next((each.query.case_id for each in self._waiting.get(error.call_key or "", ())), ""):
+                raise type(error)(f"Case {quoted(case)}: {error}", code=error.code) from None
+            raise
 
     def is_answered(self, request: Request) -> bool:
         return all(self.replies[key] is not None for key in request.keys)
@@ -85,12 +112,20 @@ class Batch:
         return [reply for key in request.keys if (reply := self.replies[key])]
 
     def verdict(self, request: Request) -> Verdict:
+        return request.verdict or self._read(request)
+
+    def reported_models(self) -> tuple[str, ...]:
+        return tuple(sorted({reply.model for reply in (*self.made, *self.reused.values())} - {""}))
+
+    def _read(self, request: Request) -> Verdict:
         replies = self.replies_to(request)
         assert len(replies) == len(request.keys), "only an answered request has a verdict"
         return self._source.verdict(request.query, replies)
 
-    def reported_models(self) -> tuple[str, ...]:
-        return tuple(sorted({reply.model for reply in (*self.made, *self.reused.values())} - {""}))
+    def _wait_for_replies(self, request: Request) -> None:
+        for key in request.keys:
+            if key in self.missing:
+                self._waiting.setdefault(key, []).append(request)
 
     def _reuse(self, key: str) -> bool:
         reply = None if key in self._set_aside else self._store.get(key)

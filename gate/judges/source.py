@@ -12,11 +12,13 @@ from gate.llm.reply import Reply
 class Query(NamedTuple):
     """One case to judge on one criterion.
 
-    `swapped` marks the second order of a pair. Probes set `draw` to ask again, and `reversed_levels`.
+    `case_id` is only for messages. `swapped` marks the second order of a pair.
+    Probes set `draw` to ask again, and `reversed_levels`.
     """
 
     criterion: Criterion
     row: Mapping[str, str]
+    case_id: str = ""
     swapped: bool = False
     draw: int = 0
     reversed_levels: bool = False

@@ -43,7 +43,7 @@ class Plan:
     def __init__(self, setup: CalibrationSetup, base: Base | None, options: CallOptions) -> None:
         judge, policy = setup.judge, setup.requirements.policy
         self.setup, self._store = setup, options.store
-        self.main = Batch(judge, options.store)
+        self.main = Batch(judge, options.store, max_raised=policy.max_unreadable)
         self.requests = {name: self.main.add_cases(name, _cases(setup, name)) for name in judge.criteria}
         if not options.offline:
             self._ask_again_if_withheld()
@@ -91,11 +91,11 @@ class Plan:
             unreadable = sum(bool(main.verdict(each).cause) for each in answered)
             if 100 * unreadable > limit * len(requests):
                 doubted += requests
-        for request in doubted:
-            main.ask_again_if_withheld(request)
+        main.ask_again_if_withheld(doubted)
 
     def _plan_base(self, judge: Judge) -> BasePlan:
-        batch, requests = self._batch(judge), {}
+        most_raised = self.setup.requirements.policy.max_unreadable
+        batch, requests = Batch(judge, self._store, self.main.replies, max_raised=most_raised), {}
         removed = [name for name in judge.criteria if name not in self.setup.judge.criteria]
         for name in self.setup.judge.criteria:
             cases = _cases(self.setup, name)
