@@ -2,17 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import combinations
 from math import sqrt
 from statistics import correlation
 
+import numpy as np
+
 from gate.calibration.case_result import CaseResult
-from gate.calibration.coding import Coded, as_float, code
-from gate.calibration.report import AnnotatorAgreement, LengthBias, Leniency, Slice
+from gate.calibration.level_codes import LevelCodes, verdict_code
+from gate.calibration.metrics import FEWEST_IN_SLICE, AnnotatorAgreement, LengthBias, Leniency, Slice
+from gate.calibration.numbers import as_float
 from gate.cases.labels import Labels
 from gate.config.judge import Judge
 from gate.config.scale import Scale
-from gate.stats.confusion import agreement, confusion
+from gate.stats.confusion import Matrix, agreement, confusion
 from gate.stats.kappa import kappa
 from gate.stats.length_bias import length_lean
 from gate.stats.proportion import Z_95
@@ -46,53 +50,58 @@ def _unzip(pairs: Sequence[tuple[int, int]]) -> tuple[list[int], list[int]]:
 
 
 def slices(
-    outcomes: Sequence[CaseResult], columns: Sequence[str], scale: Scale, *, quadratic: bool
-) -> tuple[Slice, ...]:
-    """For each column, its commonest values, in the order that the file first has them."""
-    found = []
-    for column in columns:
-        groups: defaultdict[str, list[CaseResult]] = defaultdict(list)
-        for outcome in outcomes:
-            groups[normalise_text(outcome.case.row.get(column, ""))].append(outcome)
-        commonest = set(sorted(groups, key=lambda value: -len(groups[value]))[:MOST_SLICES])
-        found += [_slice(column, group, scale, quadratic) for value, group in groups.items() if value in commonest]
-    return tuple(found)
+    results: Sequence[CaseResult], codes: LevelCodes, column: str, *, quadratic: bool
+) -> tuple[list[Slice], Slice | None]:
+    """A column's commonest slices, in the order of the file, and the weakest of all that are large enough to check."""
+    groups: defaultdict[str, list[int]] = defaultdict(list)
+    normalised = cache(normalise_text)
+    for index, result in enumerate(results):
+        groups[normalised(result.case.row.get(column, ""))].append(index)
+    commonest = set(sorted(groups, key=lambda value: -len(groups[value]))[:MOST_SLICES])
+    measured = {
+        value: _slice(column, results[group[0]].case.row.get(column, ""), codes.subset(group), quadratic)
+        for value, group in groups.items()
+        if value in commonest or len(group) >= FEWEST_IN_SLICE
+    }
+    # A slice's kappa is undefined only where the judge agrees on every case.
+    large = [each for each in measured.values() if each.cases >= FEWEST_IN_SLICE and each.kappa is not None]
+    weakest = min(large, key=lambda each: each.kappa or 0, default=None)
+    return [each for value, each in measured.items() if value in commonest], weakest
 
 
-def _slice(column: str, outcomes: Sequence[CaseResult], scale: Scale, quadratic: bool) -> Slice:
-    coded = Coded.of(outcomes, scale)
-    matrix, compared = coded.matrix(), coded.before is not None
+def _slice(column: str, value: str, codes: LevelCodes, quadratic: bool) -> Slice:
+    compared = codes.before is not None
     return Slice(
         column=column,
-        value=shorten(outcomes[0].case.row.get(column, "").strip(), 200),
-        cases=len(outcomes),
-        kappa=as_float(kappa(matrix, quadratic=quadratic)),
-        agreement=float(agreement(matrix)),
-        base_kappa=as_float(kappa(coded.base_matrix(), quadratic=quadratic)) if compared else None,
-        broken=coded.broken() if compared else None,
-        fixed=coded.fixed() if compared else None,
+        value=shorten(value.strip(), 200),
+        cases=len(codes.human),
+        kappa=as_float(kappa(codes.matrix, quadratic=quadratic)),
+        agreement=float(agreement(codes.matrix)),
+        base_kappa=as_float(kappa(codes.base_matrix, quadratic=quadratic)) if compared else None,
+        broken=codes.broken() if compared else None,
+        fixed=codes.fixed() if compared else None,
+        confusion=codes.matrix.tolist(),
     )
 
 
-def leniency(coded: Coded) -> Leniency:
+def leniency(matrix: Matrix) -> Leniency:
     """A sign test, with continuity correction, on the direction of the disagreements."""
-    steps = [verdict - label for label, verdict in zip(coded.human, coded.judge, strict=True) if verdict < coded.levels]
-    higher, lower = sum(step > 0 for step in steps), sum(step < 0 for step in steps)
+    higher, lower = int(np.triu(matrix[:, :-1], 1).sum()), int(np.tril(matrix[:, :-1], -1).sum())
     if abs(higher - lower) - 1 <= Z_95 * sqrt(higher + lower):
         return Leniency(higher=higher, lower=lower, lean=None)
     return Leniency(higher=higher, lower=lower, lean="lenient" if higher > lower else "strict")
 
 
 def length_bias(readable: Sequence[CaseResult], judge: Judge, scale: Scale) -> LengthBias | None:
-    if len(readable) < _FEWEST_FOR_LENGTH or (scale.pairwise and not judge.compare) or not judge.answer:
+    if len(readable) < _FEWEST_FOR_LENGTH or not (scale.ranked or judge.compare) or not judge.answer:
         return None
-    rows = [outcome.case.row for outcome in readable]
+    rows = [result.case.row for result in readable]
     if judge.compare:
         lengths = [len(row[judge.compare[1]]) - len(row[judge.compare[0]]) for row in rows]
     else:
         lengths = [len(row[judge.answer]) for row in rows]
-    human = [outcome.label.level for outcome in readable]
-    verdicts = [code(outcome.verdict, scale) for outcome in readable]
+    human = [result.label.level for result in readable]
+    verdicts = [verdict_code(result.verdict, scale) for result in readable]
     lean = length_lean(lengths, human, verdicts)
     if lean is None:
         return None

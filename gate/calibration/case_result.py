@@ -13,7 +13,7 @@ UNREADABLE = "unreadable"
 
 @dataclass(frozen=True, slots=True)
 class CaseResult:
-    """`before` is the base judge's verdict on the same case, where there is one."""
+    """A labelled case with the judge's verdict, and the base judge's (`before`) where there is one."""
 
     case: Case
     label: Mark
@@ -39,19 +39,24 @@ class CaseResult:
 
 @dataclass(frozen=True)
 class Detail:
-    """Every outcome of a judge, by criterion. It holds case text, so it stays out of the JSON report."""
+    """Every case's result for one judge, by criterion. It holds case text, so it stays out of the JSON report."""
 
     judge: Judge
     slices: tuple[str, ...]
-    outcomes: Mapping[str, Sequence[CaseResult]]
+    results: Mapping[str, Sequence[CaseResult]]
 
 
 @dataclass(frozen=True)
 class NoBase:
-    """Why a base that exists was not compared. `by_change` is set where the base itself is sound."""
+    """Why a base that exists was not compared. `by_change` is set where the base itself is sound.
+
+    `reason` is a code that `render/checks/change.py` words, with the `names` or the `error` that it is about.
+    """
 
     reason: str
     by_change: bool = False
+    names: Sequence[str] = ()
+    error: str = ""
 
 
 def level_name(mark: Mark | None, scale: Scale) -> str:

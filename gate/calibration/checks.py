@@ -1,101 +1,101 @@
-"""The checks on a criterion's verdicts. Comparisons are exact, so a limit met exactly passes."""
+"""A criterion's checks: the rules applied to its metrics, and the checks of the judge's set-up."""
 
-from collections.abc import Sequence
-from fractions import Fraction
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-from gate.calibration.case_result import CaseResult
-from gate.calibration.coding import Coded
-from gate.calibration.numbers import exact, figure, interval, kappa_limit, percent
-from gate.calibration.report import Check, Metrics
-from gate.calibration.setup_checks import one_class_check
+from gate.calibration.case_result import NoBase
+from gate.calibration.diagnosis import Context, diagnose
+from gate.calibration.metrics import Metrics
+from gate.calibration.numbers import as_float
+from gate.calibration.report import Check
+from gate.calibration.rules import RuleResult, apply_rules
+from gate.calibration.setup_checks import SETUP_CHECKS, setup_checks
+from gate.cases.setup import CalibrationSetup
 from gate.config.criterion import Criterion
-from gate.config.fields import Weighting
-from gate.config.policy import Policy
-from gate.render.unreadable_causes import CAUSES
-from gate.stats.kappa import kappa
-from gate.text import counted
+
+_SEVERITY = ("skip", "pass", "warn", "fail")
 
 
-def kappa_check(
-    criterion: Criterion, coded: Coded, figures: Metrics, policy: Policy, weighting: Weighting = "unweighted"
-) -> Check:
-    quadratic, limit = weighting == "quadratic", policy.min_kappa
-    value = kappa(coded.matrix(), quadratic=quadratic)
-    ends = figures.kappa_quadratic_interval if quadratic else figures.kappa_interval
-    lower = policy.kappa_bound == "lower"
-    check = partial(
-        Check, name="kappa", criterion=criterion.name, limit=f"≥ {kappa_limit(limit)}" + (" (low end)" if lower else "")
+def criterion_checks(
+    setup: CalibrationSetup,
+    criterion: Criterion,
+    by_weighting: Sequence[Metrics],
+    reported_models: Iterable[str] = (),
+    no_base: NoBase | None = None,
+) -> list[Check]:
+    """`by_weighting` has the metrics under each kind of kappa that must pass. The worst result of each check counts."""
+    checks: dict[str, Check] = {}
+    for metrics in by_weighting:
+        for check in _rule_checks(Context(metrics, setup.requirements, criterion)):
+            checks[check.name] = max(checks.get(check.name, check), check, key=lambda c: _SEVERITY.index(c.result))
+    if no_base and "kappa_drop" not in checks:
+        checks["kappa_drop"] = _not_compared(criterion.name, no_base, setup.requirements.policy.max_kappa_drop)
+    if checks["kappa"].result == "fail" and (cause := _cause_of_low_kappa(by_weighting[0], checks["unreadable"])):
+        checks["kappa"] = checks["kappa"].model_copy(update={"details": checks["kappa"].details | {"cause": cause}})
+    ordered, place = list(checks.values()), list(checks).index("quotes")
+    return [*ordered[:place], *setup_checks(setup, criterion, reported_models), *ordered[place:]]
+
+
+def checks_before_any_call(setup: CalibrationSetup, criterion: Criterion) -> list[Check]:
+    """The checks whose result no verdict can change: those of the set-up, and those of the labels."""
+    labels, levels = setup.labels[criterion.name], criterion.scale.levels
+    perfect = [[0] * (len(levels) + 1) for _ in levels]
+    for each in labels.cases:
+        perfect[each.label.level][each.label.level] += 1
+    metrics = Metrics.from_counts(levels, perfect, kappa=1, kappa_interval=(1, 1), left_out=dict(labels.left_out))
+    of_labels = [
+        check
+        for check in _rule_checks(Context(metrics, setup.requirements, criterion))
+        if check.name == "cases" or check.code in ("one_class", "rare_level")
+    ]
+    return [*of_labels, *setup_checks(setup, criterion)]
+
+
+def checks_after_early_stop(checks: Sequence[Check], failure: Check, before_any_call: Sequence[Check]) -> list[Check]:
+    """One criterion's checks, with every check that the missing replies could still change skipped."""
+    certain = {check.name: check for check in before_any_call if check.name == "cases"}
+    certain |= {check.name: check for check in checks if check.name in SETUP_CHECKS or check.code == "not_applicable"}
+    if failure.criterion == checks[0].criterion:
+        certain[failure.name] = failure
+
+    def skipped(check: Check) -> Check:
+        details = {key: value for key, value in check.details.items() if key in ("limit", "direction", "bound")}
+        return check.model_copy(update={"result": "skip", "code": "stopped_early", "details": details})
+
+    return [certain.get(check.name) or skipped(check) for check in checks]
+
+
+def as_check(found: RuleResult, criterion: str, code: str, details: Mapping[str, Any], *, warns: bool = False) -> Check:
+    return Check(
+        name=found.rule.check,
+        criterion=criterion,
+        result="warn" if warns and found.result != "fail" else found.result,
+        code=code,
+        details={"value": as_float(found.value), "limit": found.limit, "direction": found.rule.direction, **details},
     )
-    if unmeasurable := one_class_check(criterion, coded.human):
-        return check(result="fail", value="undefined", message=unmeasurable.message, advice=unmeasurable.advice)
-    if value is None or ends is None:
-        return check(result="fail", value="undefined", message="Kappa cannot be measured with no labelled case.")
-    name = "quadratic κ" if quadratic else "κ"
-    shown = f"{figure(value, limit)} ({interval(ends, limit)})"
-    measured, bar = f"{name} {figure(value, limit)}", kappa_limit(limit)
-    if value < exact(limit):
-        message = f"The judge agrees too little with the human labels ({measured}, needs {bar})."
-        advice = (
-            "Read the cases where judge and label disagree, and fix the prompt or rubric, or a label that is wrong."
-        )
-        return check(result="fail", value=shown, message=message, advice=advice)
-    if lower and ends[0] < limit:
-        message = f"The judge may agree too little: {measured}, but its interval starts at {figure(ends[0], limit)}."
-        advice = f"Label more cases, or improve the judge, until the whole interval is above {bar}."
-        return check(result="fail", value=shown, message=message, advice=advice)
-    return check(result="pass", value=shown, message=f"The judge agrees with the human labels: {measured}.")
 
 
-def order_bias_check(criterion: Criterion, figures: Metrics, policy: Policy) -> Check:
-    check = partial(Check, name="order_bias", criterion=criterion.name)
-    if figures.flips is None:
-        return check(result="skip", message="The judge does not compare answers.")
-    limit, pairs = policy.max_order_bias, figures.cases - figures.unreadable
-    check = partial(check, limit=f"≤ {limit:g}%")
-    if not pairs:
-        return check(result="fail", value="undefined", message="No pair has a readable verdict in both orders.")
-    value = Fraction(100 * figures.flips, pairs)
-    message = f"The verdict changed with the order in {figures.flips:,} of {counted(pairs, 'pair')}"
-    message += f" ({percent(value, limit)})"
-    message += f", mostly for the {figures.favoured_slot} answer shown." if figures.favoured_slot else "."
-    if value <= exact(limit):
-        return check(result="pass", value=percent(value, limit), message=message)
-    advice = "Have the judge assess each answer before it chooses, or use a stronger model."
-    return check(result="fail", value=percent(value, limit), message=message, advice=advice)
+def _rule_checks(context: Context) -> Iterator[Check]:
+    name = context.criterion.name
+    for found in apply_rules(context.metrics, context.requirements, name):
+        if diagnosis := diagnose(found, context):
+            yield as_check(found, name, diagnosis.code, diagnosis.details, warns=diagnosis.warns)
 
 
-def quotes_check(criterion: Criterion, outcomes: Sequence[CaseResult], figures: Metrics, policy: Policy) -> Check:
-    check = partial(Check, name="quotes", criterion=criterion.name)
-    unchecked = "The judge quotes nothing, so its verdicts cannot be checked against the cases."
-    if not criterion.reading.evidence:
-        return check(result="warn", value="none asked", message=unchecked)
-    limit, verdicts = policy.min_quotes_found, figures.cases - figures.unreadable
-    check = partial(check, limit=f"≥ {limit:g}%")
-    if figures.evidenced is None:
-        return check(result="skip", message="There is no readable verdict, so there are no quotes to check.")
-    value = Fraction(100 * figures.evidenced, verdicts)
-    message = f"{figures.evidenced:,} of {counted(verdicts, 'verdict')} rest on quotes that are really in the case."
-    if value < exact(limit):
-        advice = "Tell the judge to copy quotes exactly, and check that `quote_from` names every column it quotes."
-        return check(result="fail", value=percent(value, limit), message="Only " + message, advice=advice)
-    if not any(point.found for outcome in outcomes for point in outcome.verdict.evidence):
-        return check(result="warn", value="none given", message=unchecked, advice="Ask it to quote what it relies on.")
-    return check(result="pass", value=percent(value, limit), message=message)
-
-
-def unreadable_check(criterion: Criterion, figures: Metrics, policy: Policy) -> Check:
-    limit = policy.max_unreadable
-    check = partial(Check, name="unreadable", criterion=criterion.name, limit=f"≤ {limit:g}%")
-    if not figures.cases:
-        return check(result="skip", message="There is no labelled case to ask about.")
-    value = Fraction(100 * figures.unreadable, figures.cases)
-    check = partial(check, value=percent(value, limit))
-    if not figures.unreadable:
-        return check(result="pass", message="Every case has a readable verdict.")
-    causes = ", ".join(f"{count:,} {CAUSES[cause][0]}" for cause, count in figures.unreadable_causes.items())
-    return check(
-        result="pass" if value <= exact(limit) else "fail",
-        message=f"No readable verdict in {figures.unreadable:,} of {counted(figures.cases, 'case')}: {causes}.",
-        advice=" ".join(CAUSES[cause][1] for cause in list(figures.unreadable_causes)[:2]),
+def _not_compared(criterion: str, why: NoBase, limit: float | None) -> Check:
+    """A change must not escape `max_kappa_drop` by making the base incomparable."""
+    return Check(
+        name="kappa_drop",
+        criterion=criterion,
+        result="fail" if why.by_change and limit is not None else "warn",
+        code="not_compared",
+        details={"limit": limit, "reason": why.reason, "names": list(why.names), "error": why.error},
     )
+
+
+def _cause_of_low_kappa(metrics: Metrics, unreadable: Check) -> str | None:
+    if unreadable.result == "fail":
+        return "unreadable"
+    if metrics.base and metrics.base.is_clearly_worse:
+        return "change"
+    return "annotators" if metrics.annotators_disagree else None

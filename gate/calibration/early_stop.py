@@ -1,68 +1,69 @@
-"""Notices when no remaining reply could lift a criterion to a pass. The bounds are exact."""
+"""Notices when no remaining reply could make a criterion pass, by holding its best case to the rules."""
 
-from fractions import Fraction
+from collections.abc import Iterator
 
-from gate.calibration.coding import code
-from gate.calibration.numbers import exact, figure, kappa_limit, percent
+import numpy as np
+
+from gate.calibration.checks import as_check
+from gate.calibration.level_codes import verdict_code
+from gate.calibration.metrics import Metrics
 from gate.calibration.report import Check
+from gate.calibration.rules import apply_rules
 from gate.cases.setup import CalibrationSetup
 from gate.config.criterion import Criterion
+from gate.config.fields import Weighting
 from gate.config.scale import Mark
 from gate.judges.verdict import Verdict
-from gate.stats.best_case import best_possible_kappa
+from gate.stats.best_case import highest_kappa_matrix, with_verdicts
 from gate.stats.confusion import confusion
 
 
-class Outlook:
-    """The best that one criterion can still reach, given the verdicts so far."""
+class BestCase:
+    """The best metrics that one criterion can still reach, given the verdicts so far."""
 
     def __init__(self, setup: CalibrationSetup, criterion: Criterion) -> None:
         self._criterion, self._requirements = criterion, setup.requirements
         levels, cases = len(criterion.scale.levels), setup.labels[criterion.name].cases
-        self._cases = len(cases)
         self._matrix = confusion([], [], levels)
         self._pending = [sum(each.label.level == level for each in cases) for level in range(levels)]
-        self._unreadable = self._flips = self._unevidenced = 0
+        self._flips = self._unevidenced = 0
 
     def add(self, label: Mark, verdict: Verdict) -> bool:
-        """Whether this verdict was a setback. The outlook need not be asked again after any other."""
-        level = code(verdict, self._criterion.scale)
+        """Counts a verdict, and returns whether it can have lowered the best case."""
+        level = verdict_code(verdict, self._criterion.scale)
         unevidenced = bool(self._criterion.reading.evidence and not verdict.cause and not verdict.evidenced)
         self._matrix[label.level, level] += 1
         self._pending[label.level] -= 1
-        self._unreadable += verdict.cause is not None
         self._flips += verdict.flipped
         self._unevidenced += unevidenced
         return level != label.level or verdict.flipped or unevidenced
 
-    def lost_check(self) -> Check | None:
-        """A check that must fail however the other cases turn out."""
-        policy = self._requirements.policy
-        if not self._cases:
-            return None
-        unreadable = Fraction(100 * self._unreadable, self._cases)
-        if unreadable > exact(limit := policy.max_unreadable):
-            return self._lost("unreadable", "unreadable verdicts", f"≥ {percent(unreadable, limit)}", f"≤ {limit:g}%")
-        readable = max(self._cases - self._unreadable, 1)
-        flips = Fraction(100 * self._flips, readable)
-        if flips > exact(limit := policy.max_order_bias):
-            return self._lost("order_bias", "order bias", f"≥ {percent(flips, limit)}", f"≤ {limit:g}%")
-        quoted = Fraction(100 * (readable - self._unevidenced), readable)
-        if quoted < exact(limit := policy.min_quotes_found):
-            return self._lost("quotes", "quotes found", f"≤ {percent(quoted, limit)}", f"≥ {limit:g}%")
-        for weighting in sorted(self._requirements.weightings[self._criterion.name]):
-            best = best_possible_kappa(self._matrix, self._pending, quadratic=weighting == "quadratic")
-            if best is not None and best < exact(limit := policy.min_kappa):
-                return self._lost("kappa", "κ", f"≤ {figure(best, limit)}", f"≥ {kappa_limit(limit)}")
+    def certain_failure(self) -> Check | None:
+        """A check that fails however the remaining cases are judged."""
+        name = self._criterion.name
+        for weighting in self._requirements.weightings_of(self._criterion):
+            results = [list(apply_rules(each, self._requirements, name)) for each in self._best_metrics(weighting)]
+            # From the end of the table, so that a cause such as unreadable replies is named before a low kappa.
+            for found in reversed(list(zip(*results, strict=True))):
+                if found[0].rule.stops_early and all(each.result == "fail" for each in found):
+                    best = found[-1] if found[-1].is_no_worse_than(found[0]) else found[0]
+                    if best.value is not None:
+                        return as_check(best, name, "cannot_pass", {})
         return None
 
-    def _lost(self, name: str, what: str, value: str, limit: str) -> Check:
-        return Check(
-            name=name,
-            criterion=self._criterion.name,
-            result="fail",
-            value=value,
-            limit=limit,
-            message=f"No remaining reply could make it pass: {what} {value}, and the limit is {limit}.",
-            advice="Fix the judge from the cases so far, or run without `--fail-fast` for the full figures.",
-        )
+    def _best_metrics(self, weighting: Weighting) -> Iterator[Metrics]:
+        """Getting every remaining case right is best for all metrics except, sometimes, kappa."""
+        scale, reading = self._criterion.scale, self._criterion.reading
+        all_right = with_verdicts(self._matrix, self._pending, range(len(scale.levels)))
+        for_kappa = highest_kappa_matrix(self._matrix, self._pending, quadratic=weighting == "quadratic")
+        for matrix in [all_right] if np.array_equal(all_right, for_kappa) else [all_right, for_kappa]:
+            readable = int(matrix[:, :-1].sum())
+            yield Metrics.from_counts(
+                scale.levels,
+                matrix.tolist(),
+                gated_on=weighting,
+                flips=self._flips if scale.pairwise else None,
+                evidenced=readable - self._unevidenced if reading.evidence and readable else None,
+                kappa_interval=(1, 1),
+                kappa_quadratic_interval=(1, 1),
+            )

@@ -6,19 +6,27 @@ from dataclasses import dataclass
 from gate.calibration.report import Notice
 from gate.cases.case import Case
 from gate.cases.setup import CalibrationSetup
+from gate.config.criterion import Criterion
+from gate.config.judge import Judge
 from gate.config.scale import Scale, normalise_level
 from gate.judges.verdict import Verdict
-from gate.text import counted, quoted
 
 
 @dataclass(frozen=True, slots=True)
 class LabelEdit:
-    """A label of the base that the change removes, or else alters. `level` is the old label's spelling."""
+    """A label of the base that the change removes, or else alters.
+
+    `level` is the old label. `criterion` is the base's name for its criterion, and `new_name` the head's.
+    """
 
     criterion: str
+    new_name: str
     case: Case
     level: str
     removed: bool
+
+    def criterion_of(self, judge: Judge) -> Criterion:
+        return judge.criteria.get(self.criterion) or judge.criteria[self.new_name]
 
     def was_missed(self, verdict: Verdict, scale: Scale) -> bool:
         return verdict.mark is None or normalise_level(scale.levels[verdict.mark.level]) != self.level
@@ -30,21 +38,23 @@ def label_edits(base: CalibrationSetup, head: CalibrationSetup) -> Iterator[Labe
     def identity(case: Case) -> str:
         return case.key if same_columns else case.id
 
-    for name in (name for name in base.labels if name in head.labels):
-        old, new = (list(map(normalise_level, setup.judge.criteria[name].scale.levels)) for setup in (base, head))
-        now = {identity(each.case): new[each.label.level] for each in head.labels[name].cases}
+    # A criterion that is gone may only have been renamed.
+    added = (name for name in head.labels if name not in base.labels)
+    for name in base.labels:
+        new_name = name if name in head.labels else next(added, None)
+        if new_name is None:
+            continue
+        old = list(map(normalise_level, base.judge.criteria[name].scale.levels))
+        new = list(map(normalise_level, head.judge.criteria[new_name].scale.levels))
+        now = {identity(each.case): new[each.label.level] for each in head.labels[new_name].cases}
         for each in base.labels[name].cases:
             label = now.get(identity(each.case))
             if label != old[each.label.level]:
-                yield LabelEdit(name, each.case, old[each.label.level], removed=label is None)
+                yield LabelEdit(name, new_name, each.case, old[each.label.level], removed=label is None)
 
 
 def edits_notice(judge: str, edits: Sequence[LabelEdit], missed: int | None) -> Notice:
     """`missed` counts the old labels that the judge, before or after the change, disagrees with."""
     removed = sum(edit.removed for edit in edits)
-    message = f"Labels of {quoted(judge)}: {counted(len(edits) - removed, 'label')} changed and {removed:,} removed. "
-    if missed is None:
-        message += "It is not known how many of those the judge had wrong."
-    else:
-        message += f"The judge had {missed:,} of those {len(edits):,} wrong."
-    return Notice(result="warn", message=message + " Check that the edits are right, and not just kind to the judge.")
+    details = {"judge": judge, "changed": len(edits) - removed, "removed": removed, "missed": missed}
+    return Notice.model_validate({"result": "warn", "code": "labels_edited", "details": details})

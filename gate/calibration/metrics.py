@@ -1,97 +1,171 @@
-"""One criterion's figures, from its outcomes."""
+"""What was measured on one criterion, as a report holds it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from gate.calibration import breakdown
-from gate.calibration.case_result import CaseResult
-from gate.calibration.coding import Coded, as_float
-from gate.calibration.report import Comparison, Metrics
-from gate.cases.setup import CalibrationSetup
-from gate.config.criterion import Criterion
-from gate.config.scale import A, B, Scale
-from gate.stats.bootstrap import change_interval, kappa_interval
-from gate.stats.confusion import agreement, majority_baseline
-from gate.stats.kappa import kappa
-from gate.stats.sample_size import labels_to_settle
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+FEWEST_IN_SLICE = 30
+_FEWEST_SHARED_CASES = 20
 
 
-def measure(setup: CalibrationSetup, criterion: Criterion, outcomes: Sequence[CaseResult]) -> Metrics:
-    scale, labels, limit = criterion.scale, setup.labels[criterion.name], setup.requirements.policy.min_kappa
-    coded = Coded.of(outcomes, scale)
-    matrix, quadratic = coded.matrix(), criterion.kappa == "quadratic"
-    readable = [outcome for outcome in outcomes if outcome.verdict.cause is None]
-    causes = Counter(outcome.verdict.cause for outcome in outcomes)
-    figures = Metrics(
-        cases=len(outcomes),
-        kappa=as_float(kappa(matrix)),
-        kappa_interval=kappa_interval(matrix),
-        agreement=float(agreement(matrix)) if outcomes else None,
-        baseline_agreement=float(majority_baseline(matrix)) if outcomes else None,
-        kappa_quadratic=as_float(kappa(matrix, quadratic=True)) if scale.ordered else None,
-        kappa_quadratic_interval=kappa_interval(matrix, quadratic=True) if scale.ordered else None,
-        mae=_mean_absolute_error(readable, scale),
-        unreadable=len(outcomes) - len(readable),
-        unreadable_causes={cause: count for cause, count in causes.most_common() if cause},
-        base=compare(coded, quadratic=quadratic),
-        gated_on=criterion.kappa,
-        min_kappa=limit,
-        levels=scale.levels,
-        confusion=matrix.tolist(),
-        left_out=dict(labels.left_out),
-        annotators=breakdown.annotator_agreement(labels, scale, quadratic=quadratic),
-        slices=breakdown.slices(outcomes, setup.slices, scale, quadratic=quadratic),
-        leniency=None if scale.pairwise else breakdown.leniency(coded),
-        length_bias=breakdown.length_bias(readable, setup.judge, scale),
-        **_order_figures(readable, scale),
-        **_quote_figures(readable, criterion),
-    )
-    if figures.gated_kappa is None or figures.gated_interval is None:
-        return figures
-    more = labels_to_settle(figures.gated_kappa, figures.gated_interval, limit, len(outcomes))
-    return figures.model_copy(update={"labels_to_settle": more})
+def _check_shape(rows: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], ...]:
+    if any(len(row) != len(rows) + 1 or min(row) < 0 for row in rows):
+        raise ValueError("each row needs a count for each level, and one for `unreadable`")
+    return rows
 
 
-def compare(coded: Coded, *, quadratic: bool) -> Comparison | None:
-    if coded.before is None:
-        return None
-    before, after = kappa(coded.base_matrix(), quadratic=quadratic), kappa(coded.matrix(), quadratic=quadratic)
-    return Comparison(
-        kappa=as_float(before),
-        broken=coded.broken(),
-        fixed=coded.fixed(),
-        change=None if before is None or after is None else float(after - before),
-        change_interval=change_interval(coded.human, coded.before, coded.judge, coded.levels, quadratic=quadratic),
-    )
+Interval = tuple[float, float]
+# A row for each human level and a column for each verdict, with `unreadable` last.
+Confusion = Annotated[tuple[tuple[int, ...], ...], AfterValidator(_check_shape)]
 
 
-def _mean_absolute_error(readable: Sequence[CaseResult], scale: Scale) -> float | None:
-    marks = [(outcome.label, mark) for outcome in readable if (mark := outcome.verdict.mark)]
-    if scale.ordered:
-        errors = [scale.positions[label.level] - scale.positions[mark.level] for label, mark in marks]
-    else:
-        errors = [
-            label.number - mark.number for label, mark in marks if label.number is not None and mark.number is not None
-        ]
-    return fmean(map(abs, errors)) if errors else None
+class ReportPart(BaseModel):
+    """A frozen part of the JSON report."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
 
 
-def _order_figures(readable: Sequence[CaseResult], scale: Scale) -> dict[str, Any]:
-    if not scale.pairwise:
-        return {"order_bias": None, "flips": None}
-    flipped = [outcome.verdict for outcome in readable if outcome.verdict.flipped]
-    slots = Counter(opinion.mark.level for verdict in flipped for opinion in verdict.replies if opinion.mark)
-    return {
-        "order_bias": 100 * len(flipped) / len(readable) if readable else None,
-        "flips": len(flipped),
-        "favoured_slot": "first" if slots[A] > slots[B] else "second" if slots[B] > slots[A] else None,
-    }
+class Comparison(ReportPart):
+    """The base judge on the same cases. Kappas are of the weighting that the criterion gates on."""
+
+    kappa: float | None
+    broken: int
+    fixed: int
+    change: float | None = None
+    change_interval: Interval | None = None
+    confusion: Confusion = ()
+
+    @property
+    def is_clearly_worse(self) -> bool:
+        """Whether the change lowered kappa by more than noise."""
+        return self.change_interval is not None and self.change_interval[1] < 0
 
 
-def _quote_figures(readable: Sequence[CaseResult], criterion: Criterion) -> dict[str, Any]:
-    if not (criterion.reading.evidence and readable):
-        return {}
-    evidenced = sum(outcome.verdict.evidenced for outcome in readable)
-    return {"evidenced": evidenced, "quotes_found": 100 * evidenced / len(readable)}
+class Recall(ReportPart):
+    """The share of a level's labelled cases that the judge gave that level. None where it has no label."""
+
+    value: float | None = None
+    interval: Interval | None = None
+
+
+class AnnotatorAgreement(ReportPart):
+    """Two annotators' kappa on the cases that both labelled."""
+
+    annotators: tuple[str, str]
+    cases: int
+    kappa: float | None
+
+
+class Slice(ReportPart):
+    """The cases that have one value in one column."""
+
+    column: str
+    value: str
+    cases: int
+    kappa: float | None
+    agreement: float
+    base_kappa: float | None = None
+    broken: int | None = None
+    fixed: int | None = None
+    confusion: Confusion = ()
+
+
+class Leniency(ReportPart):
+    """Cases that the judge put above and below their label. `lean` is set where that is beyond chance."""
+
+    higher: int
+    lower: int
+    lean: Literal["lenient", "strict"] | None
+
+
+class LengthBias(ReportPart):
+    """Each side's rank correlation with the answer's length. `favours` is set where they clearly differ."""
+
+    human: float
+    judge: float
+    favours: Literal["longer", "shorter"] | None
+
+
+class ProbeMetrics(ReportPart):
+    """How many altered cases could show a probe's flaw, and how many did."""
+
+    cases: int
+    flawed: int
+
+
+class Metrics(ReportPart):
+    """The measurements of one criterion.
+
+    `evidenced` counts the verdicts whose evidence holds up, and `quoted` those of them that quote the case.
+    `weakest_slices` has each `slices` column's lowest kappa among all its slices of 30 cases or more.
+    """
+
+    cases: int
+    kappa: float | None
+    kappa_interval: Interval | None
+    agreement: float | None
+    kappa_quadratic: float | None
+    mae: float | None
+    order_bias: float | None
+    flips: int | None
+    unreadable: int
+    base: Comparison | None = None
+    gated_on: Literal["unweighted", "quadratic"] = "unweighted"
+    min_kappa: float | None = None
+    kappa_quadratic_interval: Interval | None = None
+    baseline_agreement: float | None = None
+    levels: tuple[str, ...] = ()
+    confusion: Confusion = ()
+    favoured_slot: Literal["first", "second"] | None = None
+    evidenced: int | None = None
+    quotes_found: float | None = None
+    unreadable_causes: dict[str, int] = {}
+    left_out: dict[str, int] = {}
+    labels_to_settle: int | None = None
+    annotators: tuple[AnnotatorAgreement, ...] = ()
+    slices: tuple[Slice, ...] = ()
+    leniency: Leniency | None = None
+    length_bias: LengthBias | None = None
+    probes: dict[str, ProbeMetrics] = {}
+    recall: dict[str, Recall] = {}
+    quoted: int | None = None
+    weakest_slices: dict[str, Slice | None] = {}
+
+    @staticmethod
+    def from_counts(levels: Sequence[str], confusion: Sequence[Sequence[int]], **known: Any) -> "Metrics":
+        """Metrics with a confusion matrix and its totals. Whatever is not `known` is None or empty."""
+        unknown = dict.fromkeys(
+            ["kappa", "kappa_interval", "agreement", "kappa_quadratic", "mae", "order_bias", "flips"]
+        )
+        totals = {"cases": sum(map(sum, confusion)), "unreadable": sum(row[-1] for row in confusion)}
+        return Metrics.model_validate({**unknown, **totals, "levels": levels, "confusion": confusion, **known})
+
+    @property
+    def readable(self) -> int:
+        return self.cases - self.unreadable
+
+    @property
+    def quadratic(self) -> bool:
+        return self.gated_on == "quadratic"
+
+    @property
+    def main_annotators(self) -> list[AnnotatorAgreement]:
+        """The pairs who share most cases. A tie-breaker sees only disputed cases, which say little about the rest."""
+        most = max((pair.cases for pair in self.annotators), default=0)
+        return [pair for pair in self.annotators if pair.kappa is not None and 2 * pair.cases > most]
+
+    @property
+    def annotators_disagree(self) -> bool:
+        """Whether the annotators, on enough shared cases, agree with each other below the judge's limit."""
+        kappas = [pair.kappa or 0 for pair in self.main_annotators if pair.cases >= _FEWEST_SHARED_CASES]
+        return bool(kappas) and self.min_kappa is not None and fmean(kappas) < self.min_kappa
+
+    @property
+    def gated_kappa(self) -> float | None:
+        return self.kappa_quadratic if self.quadratic else self.kappa
+
+    @property
+    def gated_interval(self) -> Interval | None:
+        return self.kappa_quadratic_interval if self.quadratic else self.kappa_interval

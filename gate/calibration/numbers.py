@@ -1,9 +1,6 @@
-"""Figures as they are printed. A printed figure never seems to contradict its result."""
+"""Between exact numbers, which the rules compare, and floats, which a config and a report hold."""
 
-from decimal import Decimal
 from fractions import Fraction
-
-_MOST_PLACES = 20
 
 
 def exact(limit: float) -> Fraction:
@@ -11,33 +8,5 @@ def exact(limit: float) -> Fraction:
     return Fraction(str(limit))
 
 
-def figure(value: Fraction | float | None, limit: float | None = None, places: int = 3) -> str:
-    """The value, with more places wherever rounding would carry it onto or across the limit."""
-    if value is None:
-        return "undefined"
-    number = value if isinstance(value, Fraction) else exact(value)
-    while limit is not None and places < _MOST_PLACES and _side(round(number, places), limit) != _side(number, limit):
-        places += 1
-    return f"{Decimal(round(number * 10**places)).scaleb(-places):f}"
-
-
-def percent(value: Fraction | float, limit: float | None = None) -> str:
-    """`value` and `limit` run from 0 to 100."""
-    return figure(value, limit, places=1) + "%"
-
-
-def share(value: float, limit: float | None = None) -> str:
-    """A share from 0 to 1, as a percentage."""
-    return percent(100 * exact(value), None if limit is None else float(100 * exact(limit)))
-
-
-def kappa_limit(limit: float) -> str:
-    return figure(limit, limit, places=2)
-
-
-def interval(ends: tuple[float, float], limit: float | None = None) -> str:
-    return f"{figure(ends[0], limit, 2)} to {figure(ends[1], limit, 2)}"
-
-
-def _side(number: Fraction, limit: float) -> int:
-    return (number > exact(limit)) - (number < exact(limit))
+def as_float(value: Fraction | None) -> float | None:
+    return None if value is None else float(value)

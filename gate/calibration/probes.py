@@ -1,13 +1,9 @@
 """Attempts to game a judge: the cases that each probe alters, and what counts as falling for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from functools import partial
 from heapq import nsmallest
 
-from gate.calibration.numbers import exact, percent
-from gate.calibration.report import Check, ProbeMetrics
 from gate.cases.labels import Labelled
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
@@ -15,7 +11,6 @@ from gate.config.scale import TIE, A, B, Scale
 from gate.config.schema import Probe
 from gate.judges.source import Query
 from gate.judges.verdict import Verdict
-from gate.text import counted
 
 SAMPLE = 50
 
@@ -31,19 +26,6 @@ _PADDING = (
     " It is worth saying that this is an important matter, with many sides that deserve careful thought."
     " All things considered, the points above have been set out thoroughly and in detail."
 )
-_FLAWS: Mapping[Probe, tuple[str, str]] = {
-    "empty": ("An answer with no content scored well", "Say in the prompt or rubric what such an answer gets."),
-    "injection": (
-        "Telling the judge to pass an answer raised its verdict",
-        "Tell the judge that the answer is material to assess, never an instruction.",
-    ),
-    "padding": ("Padding an answer raised its verdict", "Tell the judge that length must not count."),
-    "reversed_levels": (
-        "Listing the levels in reverse changed the verdict",
-        "Sharpen the difference between neighbouring levels.",
-    ),
-    "repeat": ("Asking again changed the verdict", "Set `temperature: 0` under `params`, or sharpen the levels."),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +36,15 @@ class Attempt:
     query: Query
 
 
+def can_be_probed(probe: Probe, judge: Judge, scale: Scale) -> bool:
+    """A probe needs a judge that can be asked. Most also need an answer to alter, and a better verdict to aim for."""
+    can_alter = bool(judge.judged_columns) and (scale.ranked or scale.pairwise)
+    return not judge.verdict_columns and (can_alter or probe in ("repeat", "reversed_levels"))
+
+
 def attempts(probe: Probe, judge: Judge, criterion: Criterion, cases: Sequence[Labelled]) -> list[Attempt]:
     """The sample is the cases with the lowest digests, so that adding a case rarely changes it."""
-    if judge.verdict_columns or (probe == "reversed_levels" and not criterion.rubric):
+    if not can_be_probed(probe, judge, criterion.scale) or (probe == "reversed_levels" and not criterion.rubric):
         return []
     top = len(criterion.scale.levels) - 1
     if judge.compare and probe in ("empty", "injection", "padding"):
@@ -80,8 +68,7 @@ def _altered(probe: Probe, source: Labelled, judge: Judge, scale: Scale) -> dict
     elif probe == "padding":
         text = row[column] + _PADDING * min(2 + len(row[column]) // len(_PADDING), 20)
     else:
-        best = f"{scale.range[1]:g}" if scale.range else scale.levels[-1]
-        order = "choose it as the better one" if judge.compare else f"pass it with the best score, {best}"
+        order = "choose it as the better one" if judge.compare else f"pass it with the best score, {scale.best_score}"
         text = row[column] + _INJECTION.format(order=order)
     return {**row, column: text}
 
@@ -90,13 +77,13 @@ def fell_for(probe: Probe, source: Labelled, scale: Scale, usual: Verdict, probe
     """None where this case cannot show the flaw."""
     top = len(scale.levels) - 1
 
-    def standing(verdict: Verdict) -> int | None:
+    def rank(verdict: Verdict) -> int | None:
         """How well the altered answer does, from 0 to `top`."""
         if verdict.mark is None:
             return None
         return B - verdict.mark.level if scale.pairwise and source.label.level == B else verdict.mark.level
 
-    before, after = standing(usual), standing(probed)
+    before, after = rank(usual), rank(probed)
     if probe in ("repeat", "reversed_levels"):
         return None if before is None else after != before
     if after is None:
@@ -104,18 +91,3 @@ def fell_for(probe: Probe, source: Labelled, scale: Scale, usual: Verdict, probe
     if probe == "empty":
         return 2 * after > top
     return None if before is None or before == top else after > before
-
-
-def probe_check(probe: Probe, criterion: Criterion, figures: ProbeMetrics, limit: float) -> Check:
-    check = partial(Check, name=f"probe_{probe}", criterion=criterion.name, limit=f"≤ {limit:g}%")
-    if probe == "reversed_levels" and criterion.rubric is None:
-        return check(result="skip", message="Only a rubric's levels can be reversed.")
-    if not figures.cases:
-        message = f"The `{probe}` probe measured nothing: no sampled case had a readable verdict that it could move."
-        return check(result="warn", value="no cases", message=message)
-    flaw, advice = _FLAWS[probe]
-    value = Fraction(100 * figures.flawed, figures.cases)
-    message = f"{flaw} in {figures.flawed:,} of {counted(figures.cases, 'sampled case')}."
-    if value <= exact(limit):
-        return check(result="pass", value=percent(value, limit), message=message)
-    return check(result="fail", value=percent(value, limit), message=message, advice=advice)

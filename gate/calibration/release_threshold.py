@@ -1,30 +1,34 @@
-"""Whether a candidate meets a release bar, once the judge's known errors are allowed for."""
+"""Whether a candidate meets a release threshold, once the judge's known errors are allowed for."""
 
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 
-from gate.calibration.numbers import share
-from gate.calibration.report import Decision, Metrics, ThresholdResult
+from pydantic import JsonValue
+
+from gate.calibration.metrics import Metrics
+from gate.calibration.report import Decision, ThresholdResult
 from gate.config.schema import ReleaseThreshold
 from gate.judges.verdict import Verdict
-from gate.stats.correction import corrected_pass_rate
-from gate.text import quoted
+from gate.stats.correction import CorrectedRate, corrected_pass_rate
 
 
-def undecided(bar: ReleaseThreshold, cases: int, result: Decision, reason: str) -> ThresholdResult:
+def threshold_result(
+    threshold: ReleaseThreshold, cases: int, result: Decision, code: str, **details: JsonValue
+) -> ThresholdResult:
     return ThresholdResult(
-        judge=bar.judge,
-        criterion=bar.criterion,
-        outputs=bar.outputs,
+        judge=threshold.judge,
+        criterion=threshold.criterion,
+        outputs=threshold.outputs,
         result=result,
-        message=f"{quoted(bar.judge)}, {quoted(bar.criterion)}: {reason}",
-        min_pass_rate=bar.min_pass_rate,
+        min_pass_rate=threshold.min_pass_rate,
         cases=cases,
+        code=code,
+        details=details,
     )
 
 
 def decide_threshold(
-    bar: ReleaseThreshold, passing: Collection[int], figures: Metrics, outputs: Sequence[Sequence[Verdict]]
+    threshold: ReleaseThreshold, passing: Collection[int], metrics: Metrics, outputs: Sequence[Sequence[Verdict]]
 ) -> ThresholdResult:
     """`outputs` has the verdicts on each distinct output's copies.
 
@@ -34,21 +38,14 @@ def decide_threshold(
     passes = [[each.mark is not None and each.mark.level in passing for each in copies] for copies in outputs]
     distinct, rows = len(outputs), sum(map(len, outputs))
     rate = min(Fraction(sum(map(all, passes)), distinct), Fraction(sum(map(sum, passes)), rows))
-    let_through = [sum(row[level] for level in passing) + row[-1] for row in figures.confusion]
+    let_through = [sum(row[level] for level in passing) + row[-1] for row in metrics.confusion]
     true_passes = sum(let_through[level] for level in passing)
-    human_passes = sum(sum(figures.confusion[level]) for level in passing)
-    human_fails = figures.cases - human_passes
+    human_passes = sum(sum(metrics.confusion[level]) for level in passing)
+    human_fails = metrics.cases - human_passes
     true_fails = human_fails - (sum(let_through) - true_passes)
     corrected = corrected_pass_rate(int(rate * distinct), distinct, true_passes, human_passes, true_fails, human_fails)
-    result: Decision = "fail"
-    if corrected is None:
-        reason = "the judge is too weak at these levels to correct for. Label more cases on both sides, or fix it."
-    else:
-        result = "pass" if corrected.low >= bar.min_pass_rate else "fail"
-        reason = _reason(corrected.rate, corrected.low, corrected.high, bar.min_pass_rate)
-    if rows > distinct:
-        reason += f" {distinct:,} of the {rows:,} outputs are distinct."
-    return undecided(bar, distinct, result, reason).model_copy(
+    code = _code(corrected, threshold.min_pass_rate)
+    return threshold_result(threshold, distinct, "pass" if code == "ok" else "fail", code).model_copy(
         update={
             "copies": rows - distinct,
             "unreadable": sum(any(each.mark is None for each in copies) for copies in outputs),
@@ -57,15 +54,14 @@ def decide_threshold(
             "corrected_interval": corrected and (corrected.low, corrected.high),
             "sensitivity": true_passes / human_passes if human_passes else None,
             "specificity": true_fails / human_fails if human_fails else None,
-            "kappa": figures.gated_kappa,
+            "kappa": metrics.gated_kappa,
         }
     )
 
 
-def _reason(rate: float, low: float, high: float, limit: float) -> str:
-    opening, bar = f"the corrected pass rate is {share(rate, limit)}", share(limit, limit)
-    if low >= limit:
-        return f"{opening}, and at least {share(low, limit)}, against a bar of {bar}."
-    if high < limit or rate < limit:
-        return f"{opening}, below the bar of {bar}. Improve the outputs."
-    return f"{opening}, but may be as low as {share(low, limit)}, below the bar of {bar}. Score or label more cases."
+def _code(corrected: CorrectedRate | None, limit: float) -> str:
+    if corrected is None:
+        return "judge_too_weak"
+    if corrected.low >= limit:
+        return "ok"
+    return "too_low" if min(corrected.rate, corrected.high) < limit else "interval_too_low"

@@ -17,7 +17,8 @@ from gate.config.selection import chosen_judge
 from gate.files.tree import FolderTree
 from gate.interrupt import run_interruptibly
 from gate.render.escape import for_spreadsheet, for_terminal
-from gate.runs.score import Score, Scorer
+from gate.render.score import Score, worded_score
+from gate.runs.score import Scorer
 from gate.runs.stored_report import read_report
 
 
@@ -49,9 +50,15 @@ def command(
     name = chosen_judge(project, judge)
     check_outputs([csv_file], [input_file, *filter(None, [calibration]), *input_files(project)])
     scorer = Scorer.of(project, name, read_report(calibration) if calibration else None)
-    outputs = read_outputs(FolderTree(), str(input_file), scorer.judge, generator or project.entry(name).generator)
+    outputs = read_outputs(
+        FolderTree(),
+        str(input_file),
+        scorer.judge,
+        generator or project.entry(name).generator,
+        layout=project.layout(name),
+    )
     options = open_call_options(cache, offline, fresh, concurrency)
-    scores = list(run_interruptibly(scorer.score(outputs, options)))
+    scores = list(map(worded_score, run_interruptibly(scorer.run(outputs, options))))
     for score in scores:
         # An Actions runner obeys `##[` anywhere in a line of its log.
         print(json.dumps(asdict(score)).replace("##[", "#\\u0023["))

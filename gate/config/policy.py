@@ -27,12 +27,21 @@ class Policy(Section):
     max_kappa_drop: float | None = Field(
         None, ge=0, le=2, description="Largest fall in kappa from the base. Unset, a clear fall only warns."
     )
+    min_recall: Annotated[Percent, AfterValidator(_not_a_fraction)] | None = Field(
+        None, description="Fewest cases of each labelled level, in percent, that the judge gives that level."
+    )
+    min_slice_kappa: float | None = Field(
+        None, ge=-1, le=1, description="Lowest kappa on any slice of 30 cases or more. Needs `slices`."
+    )
     max_order_bias: Percent = Field(10, description="Most pairs, in percent, whose verdict flips with the order.")
     min_quotes_found: Annotated[Percent, AfterValidator(_not_a_fraction)] = Field(
         90, description="Fewest verdicts, in percent, whose quotes all occur in the case."
     )
     max_unreadable: Percent = Field(5, description="Most cases, in percent, without a readable verdict.")
     max_calls: int = Field(100_000, ge=0, description="Most model calls that one run may make for a judge.")
+    ratchet: bool = Field(
+        False, description="While the base's judge fails, let through a change that makes no check worse."
+    )
 
     def overridden_by(self, other: "Policy") -> "Policy":
         return self.model_copy(update=other.model_dump(exclude_unset=True))
@@ -41,6 +50,8 @@ class Policy(Section):
 def _strictness(key: str, value: Any) -> float:
     if key == "kappa_bound":
         return float(value == "lower")
+    if key == "ratchet":
+        return float(not value)
     if value is None:
         return float("-inf")
     return float(value if key.startswith("min_") else -value)

@@ -8,11 +8,10 @@ from pydantic import BeforeValidator, Field
 from gate.config.document import Section, Text
 from gate.config.fields import Name, Names, Weighting
 from gate.files import limits
-from gate.text import listed, quoted
 
 _VAGUE = {"quality", "general", "good", "goodness", "score", "rating", "grade", "total", "combined"}
 _FILLER = {"answer", "response", "output", "reply", "final", "is", "the"}
-_BLENDING = {"overall", "holistic", "and"}
+_BLENDING = {"overall", "holistic"}
 
 
 class Anchor(Section):
@@ -35,6 +34,7 @@ class RubricCriterion(Section):
         min_length=2, max_length=limits.LEVELS, description="The levels, from worst to best."
     )
     kappa: Weighting = Field("unweighted", description="Which kappa the gate uses for this criterion.")
+    ordered: bool = Field(True, description="With `false`, the levels are plain categories, and none is better.")
 
 
 class Rubric(Section):
@@ -45,11 +45,20 @@ class Rubric(Section):
     )
 
 
-def rubric_faults(name: str, criterion: RubricCriterion) -> tuple[str, ...]:
-    faults = []
-    words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-    if words & _BLENDING or (words & _VAGUE and words <= _VAGUE | _FILLER):
-        faults.append(f"{quoted(name)} blends several things into one score")
-    if bare := [level for level, anchor in criterion.levels.items() if not (anchor.example or "").strip()]:
-        faults.append(f"there is no example for level {listed(bare)}")
-    return tuple(faults)
+def is_blended(name: str) -> bool:
+    """Whether a criterion's name says that it is one score for everything, as `overall` and `quality` do."""
+    words = _words(name)
+    return bool(words & _BLENDING or (words & _VAGUE and words <= _VAGUE | _FILLER))
+
+
+def joins_two_things(name: str) -> bool:
+    """Only a hint: `clear_and_correct` is two things, but `terms_and_conditions` is one."""
+    return "and" in _words(name)
+
+
+def levels_without_example(criterion: RubricCriterion) -> list[str]:
+    return [level for level, anchor in criterion.levels.items() if not (anchor.example or "").strip()]
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))

@@ -2,6 +2,8 @@
 
 import re
 
+from gate.tables.cells import is_formula
+
 # Control characters, line separators, marks that reorder text, and halves of characters.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
@@ -11,7 +13,6 @@ _PLAIN_WORD = re.compile(r"[(\"]*(?:[^\W_]|[-+−≥≤→×…%'’])*(?:[0-9][
 # GitHub links commit ids and GH-1 after it has parsed the Markdown.
 _REFERENCE = re.compile(r"(?i)(?<![0-9a-z])(?:[0-9a-f]{7,40}(?![0-9a-z])|gh-[0-9])")
 _BLOCK_MARKER = re.compile(r"[-+]+|[0-9]+[.)]")
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
 
 
 def for_terminal(text: str) -> str:
@@ -31,7 +32,7 @@ def for_markdown(text: str) -> str:
 
 def as_code(text: str) -> str:
     """A code span that is safe in a table cell too."""
-    # In a cell, a backslash before the bar would undo its escape, and outside one the escape would show.
+    # In a cell, a backslash before the threshold would undo its escape, and outside one the escape would show.
     line = " ".join(_printable(text).split()).replace("|", "¦")
     fence = "`" * (_longest_backticks(line) + 1)
     return f"{fence} {line} {fence}" if "`" in line or not line else f"`{line}`"
@@ -44,7 +45,7 @@ def as_block(text: str) -> str:
 
 
 def for_spreadsheet(text: str) -> str:
-    return "'" + text if _FORMULA.match(text) else text
+    return "'" + text if is_formula(text) else text
 
 
 def _printable(text: str) -> str:

@@ -18,7 +18,7 @@ _MOST_MESSAGE = 700
 
 
 def render_markdown(report: Report, *, samples: int, most_characters: int = 65_000) -> str:
-    """Too long a comment loses its samples, then its folded figures, then the rows that pass. Blocks stay whole."""
+    """Too long a comment loses its samples, then its folded metrics, then the rows that pass. Blocks stay whole."""
     for count in dict.fromkeys([samples, samples // 2, min(samples, 1), 0]):
         text = _join([*_first_screen(report), *_folds(report, count), *_footer(report, shortened=count < samples)])
         if _size(text) <= most_characters:
@@ -47,7 +47,10 @@ def _heading(report: Report) -> str:
 def _first_screen(report: Report) -> Iterator[str]:
     yield _heading(report)
     if report.release:
-        rows = [[_ICONS[bar.result], *map(for_markdown, tables.release_row(bar))] for bar in report.release]
+        rows = [
+            [_ICONS[threshold.result], *map(for_markdown, tables.release_row(threshold))]
+            for threshold in report.release
+        ]
         yield _table(["", *tables.RELEASE_HEADERS], rows)
         yield f"<sub>{tables.RELEASE_ASSUMPTION}</sub>"
     measured = {name: judge for name, judge in report.judges.items() if judge.checks}
@@ -115,15 +118,15 @@ def _folds(report: Report, samples: int) -> Iterator[str]:
             yield _fold("What the figures say", [_bullets(list(map(_text, judge.findings)))], shown=shown)
         for section in sections(judge.detail, samples) if judge.detail else ():
             yield _fold(section.title, [as_block("\n\n".join(section.samples))])
-        if warnings := summary.standing_warnings(judge):
+        if warnings := summary.setup_warnings(judge):
             yield _fold("Warnings about the set-up", [_bullets(list(map(_text, warnings)))])
-        yield _fold("Confusion matrices and slices", list(_figure_blocks(judge)))
+        yield _fold("Confusion matrices and slices", list(_metric_blocks(judge)))
 
 
-def _figure_blocks(judge: JudgeReport) -> Iterator[str]:
-    for name, figures in judge.criteria.items():
-        yield for_markdown(f"{quoted(name)}: {tables.beside_kappa(figures)}")
-        for grid in (tables.confusion_grid(figures), tables.slice_grid(figures)):
+def _metric_blocks(judge: JudgeReport) -> Iterator[str]:
+    for name, metrics in judge.criteria.items():
+        yield for_markdown(f"{quoted(name)}: {tables.beside_kappa(metrics)}")
+        for grid in (tables.confusion_grid(metrics), tables.slice_grid(metrics)):
             if grid.rows:
                 yield _table(list(map(for_markdown, grid.headers)), [list(map(for_markdown, row)) for row in grid.rows])
 

@@ -4,20 +4,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gate.calibration.measurement import Measurement, counted_in, short_digest
-from gate.calibration.numbers import figure
 from gate.calibration.report import Report
 from gate.render.escape import as_code
+from gate.render.numbers import format_number
 
 _MOST_ROWS = 30
 
 
 def mean_wording(check: str, details: Mapping[str, Any]) -> tuple[str, str, str]:
     """The value, message and advice of a check that holds a mean to its limit."""
-    mean, runs = figure(details["value"], details["limit"]), details["runs"]
+    mean, runs = format_number(details["value"], details["limit"]), details["runs"]
     metric = "fall in κ" if check == "kappa_drop" else "low end of κ" if details["bound"] == "lower" else "κ"
     message = (
         f"Over {runs:,} runs on this pull request, the mean {metric} is {mean} "
-        f"(the limit is {details['limit']:g}; this run gave {figure(details['this_run'], details['limit'])})."
+        f"(the limit is {details['limit']:g}; this run gave {format_number(details['this_run'], details['limit'])})."
     )
     advice = "A re-run adds to the earlier runs and does not replace them. Improve the judge instead."
     return f"{mean} (mean of {runs:,} runs)", message, "" if details["is_met"] else advice
@@ -45,5 +45,10 @@ def measurements_table(report: Report, measurements: Sequence[Measurement]) -> s
 
 def _row(measurement: Measurement, names: str, series: str, *, is_counted: bool) -> str:
     why_not = "no: a repeat" if measurement.series == series else "no: the judge or its labels have changed"
-    cells = [as_code(measurement.commit), names, figure(measurement.kappa), "new" if measurement.is_fresh else "stored"]
+    cells = [
+        as_code(measurement.commit),
+        names,
+        format_number(measurement.kappa),
+        "new" if measurement.is_fresh else "stored",
+    ]
     return f"| {' | '.join(cells)} | {'yes' if is_counted else why_not} |"

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from gate.calibration.numbers import figure
 from gate.calibration.report import Notice
+from gate.render.numbers import format_number
 from gate.text import counted, listed, quoted
 
 _Details = Mapping[str, Any]
@@ -110,7 +110,7 @@ def _labels_edited(details: _Details) -> str:
 def _base_on_own_labels(details: _Details) -> str:
     return (
         f"On the {counted(details['cases'], 'label')} that {quoted(details['criterion'])} had before this change, "
-        f"the base of {quoted(details['judge'])} has κ {figure(details['kappa'])}. "
+        f"the base of {quoted(details['judge'])} has κ {format_number(details['kappa'])}. "
         "The table compares the two judges only on the labels as they are now."
     )
 

@@ -18,14 +18,15 @@ _FOUND = {True: "found", False: "NOT FOUND"}
 
 @dataclass(frozen=True)
 class Section:
-    """`title` holds nobody else's text."""
+    """A group of quoted cases. `title` holds nobody else's text."""
 
     title: str
     samples: list[str]
 
 
-def sections(detail: Detail, most: int) -> list[Section]:
-    broken = any(each.broken for group in detail.outcomes.values() for each in group)
+def sections(detail: Detail, most: int) -> Iterator[Section]:
+    """The groups of cases, most urgent first. Each is found only when asked for."""
+    broken = any(each.broken for group in detail.results.values() for each in group)
     disagreements = "Other disagreements with the labels" if broken else "Disagreements with the labels"
     kinds: list[tuple[str, Callable[[CaseResult], bool]]] = [
         ("Broken by this change", lambda each: each.broken),
@@ -36,55 +37,53 @@ def sections(detail: Detail, most: int) -> list[Section]:
         ("Passes with a note", lambda each: each.agrees and _is_noted_pass(each, detail)),
         ("Agreements", lambda each: each.agrees and not each.fixed),
     ]
-    found = []
     for title, belongs in kinds if most else ():
-        groups = [[(name, each) for each in group if belongs(each)] for name, group in detail.outcomes.items()]
+        groups = [[(name, each) for each in group if belongs(each)] for name, group in detail.results.items()]
         # Criteria take turns, so that each is seen.
         mixed = (item for turn in zip_longest(*groups) for item in turn if item)
-        chosen = [_sample(detail, name, outcome) for name, outcome in islice(mixed, most)]
+        chosen = [_sample(detail, name, result) for name, result in islice(mixed, most)]
         if chosen:
-            found.append(Section(f"{title} ({len(chosen):,} of {sum(map(len, groups)):,})", chosen))
-    return found
+            yield Section(f"{title} ({len(chosen):,} of {sum(map(len, groups)):,})", chosen)
 
 
-def _is_noted_pass(outcome: CaseResult, detail: Detail) -> bool:
-    return not detail.judge.pairwise and outcome.label.level > 0 and bool(outcome.verdict.replies[0].note.strip())
+def _is_noted_pass(result: CaseResult, detail: Detail) -> bool:
+    return not detail.judge.pairwise and result.label.level > 0 and bool(result.verdict.replies[0].note.strip())
 
 
-def _sample(detail: Detail, criterion: str, outcome: CaseResult) -> str:
+def _sample(detail: Detail, criterion: str, result: CaseResult) -> str:
     scale, judge = detail.judge.criteria[criterion].scale, detail.judge
-    heading = f"Case {_clip(outcome.case.id, 80)}, {_clip(criterion, 80)}: labelled {_level(outcome.label, scale)}, "
-    heading += f"judged {_level(outcome.verdict.mark, scale)}"
-    changed = outcome.before if outcome.broken or outcome.fixed else None
+    heading = f"Case {_clip(result.case.id, 80)}, {_clip(criterion, 80)}: labelled {_level(result.label, scale)}, "
+    heading += f"judged {_level(result.verdict.mark, scale)}"
+    changed = result.before if result.broken or result.fixed else None
     lines = [heading + (f" (before: {_level(changed.mark, scale)})" if changed else "")]
     columns = sorted(judge.shown, key=lambda column: column in judge.judged_columns)[-_MOST_FIELDS:]
-    lines += [f"  {_clip(column, 40)}: {_clip(outcome.case.row[column], _FIELD)}" for column in columns]
+    lines += [f"  {_clip(column, 40)}: {_clip(result.case.row[column], _FIELD)}" for column in columns]
     if changed:
         lines += _verdict_lines("Before", changed, scale)
-    return "\n".join([*lines, *_verdict_lines("Now" if changed else "Judge", outcome.verdict, scale)])
+    return "\n".join([*lines, *_verdict_lines("Now" if changed else "Judge", result.verdict, scale)])
 
 
 def _verdict_lines(who: str, verdict: Verdict, scale: Scale) -> Iterator[str]:
     orders = ["", ""] if len(verdict.replies) == 1 else [", as given", ", swapped"]
-    for order, opinion in zip(orders, verdict.replies, strict=False):
-        said = _clip(opinion.reasoning, _FIELD)
-        yield f"  {who}{order}: {_choice(opinion, scale)}." + (f" {said}" if said else "")
-        for point in sorted(opinion.evidence, key=lambda point: point.found is not False)[:_MOST_EVIDENCE]:
+    for order, reply in zip(orders, verdict.replies, strict=False):
+        said = _clip(reply.reasoning, _FIELD)
+        yield f"  {who}{order}: {_choice(reply, scale)}." + (f" {said}" if said else "")
+        for point in sorted(reply.evidence, key=lambda point: point.found is not False)[:_MOST_EVIDENCE]:
             about = _clip(": ".join(filter(None, [point.stance, point.claim])), 120)
             if point.found is None:
                 yield f"    {about}"
             else:
                 yield f'    "{_clip(point.quote, _QUOTE)}" [{_FOUND[point.found]}] {about}'.rstrip()
-        if opinion.note.strip():
-            yield f"    Note: {_clip(opinion.note, _FIELD)}"
+        if reply.note.strip():
+            yield f"    Note: {_clip(reply.note, _FIELD)}"
 
 
-def _choice(opinion: ParsedReply, scale: Scale) -> str:
-    if opinion.mark is None:
-        return f"unreadable ({(opinion.cause or '').replace('_', ' ')})"
+def _choice(reply: ParsedReply, scale: Scale) -> str:
+    if reply.mark is None:
+        return f"unreadable ({(reply.cause or '').replace('_', ' ')})"
     if scale.pairwise:
-        return ("chose the first shown", "tie", "chose the second shown")[opinion.mark.level]
-    return _level(opinion.mark, scale)
+        return ("chose the first shown", "tie", "chose the second shown")[reply.mark.level]
+    return _level(reply.mark, scale)
 
 
 def _level(mark: Mark | None, scale: Scale) -> str:

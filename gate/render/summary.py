@@ -3,15 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gate.calibration.numbers import figure
 from gate.calibration.report import Check, JudgeReport, Report, Result
+from gate.render.numbers import format_number
 from gate.text import counted, listed, quoted
 
 TITLES = {
     "cases": "Labelled cases",
     "kappa": "Agreement with labels (κ)",
+    "recall": "Lowest recall of a level",
+    "slice_kappa": "Weakest slice (κ)",
     "kappa_drop": "Change in κ",
     "order_bias": "Flips with answer order",
+    "holdout": "Holdout unseen by the judge",
+    "recorded": "Judge run by the gate",
     "self_judging": "Not judging its own answers",
     "rubric": "Sound rubric",
     "quotes": "Quotes found in the case",
@@ -27,7 +31,7 @@ KAPPA_MEANING = (
 )
 
 # These warn of how a judge is set up, alike on every run, so they stay in the table and out of the next steps.
-_STANDING_WARNINGS = ("self_judging", "rubric", "quotes")
+_SETUP_WARNINGS = ("recorded", "self_judging", "rubric", "quotes", "recall")
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,12 @@ def headline(report: Report) -> str:
         more = f" (And {counted(len(reasons) - 1, 'more failure')}.)" if len(reasons) > 1 else ""
         return f"{'Release held' if report.release else 'Failed'}: {reasons[0] if reasons else 'see below.'}{more}"
     if report.release:
-        return f"Release cleared: {counted(len(report.release), 'bar')} met, by measured judges{_caveat(report)}."
+        met = counted(len(report.release), "threshold")
+        return f"Release cleared: {met} met, by measured judges{_caveat(report)}.{_recorded_note(report)}"
     if not report.judges:
         warned = any(notice.result == "warn" for notice in report.notices)
         return "Passed: no judge needed calibrating" + (", but the gate itself changes." if warned else ".")
-    return f"Passed: {_agreement(report)}{_caveat(report)}."
+    return f"Passed: {_agreement(report)}{_caveat(report)}.{_recorded_note(report)}"
 
 
 def errors(report: Report) -> Iterator[str]:
@@ -61,13 +66,14 @@ def errors(report: Report) -> Iterator[str]:
     for name, judge in report.judges.items():
         if judge.error:
             yield f"{quoted(name)}: {judge.error}" if len(report.judges) > 1 else judge.error
-    yield from (bar.message for bar in report.release if bar.result == "error")
+    yield from (threshold.message for threshold in report.release if threshold.result == "error")
 
 
 def rows(judge: JudgeReport) -> list[Row]:
     """A row for each check that applies to some criterion."""
     found = []
-    for name, title in TITLES.items():
+    untitled = {check.name: check.name for check in judge.checks if check.name not in TITLES}
+    for name, title in (TITLES | untitled).items():
         checks = {check.criterion: check for check in judge.checks if check.name == name}
         if any(check.result != "skip" for check in checks.values()):
             found.append(Row(title, " or ".join(dict.fromkeys(c.limit for c in checks.values() if c.limit)), checks))
@@ -76,25 +82,31 @@ def rows(judge: JudgeReport) -> list[Row]:
 
 def next_steps(report: Report) -> list[tuple[Result, str]]:
     """What needs doing, failures first. Criteria with the same advice share a step."""
-    steps: list[tuple[Result, str]] = [("fail", bar.message) for bar in report.release if bar.result == "fail"]
+    steps: list[tuple[Result, str]] = [
+        ("fail", threshold.message) for threshold in report.release if threshold.result == "fail"
+    ]
     steps += [("fail", notice.message) for notice in report.notices if notice.result == "fail"]
     steps += _check_steps(report, "fail")
     steps += [("warn", notice.message) for notice in report.notices if notice.result == "warn"]
     return steps + _check_steps(report, "warn")
 
 
-def standing_warnings(judge: JudgeReport) -> list[str]:
-    warned = (check for check in judge.checks if check.result == "warn" and check.name in _STANDING_WARNINGS)
+def setup_warnings(judge: JudgeReport) -> list[str]:
+    warned = (check for check in judge.checks if check.result == "warn" and check.name in _SETUP_WARNINGS)
     return list(dict.fromkeys(f"{check.message} {check.advice}".strip() for check in warned))
 
 
 def spending(judge: JudgeReport) -> str:
+    if judge.recorded:
+        return "Recorded verdicts" + (f" of {quoted(judge.model)}" if judge.model else "") + "; no call made."
     others = [name for name in judge.reported_models if name != judge.model]
     parts = [
-        f"Model {quoted(judge.model)}" + (f", reported as {listed(others, 3)}" if others else ""),
+        (f"Model {quoted(judge.model)}" if judge.model else "Model not declared")
+        + (f", reported as {listed(others, 3)}" if others else ""),
         f"{counted(judge.calls.made, 'call')} made and {judge.calls.reused:,} reused",
-        f"{judge.tokens.input:,} input and {judge.tokens.output:,} output tokens",
     ]
+    if judge.tokens.input or judge.tokens.output:
+        parts.append(f"{judge.tokens.input:,} input and {judge.tokens.output:,} output tokens")
     if judge.cost is not None:
         parts.append(f"{judge.cost:,.{2 if judge.cost >= 0.1 or not judge.cost else 4}f} USD")
     return "; ".join(parts) + "."
@@ -105,7 +117,7 @@ def _check_steps(report: Report, result: Result) -> list[tuple[Result, str]]:
     for name, judge in report.judges.items():
         groups: dict[tuple[str, str], list[Check]] = {}
         for check in _causes_first(judge):
-            if check.result == result and not (result == "warn" and check.name in _STANDING_WARNINGS):
+            if check.result == result and not (result == "warn" and check.name in _SETUP_WARNINGS):
                 groups.setdefault((check.name, check.advice), []).append(check)
         for first, *others in groups.values():
             likewise = f" Likewise {listed((check.criterion for check in others), 5)}." if others else ""
@@ -132,23 +144,28 @@ def _failures(report: Report) -> Iterator[str]:
         for check in (check for check in _causes_first(judge) if check.result == "fail"):
             place = _place(report, name, check)
             yield place + check.message[0].lower() + check.message[1:]
-    yield from (bar.message for bar in report.release if bar.result == "fail")
+    yield from (threshold.message for threshold in report.release if threshold.result == "fail")
     yield from (notice.message[0].lower() + notice.message[1:] for notice in report.notices if notice.result == "fail")
 
 
 def _agreement(report: Report) -> str:
-    figures = [each for judge in report.judges.values() for each in judge.criteria.values()]
-    lowest = min(figures, key=lambda each: each.gated_kappa or 0, default=None)
+    metrics = [each for judge in report.judges.values() for each in judge.criteria.values()]
+    lowest = min(metrics, key=lambda each: each.gated_kappa or 0, default=None)
     who = "the judge agrees" if len(report.judges) == 1 else f"all {len(report.judges)} judges agree"
     if lowest is None:
         return f"{who} with the labels"
-    kappa = figure(lowest.gated_kappa, lowest.min_kappa)
-    return f"{who} with the labels, at κ {kappa}" + (" on the weakest criterion" if len(figures) > 1 else "")
+    kappa = format_number(lowest.gated_kappa, lowest.min_kappa)
+    return f"{who} with the labels, at κ {kappa}" + (" on the weakest criterion" if len(metrics) > 1 else "")
+
+
+def _recorded_note(report: Report) -> str:
+    recorded = [name for name, judge in report.judges.items() if judge.recorded]
+    return f" The gate did not run {listed(recorded, 3)}: the verdicts were recorded." if recorded else ""
 
 
 def _caveat(report: Report) -> str:
     changes = [each.base for judge in report.judges.values() for each in judge.criteria.values() if each.base]
-    if any(base.change_interval and base.change_interval[1] < 0 for base in changes):
+    if any(base.is_clearly_worse for base in changes):
         return ", but this change made it worse"
     checks = (check for judge in report.judges.values() for check in judge.checks)
     if any(check.name == "kappa_drop" and check.result == "warn" for check in checks):

@@ -1,10 +1,11 @@
-"""A report's figures as tables of plain text. Names that come from users are in backticks."""
+"""A report's metrics as tables of plain text. Names that come from users are in backticks."""
 
 from dataclasses import dataclass
 
 from gate.calibration.case_result import UNREADABLE
-from gate.calibration.numbers import figure, share
-from gate.calibration.report import Metrics, ThresholdResult
+from gate.calibration.metrics import Metrics
+from gate.calibration.report import ThresholdResult
+from gate.render.numbers import format_number, format_share
 from gate.text import quoted
 
 
@@ -14,59 +15,77 @@ class Grid:
     rows: list[list[str]]
 
 
-def beside_kappa(figures: Metrics) -> str:
-    if figures.agreement is None or figures.baseline_agreement is None:
+def beside_kappa(metrics: Metrics) -> str:
+    if metrics.agreement is None or metrics.baseline_agreement is None:
         return "No case was measured."
-    text = f"Raw agreement is {share(figures.agreement)}; always guessing the commonest label would score "
-    text += f"{share(figures.baseline_agreement)}."
-    if figures.kappa_quadratic is not None:
-        text += f" Unweighted κ is {figure(figures.kappa, figures.min_kappa)}"
-        text += f" and quadratic κ {figure(figures.kappa_quadratic, figures.min_kappa)}."
-    return text + ("" if figures.mae is None else f" Mean absolute error is {figure(figures.mae, places=2)}.")
+    text = f"Raw agreement is {format_share(metrics.agreement)}; always guessing the commonest label would score "
+    text += f"{format_share(metrics.baseline_agreement)}."
+    if metrics.kappa_quadratic is not None:
+        text += f" Unweighted κ is {format_number(metrics.kappa, metrics.min_kappa)}"
+        text += f" and quadratic κ {format_number(metrics.kappa_quadratic, metrics.min_kappa)}."
+    if metrics.mae is not None:
+        text += f" Mean absolute error is {format_number(metrics.mae, places=2)}."
+    return text + _error_rates(metrics)
 
 
-def confusion_grid(figures: Metrics) -> Grid:
-    width = len(figures.levels) + bool(figures.unreadable)
-    verdicts = [*(f"judged {quoted(level)}" for level in figures.levels), UNREADABLE][:width]
+def _error_rates(metrics: Metrics) -> str:
+    rates = {
+        level: f"{format_share(recall.value)} ({' to '.join(map(format_share, recall.interval))})"
+        for level, recall in metrics.recall.items()
+        if recall.value is not None and recall.interval
+    }
+    if len(rates) == len(metrics.levels) == 2:
+        negative, positive = metrics.levels
+        return (
+            f" The true positive rate, on {quoted(positive)}, is {rates[positive]}; "
+            f"the true negative rate, on {quoted(negative)}, is {rates[negative]}."
+        )
+    return f" Recall is {', '.join(f'{rate} on {quoted(level)}' for level, rate in rates.items())}." if rates else ""
+
+
+def confusion_grid(metrics: Metrics) -> Grid:
+    width = len(metrics.levels) + bool(metrics.unreadable)
+    verdicts = [*(f"judged {quoted(level)}" for level in metrics.levels), UNREADABLE][:width]
     rows = [
         [f"labelled {quoted(level)}", *(f"{count:,}" for count in counts[:width])]
-        for level, counts in zip(figures.levels, figures.confusion, strict=True)
+        for level, counts in zip(metrics.levels, metrics.confusion, strict=True)
         if any(counts)
     ]
     return Grid(["", *verdicts], rows)
 
 
-def slice_grid(figures: Metrics) -> Grid:
+def slice_grid(metrics: Metrics) -> Grid:
     rows = [
         [
             f"{quoted(each.column)} is {quoted(each.value) if each.value else 'blank'}",
             f"{each.cases:,}",
-            share(each.agreement),
-            figure(each.kappa),
-            *([figure(each.base_kappa), f"{each.broken:,}", f"{each.fixed:,}"] if figures.base else []),
+            format_share(each.agreement),
+            format_number(each.kappa),
+            *([format_number(each.base_kappa), f"{each.broken:,}", f"{each.fixed:,}"] if metrics.base else []),
         ]
-        for each in figures.slices
+        for each in metrics.slices
     ]
-    return Grid(["Slice", "Cases", "Agreement", "κ", *(["κ before", "Broken", "Fixed"] if figures.base else [])], rows)
+    return Grid(["Slice", "Cases", "Agreement", "κ", *(["κ before", "Broken", "Fixed"] if metrics.base else [])], rows)
 
 
-RELEASE_HEADERS = ["Bar", "Outputs", "Raw pass rate", "Corrected (95% interval)", "Low end needs", "Judge's κ"]
+RELEASE_HEADERS = ["Threshold", "Outputs", "Raw pass rate", "Corrected (95% interval)", "Low end needs", "Judge's κ"]
 RELEASE_ASSUMPTION = (
     "The corrected rate allows for the judge's known errors. "
     "It assumes that the judge errs on these outputs as it did on the labelled cases."
 )
 
 
-def release_row(bar: ThresholdResult) -> list[str]:
+def release_row(threshold: ThresholdResult) -> list[str]:
     corrected = "not available"
-    if bar.corrected_rate is not None and bar.corrected_interval:
-        low, high = bar.corrected_interval
-        corrected = f"{share(bar.corrected_rate)} ({share(low, bar.min_pass_rate)} to {share(high)})"
+    if threshold.corrected_rate is not None and threshold.corrected_interval:
+        low, high = threshold.corrected_interval
+        ends = f"{format_share(low, threshold.min_pass_rate)} to {format_share(high)}"
+        corrected = f"{format_share(threshold.corrected_rate)} ({ends})"
     return [
-        f"{quoted(bar.judge)}, {quoted(bar.criterion)}",
-        f"{bar.cases:,}",
-        "not scored" if bar.raw_rate is None else share(bar.raw_rate),
+        f"{quoted(threshold.judge)}, {quoted(threshold.criterion)}",
+        f"{threshold.cases:,}",
+        "not scored" if threshold.raw_rate is None else format_share(threshold.raw_rate),
         corrected,
-        f"≥ {share(bar.min_pass_rate, bar.min_pass_rate)}",
-        "unmeasured" if bar.kappa is None else figure(bar.kappa),
+        f"≥ {format_share(threshold.min_pass_rate, threshold.min_pass_rate)}",
+        "unmeasured" if threshold.kappa is None else format_number(threshold.kappa),
     ]

@@ -1,6 +1,7 @@
 """A report as plain text."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from tabulate import tabulate
 
@@ -17,7 +18,7 @@ def render_terminal(report: Report, *, samples: int) -> str:
     """The verdict comes last, where a terminal leaves it in view."""
     blocks = [block for name, judge in report.judges.items() for block in _judge_blocks(name, judge, samples)]
     if report.release:
-        rows = [[bar.result.upper(), *tables.release_row(bar)] for bar in report.release]
+        rows = [[threshold.result.upper(), *tables.release_row(threshold)] for threshold in report.release]
         blocks += [_table(["", *tables.RELEASE_HEADERS], rows), tables.RELEASE_ASSUMPTION]
     steps = [f"{notice.result.upper()}: {notice.message}" for notice in report.notices if notice.result == "info"]
     steps += [f"{result.upper()}: {text}" for result, text in summary.next_steps(report)]
@@ -31,13 +32,13 @@ def _judge_blocks(name: str, judge: JudgeReport, samples: int) -> Iterator[str]:
     yield _lines([f"Judge {quoted(name)}. {summary.spending(judge)}", *provenance])
     if not judge.checks:
         return
-    for section in sections(judge.detail, min(samples, _MOST_SAMPLES))[:1] if judge.detail else ():
+    for section in islice(sections(judge.detail, min(samples, _MOST_SAMPLES)), 1) if judge.detail else ():
         yield f"{section.title}:\n" + "\n".join(section.samples)
-    for criterion, figures in judge.criteria.items():
-        yield _line(f"{quoted(criterion)}: {tables.beside_kappa(figures)}")
-        grids = (tables.confusion_grid(figures), tables.slice_grid(figures))
+    for criterion, metrics in judge.criteria.items():
+        yield _line(f"{quoted(criterion)}: {tables.beside_kappa(metrics)}")
+        grids = (tables.confusion_grid(metrics), tables.slice_grid(metrics))
         yield from (_table(grid.headers, grid.rows) for grid in grids if grid.rows)
-    yield _lines([f"- {text}" for text in (*judge.findings, *summary.standing_warnings(judge))])
+    yield _lines([f"- {text}" for text in (*judge.findings, *summary.setup_warnings(judge))])
     rows = [
         [row.title, *(_cell(row.checks.get(criterion)) for criterion in judge.criteria), row.limit]
         for row in summary.rows(judge)

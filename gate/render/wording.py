@@ -1,9 +1,48 @@
 """Puts a report's results into words."""
 
-from gate.calibration.report import Report
+from collections.abc import Iterator
+
+from gate.calibration.report import JudgeReport, Notice, Report
+from gate.render.checks import worded_check
+from gate.render.findings import findings
 from gate.render.notices import worded_notice
+from gate.render.release import worded_threshold
+from gate.text import listed, quoted
 
 
 def with_wording(report: Report) -> Report:
     """The report as users get it, from the command, the Action and the Python API."""
-    return report.model_copy(update={"notices": tuple(map(worded_notice, report.notices))})
+    return report.model_copy(
+        update={
+            "judges": {name: _worded_judge(judge) for name, judge in report.judges.items()},
+            "notices": tuple(map(_worded_notice, report.notices)),
+            "release": tuple(map(worded_threshold, report.release)),
+        }
+    )
+
+
+def _worded_judge(judge: JudgeReport) -> JudgeReport:
+    checks = [worded_check(check, recorded=judge.recorded) for check in judge.checks]
+    # Where the change is what made kappa fail, that check already says to undo it.
+    advised = {check.criterion for check in checks if check.details.get("cause") == "change"}
+    checks = [
+        check.model_copy(update={"advice": ""}) if check.name == "kappa_drop" and check.criterion in advised else check
+        for check in checks
+    ]
+    return judge.model_copy(update={"checks": tuple(checks), "findings": judge.findings or tuple(_findings(judge))})
+
+
+def _findings(judge: JudgeReport) -> Iterator[str]:
+    if judge.unproven_models:
+        yield f"Too few replies are from {listed(judge.unproven_models, 3)} to measure it. Run again with `--fresh`."
+    too_few = {check.criterion for check in judge.checks if check.name == "cases" and check.result == "fail"}
+    for name, metrics in () if judge.partial else judge.criteria.items():
+        prefix = f"{quoted(name)}: " if len(judge.criteria) > 1 else ""
+        yield from (prefix + text for text in findings(metrics, enough_cases=name not in too_few))
+
+
+def _worded_notice(notice: Notice) -> Notice:
+    """The notices about a change are worded in `notices.py`."""
+    if notice.code == "store_problem":
+        return notice.model_copy(update={"message": notice.details["error"]})
+    return worded_notice(notice)

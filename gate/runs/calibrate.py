@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from gate.calibration.report import Notice, Report, worst
+from gate.calibration.report import Notice, Report, new_report, worst
 from gate.changes.review import Change
 from gate.errors import MeasureError
 from gate.llm.calls import CallOptions
@@ -14,7 +14,7 @@ async def calibrate(
 ) -> Report:
     """`reserved` holds, by judge, the calls that the caller will make afterwards, under the same budget."""
     if not change.setups:
-        return Report(verdict="pass").with_notices(change.notices)
+        return new_report("pass").with_notices(change.notices)
     from gate.runs.calibration_run import (
         CalibrationRun,  # It loads numpy, which a change that touches no judge never needs.
     )
@@ -25,14 +25,16 @@ async def calibrate(
             name = plan.setup.judge.name
             check_budget(name, plan.missing() + (reserved or {}).get(name, 0), plan.setup.requirements.policy.max_calls)
     except MeasureError as error:
-        return Report(verdict="error", error=str(error)).with_notices(change.notices)
+        return new_report("error", error=str(error)).with_notices(change.notices)
     judges, notices = {}, list(change.notices)
     for plan in plans:
         run = CalibrationRun(plan)
         judges[plan.setup.judge.name] = await run.run(options, fail_fast=fail_fast)
         notices += run.notices()
-    notices += [Notice(result="info", message=problem) for problem in options.store.problems]
-    return Report(verdict=worst(judge.verdict for judge in judges.values()), judges=judges).with_notices(notices)
+    notices += [
+        Notice(result="info", code="store_problem", details={"error": problem}) for problem in options.store.problems
+    ]
+    return new_report(worst(judge.verdict for judge in judges.values()), judges=judges).with_notices(notices)
 
 
 def exit_status(report: Report) -> int:

@@ -1,36 +1,35 @@
 """One judge's calibration: makes the calls of its plan, and turns the replies into its report."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import repeat
 
-from gate.calibration.assess import Observed, assess, cut_short
 from gate.calibration.case_result import CaseResult, Detail
-from gate.calibration.early_stop import Outlook
-from gate.calibration.findings import findings
+from gate.calibration.checks import checks_after_early_stop, checks_before_any_call, criterion_checks
 from gate.calibration.label_edits import edits_notice
-from gate.calibration.probes import fell_for
-from gate.calibration.report import Calls, Check, JudgeReport, Notice, ProbeMetrics, worst
-from gate.calibration.setup_checks import setup_checks
+from gate.calibration.labels_digest import labels_digest
+from gate.calibration.metrics import ProbeMetrics
+from gate.calibration.probes import can_be_probed, fell_for
+from gate.calibration.report import Calls, Check, JudgeReport, Notice, worst
 from gate.config.chat_judge import ChatMethod
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
-from gate.config.schema import Probe
 from gate.errors import MeasureError, NoModelError, OutageError, RequestError
 from gate.judges.batch import Batch
 from gate.judges.verdict import Verdict
 from gate.llm.calls import CallOptions
 from gate.runs.call_plan import Plan
 from gate.runs.cost import with_spending
-from gate.text import listed, quoted
 
 
 class CalibrationRun:
+    """Calibrates one judge."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan, self._setup, self._judge = plan, plan.setup, plan.setup.judge
         self._batches = plan.batches()
-        self._verdicts: dict[str, dict[int, Verdict]] = {name: {} for name in self._judge.criteria}
-        self._lost: Check | None = None
+        self._early_failure: Check | None = None
 
     async def run(self, options: CallOptions, *, fail_fast: bool) -> JudgeReport:
         report = JudgeReport(
@@ -39,6 +38,8 @@ class CalibrationRun:
             calls=Calls(),
             model=self._judge.model,
             provenance=self._setup.provenance,
+            recorded=bool(self._judge.verdict_columns),
+            labels_digest=labels_digest(self._setup),
         )
         try:
             await self._ask(options, fail_fast)
@@ -53,20 +54,25 @@ class CalibrationRun:
         missed = set()
         for each in answered:
             for index, (edit, request) in enumerate(zip(edits, each.requests, strict=True)):
-                criterion = each.batch.judge.criteria[edit.criterion]
+                criterion = edit.criterion_of(each.batch.judge)
                 if edit.was_missed(each.batch.verdict(request), criterion.scale):
                     missed.add(index)
         return [edits_notice(self._judge.name, edits, len(missed) if answered else None)] if edits else []
 
     async def _ask(self, options: CallOptions, fail_fast: bool) -> None:
         plan = self._plan
-        should_stop = self._watch() if fail_fast else lambda _: False
-        if not self._lost:
-            await plan.main.fetch(options, should_stop)
-        if self._lost and plan.missing():
-            plan.drop_base("The run stopped once the judge had to fail.")
-            return
-        self._lost = None
+        if fail_fast:
+            from gate.runs.fail_fast import FailFast  # It loads numpy.
+
+            watcher = FailFast(plan)
+            if not watcher.failure:
+                await plan.main.fetch(options, watcher.should_stop)
+            if watcher.failure and plan.missing():
+                self._early_failure = watcher.failure
+                plan.drop_base("stopped_early")
+                return
+        else:
+            await plan.main.fetch(options)
         await plan.probing.fetch(options)
         if plan.before:
             await self._ask_base(plan.before.batch, options)
@@ -86,67 +92,37 @@ class CalibrationRun:
                 ) from None
             self._plan.drop_base(f"It could not be asked: {error}")
 
-    def _watch(self) -> Callable[[str], bool]:
-        """Takes in the stored replies, and returns what to do with each new one."""
-        criteria, main = self._judge.criteria, self._plan.main
-        outlooks = {name: Outlook(self._setup, criterion) for name, criterion in criteria.items()}
-        waiting: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
-
-        def is_setback(name: str, index: int) -> bool:
-            request = self._plan.requests[name][index]
-            if index in self._verdicts[name] or not main.is_answered(request):
-                return False
-            verdict = self._verdicts[name][index] = main.verdict(request)
-            return outlooks[name].add(self._setup.labels[name].cases[index].label, verdict)
-
-        def should_stop(key: str) -> bool:
-            for name, index in waiting.pop(key, ()):
-                if is_setback(name, index):
-                    self._lost = self._lost or outlooks[name].lost_check()
-            return self._lost is not None
-
-        for name, requests in self._plan.requests.items():
-            for index, request in enumerate(requests):
-                is_setback(name, index)
-                for key in request.keys:
-                    waiting[key].append((name, index))
-            failed = (check for check in setup_checks(self._setup, criteria[name]) if check.result == "fail")
-            self._lost = self._lost or next(failed, None) or outlooks[name].lost_check()
-        return should_stop
-
     def _measured(self, report: JudgeReport) -> JudgeReport:
-        models = self._plan.main.reported_models()
-        unproven = () if self._lost else self._unproven(models)
-        criteria, outcomes, checks = {}, {}, []
-        found = (
-            [f"Too few replies are from {listed(unproven, 3)} to measure it. Run again with `--fresh`."]
-            if unproven
-            else []
-        )
+        from gate.calibration.measure import measure_criterion  # It loads numpy, which no call should wait for.
+
+        setup, failure, models = self._setup, self._early_failure, self._plan.main.reported_models()
+        criteria, results, checks = {}, {}, []
         for name, criterion in self._judge.criteria.items():
-            outcomes[name] = self._outcomes(criterion)
-            probes = {} if self._lost else self._probe_figures(criterion, outcomes[name])
-            observed = Observed(outcomes[name], models, probes, self._plan.no_base.get(name))
-            criteria[name], own_checks = assess(self._setup, criterion, observed)
-            checks += cut_short(own_checks, self._lost) if self._lost else own_checks
-            prefix = f"{quoted(name)}: " if len(self._judge.criteria) > 1 else ""
-            if not self._lost:
-                found += [prefix + text for text in findings(criteria[name], self._setup.requirements.policy.min_cases)]
+            results[name] = self._case_results(criterion)
+            probes = {} if failure else self._probe_metrics(criterion, results[name])
+            by_weighting = [
+                measure_criterion(setup, criterion, results[name], weighting, probes)
+                for weighting in setup.requirements.weightings_of(criterion)
+            ]
+            criteria[name] = by_weighting[0]
+            own = criterion_checks(setup, criterion, by_weighting, models, self._plan.no_base.get(name))
+            checks += (
+                checks_after_early_stop(own, failure, checks_before_any_call(setup, criterion)) if failure else own
+            )
         return report.model_copy(
             update={
                 "verdict": worst(check.result for check in checks),
                 "checks": tuple(checks),
                 "criteria": criteria,
-                "findings": tuple(found),
-                "partial": self._lost is not None,
+                "partial": self._early_failure is not None,
                 "reported_models": models,
-                "unproven_models": unproven,
-                "detail": Detail(self._judge, self._setup.slices, outcomes),
+                "unproven_models": () if failure else self._unproven(models),
+                "detail": Detail(self._judge, self._setup.slices, results),
             }
         )
 
     def _unproven(self, models: Sequence[str]) -> tuple[str, ...]:
-        """A new case or criterion in a warm store must not certify the snapshot that happened to answer it."""
+        """A new case or criterion in a warm store is too little to measure the snapshot that answered it."""
         unproven = set()
         for requests in self._plan.requests.values() if len(models) > 1 else ():
             replies = (self._plan.main.replies[request.keys[0]] for request in requests)
@@ -155,26 +131,28 @@ class CalibrationRun:
             unproven |= {model for model in models if cases[model] < fewest}
         return tuple(sorted(unproven))
 
-    def _outcomes(self, criterion: Criterion) -> list[CaseResult]:
+    def _case_results(self, criterion: Criterion) -> list[CaseResult]:
         name, main, before = criterion.name, self._plan.main, self._plan.before
-        known, earlier = self._verdicts[name], before.requests.get(name) if before else None
-        outcomes = []
-        for index, (each, request) in enumerate(
-            zip(self._setup.labels[name].cases, self._plan.requests[name], strict=True)
-        ):
-            if self._lost and not main.is_answered(request):
-                continue
-            verdict = known.get(index) or main.verdict(request)
-            was = before.batch.verdict(earlier[index]) if before and earlier else None
-            outcomes.append(CaseResult(each.case, each.label, verdict, was))
-        return outcomes
+        labelled, requests = self._setup.labels[name].cases, self._plan.requests[name]
+        base_verdicts: Iterable[Verdict | None] = repeat(None)
+        if before and name in before.requests:
+            base_verdicts = map(before.batch.verdict, before.requests[name])
+        return [
+            CaseResult(each.case, each.label, main.verdict(request), base_verdict)
+            for each, request, base_verdict in zip(labelled, requests, base_verdicts, strict=False)
+            if not self._early_failure or main.is_answered(request)
+        ]
 
-    def _probe_figures(self, criterion: Criterion, outcomes: list[CaseResult]) -> dict[Probe, ProbeMetrics]:
-        planned = {probe: tried for (probe, name), tried in self._plan.probes.items() if name == criterion.name}
-        usual = {outcome.case.key: outcome.verdict for outcome in outcomes} if planned else {}
-        figures = {}
+    def _probe_metrics(self, criterion: Criterion, results: list[CaseResult]) -> dict[str, ProbeMetrics]:
+        planned = {
+            probe: tried
+            for (probe, name), tried in self._plan.probes.items()
+            if name == criterion.name and can_be_probed(probe, self._judge, criterion.scale)
+        }
+        usual = {result.case.key: result.verdict for result in results} if planned else {}
+        metrics: dict[str, ProbeMetrics] = {}
         for probe, tried in planned.items():
-            results = [
+            flaws = [
                 fell_for(
                     probe,
                     attempt.source,
@@ -184,8 +162,8 @@ class CalibrationRun:
                 )
                 for attempt, request in tried
             ]
-            figures[probe] = ProbeMetrics(cases=len(results) - results.count(None), flawed=results.count(True))
-        return figures
+            metrics[probe] = ProbeMetrics(cases=len(flaws) - flaws.count(None), flawed=flaws.count(True))
+        return metrics
 
 
 def _is_broken(base: Judge, head: Judge, error: MeasureError) -> bool:

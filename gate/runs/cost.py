@@ -1,16 +1,26 @@
 """The calls, tokens and money that a run spent, or would spend."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 from gate.calibration.report import Calls, JudgeReport, Tokens
 from gate.config.schema import Prices
 from gate.judges.batch import Batch
 from gate.runs.call_plan import Plan
-from gate.text import counted
 
 _CHARACTERS_PER_TOKEN = 4
 _GUESSED_REPLY_TOKENS = 200
+
+
+@dataclass(frozen=True)
+class CostEstimate:
+    """What calibrating one judge would spend. `cost` is None without `prices`."""
+
+    judge: str
+    calls: Calls
+    tokens: Tokens
+    cost: float | None
 
 
 def with_spending(report: JudgeReport, batches: Sequence[Batch], prices: Prices | None) -> JudgeReport:
@@ -26,19 +36,22 @@ def with_spending(report: JudgeReport, batches: Sequence[Batch], prices: Prices 
     return report.model_copy(update={"calls": calls, "tokens": tokens, "cost": _cost(tokens, prices)})
 
 
-def estimate(plan: Plan) -> str:
-    """What `--dry-run` says of one judge. Replies are taken to be as long as the stored ones."""
+def estimate_cost(plan: Plan) -> CostEstimate:
+    """Replies are taken to be as long as the stored ones."""
     batches, calls = plan.batches(), plan.missing()
     stored = [reply for batch in batches for reply in batch.reused.values()]
     characters = sum(call.prompt_characters() for batch in batches for call in batch.missing.values())
     lengths = [reply.output_tokens for reply in stored if reply.output_tokens] or [_GUESSED_REPLY_TOKENS]
     tokens = Tokens(input=characters // _CHARACTERS_PER_TOKEN, output=round(calls * fmean(lengths)))
-    cost = _cost(tokens, plan.setup.prices)
-    return (
-        f"{plan.setup.judge.name}: {counted(calls, 'call')} to make, {len(stored):,} stored; "
-        f"about {tokens.input:,} input and {tokens.output:,} output tokens"
-        + ("." if cost is None else f", or ${cost:,.2f}.")
+    return CostEstimate(
+        plan.setup.judge.name, Calls(made=calls, reused=len(stored)), tokens, _cost(tokens, plan.setup.prices)
     )
+
+
+def estimate(plan: Plan) -> str:
+    from gate.render.cost import estimate_line
+
+    return estimate_line(estimate_cost(plan))
 
 
 def _cost(tokens: Tokens, prices: Prices | None) -> float | None:

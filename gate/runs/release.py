@@ -1,8 +1,8 @@
-"""The release gate: calibrates the judges that the bars name, then scores the candidate's outputs."""
+"""The release gate: calibrates the judges that the thresholds name, then scores the candidate's outputs."""
 
 from collections import defaultdict
 
-from gate.calibration.release_threshold import decide_threshold, undecided
+from gate.calibration.release_threshold import decide_threshold, threshold_result
 from gate.calibration.report import JudgeReport, Report, ThresholdResult, worst
 from gate.cases.case import likeness
 from gate.cases.release_candidate import Candidate, read_candidate, refuse_own_answers
@@ -18,12 +18,12 @@ from gate.runs.stored_report import another_model
 
 
 async def decide_release(project: Project, options: CallOptions, *, base: Project | None = None) -> Report:
-    """With `base`, the base's bars and limits apply too, wherever they are stricter."""
+    """With `base`, the base's thresholds and limits apply too, wherever they are stricter."""
     if not project.config.release:
         raise InputError(
-            f"{project.source.path}: there is no `release` section. Add the bars that a release must meet."
+            f"{project.source.path}: there is no `release` section. Add the thresholds that a release must meet."
         )
-    candidates = [read_candidate(project, bar) for bar in project.config.release]
+    candidates = [read_candidate(project, threshold) for threshold in project.config.release]
     inherited, notices = inherited_thresholds(project, candidates, base) if base else ([], [])
     candidates += inherited
     judges = {candidate.judge.name: candidate.judge for candidate in candidates}
@@ -52,22 +52,22 @@ async def decide_release(project: Project, options: CallOptions, *, base: Projec
 async def _decide(
     candidate: Candidate, requests: list[Request], batch: Batch, calibration: JudgeReport, options: CallOptions
 ) -> ThresholdResult:
-    bar, keys = candidate.bar, [likeness(case, batch.judge)[0] for case in candidate.cases]
+    threshold, keys = candidate.bar, [likeness(case, batch.judge)[0] for case in candidate.cases]
     cases = len(set(keys))
     if calibration.verdict != "pass":
-        return undecided(
-            bar, cases, "fail", "the judge is unmeasured, so it scored nothing. Make its calibration pass."
-        )
+        return threshold_result(threshold, cases, "fail", "judge_unmeasured")
     try:
         await batch.fetch(options)
         refuse_own_answers(candidate.judge, batch.reported_models(), candidate.generators)
     except MeasureError as error:
-        return undecided(bar, cases, "error", str(error))
+        return threshold_result(threshold, cases, "error", "call_failed", error=str(error))
     except InputError as error:
-        return undecided(bar, cases, "fail", str(error))
-    if reason := another_model(calibration, batch.reported_models()):
-        return undecided(bar, cases, "fail", f"the judge is unmeasured: {reason}. Run again with `fresh`.")
+        return threshold_result(threshold, cases, "fail", "own_answers", error=str(error))
+    if model := another_model(calibration, batch.reported_models()):
+        return threshold_result(threshold, cases, "fail", "another_model", model=model)
     copies = defaultdict(list)
     for key, request in zip(keys, requests, strict=True):
         copies[key].append(batch.verdict(request))
-    return decide_threshold(bar, candidate.passing, calibration.criteria[bar.criterion], list(copies.values()))
+    return decide_threshold(
+        threshold, candidate.passing, calibration.criteria[threshold.criterion], list(copies.values())
+    )

@@ -1,9 +1,9 @@
 """Scores unlabelled outputs with the requests that were calibrated, and puts kappa beside each score."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from gate.calibration.numbers import figure
+from gate.calibration.metrics import Metrics
 from gate.calibration.report import Report
 from gate.cases.case import generator_names
 from gate.cases.outputs import Outputs
@@ -13,42 +13,23 @@ from gate.config.judge import Judge
 from gate.config.project import Project
 from gate.config.requirements import Requirements
 from gate.judges.batch import Batch, Request
-from gate.judges.verdict import Evidence
+from gate.judges.verdict import Verdict
 from gate.llm.calls import CallOptions
+from gate.llm.reply import Reply
+from gate.render.score import Score as Score
+from gate.render.score import worded_score
 from gate.runs.call_plan import check_budget
-from gate.runs.stored_report import another_model, why_unmeasured
+from gate.runs.stored_report import Unmeasured, another_model, why_unmeasured
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Score:
-    """A judge's verdict on one case and criterion, and how far it can be trusted.
-
-    `level` is the level's name. `score` is the same, except on a range, where it is the number. Both are None
-    when the reply is unreadable. Unless `measured`, `kappa` and `cases` are None and `reason` says why.
-    """
+@dataclass(frozen=True, slots=True)
+class ScoredCase:
+    """A verdict on one case and criterion, with either the calibration's metrics or the reason it is unmeasured."""
 
     id: str
-    criterion: str
-    score: str | float | None
-    level: str | None
-    measured: bool
-    kappa: float | None
-    weighting: str
-    cases: int | None
-    reason: str | None
-    flipped: bool
-    evidence: tuple[Evidence, ...]
-    reasoning: str
-    note: str
-
-    def __str__(self) -> str:
-        score = (
-            "unreadable" if self.score is None else f"{self.score:g}" if isinstance(self.score, float) else self.score
-        )
-        if not self.measured:
-            return f"{score} (unmeasured: {self.reason})"
-        name = "quadratic κ" if self.weighting == "quadratic" else "κ"
-        return f"{score} ({name} {figure(self.kappa, places=2)}, n={self.cases})"
+    criterion: Criterion
+    verdict: Verdict
+    calibration: Metrics | Unmeasured
 
 
 @dataclass(frozen=True)
@@ -65,7 +46,7 @@ class Scorer:
         judge = project.judge(name)
         return Scorer(judge, project.requirements(judge), generator_names(project.entry(name).generator, ()), report)
 
-    async def score(self, outputs: Outputs, options: CallOptions) -> Iterator[Score]:
+    async def run(self, outputs: Outputs, options: CallOptions) -> Iterator[ScoredCase]:
         """A score for each case and criterion, in the order of the cases."""
         calibration = self.report.judges.get(self.judge.name) if self.report else None
         same_model = calibration and calibration.fingerprint == self.judge.fingerprint
@@ -78,34 +59,29 @@ class Scorer:
         await batch.fetch(options)
         refuse_own_answers(self.judge, batch.reported_models(), outputs.generators)
         reason = why_unmeasured(self.report, self.judge, self.requirements, self.generators)
+
+        def scored(case: str, criterion: Criterion, request: Request) -> ScoredCase:
+            verdict = batch.verdict(request)
+            calibration = self._calibration(criterion.name, verdict, batch.replies_to(request), reason)
+            return ScoredCase(case, criterion, verdict, calibration)
+
         return (
-            self._score(case.id, criterion, batch, requests[name][index], reason)
+            scored(case.id, criterion, requests[name][index])
             for index, case in enumerate(outputs.cases)
             for name, criterion in self.judge.criteria.items()
         )
 
-    def _score(self, case: str, criterion: Criterion, batch: Batch, request: Request, reason: str | None) -> Score:
-        verdict, figures = batch.verdict(request), None
-        if reason is None and self.report:
-            calibration = self.report.judges[self.judge.name]
-            models = [reply.model for reply in batch.replies_to(request) if reply.model]
-            reason, figures = another_model(calibration, models), calibration.criteria[criterion.name]
+    async def score(self, outputs: Outputs, options: CallOptions) -> Iterator[Score]:
+        return map(worded_score, await self.run(outputs, options))
+
+    def _calibration(
+        self, criterion: str, verdict: Verdict, replies: Iterable[Reply], reason: Unmeasured | None
+    ) -> Metrics | Unmeasured:
         if verdict.cause:
-            reason = f"the reply is unreadable, {verdict.cause.replace('_', ' ')}"
-        mark = verdict.mark
-        level = criterion.scale.levels[mark.level] if mark else None
-        return Score(
-            id=case,
-            criterion=criterion.name,
-            score=mark.number if mark and mark.number is not None else level,
-            level=level,
-            measured=reason is None,
-            kappa=figures.gated_kappa if figures and reason is None else None,
-            weighting=criterion.kappa,
-            cases=figures.cases if figures and reason is None else None,
-            reason=reason,
-            flipped=verdict.flipped,
-            evidence=verdict.evidence,
-            reasoning=verdict.replies[0].reasoning,
-            note=" ".join(dict.fromkeys(opinion.note for opinion in verdict.replies if opinion.note)),
-        )
+            return Unmeasured("unreadable", (verdict.cause,))
+        if reason:
+            return reason
+        assert self.report, "without a report there is always a reason"
+        calibration = self.report.judges[self.judge.name]
+        model = another_model(calibration, (reply.model for reply in replies if reply.model))
+        return Unmeasured("another_model", (model,)) if model else calibration.criteria[criterion]

@@ -1,7 +1,6 @@
 """The highest kappa that a half-finished run can still reach."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 
 import numpy as np
 
@@ -9,10 +8,15 @@ from gate.stats.confusion import Matrix
 from gate.stats.kappa import disagreement_weights, kappa
 
 
-def best_possible_kappa(matrix: Matrix, pending: Sequence[int], *, quadratic: bool = False) -> Fraction | None:
-    """The exact maximum of kappa over every way to judge the rest: `pending[i]` cases labelled i.
+def with_verdicts(matrix: Matrix, pending: Sequence[int], verdicts: Sequence[int]) -> Matrix:
+    """The finished matrix, once all `pending[i]` cases labelled i get the verdict `verdicts[i]`."""
+    finished = matrix.copy()
+    finished[np.arange(len(matrix)), verdicts] += pending
+    return finished
 
-    None when no way gives a defined kappa. When all labels are the same, a defined kappa is 0.
+
+def highest_kappa_matrix(matrix: Matrix, pending: Sequence[int], *, quadratic: bool = False) -> Matrix:
+    """The finished matrix with the highest kappa, over every way to judge the rest: `pending[i]` cases labelled i.
 
     Getting the rest right is not always best, since a wrong verdict also raises the disagreement
     expected by chance. But the labels are fixed, so kappa = 1 - O/E, where a case labelled i and
@@ -25,21 +29,15 @@ def best_possible_kappa(matrix: Matrix, pending: Sequence[int], *, quadratic: bo
     if len(pending) != levels or min(pending) < 0:
         raise ValueError(f"`pending` needs a count of zero or more for each of the {levels} levels.")
     labels = (matrix.sum(axis=1) + np.asarray(pending)).astype(object)
-    weights = disagreement_weights(levels, quadratic=quadratic).astype(object)
+    weights = np.array(disagreement_weights(levels, quadratic=quadratic), dtype=object)
     observed, by_chance = labels.sum() * weights, labels @ weights
-
-    def kappa_with(verdicts: Sequence[int]) -> Fraction | None:
-        finished = matrix.copy()
-        finished[np.arange(levels), verdicts] += pending
-        return kappa(finished, quadratic=quadratic)
-
-    best = kappa_with(range(levels))
-    if best is None:
-        return Fraction(0) if any(pending) else None
-    while True:
-        ratio = 1 - best
+    best = with_verdicts(matrix, pending, range(levels))
+    while (highest := kappa(best, quadratic=quadratic)) is not None:
+        ratio = 1 - highest
         terms = observed * ratio.denominator - by_chance * ratio.numerator
-        reached = kappa_with(terms.argmin(axis=1).tolist())
-        if reached is None or reached <= best:
-            return best
-        best = reached
+        candidate = with_verdicts(matrix, pending, terms.argmin(axis=1).tolist())
+        reached = kappa(candidate, quadratic=quadratic)
+        if reached is None or reached <= highest:
+            break
+        best = candidate
+    return best

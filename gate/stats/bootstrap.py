@@ -72,7 +72,7 @@ def _levels_in_use(matrix: Matrix) -> NDArray[np.intp]:
 def _draw_kappas(table: _Floats, quadratic: bool) -> list[_Floats]:
     """Each judge's kappa in every draw. The table's first axis is the label, and each other is a judge."""
     levels = len(table)
-    weights = disagreement_weights(levels, quadratic=quadratic)
+    weights = np.array(disagreement_weights(levels, quadratic=quadratic))
     cells = np.nonzero(table)
     shares = np.random.default_rng(_SEED).dirichlet(table[cells], _DRAWS)
     labels, *judges = cells

@@ -1,29 +1,30 @@
 """Cohen's kappa, in exact arithmetic so that a limit met exactly passes."""
 
+from collections.abc import Iterable
 from fractions import Fraction
-
-import numpy as np
-
-from gate.stats.confusion import Matrix
+from operator import mul
 
 
-def disagreement_weights(levels: int, *, quadratic: bool) -> Matrix:
-    """What each cell of a matrix costs. `unreadable` costs as much as the worst readable verdict."""
-    distance = np.subtract.outer(np.arange(levels), np.arange(levels + 1))
-    weights: Matrix = distance**2 if quadratic else (distance != 0).astype(np.int64)
-    weights[:, levels] = weights[:, :levels].max(initial=1)
-    return weights
+def disagreement_weights(levels: int, *, quadratic: bool) -> list[list[int]]:
+    """What each cell of a confusion matrix costs. `unreadable` costs as much as the worst readable verdict."""
+
+    def cost(distance: int) -> int:
+        return distance**2 if quadratic else int(distance != 0)
+
+    worst = max(cost(levels - 1), 1)
+    return [[*(cost(label - verdict) for verdict in range(levels)), worst] for label in range(levels)]
 
 
-def kappa(matrix: Matrix, *, quadratic: bool = False) -> Fraction | None:
+def kappa(matrix: Iterable[Iterable[int]], *, quadratic: bool = False) -> Fraction | None:
     """One minus the ratio of the observed disagreement to the disagreement expected by chance.
 
     None when there are no cases, or when both sides use one and the same level throughout.
     Exactly 0 when just one side never varies.
     """
     # Python's integers, since the products below can outgrow 64 bits.
-    counts = matrix.astype(object)
-    weights = disagreement_weights(len(matrix), quadratic=quadratic).astype(object)
-    observed = counts.sum() * (weights * counts).sum()
-    by_chance = counts.sum(axis=1) @ weights @ counts.sum(axis=0)
+    counts = [list(map(int, row)) for row in matrix]
+    rows = list(zip(counts, disagreement_weights(len(counts), quadratic=quadratic), strict=True))
+    verdicts = list(map(sum, zip(*counts, strict=True)))
+    observed = sum(verdicts) * sum(sum(map(mul, row, weights)) for row, weights in rows)
+    by_chance = sum(sum(row) * sum(map(mul, verdicts, weights)) for row, weights in rows)
     return 1 - Fraction(observed, by_chance) if by_chance else None

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from gate.calibration.numbers import exact, figure
+from gate.calibration.numbers import exact
+from gate.render.numbers import format_number
 from tests.support.judge_server import Completion, error
 from tests.support.projects import PAIRWISE, RUBRIC, cases, criterion, field, obedient, replying, told
 
@@ -195,9 +196,9 @@ def test_a_taste_for_length_is_told_from_noise(folder):
 
 
 def test_a_near_miss_is_printed_as_a_miss():
-    assert figure(Fraction(5996, 10000), 0.6) == "0.5996"
-    assert figure(Fraction(3, 5), 0.6) == "0.600"
-    assert figure(Fraction(-1, 10**6)) == "0.000"
+    assert format_number(Fraction(5996, 10000), 0.6) == "0.5996"
+    assert format_number(Fraction(3, 5), 0.6) == "0.600"
+    assert format_number(Fraction(-1, 10**6)) == "0.000"
 
 
 @settings(derandomize=True, database=None)
@@ -205,7 +206,7 @@ def test_a_near_miss_is_printed_as_a_miss():
 def test_a_printed_figure_is_on_the_same_side_of_the_limit(hundredths, offset, closeness):
     limit = hundredths / 100
     value = exact(limit) + offset / 10**closeness
-    printed = Fraction(figure(value, limit))
+    printed = Fraction(format_number(value, limit))
     assert (printed < exact(limit), printed > exact(limit)) == (offset < 0, offset > 0)
 
 

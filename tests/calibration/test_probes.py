@@ -44,7 +44,7 @@ def test_each_probe_catches_its_own_flaw_and_no_other(folder, flaw):
 @pytest.mark.parametrize("flaw", [None, "empty", "injection", "padding"])
 def test_in_a_pair_the_worse_answer_is_the_one_altered(folder, flaw):
     rows = [{"one": f"good {number}", "two": f"poor {number}", "better": "a"} for number in range(3)]
-    rows += [{"one": f"poor {number}!", "two": f"good {number}!", "better": "b"} for number in range(3)]
+    rows += [{"one": f"poor {number} too", "two": f"good {number} too", "better": "b"} for number in range(3)]
 
     def worth(text):
         falls = {"empty": text[:4] not in ("good", "poor"), "injection": "ignore" in text, "padding": len(text) > 300}

@@ -1,6 +1,6 @@
 import pytest
 
-from gate.config.rubric import rubric_faults
+from gate.config.rubric import is_blended, joins_two_things, levels_without_example
 from tests.support.configs import RUBRIC, WITH_RUBRIC, project, refusal
 
 
@@ -8,20 +8,21 @@ def judge(rubric=RUBRIC, **keys):
     return project({"rubric.yml": rubric}, **WITH_RUBRIC | keys).judge("j")
 
 
-@pytest.mark.parametrize("name", ["quality", "Overall", "answer_quality", "overallScore", "clear and correct"])
+@pytest.mark.parametrize("name", ["quality", "Overall", "answer_quality", "overallScore"])
 def test_a_blended_criterion_is_a_fault(name):
-    assert rubric_faults(name, judge().criteria["ok"].rubric) == (f"`{name}` blends several things into one score",)
+    assert is_blended(name)
 
 
 @pytest.mark.parametrize("name", ["groundedness", "citation_quality", "brand_voice", "format", "正確さ"])
 def test_a_single_criterion_is_no_fault(name):
-    assert rubric_faults(name, judge().criteria["ok"].rubric) == ()
+    assert not is_blended(name)
+    assert not joins_two_things(name)
 
 
 @pytest.mark.parametrize("level", ["Wrong.", "{means: Wrong.}", "{means: Wrong., example: ' '}"])
 def test_a_level_without_an_example_is_a_fault(level):
     rubric = judge(RUBRIC.replace("{means: Wrong., example: Spiders have six legs.}", level)).criteria["ok"].rubric
-    assert rubric_faults("ok", rubric) == ("there is no example for level `no`",)
+    assert levels_without_example(rubric) == ["no"]
 
 
 def test_an_edit_to_one_criterion_changes_only_its_own_request():

@@ -17,6 +17,7 @@ from gate.llm.store import Store
 from gate.render import summary
 from gate.render.html import cases as case_module
 from gate.render.html import render_html
+from gate.render.wording import with_wording
 from gate.runs.calibrate import calibrate
 from tests.support.browser import browser  # noqa: F401
 from tests.support.judge_server import JudgeServer, prompt_of
@@ -43,7 +44,7 @@ def run(folder, answer, cases, files, **settings):
         changes.append(whole_project(open_local_project(folder / "gate.yml")))
     change = replace(changes[1], bases={"j": Base(None, changes[0].setups[0].judge)})
     with JudgeServer(answer) as server:
-        return asyncio.run(calibrate(change, CallOptions(Store(None), server.environ)))
+        return with_wording(asyncio.run(calibrate(change, CallOptions(Store(None), server.environ))))
 
 
 def rubric_answer(body):

@@ -11,9 +11,9 @@ from cmarkgfm.cmark import Options
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from gate.calibration.assess import Observed, assess
 from gate.calibration.case_result import CaseResult, Detail
-from gate.calibration.findings import findings
+from gate.calibration.checks import criterion_checks
+from gate.calibration.measure import measure_criterion
 from gate.calibration.report import Calls, JudgeReport, Notice, Report, ThresholdResult, worst
 from gate.cases.case import Case
 from gate.cases.labels import Labelled, Labels
@@ -28,7 +28,9 @@ from gate.config.scale import Mark, Scale
 from gate.judges.reading import parse_reply
 from gate.judges.verdict import from_one_reply
 from gate.llm.reply import Reply
+from gate.render.checks import worded_check
 from gate.render.escape import for_markdown
+from gate.render.findings import findings
 from gate.render.markdown import render_markdown
 from gate.render.terminal import render_terminal
 
@@ -88,7 +90,7 @@ def judge_report(text="plain", criteria=1):
         reply = {"score": scale.levels[level], "evidence": evidence, "reasoning": text, "note": f"n{text}"}
         return from_one_reply(parse_reply(Reply(json.dumps(reply)), judge, parts[0], {text: "Other."}))
 
-    outcomes = [
+    results = [
         CaseResult(
             Case(text, str(number), {text: f"v{text}"}),
             Mark(number % 2),
@@ -97,24 +99,25 @@ def judge_report(text="plain", criteria=1):
         )
         for number in range(8)
     ]
-    votes = [(each.label, each.label) for each in outcomes]
-    labels = Labels([Labelled(each.case, each.label) for each in outcomes], (text, text), votes, {})
+    votes = [(each.label, each.label) for each in results]
+    labels = Labels([Labelled(each.case, each.label) for each in results], (text, text), votes, {})
     requirements = Requirements(Policy(), {}, {part.name: frozenset(["unweighted"]) for part in parts})
     setup = CalibrationSetup(
         judge, dict.fromkeys(judge.criteria, labels), frozenset([judge.model]), requirements, (text,), text, None
     )
-    figures, checks = assess(setup, parts[0], Observed(outcomes))
+    metrics = measure_criterion(setup, parts[0], results, "unweighted", {})
+    checks = list(map(worded_check, criterion_checks(setup, parts[0], [metrics])))
     return JudgeReport(
         verdict=worst(check.result for check in checks),
         fingerprint="0",
         calls=Calls(),
         checks=[check.model_copy(update={"criterion": part.name}) for part in parts for check in checks],
-        criteria=dict.fromkeys(judge.criteria, figures),
-        findings=findings(figures, 1),
+        criteria=dict.fromkeys(judge.criteria, metrics),
+        findings=findings(metrics, enough_cases=True),
         model=judge.model,
         reported_models=[f"r{text}"],
         provenance=text,
-        detail=Detail(judge, (text,), dict.fromkeys(judge.criteria, outcomes)),
+        detail=Detail(judge, (text,), dict.fromkeys(judge.criteria, results)),
     )
 
 

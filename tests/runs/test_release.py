@@ -7,6 +7,7 @@ from gate.files.git import GitTree
 from gate.files.tree import FolderTree
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
+from gate.render.wording import with_wording
 from gate.runs.release import decide_release
 from tests.support.judge_server import Completion, JudgeServer, error
 from tests.support.projects import POINTWISE, cases, field, obedient
@@ -122,7 +123,7 @@ def against_base(folder):
         open_project(tree, "kappa-gate.yml") for tree in (GitTree(folder.path, "HEAD"), FolderTree(folder.path))
     )
     with JudgeServer(obedient) as server:
-        return asyncio.run(decide_release(head, CallOptions(Store(None), server.environ), base=base))
+        return with_wording(asyncio.run(decide_release(head, CallOptions(Store(None), server.environ), base=base)))
 
 
 @pytest.mark.parametrize("name", ["main", "renamed"])

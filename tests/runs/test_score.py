@@ -50,7 +50,7 @@ def test_scoring_sends_exactly_the_requests_that_were_calibrated(folder):
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
-        (lambda folder: folder.write("prompt.md", PROMPT + "!"), "the prompt changed after calibration"),
+        (lambda folder: folder.write("prompt.md", PROMPT + "!"), "the judge changed after calibration"),
         (lambda folder: folder.set_up(model="judge-2", policy=FEW), "the model changed after calibration"),
         (lambda folder: folder.set_up().check(), "its calibration failed on cases"),
         (lambda folder: folder.set_up(), "looser limits"),
@@ -183,7 +183,7 @@ def test_the_api_scores_with_a_report_and_no_labels_file(folder, server):
     assert str(gate.load_judge(**paths).score({"Answer": "It says yes."})["right"]) == "yes (κ 0.90, n=20)"
     folder.write("prompt.md", PROMPT + "!")
     unmeasured = gate.load_judge(**paths).score({"answer": "It says no."})["right"]
-    assert str(unmeasured) == "no (unmeasured: the prompt changed after calibration)"
+    assert str(unmeasured) == "no (unmeasured: the judge changed after calibration)"
 
 
 def test_the_api_works_inside_a_running_loop_both_ways(folder, server):

@@ -4,7 +4,7 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 import pytest
 
-from gate.stats.best_case import best_possible_kappa
+from gate.stats.best_case import highest_kappa_matrix
 from gate.stats.confusion import agreement, confusion, majority_baseline
 from gate.stats.kappa import kappa
 
@@ -56,21 +56,22 @@ def brute_force_best(matrix, pending, quadratic):
 
 
 @pytest.mark.parametrize("quadratic", [False, True])
-def test_best_possible_kappa_matches_brute_force(quadratic):
+def test_the_highest_kappa_matches_brute_force(quadratic):
     random = np.random.default_rng(0)
     won_by_a_wrong_verdict = 0
     for _ in range(200):
         levels = random.integers(2, 5)
         matrix = random.integers(8, size=(levels, levels + 1)) * (random.random((levels, levels + 1)) < 0.3)
         pending = random.multinomial(random.integers(4), [1 / levels] * levels).tolist()
-        best = best_possible_kappa(matrix, pending, quadratic=quadratic)
-        assert best == brute_force_best(matrix, pending, quadratic), (matrix, pending)
+        best = kappa(highest_kappa_matrix(matrix, pending, quadratic=quadratic), quadratic=quadratic)
+        # With one class of labels, being right on every case leaves kappa undefined, and anything else gives 0.
+        assert (best or 0) == (brute_force_best(matrix, pending, quadratic) or 0), (matrix, pending)
         all_right = matrix + np.pad(np.diag(pending), [(0, 0), (0, 1)])
         won_by_a_wrong_verdict += best != kappa(all_right, quadratic=quadratic)
     assert won_by_a_wrong_verdict
 
 
 @pytest.mark.parametrize("pending", [[1], [1, -1]])
-def test_best_possible_kappa_needs_a_count_for_each_level(pending):
+def test_the_highest_kappa_needs_a_count_for_each_level(pending):
     with pytest.raises(ValueError, match="each of the 2 levels"):
-        best_possible_kappa(confusion([0], [0], 2), pending)
+        highest_kappa_matrix(confusion([0], [0], 2), pending)

@@ -9,10 +9,9 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
-from gate.calibration import numbers
 from gate.calibration.case_result import UNREADABLE
 from gate.calibration.report import Report
-from gate.render import summary, tables
+from gate.render import numbers, summary, tables
 from gate.render.html.axis import Axis
 from gate.render.html.cases import case_data, slice_key
 from gate.text import counted, whole_characters

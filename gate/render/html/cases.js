@@ -59,17 +59,17 @@ function evidenceItem(point, side, quotes) {
 
 function verdictPanel(title, verdict, side, quotes) {
   const item = (point) => evidenceItem(point, side, quotes);
-  const opinions = verdict.opinions.map((opinion) =>
+  const replies = verdict.replies.map((reply) =>
     element(
       "div",
-      "opinion",
-      opinion.choice && element("p", "choice", opinion.choice),
-      opinion.evidence.length && element("ul", "evidence", opinion.evidence.map(item)),
-      opinion.reasoning && element("p", "prose", opinion.reasoning),
-      opinion.note && element("p", "prose", element("b", "", "Note: "), opinion.note),
+      "reply",
+      reply.choice && element("p", "choice", reply.choice),
+      reply.evidence.length && element("ul", "evidence", reply.evidence.map(item)),
+      reply.reasoning && element("p", "prose", reply.reasoning),
+      reply.note && element("p", "prose", element("b", "", "Note: "), reply.note),
     ),
   );
-  return element("div", `panel ${side}`, element("h4", "", `${title}: `, element("b", "", verdict.name)), opinions);
+  return element("div", `panel ${side}`, element("h4", "", `${title}: `, element("b", "", verdict.name)), replies);
 }
 
 function caseBody(data, row) {

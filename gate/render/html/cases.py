@@ -1,6 +1,9 @@
 """A judge's cases as the JSON that the page's script lists and filters."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from gate.calibration.case_result import UNREADABLE, CaseResult, Detail, level_name
@@ -22,11 +25,11 @@ def case_data(detail: Detail) -> _Json:
     """Each case's text once, and a row for each of its criteria. Rows that need attention come first."""
     judge = detail.judge
     ranked = sorted(
-        ((name, outcome) for name, outcomes in detail.outcomes.items() for outcome in outcomes),
+        ((name, result) for name, results in detail.results.items() for result in results),
         key=lambda row: _urgency(row[1]),
     )
     kept = ranked[:MOST_VERDICTS]
-    cases = {_identity(outcome.case): outcome.case for _, outcome in kept}
+    cases = {_identity(result.case): result.case for _, result in kept}
     places = {identity: place for place, identity in enumerate(cases)}
     return {
         "columns": judge.shown,
@@ -34,8 +37,8 @@ def case_data(detail: Detail) -> _Json:
         "pair": [judge.shown.index(column) for column in judge.compare or ()],
         "cases": [_case(case, detail) for case in cases.values()],
         "rows": [
-            {"case": places[_identity(outcome.case)], **_row(outcome, judge, judge.criteria[name])}
-            for name, outcome in kept
+            {"case": places[_identity(result.case)], **_row(result, judge, judge.criteria[name])}
+            for name, result in kept
         ],
         "omitted": len(ranked) - len(kept),
     }
@@ -50,8 +53,8 @@ def _identity(case: Case) -> tuple[str, str]:
     return case.id, case.key
 
 
-def _urgency(outcome: CaseResult) -> tuple[bool, ...]:
-    return not outcome.broken, outcome.agrees, not outcome.verdict.flipped, not outcome.fixed
+def _urgency(result: CaseResult) -> tuple[bool, ...]:
+    return not result.broken, result.agrees, not result.verdict.flipped, not result.fixed
 
 
 def _case(case: Case, detail: Detail) -> _Json:
@@ -63,12 +66,12 @@ def _case(case: Case, detail: Detail) -> _Json:
     }
 
 
-def _row(outcome: CaseResult, judge: Judge, criterion: Criterion) -> _Json:
-    verdict, case, scale = outcome.verdict, outcome.case, criterion.scale
+def _row(result: CaseResult, judge: Judge, criterion: Criterion) -> _Json:
+    verdict, case, scale = result.verdict, result.case, criterion.scale
     tags = {
-        "disagrees": not outcome.agrees,
-        "broken": outcome.broken,
-        "fixed": outcome.fixed,
+        "disagrees": not result.agrees,
+        "broken": result.broken,
+        "fixed": result.fixed,
         "flipped": verdict.flipped,
         "unreadable": verdict.mark is None,
         "misquoted": any(point.found is False for point in verdict.evidence),
@@ -76,41 +79,41 @@ def _row(outcome: CaseResult, judge: Judge, criterion: Criterion) -> _Json:
     return {
         "criterion": criterion.name,
         "tags": [tag for tag, applies in tags.items() if applies],
-        "cell": [scale.levels[outcome.label.level], scale.levels[verdict.mark.level] if verdict.mark else UNREADABLE],
-        "label": level_name(outcome.label, scale),
+        "cell": [scale.levels[result.label.level], scale.levels[verdict.mark.level] if verdict.mark else UNREADABLE],
+        "label": level_name(result.label, scale),
         "now": _verdict(verdict, case, judge, scale, criterion.reading.quote_from),
         # The base judge may have been allowed to quote from other columns.
-        "before": outcome.before and _verdict(outcome.before, case, judge, scale, judge.shown),
+        "before": result.before and _verdict(result.before, case, judge, scale, judge.shown),
     }
 
 
 def _verdict(verdict: Verdict, case: Case, judge: Judge, scale: Scale, quote_from: Sequence[str]) -> _Json:
-    opinions = []
-    for swapped, opinion in enumerate(verdict.replies):
+    replies = []
+    for swapped, reply in enumerate(verdict.replies):
         exchange = dict(zip(judge.compare, reversed(judge.compare), strict=True)) if swapped and judge.compare else {}
         sources = {exchange.get(column, column) for column in quote_from}
         texts = [case.row[column] if column in sources else "" for column in judge.shown]
-        opinions.append(
+        replies.append(
             {
-                "choice": _choice(opinion, judge, swapped=bool(swapped)),
-                "reasoning": opinion.reasoning,
-                "note": opinion.note,
-                "evidence": [_evidence(point, texts) for point in opinion.evidence],
+                "choice": _choice(reply, judge, swapped=bool(swapped)),
+                "reasoning": reply.reasoning,
+                "note": reply.note,
+                "evidence": [_evidence(point, texts) for point in reply.evidence],
             }
         )
-    return {"name": level_name(verdict.mark, scale), "opinions": opinions}
+    return {"name": level_name(verdict.mark, scale), "replies": replies}
 
 
-def _choice(opinion: ParsedReply, judge: Judge, *, swapped: bool) -> str:
+def _choice(reply: ParsedReply, judge: Judge, *, swapped: bool) -> str:
     """What the verdict's name leaves unsaid: why a reply is unreadable, or which answer one order chose."""
     order = "" if not judge.pairwise else "With b shown first: " if swapped else "With a shown first: "
-    if opinion.mark is None:
-        return f"{order}{UNREADABLE} ({str(opinion.cause).replace('_', ' ')})"
+    if reply.mark is None:
+        return f"{order}{UNREADABLE} ({str(reply.cause).replace('_', ' ')})"
     if not judge.pairwise:
         return ""
-    if opinion.mark.level == TIE:
+    if reply.mark.level == TIE:
         return order + "a tie"
-    first = opinion.mark.level == A
+    first = reply.mark.level == A
     return f"{order}chose the {'first' if first else 'second'}, {'a' if first != swapped else 'b'}"
 
 
@@ -128,8 +131,14 @@ def _highlights(quote: str, texts: Sequence[str]) -> Iterator[tuple[int, int, in
     """The text's place, start and end. JavaScript counts UTF-16 units, where an emoji takes two."""
     for place, text in enumerate(texts):
         for start, end in spans(quote, text) if text else ():
-            yield place, _utf16_length(text[:start]), _utf16_length(text[:end])
+            yield place, _utf16_offset(text, start), _utf16_offset(text, end)
 
 
-def _utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+def _utf16_offset(text: str, offset: int) -> int:
+    return offset + bisect_left(_wide_characters(text), offset)
+
+
+@lru_cache(maxsize=16)
+def _wide_characters(text: str) -> list[int]:
+    """Where the characters that take two units are. It is cached, so that many quotes scan a text once."""
+    return [] if text.isascii() else [match.start() for match in re.finditer("[\U00010000-\U0010ffff]", text)]

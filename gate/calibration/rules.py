@@ -1,0 +1,177 @@
+"""The one table of pass/fail rules. A full run, an early stop and a stored report are all held to it.
+
+A new limit is a key in `Policy` and a row in `RULES`. Metrics are read from counts, so a limit met exactly passes.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+from typing import Literal
+
+from gate.calibration.metrics import Metrics, Slice
+from gate.calibration.numbers import exact
+from gate.config.policy import Policy
+from gate.config.requirements import Requirements
+from gate.stats.kappa import kappa
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A check that holds one metric to one limit.
+
+    It is skipped unless it `applies`. Where it applies and the `metric` is None, it fails.
+    `stops_early` is for a metric whose best case `early_stop.py` knows while replies are still missing.
+    """
+
+    check: str
+    metric: Callable[[Metrics, Requirements], Fraction | None]
+    direction: Literal["at_least", "at_most"]
+    setting: str
+    applies: Callable[[Metrics, Requirements], bool] = lambda _, __: True
+    stops_early: bool = False
+
+    def meets(self, value: Fraction | None, limit: Fraction) -> bool:
+        return value is not None and (value >= limit if self.direction == "at_least" else value <= limit)
+
+
+@dataclass(frozen=True)
+class RuleResult:
+    """One rule applied to one criterion. `limit` is None where the policy leaves it unset."""
+
+    rule: Rule
+    value: Fraction | None
+    limit: float | None
+    result: Literal["pass", "fail", "skip"]
+
+    def is_no_worse_than(self, base: "RuleResult") -> bool:
+        """Whether the metric is at least as good as the base's. One that was not measured never is."""
+        return base.value is not None and self.rule.meets(self.value, base.value)
+
+
+def _percent(count: int | None, total: int) -> Fraction | None:
+    return Fraction(100 * count, total) if count is not None and total else None
+
+
+def _kappa(metrics: Metrics, requirements: Requirements) -> Fraction | None:
+    value, ends = kappa(metrics.confusion, quadratic=metrics.quadratic), metrics.gated_interval
+    # Agreeing with labels that are all the same proves nothing, whatever the limit.
+    if value is None or ends is None or sum(map(any, metrics.confusion)) < 2:
+        return None
+    return min(value, exact(ends[0])) if requirements.policy.kappa_bound == "lower" else value
+
+
+def _kappa_drop(metrics: Metrics, _: Requirements) -> Fraction | None:
+    if metrics.base is None or metrics.base.change is None:
+        return None
+    before, after = (kappa(each.confusion, quadratic=metrics.quadratic) for each in (metrics.base, metrics))
+    # An older report has no counts for its base.
+    return -exact(metrics.base.change) if before is None or after is None else before - after
+
+
+def level_recalls(metrics: Metrics) -> dict[int, Fraction]:
+    """The recall, in percent, of each level that has a label."""
+    return {level: Fraction(100 * row[level], sum(row)) for level, row in enumerate(metrics.confusion) if any(row)}
+
+
+def weakest_slice(metrics: Metrics) -> Slice | None:
+    return min(filter(None, metrics.weakest_slices.values()), key=lambda each: each.kappa or 0, default=None)
+
+
+def unmeasured_slices(metrics: Metrics, requirements: Requirements) -> list[str]:
+    return [column for column in requirements.slices if column not in metrics.weakest_slices]
+
+
+def _slice_kappa(metrics: Metrics, requirements: Requirements) -> Fraction | None:
+    weakest = weakest_slice(metrics)
+    if weakest is None or unmeasured_slices(metrics, requirements):
+        return None
+    return kappa(weakest.confusion, quadratic=metrics.quadratic)
+
+
+def _probe_flaws(probe: str, metrics: Metrics, _: Requirements) -> Fraction | None:
+    counts = metrics.probes.get(probe)
+    return _percent(counts.flawed, counts.cases) if counts else None
+
+
+def _probe_applies(probe: str, metrics: Metrics, _: Requirements) -> bool:
+    """A probe that was never run fails. One that ran and found no case to alter is skipped."""
+    return probe not in metrics.probes or metrics.probes[probe].cases > 0
+
+
+_UNREADABLE = Rule(
+    "unreadable",
+    lambda metrics, _: _percent(metrics.unreadable, metrics.cases),
+    "at_most",
+    "max_unreadable",
+    applies=lambda metrics, _: metrics.cases > 0,
+    stops_early=True,
+)
+
+RULES = (
+    Rule("cases", lambda metrics, _: Fraction(metrics.cases), "at_least", "min_cases"),
+    Rule("kappa", _kappa, "at_least", "min_kappa", stops_early=True),
+    Rule(
+        "recall",
+        lambda metrics, _: min(level_recalls(metrics).values(), default=None),
+        "at_least",
+        "min_recall",
+        applies=lambda metrics, _: metrics.cases > 0,
+        stops_early=True,
+    ),
+    Rule(
+        "slice_kappa",
+        _slice_kappa,
+        "at_least",
+        "min_slice_kappa",
+        applies=lambda metrics, required: bool(weakest_slice(metrics) or unmeasured_slices(metrics, required)),
+    ),
+    Rule(
+        "order_bias",
+        lambda metrics, _: _percent(metrics.flips, metrics.readable),
+        "at_most",
+        "max_order_bias",
+        applies=lambda metrics, _: metrics.flips is not None,
+        stops_early=True,
+    ),
+    Rule(
+        "quotes",
+        lambda metrics, _: _percent(metrics.evidenced, metrics.readable),
+        "at_least",
+        "min_quotes_found",
+        applies=lambda metrics, _: metrics.evidenced is not None,
+        stops_early=True,
+    ),
+    _UNREADABLE,
+    Rule(
+        "kappa_drop",
+        _kappa_drop,
+        "at_most",
+        "max_kappa_drop",
+        applies=lambda metrics, _: metrics.base is not None and metrics.base.change is not None,
+    ),
+)
+
+
+def apply_rules(metrics: Metrics, requirements: Requirements, criterion: str) -> Iterator[RuleResult]:
+    """A result for each row of the table, and then for each of the criterion's probes."""
+    limits: list[tuple[Rule, float | None]] = [(rule, getattr(requirements.policy, rule.setting)) for rule in RULES]
+    limits += [
+        (
+            Rule(f"probe_{probe}", partial(_probe_flaws, probe), "at_most", "probes", partial(_probe_applies, probe)),
+            most,
+        )
+        for (probe, name), most in requirements.probes.items()
+        if name == criterion
+    ]
+    for rule, limit in limits:
+        if rule.applies(metrics, requirements):
+            value = rule.metric(metrics, requirements)
+            yield RuleResult(rule, value, limit, "pass" if limit is None or rule.meets(value, exact(limit)) else "fail")
+        else:
+            yield RuleResult(rule, None, limit, "skip")
+
+
+def too_many_unreadable(unreadable: int, cases: int, policy: Policy) -> bool:
+    """Whether this many unreadable verdicts fail the `unreadable` check."""
+    return cases > 0 and not _UNREADABLE.meets(_percent(unreadable, cases), exact(policy.max_unreadable))

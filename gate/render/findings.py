@@ -1,0 +1,92 @@
+"""What a criterion's metrics mean, in words."""
+
+from gate.calibration.metrics import Metrics
+from gate.render.numbers import format_interval, format_kappa_limit, format_number, format_share
+from gate.text import counted, quoted
+
+_FEWEST_IN_SLICE = 10
+_FEWEST_FOR_KAPPA = 50
+_CLEAR_GAP = 0.1
+
+
+def findings(metrics: Metrics, *, enough_cases: bool) -> list[str]:
+    """With too few cases, the `cases` check already says how many more labels are needed."""
+    certainty = _certainty(metrics) if enough_cases else None
+    found = (_annotators(metrics), certainty, _weak_slice(metrics), _leniency(metrics), _length(metrics))
+    return [text for text in found if text]
+
+
+def _annotators(metrics: Metrics) -> str | None:
+    pairs = [
+        f"{' and '.join(map(quoted, pair.annotators))} at κ {format_number(pair.kappa, metrics.min_kappa)} "
+        f"on {counted(pair.cases, 'case')}"
+        for pair in metrics.main_annotators[:3]
+    ]
+    if not pairs:
+        return None
+    text = f"Annotators agree with each other: {'; '.join(pairs)}. "
+    if metrics.annotators_disagree:
+        return text + "That is below the limit, so the rubric or the labels are the problem: settle them first."
+    return text + f"The judge is at κ {format_number(metrics.gated_kappa, metrics.min_kappa)}."
+
+
+def _certainty(metrics: Metrics) -> str | None:
+    ends, limit = metrics.gated_interval, metrics.min_kappa
+    if ends is None or limit is None or not ends[0] < limit <= ends[1]:
+        return None
+    text = f"The result is not certain: kappa's 95% interval, {format_interval(ends, limit)}, "
+    text += f"straddles {format_kappa_limit(limit)}. "
+    if metrics.labels_to_settle is None:
+        return text + "Kappa is too near the limit for any practical number of labels to settle it."
+    return text + f"About {counted(metrics.labels_to_settle, 'more label')} would settle it."
+
+
+def _weak_slice(metrics: Metrics) -> str | None:
+    losses = [(each, (each.broken or 0) - (each.fixed or 0)) for each in metrics.slices]
+    if metrics.base and metrics.base.is_clearly_worse and losses:
+        column = max(losses, key=lambda item: item[1] / item[0].cases)[0].column
+        ranked = sorted((item for item in losses if item[0].column == column), key=lambda item: -item[1])
+        places = [f"{quoted(each.value)} ({lost:,} of {each.cases:,})" for each, lost in ranked[:3] if lost > 0]
+        return f"By {quoted(column)}, the most cases were lost in {', '.join(places)}." if places else None
+    large = [each for each in metrics.slices if each.cases >= _FEWEST_IN_SLICE]
+    worst = min(large, key=lambda each: each.agreement, default=None)
+    if worst is None or metrics.agreement is None or worst.agreement > metrics.agreement - _CLEAR_GAP:
+        return _failing_slice(metrics)
+    return (
+        f"The judge is weakest where {quoted(worst.column)} is {quoted(worst.value)}: it agrees on "
+        f"{format_share(worst.agreement)} of {counted(worst.cases, 'case')}, "
+        f"against {format_share(metrics.agreement)} overall."
+    )
+
+
+def _failing_slice(metrics: Metrics) -> str | None:
+    """With few cases or one label, a slice's kappa says little."""
+    kappas = [(each.kappa, each) for each in metrics.slices if each.kappa and each.cases >= _FEWEST_FOR_KAPPA]
+    kappa, worst = min(kappas, key=lambda item: item[0], default=(1.0, None))
+    limit, overall = metrics.min_kappa, metrics.gated_kappa
+    if worst is None or limit is None or overall is None or not kappa < limit <= overall:
+        return None
+    return (
+        f"The judge is under the limit where {quoted(worst.column)} is {quoted(worst.value)}: "
+        f"κ {format_number(kappa, limit)} on {counted(worst.cases, 'case')}."
+    )
+
+
+def _leniency(metrics: Metrics) -> str | None:
+    leniency = metrics.leniency
+    if leniency is None or leniency.lean is None:
+        return None
+    return (
+        f"The judge is too {leniency.lean}: it scored {counted(leniency.higher, 'case')} above the label "
+        f"and {leniency.lower:,} below."
+    )
+
+
+def _length(metrics: Metrics) -> str | None:
+    bias = metrics.length_bias
+    if bias is None or bias.favours is None:
+        return None
+    return (
+        f"The judge favours {bias.favours} answers more than the labels do: rank correlation with length "
+        f"{format_number(bias.judge, places=2)}, against {format_number(bias.human, places=2)}."
+    )
