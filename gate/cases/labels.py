@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gate.cases.case import Case, content_columns
-from gate.cases.copies import CopyKeys, copy_keys, originals
+from gate.cases.copies import CopyKeys, originals
 from gate.cases.label_files import LabelColumn
-from gate.cases.prompt_examples import cases_in_prompts
 from gate.cases.votes import Votes, read_votes
 from gate.cases.votes import read_label as read_label
 from gate.cases.votes import respellings as respellings
@@ -38,23 +37,6 @@ class Labels:
     annotators: tuple[str, ...]
     votes: Sequence[Votes]
     left_out: Mapping[str, int]
-
-
-def read_labels(
-    table: Table,
-    cases: Sequence[Case],
-    judge: Judge,
-    columns: Mapping[str, tuple[str, ...]],
-    spellings: Mapping[str, str | None],
-) -> dict[str, Labels]:
-    """The labels in these columns of the cases, by criterion. `spellings` is the config's `label_values`."""
-    found = {name: [LabelColumn.of_cases(table, column) for column in group] for name, group in columns.items()}
-    votes = case_votes(table, judge, found, spellings)
-    copies, examples = copy_keys(cases, judge), cases_in_prompts(cases, judge)
-    return {
-        name: settle_cases(zip(cases, votes[name], strict=True), criterion.scale, columns[name], copies, examples)
-        for name, criterion in judge.criteria.items()
-    }
 
 
 def case_votes(

@@ -11,8 +11,7 @@ from gate.config.schema import Generator
 from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import Tree, require
-from gate.tables import Row, Table, read_table, record_cells
-from gate.tables.records import is_array
+from gate.tables import Row, Table, is_array, read_table, record_cells
 from gate.text import listed, normalise_column, quoted
 
 

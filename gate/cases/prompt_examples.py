@@ -62,7 +62,7 @@ class _Prompt:
     def has(self, text: str) -> bool:
         if text not in self._found:
             # The first few words rule out nearly every text, however long it and the prompt are.
-            start = _words(text[:80].rpartition(" ")[0])
+            start = _words(text[:40].rpartition(" ")[0])
             self._found[text] = self._may_have(start) and self._may_have(words := _words(text)) and words in self.words
         return self._found[text]
 

@@ -97,11 +97,6 @@ class Project:
         self.refuse_exposed_labels(judge, sources, lambda one, other: layout.source(one) == layout.source(other))
         return sources
 
-    def label_columns(self, judge: Judge) -> dict[str, tuple[str, ...]]:
-        """Each criterion's label columns in the cases file."""
-        sources = self.label_sources(judge)
-        return {name: tuple(each.column for each in group if not each.path) for name, group in sources.items()}
-
     def refuse_exposed_labels(
         self, judge: Judge, sources: Mapping[str, Iterable[LabelSource]], overlap: Callable[[str, str], bool]
     ) -> None:
