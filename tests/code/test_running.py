@@ -100,6 +100,12 @@ def test_a_case_that_raises_is_unreadable_and_only_a_run_that_cannot_retry_reuse
     assert "c3" in run.out
 
 
+def test_too_many_exceptions_end_the_run_early(folder):
+    run = folder.function(RAISES_ON.format(numbers=list(map(str, range(20))))).check()
+    assert (run.status, folder.events("call")) == (3, 2 * 3)
+    assert 'File "judge.py", line' in run.judge["error"]
+
+
 def test_a_pair_is_asked_in_both_orders(folder):
     rows = [{"one": f"good {n}", "two": f"poor {n}", "better": "a"} for n in range(6)]
     rows += [{"one": f"poor {n}", "two": f"good {n}", "better": "b"} for n in range(6, 12)]
