@@ -41,7 +41,7 @@ class Limiter:
         self._paused_after = self._decreased_after = 0
         self._pauses_without_reply = 0
         self._rate_limit_latency = 0.0
-        self._logged_concurrency = self.concurrency.current
+        self._logged_concurrency = int(self.concurrency.current)
 
     @property
     def is_exhausted(self) -> bool:
@@ -126,7 +126,7 @@ class Limiter:
         self._paused_until = max(self._paused_until, now + pause)
 
     def _log_concurrency(self) -> None:
-        current, logged = self.concurrency.current, self._logged_concurrency
+        current, logged = int(self.concurrency.current), self._logged_concurrency
         if current >= 2 * logged or current <= 0.75 * logged:
             self._logged_concurrency = current
             _log.info("Concurrency is now %d.", current)
