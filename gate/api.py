@@ -18,10 +18,11 @@ from gate.errors import MeasureError
 from gate.llm.calls import CallOptions
 from gate.llm.resources import Resources
 from gate.llm.store import Store
+from gate.render.score import Score, worded_score
 from gate.render.summary import errors
 from gate.render.wording import with_wording
 from gate.runs.calibrate import calibrate
-from gate.runs.score import Score, Scorer
+from gate.runs.score import Scorer
 from gate.runs.stored_report import read_report
 
 
@@ -99,7 +100,7 @@ class Judge:
         )
 
     async def _score(self, outputs: Outputs, options: CallOptions) -> dict[str, Score]:
-        return {score.criterion: score for score in await self._scorer.score(outputs, options)}
+        return {score.criterion: score for score in map(worded_score, await self._scorer.run(outputs, options))}
 
     async def _calibrate(self, options: CallOptions) -> Report:
         # Even with no folder, replies outlast an interrupt or an error, so the next try pays only for the rest.
