@@ -22,7 +22,9 @@ def reply_criterion(
     if len(forms) > 1:
         raise InputError(f"{place}: {listed(forms)} each say where the verdict of {quoted(name)} is. Keep one.")
     if not all(marker.strip() for marker in reply.between or [reply.after or "unset"]):
-        raise InputError(f"{place}: a marker cannot be only white space. Give the text that the judge writes.")
+        raise InputError(
+            f"{place}: a marker in {listed(forms)} is only white space. Give the text that the judge writes."
+        )
     if reply.pattern:
         _check_pattern(reply.pattern, entry.place("reply", name, "pattern"))
     if (reply.evidence or reply.note) and not reply.field:

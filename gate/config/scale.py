@@ -85,7 +85,8 @@ class Scale:
     def _marks(self) -> Mapping[str, Mark]:
         own = {normalise_level(level): Mark(index) for index, level in enumerate(self.levels)}
         marks: dict[str, Mark] = {}
-        for words in _SYNONYMS:
+        # Where lower is better, `yes` could mean a pass or a high score.
+        for words in _SYNONYMS if self.pass_below is None else ():
             used = words & own.keys()
             if len(used) == 1:
                 marks |= dict.fromkeys(words, own[used.pop()])

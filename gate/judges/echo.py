@@ -1,74 +1,71 @@
-"""Tells a judge's own verdict from one that it copied out of the case."""
+"""Notices a verdict that the judge may have copied from the case.
+
+A reply's last verdict that also occurs in the case counts only if it is a sentence of its own and no other
+verdict in the reply differs from it. An earlier verdict is never taken in its place.
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from gate.judges.quotes import normalise_quote
+from gate.config.scale import Mark
+from gate.judges.cell_text import cell_texts
+from gate.judges.values import Value
+from gate.text import normalise_text
 
-_CONTEXT = 24
-_LEAST_CONTEXT = 14
-_LOOK_BACK = 400
+_LOOK_BACK = 200
+_LEAD_WORDS = 3
+_CLOSING = " \t\r\n*_`\"'”’»」)]}.,;:!?。"
+_TOKEN = re.compile(r"[a-z0-9]+(?:[.,][0-9]+)*|[^\s*_`\"'“”‘’]")
 _QUOTE_MARK = re.compile('["“”`]')
-_SENTENCE_START = re.compile(r"(?:^|[.!?]\s)[\s*_#-]*\Z")
+# A sentence may open with a one-word label, as `Rating: [[4]]` does.
+_SENTENCE_START = re.compile(r"(?:\A|[.!?。]\s|[^:\s] *\r?\n)[\s*_#-]*(?:final )?(?:\w+[*_]*:[*_ ]*)?\Z", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A stretch of a reply that looks like a verdict, and the verdict that it spells."""
+    """A stretch of a reply that has the form of a verdict. It is `bare` if it is the value with no marker."""
 
     start: int
     end: int
-    value: str
+    value: Value
+    bare: bool = False
 
 
-def own_verdict(reply: str, candidates: Sequence[Candidate], case: Sequence[str]) -> Candidate | None:
-    """The last candidate that is the judge's own. None where that cannot be told from a copy."""
-    if len(reply) == candidates[-1].end - candidates[-1].start:
-        return candidates[-1]
-    fields = [normalise_quote(text) for text in case]
-    suspect = None
-    for candidate in reversed(candidates):
-        text = _letters(normalise_quote(reply[candidate.start : candidate.end]))
-        planted = any(text in field for field in fields)
-        # Almost any case holds a bare `no` or `3`, so only the words around one can show a copy.
-        bare = text == _letters(normalise_quote(candidate.value))
-        if planted and _is_copy(reply, candidate, fields, bare=bare):
-            continue
-        if suspect and normalise_quote(candidate.value) != normalise_quote(suspect.value):
-            return None
-        if bare or not planted:
-            return candidate
-        suspect = candidate
-    return suspect
+def last_verdict(reply: str, candidates: Sequence[Candidate], case: Sequence[str]) -> Value:
+    """The value of the last candidate, or `echo` if it may be a copy."""
+    last = candidates[-1]
+    if not isinstance(last.value, Mark):
+        return last.value
+    before = reply[max(last.start - _LOOK_BACK, 0) : last.start]
+    verdict = reply[last.start : last.end].rstrip(_CLOSING)  # The judge may add these to a copy.
+    disputed = any(each.value not in (last.value, "no_verdict") for each in candidates)
+    if not before.strip() and not disputed:
+        return last.value
+    *outside, quotation = _QUOTE_MARK.split(before.rpartition("\n")[2])
+    is_quoted = len(outside) % 2 == 1
+    # The words that lead up to it are the case's too.
+    if len(words := before.split()[-_LEAD_WORDS:]) == _LEAD_WORDS and occurs_in(" ".join([*words, verdict]), case):
+        return "echo"
+    if last.bare:
+        # Almost any case holds a `no` or a `4`, so a bare one is in doubt only inside quotation marks.
+        suspect = is_quoted and (disputed or bool(quotation.strip())) and occurs_in(quotation + verdict, case)
+    else:
+        suspect = (disputed or is_quoted or not _SENTENCE_START.search(before)) and occurs_in(verdict, case)
+    return "echo" if suspect else last.value
 
 
-def is_planted(text: str, case: Sequence[str]) -> bool:
-    squeezed = normalise_quote(text)
-    return any(squeezed in normalise_quote(field) for field in case)
+def occurs_in(text: str, case: Sequence[str]) -> bool:
+    """Whether the text is in the case as whole words, whatever its spacing, emphasis and letter case."""
+    wanted = _tokens(text)
+    return any(wanted in _cell_tokens(cell) for cell in case)
 
 
-def _letters(text: str) -> str:
-    return text.strip("'*_.,:;!()")
+def _tokens(text: str) -> str:
+    return f" {' '.join(_TOKEN.findall(normalise_text(text)))} "
 
 
-def _is_copy(reply: str, candidate: Candidate, fields: Sequence[str], *, bare: bool) -> bool:
-    start, end = candidate.start, candidate.end
-    if bare and start == 0:
-        return False
-    least = len(normalise_quote(reply[start:end])) + _LEAST_CONTEXT
-    surroundings = (
-        normalise_quote(reply[max(start - _CONTEXT, 0) : end]),
-        normalise_quote(reply[start : end + _CONTEXT]),
-    )
-    if any(len(text) >= least and text in field for text in surroundings for field in fields):
-        return True
-    line = reply[max(start - _LOOK_BACK, 0) : start].rpartition("\n")[2]
-    *before, opened = _QUOTE_MARK.split(line)
-    in_quotes = line.lstrip().startswith(">") or len(before) % 2 == 1
-    if not bare:
-        return in_quotes or not _SENTENCE_START.search(line)
-    lead = normalise_quote(opened).lstrip(">")
-    return (
-        in_quotes and bool(_letters(lead)) and any(lead + normalise_quote(candidate.value) in field for field in fields)
-    )
+@lru_cache(64, typed=True)
+def _cell_tokens(cell: str) -> str:
+    return "".join(map(_tokens, dict.fromkeys([cell, *cell_texts(cell)])))

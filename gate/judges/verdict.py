@@ -17,17 +17,33 @@ Cause = Literal[
     "blank",
     "raised",
     "no_result",
+    "rejected",
+    "reasoning_only",
+    "several_tool_calls",
+    "ambiguous",
+    "negated",
+    "wrong_denominator",
+    "partial_match",
+    "slow_pattern",
+    "bad_json",
+    "missing_field",
+    "needs_field",
 ]
+QuoteFault = Literal["not_in_case", "too_short", "other_column"]
 
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """One point behind a score. `found` says whether its quote is in the case; None if it needs no quote."""
+    """One point behind a score. `found` says whether its quote counts, or is None if it needs no quote.
+
+    `fault` says why a quote does not count.
+    """
 
     claim: str
     quote: str
     stance: str
     found: bool | None
+    fault: QuoteFault | None = None
 
 
 @dataclass(frozen=True, slots=True)

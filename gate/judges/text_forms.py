@@ -1,0 +1,143 @@
+"""Finds the verdict in a reply that is text: on its own, after a marker, between two, or by a pattern."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from gate.config.criterion import Criterion
+from gate.config.scale import Mark
+from gate.judges.echo import Candidate, last_verdict
+from gate.judges.json_values import is_json_structure
+from gate.judges.values import Value, conflicts, is_negated, read_leading_value, read_matched_value, read_value
+
+_PATTERN_SECONDS = 1
+_MOST_MATCHES = 200
+_LOOK_AHEAD = 400
+_LIST_ITEM = re.compile(r"[\s*_#]*(\d+)[*_]*[.)][*_]* +\S")
+
+
+def read_text(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
+    if not criterion.reading.locates_verdict:
+        return _unmarked(text, criterion, case)
+    try:
+        found = _candidates(text, criterion)
+    except TimeoutError:
+        return "slow_pattern"
+    if not found:
+        return "no_verdict"
+    value = last_verdict(text, found, case)
+    if not isinstance(value, Mark):
+        return value
+    if is_negated(text, found[-1].start):
+        return "negated"
+    return "ambiguous" if conflicts(value, _other_reading(text, found, criterion)) else value
+
+
+def is_only_a_verdict(text: str, criterion: Criterion) -> bool:
+    """Whether the text is one verdict, with its marker if it has one, and nothing else."""
+    if not criterion.reading.locates_verdict:
+        return isinstance(read_value(text, criterion), Mark)
+    try:
+        return [(each.start, each.end) for each in _candidates(text, criterion)] == [(0, len(text.rstrip(".")))]
+    except TimeoutError:
+        return False
+
+
+def _unmarked(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
+    """The whole reply, its first word or its last line. If the last two are both verdicts, they must agree."""
+    if (whole := read_value(text, criterion)) != "no_verdict":
+        return whole
+    if is_json_structure(text):
+        return "needs_field"
+    lines = text.split("\n")
+    first, last = _opening(text, criterion), read_value(lines[-1], criterion)
+    if last != "no_verdict":
+        if isinstance(last, Mark) and conflicts(last, first):
+            return "ambiguous"
+        return last_verdict(text, [Candidate(len(text) - len(lines[-1]), len(text), last, bare=True)], case)
+    if not isinstance(first, Mark):
+        return "off_scale" if first == "no_verdict" and text.isalpha() else first
+    # `A: ...` is no verdict when `B: ...` follows, and nor is `No, ...` before `Final answer: yes`.
+    others = [read_leading_value(line, criterion)[0] for line in lines[1:] if not _LIST_ITEM.match(line)]
+    others.append(read_value(lines[-1].rpartition(": ")[2], criterion))
+    return "ambiguous" if any(isinstance(each, Mark) and conflicts(first, each) for each in others) else first
+
+
+def _opening(text: str, criterion: Criterion) -> Value:
+    """The verdict that the text opens with. The `1.` of a numbered list is none."""
+    value, _ = read_leading_value(text, criterion)
+    if value == "no_verdict" or not (item := _LIST_ITEM.match(text)) or item[1] != "1":
+        return value
+    is_list = any((item := _LIST_ITEM.match(line)) and item[1] == "2" for line in text.split("\n"))
+    return "no_verdict" if is_list else "ambiguous"
+
+
+def _other_reading(text: str, found: Sequence[Candidate], criterion: Criterion) -> Value:
+    """What a person could take for the verdict in place of the last candidate."""
+    if found[-1].bare:
+        # `Yes, it has no errors.`
+        opening = _opening(text, criterion)
+        return opening if isinstance(opening, Mark) or opening == "negated" else "no_verdict"
+    # `Score: 4`, then `Confidence score: 5`.
+    marker = criterion.reading.after
+    exact = [each.value for each in found if marker and text.startswith(marker, each.start)]
+    return exact[-1] if exact else "no_verdict"
+
+
+def _candidates(text: str, criterion: Criterion) -> list[Candidate]:
+    reading = criterion.reading
+    if reading.after:
+        return [_after(text, each, criterion) for each in list(_marker(reading.after).finditer(text))[-_MOST_MATCHES:]]
+    if reading.between:
+        return [_between(each, criterion) for each in list(_pair(*reading.between).finditer(text))[-_MOST_MATCHES:]]
+    return _by_pattern(text, reading.pattern or "", criterion)
+
+
+def _after(text: str, marker: re.Match[str], criterion: Criterion) -> Candidate:
+    rest = text[marker.end() : marker.end() + _LOOK_AHEAD]
+    rest = re.sub(r"\A[*_ ]*:", lambda colon: " " * len(colon[0]), rest)  # `[RESULT]: 4`
+    value, length = read_leading_value(rest, criterion)
+    if "\n" in rest[:length]:
+        value = _opening(rest, criterion)
+    return Candidate(marker.start(), marker.end() + length, _expected(value, rest))
+
+
+def _between(pair: re.Match[str], criterion: Criterion) -> Candidate:
+    inside = pair["inside"] if pair["closing"] else ""
+    value = _unmarked(inside.strip(), criterion, ())
+    return Candidate(pair.start(), pair.end(), _expected("no_verdict" if value == "needs_field" else value, inside))
+
+
+def _by_pattern(text: str, pattern: str, criterion: Criterion) -> list[Candidate]:
+    import regex  # Slow to import, and most judges have no pattern.
+
+    found = []
+    for match in list(regex.finditer(pattern, text, timeout=_PATTERN_SECONDS))[-_MOST_MATCHES:]:
+        caught = match[1] or ""
+        value = read_matched_value(text, *match.span(1), criterion) if caught else "no_verdict"
+        bare = not match[0].replace(caught, "", 1).strip(" \t\r\n*_`\"'.,:;!")
+        found.append(Candidate(match.start(), match.end(), _expected(value, caught), bare))
+    return found
+
+
+def _expected(value: Value, text: str) -> Value:
+    """Where a verdict is expected, words that are no value are off the scale."""
+    return "off_scale" if value == "no_verdict" and any(map(str.isalnum, text)) else value
+
+
+@lru_cache(256)
+def _marker(marker: str) -> re.Pattern[str]:
+    """Matches the marker in any letter case, with emphasis or spaces between its words and signs."""
+    parts = re.findall(r"\w+|\S", marker)
+    start = "(?<![a-z0-9])" if parts[0].isascii() and parts[0].isalnum() else ""
+    end = "(?![a-z])" if parts[-1].isascii() and parts[-1].isalpha() else ""
+    return re.compile(start + r"[*_ \t]{0,8}?".join(map(re.escape, parts)) + end, re.IGNORECASE)
+
+
+@lru_cache(256)
+def _pair(opening: str, closing: str) -> re.Pattern[str]:
+    """Also matches an opening marker that is never closed, so that an earlier pair is not taken for the last."""
+    opening, closing = re.escape(opening.strip()), re.escape(closing.strip())
+    return re.compile(
+        rf"{opening}(?P<inside>.*?)(?:(?P<closing>{closing})|(?={opening})|\Z)", re.IGNORECASE | re.DOTALL
+    )

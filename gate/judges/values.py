@@ -1,0 +1,116 @@
+"""The one reader of values: from the text where a verdict should be to its place on the scale."""
+
+import re
+from itertools import islice
+
+from gate.config.criterion import Criterion
+from gate.config.scale import Mark, as_number, normalise_level
+from gate.judges.verdict import Cause
+from gate.text import normalise_text
+
+# A place on the scale, or the reason that there is none. `no_verdict` means that the text is no value at all.
+Value = Mark | Cause
+
+# No level is longer than this, with its emphasis and denominator.
+_LONGEST = 300
+_MOST_CLAUSES = 6
+_OPENING = " \t\r\n*_`#\"'“‘«「([{"
+_CLOSING = " \t\r\n*_`\"'”’»」)]}.!。"
+
+_DIGITS = r"(?:\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)(?:e[-+]?\d+)?"
+_NUMBER = rf"(?:(?<![\w-])[-+−–])?{_DIGITS}"
+_OUT_OF = rf"[*_` ]*(?:(?P<percent>%)|[,(]? ?(?:/|(?:points? |stars? )?out of|of)[*_` ]*(?P<top>{_DIGITS}))"
+_SPREAD = rf"(?:[-–]| (?:to|or) ){_DIGITS}"
+_QUANTITY = re.compile(rf"(?P<number>{_NUMBER})(?:{_OUT_OF}|(?P<spread>{_SPREAD}))?", re.IGNORECASE)
+
+_NEGATION = r"(?:\b(?:not|non|never|cannot|neither|nor)|n['’]t)[-*_`\"'“ ]+(?:(?:an?|be|quite|very|\w+ly)[*_ ]+){0,2}"
+_NEGATION_FIRST = re.compile(_NEGATION)
+_NEGATION_LAST = re.compile(rf"{_NEGATION}[*_`\"'“(\[]*\Z", re.IGNORECASE)
+
+_CLAUSE_END = re.compile(
+    r"[.,;:!](?=[*_`\"'”’)\]]*(?:\s|\Z))|[。、！；：—|]|，(?!\d)|\s[-–]+\s|\s\(|</|\s(?:because|since)\s|\Z"  # noqa: RUF001
+)
+_HEDGE = re.compile(r"\A\W*(?:or|maybe|perhaps)\b", re.IGNORECASE)
+
+
+def read_value(text: str, criterion: Criterion) -> Value:
+    """The value that the whole text spells."""
+    if len(text := text.strip()) > _LONGEST:
+        return "no_verdict"
+    plain = normalise_text(text).lstrip(_OPENING).rstrip(_CLOSING)
+    if mark := criterion.mark(text) or criterion.mark(plain):
+        return mark
+    if quantity := _QUANTITY.fullmatch(plain):
+        return _read_quantity(quantity, criterion)
+    if (negation := _NEGATION_FIRST.match(plain)) and criterion.mark(plain[negation.end() :]):
+        return "negated"
+    return "no_verdict"
+
+
+def read_leading_value(text: str, criterion: Criterion) -> tuple[Value, int]:
+    """The value that opens the text, set off by punctuation or a line break, and the offset at which it ends."""
+    start = len(text) - len(text.lstrip(" \t\r\n*_"))
+    line = text[start : start + _LONGEST].partition("\n")[0]
+    ends = list(islice(_CLAUSE_END.finditer(line), _MOST_CLAUSES))
+    # The longest comes first, since a level can hold punctuation, and `1 (out of 5)` is one value.
+    for index, end in reversed(list(enumerate(ends))):
+        value = read_value(line[: end.start()], criterion)
+        if value == "no_verdict":
+            continue
+        following = line[end.end() : ends[index + 1].start()] if index + 1 < len(ends) else ""
+        if isinstance(value, Mark) and conflicts(value, read_value(_HEDGE.sub("", following), criterion)):
+            value = "ambiguous"  # `3, maybe 4`
+        elif end[0] == ":" and normalise_level(following) in ("no", "false") and value != criterion.mark("no"):
+            value = "negated"  # `Correct: no`
+        return value, start + end.start()
+    return "no_verdict", start + len(line)
+
+
+def read_matched_value(text: str, start: int, end: int, criterion: Criterion) -> Value:
+    """The value that a pattern caught in the text, unless what is beside it makes it another."""
+    caught = text[start:end]
+    value = read_value(caught, criterion)
+    if not isinstance(value, Mark):
+        return value
+    if is_negated(text, start):
+        return "negated"
+    for quantity in _QUANTITY.finditer(text, max(start - 40, 0), end + 40):
+        if quantity.start() < start < quantity.end() or quantity.start() < end < quantity.end():
+            is_whole = quantity.start() >= start and as_number(caught) == as_number(quantity["number"])
+            return _read_quantity(quantity, criterion) if is_whole else "partial_match"
+    before, after = (
+        re.split("[^A-Za-z]", text[max(start - 40, 0) : start])[-1],
+        re.split("[^A-Za-z]", text[end : end + 40])[0],
+    )
+    # The `B` of `Both` is no verdict, but the `pass` of `passed` is.
+    if caught.isascii() and caught.isalpha() and (before or after.lower() not in ("", "s", "es", "ed")):
+        return value if criterion.mark(before + caught + after) == value else "partial_match"
+    return value
+
+
+def is_negated(text: str, position: int) -> bool:
+    """Whether a negation comes just before this position."""
+    return bool(_NEGATION_LAST.search(text, max(position - 60, 0), position))
+
+
+def conflicts(mark: Mark, other: Value) -> bool:
+    """Whether `other` is a value too, and another one. `0.9` and `pass` do not conflict."""
+    if not isinstance(other, Mark):
+        return other != "no_verdict"
+    return other.level != mark.level or len({mark.number, other.number} - {None}) > 1
+
+
+def _read_quantity(quantity: re.Match[str], criterion: Criterion) -> Value:
+    if quantity["spread"]:
+        return "ambiguous"
+    denominator = "100" if quantity["percent"] else quantity["top"]
+    if denominator and as_number(denominator) != _top(criterion):
+        return "wrong_denominator"
+    return criterion.mark(quantity["number"]) or "off_scale"
+
+
+def _top(criterion: Criterion) -> float | None:
+    if criterion.scale.range:
+        return criterion.scale.range[1]
+    numbers = map(as_number, (*criterion.scale.levels, *criterion.reading.values))
+    return max((number for number in numbers if number is not None), default=None)
