@@ -1,6 +1,6 @@
 """Runs the check, release or shard that the inputs ask for, on one commit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -8,7 +8,8 @@ from gate.action.events import TargetCommit
 from gate.action.inputs import Inputs
 from gate.action.result import Result, decided, skipped, waiting
 from gate.action.trees import Trees
-from gate.calibration.report import Report
+from gate.calibration.measurement import Measurement
+from gate.calibration.report import new_report
 from gate.changes.judge_files import if_loadable
 from gate.changes.moves import find_config
 from gate.changes.review import Change, review_change, whole_project
@@ -32,6 +33,7 @@ class Job:
     run_url: str
     open_store: Callable[[], AbstractContextManager[Store]]
     begin: Callable[[], None]
+    keep_measurements: Callable[[Sequence[Measurement]], Sequence[Measurement]]
 
     def run(self) -> Result:
         if self.inputs.shard:
@@ -41,13 +43,21 @@ class Job:
     def _check(self) -> Result:
         change = self._change()
         if not change.setups:
-            return decided(Report(verdict="pass").with_notices(change.notices), self.target.commit, 0, self.run_url)
+            return decided(new_report("pass").with_notices(change.notices), self.target.commit, 0, self.run_url)
         if not self.target.may_spend:
             return waiting(self.target.commit, change)
         self.begin()
+        commit, fail_fast = self.target.commit, self.inputs.fail_fast
         with self.open_store() as store:
-            report = run_check(change, self._options(store), fail_fast=self.inputs.fail_fast)
-        return decided(report, self.target.commit, change.samples, self.run_url)
+            if self.trees.base is None:
+                report = run_check(change, self._options(store), fail_fast=fail_fast)
+                return decided(report, commit, change.samples, self.run_url)
+            from gate.runs.change_check import check_change  # It loads numpy.
+
+            report, kept = check_change(
+                change, self._options(store), commit, self.keep_measurements, fail_fast=fail_fast
+            )
+        return decided(report, commit, change.samples, self.run_url, kept)
 
     def _release(self) -> Result:
         project = self._project()

@@ -121,7 +121,7 @@ class _Run:
             trees = open_trees(self._client, target, inputs, runner)
             store = partial(open_store, inputs, runner, trees.committed, self._log)
             environ = endpoint_environment(self._environ)
-            return Job(target, trees, inputs, environ, runner.run_url, store, begin).run()
+            return Job(target, trees, inputs, environ, runner.run_url, store, begin, publisher.keep_measurements).run()
         except InputError:
             if not has_begun and not checks_out_commit(runner.event):
                 # A run with a checkout may have measured what this one cannot read, and that verdict must be kept.

@@ -1,5 +1,6 @@
 """What the run leaves on GitHub: the status and the comment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gate.action.events import TargetCommit, default_branch
@@ -8,8 +9,10 @@ from gate.action.log import Log
 from gate.action.result import Result
 from gate.action.shared_status import SharedStatus, config_label
 from gate.action.status import GateStatus
+from gate.calibration.measurement import Measurement
 from gate.github.client import Client, GitHubError, RefusedError
 from gate.github.comment import GateComment, marker
+from gate.github.measurements import add_measurements
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,13 @@ class Publisher:
                 self.status.withdraw_stale_pass(self.runner.run_url)
         except GitHubError as error:
             self.log.say(f"Warning: {error}")
+
+    def keep_measurements(self, new: Sequence[Measurement]) -> Sequence[Measurement]:
+        """Adds these to the pull request's measurements, and gives them all. A merge queue's commit has no others."""
+        if self.target.pull is None:
+            return new
+        branch = default_branch(self.runner.event)
+        return add_measurements(self.client, self.target.pull, branch, new, self.runner.run_url)
 
     def finish(self, result: Result, *, comment: bool = True) -> bool:
         """False where the status should have been set and was not."""

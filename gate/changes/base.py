@@ -1,6 +1,7 @@
 """What a judge was before a change, and the limits that it had."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from gate.calibration.label_edits import LabelEdit
 from gate.cases.setup import CalibrationSetup, load_setup
@@ -19,6 +20,7 @@ class Base:
     """As much of a judge's base as could be loaded. `problem` says why a judge that existed is missing here.
 
     `setup` is None where the labels cannot be read, as when an earlier step generates them.
+    `columns` says where the cases file holds each column that the judge reads.
     """
 
     requirements: Requirements
@@ -26,6 +28,7 @@ class Base:
     problem: str = ""
     setup: CalibrationSetup | None = None
     edits: tuple[LabelEdit, ...] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)
     is_first_config: bool = False
 
 
@@ -38,13 +41,17 @@ def load_base(old: Project, name: str | None) -> Base:
         judge = old.judge(name)
     except InputError as error:
         return Base(requirements, problem=f"It cannot be loaded: {error}")
-    return Base(requirements, judge, setup=if_loadable(lambda: load_setup(old, name)))
+    columns = {column: old.layout(name).source(column) for column in (*judge.shown, *judge.verdict_columns)}
+    return Base(requirements, judge, setup=if_loadable(lambda: load_setup(old, name)), columns=columns)
 
 
 def base_without_config(tree: Tree, path: str | None, setup: CalibrationSetup) -> Base:
-    """A first config, with no `path`, is held to the defaults. A broken one's limits hold if they can be read."""
+    """A first config, with no `path`, is held to the defaults, but may turn `ratchet` on.
+
+    A broken one's limits hold if they can still be read.
+    """
     if path is None:
-        return Base(Requirements(Policy(), {}, {}), is_first_config=True)
+        return Base(Requirements(Policy(ratchet=setup.requirements.policy.ratchet), {}, {}), is_first_config=True)
     policy = salvage_policy(tree, path, setup.judge.name, setup.requirements.policy)
     return Base(Requirements(policy, {}, {}), problem="Its config cannot be loaded.")
 

@@ -34,7 +34,7 @@ def is_stricter(new: Requirements, old: Requirements) -> bool:
     """Whether a judge that meets `old` could fail `new`."""
     both = old.at_least(new)
     tightened = loosened(new.policy, old.policy).keys() - {"max_calls", "ratchet"}
-    return bool(tightened) or (both.probes, both.weightings) != (old.probes, old.weightings)
+    return bool(tightened) or (both.probes, both.weightings, both.slices) != (old.probes, old.weightings, old.slices)
 
 
 def _is_same_judge(name: str, old: Project, new: Project) -> bool:

@@ -82,11 +82,12 @@ def _may_differ(name: str, configs: Configs) -> bool:
 def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *, always: bool) -> _JudgeReview:
     new, old, latest = configs.new, configs.old, configs.latest
     assert new, "only a config has judges"
-    setup = load_setup(new, name)
-    before = load_base(old, former) if old else base_without_config(base, configs.old_path, setup)
+    before = load_base(old, former) if old else None
+    setup = load_setup(new, name, also=before.columns if before else None)
+    before = before or base_without_config(base, configs.old_path, setup)
     notices = []
     if before.setup and before.setup.holdout and before.setup.holdout != setup.holdout:
-        setup = load_setup(new, name, holdout=before.setup.holdout)
+        setup = load_setup(new, name, holdout=before.setup.holdout, also=before.columns)
         notices.append(warning("holdout_changed", judge=name))
     if before.setup:
         before = replace(before, edits=tuple(label_edits(before.setup, setup)))

@@ -1,6 +1,7 @@
 """Pull requests as they are now."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from github.PullRequest import PullRequest
@@ -18,6 +19,7 @@ class Pull:
     is_open: bool
     head: str
     target: str
+    created: datetime
 
 
 def read_pull(client: Client, number: int) -> Pull:
@@ -32,4 +34,4 @@ def open_pulls_at(client: Client, commit: str, *, source: str = "", target: str 
 
 
 def _as_pull(pull: PullRequest) -> Pull:
-    return Pull(pull.number, pull.state == "open", pull.head.sha, pull.base.ref)
+    return Pull(pull.number, pull.state == "open", pull.head.sha, pull.base.ref, pull.created_at)

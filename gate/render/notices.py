@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from gate.calibration.report import Notice
+from gate.calibration.report import Notice, Report
 from gate.render.numbers import format_number
 from gate.text import counted, listed, quoted
 
@@ -43,6 +43,14 @@ _TEMPLATES = {
         "Update the branch, so that it is measured."
     ),
     "behind_judge_change": "{judge} has also changed on the target branch. Update the branch to measure both.",
+    "ratchet_passed": (
+        "`policy.ratchet` lets this change merge, because it makes no check of {judges} worse. "
+        "Scores stay unmeasured and releases are held until every check passes."
+    ),
+    "ratchet_off": (
+        "The base fails too, and this change makes no check of {judges} worse. To merge such steps, "
+        "first set `policy.ratchet: true` in a change of its own, then update this branch."
+    ),
     "threshold_moved": "This change moves the release threshold on {judge}, {criterion} from {old} to {new}.",
     "threshold_loosened": (
         "This change loosens or removes the release threshold on {judge}, {criterion}. "
@@ -59,6 +67,10 @@ def worded_notice(notice: Notice) -> Notice:
     if notice.code in _WRITERS:
         return notice.model_copy(update={"message": _WRITERS[notice.code](notice.details)})
     return notice
+
+
+def passed_by_ratchet(report: Report) -> bool:
+    return report.verdict == "fail" and any(notice.code == "ratchet_passed" for notice in report.notices)
 
 
 def _limits_loosened(details: _Details) -> str:
@@ -133,4 +145,5 @@ _WRITERS: dict[str, Callable[[_Details], str]] = {
     "labels_edited": _labels_edited,
     "base_on_own_labels": _base_on_own_labels,
     "threshold_dropped": _threshold_dropped,
+    "measurements_unknown": lambda details: f"This run could not be added to the earlier ones. {details['error']}",
 }

@@ -32,6 +32,16 @@ def judge_answer(body):
     return "Verdict: yes" if number % 2 == 0 or number < lenient_below else "Verdict: no"
 
 
+def mistakes(count):
+    """A judge that says yes to this many of the 10 wrong answers. Each costs 0.1 of kappa."""
+
+    def answer(body):
+        number = int(re.search(r"answer (\d+)", prompt_of(body))[1])
+        return "Verdict: yes" if number % 2 == 0 or number < 2 * count else "Verdict: no"
+
+    return answer
+
+
 def cases(label=lambda number: number % 2 == 0, numbers=range(CASES), text="", name="case"):
     rows = ({"id": f"{name}-{n}", "answer": f"answer {n}{text}", "right": "yes" if label(n) else "no"} for n in numbers)
     return "".join(json.dumps(row) + "\n" for row in rows)

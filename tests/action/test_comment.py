@@ -138,5 +138,5 @@ def test_keys_and_tokens_are_in_no_output(shop, hub, server, echo):
 
 
 def test_a_placeholder_key_is_not_hidden_in_honest_text(shop, hub):
-    run = shop.run(events.pull_request(hub.open_pull({"prompt.md": None})), api_key="relative")
-    assert "Paths are relative" in run.summary
+    run = shop.run(events.pull_request(hub.open_pull({"prompt.md": None})), api_key="prompt")
+    assert "prompt.md" in run.summary

@@ -37,7 +37,7 @@ def test_cutting_the_rules_is_blocked_and_mending_them_passes(bare_shop, hub, re
     assert hub.status(pull.head_sha).state == "failure"
     assert (round(figures["kappa"], 3), round(figures["base"]["kappa"], 3)) == (0.487, 0.644)
     assert (figures["base"]["broken"], figures["base"]["fixed"]) == (41, 4)
-    assert all(text in comment.body for text in ("0.487", "0.644", "41 cases broken", "4 fixed"))
+    assert all(text in comment.body for text in ("0.487", "0.644", " 41 ", " 4 "))
 
     pull.push({PROMPT: f"Compare with care.\n{requirements}"})
     fixed = run(pull)

@@ -191,7 +191,7 @@ def test_generated_labels_that_cannot_be_seen_do_not_pass_as_unchanged(shop, hub
     pull = hub.open_pull({"raw.txt": "two"}, fork=True)
     run = shop.run(start(pull))
     assert (run.exit_status, shop.states(pull.head_sha)) == (2, ["error"])
-    assert "push this change to a branch" in gate_comments(pull)[0].body
+    assert "cases.jsonl" in gate_comments(pull)[0].body
 
 
 @pytest.mark.parametrize("committed", [None, "version https://git-lfs.github.com/spec/v1\n"], ids=["generated", "lfs"])

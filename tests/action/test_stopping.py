@@ -42,7 +42,7 @@ def test_a_crash_sets_an_error(shop, hub):
     environ = shop.environ(events.pull_request(pull))
     run = shop.run_in(environ | {"GITHUB_STEP_SUMMARY": environ["RUNNER_TEMP"]})
     assert (run.exit_status, shop.states(pull.head_sha)) == (3, ["pending", "error"])
-    assert "crashed" in pull.comments[0].body
+    assert "IsADirectoryError" in pull.comments[0].body
 
 
 @pytest.mark.parametrize(("is_rerun", "states"), [(False, ["pending", "error"]), (True, ["pending", "pending"])])

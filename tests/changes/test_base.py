@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.changes import FEW, ROWS, against_base, sloppy, worsened
+from tests.support.changes import FEW, ROWS, against_base, reported, sloppy, worsened
 from tests.support.judge_server import error, prompt_of
 from tests.support.projects import POINTWISE, PROMPT, obedient
 
@@ -12,15 +12,14 @@ def test_a_clear_drop_warns_and_shows_before_and_after(folder):
     run = against_base(worsened(folder))
     assert (run.status, run.calls, run.check("kappa_drop")["result"]) == (0, 40, "warn")
     assert [run.figures["base"][key] for key in ("kappa", "broken", "fixed")] == [1, 7, 0]
-    assert "but this change made it worse" in run.out
-    assert "Before: yes." in run.out
+    assert run.check("kappa_drop")["code"] == "worse"
 
 
 @pytest.mark.parametrize(("most", "status"), [(0.35, 0), (0.349, 1)])
 def test_max_kappa_drop_is_exact_and_the_change_cannot_remove_it(folder, most, status):
     run = against_base(worsened(folder, max_kappa_drop=most).set_up(policy=FEW))
     assert run.status == status
-    assert "applies after the merge" in run.out
+    assert reported(run)["limits_loosened"]["limits"] == {"max_kappa_drop": [most, None]}
 
 
 def test_a_base_that_cannot_be_loaded_never_blocks(folder):
@@ -37,8 +36,7 @@ def test_a_base_model_that_cannot_be_called_never_blocks(folder, status, limit):
         folder, lambda body: error(status, retry_after=0) if body["model"] == "retired" else obedient(body)
     )
     assert (run.status, run.figures["base"]) == (0, None)
-    assert "could not be asked" in run.check("kappa_drop")["message"]
-    assert "but it was not compared with the base" in run.out
+    assert (run.check("kappa_drop")["result"], run.check("kappa_drop")["code"]) == ("warn", "not_compared")
 
 
 @pytest.mark.parametrize("model", ["judge-1", "judge-2"])
@@ -67,14 +65,14 @@ def test_a_base_that_reads_a_column_which_is_gone_is_not_compared(folder):
     folder.set_up(ROWS, policy=FEW).commit().write("prompt.md", PROMPT.replace("{{ answer }}", "{{ text }}"))
     run = against_base(folder.write("cases.jsonl", [{"text": row["answer"], "right": row["right"]} for row in ROWS]))
     assert (run.status, run.calls) == (0, 40)
-    assert "It reads `answer`" in run.check("kappa_drop")["message"]
+    assert run.check("kappa_drop")["code"] == "not_compared"
 
 
 def test_a_change_that_causes_the_failure_is_named_in_the_verdict(folder):
     run = against_base(worsened(folder, min_kappa=0.9))
-    assert run.out.splitlines()[-1].startswith("Failed: this change made the judge worse.")
-    assert run.check("kappa_drop")["value"] == "1.000 → 0.650"
-    assert run.out.count("undo the part of the change") == 1
+    assert run.check("kappa")["details"]["cause"] == "change"
+    assert [run.check("kappa_drop")["details"][key] for key in ("before", "after")] == [1, 0.65]
+    assert [bool(run.check(name)["advice"]) for name in ("kappa", "kappa_drop")] == [True, False]
 
 
 @pytest.mark.parametrize(("policy", "status", "calls"), [({}, 0, 40), ({"max_kappa_drop": 0.1}, 3, 0)])

@@ -1,0 +1,111 @@
+"""A re-run adds evidence, and does not replace it."""
+
+import re
+
+import pytest
+
+from tests.action.shop import HASTY, THOROUGH, config, judge_answer, mistakes
+from tests.support.github import ServerError, events
+from tests.support.judge_server import prompt_of
+
+
+@pytest.fixture
+def run_with(shop, server):
+    """Runs the gate, with a head judge that gets this kappa."""
+
+    def run(pull, kappa, **inputs):
+        noisy = mistakes(round(10 * (1 - kappa)))
+        server.answer = lambda body: judge_answer(body) if "careful" in prompt_of(body) else noisy(body)
+        return shop.run(events.pull_request(pull), **inputs)
+
+    return run
+
+
+def check(run, name="kappa"):
+    return next(each for each in run.report["judges"]["facts"]["checks"] if each["name"] == name)
+
+
+def rebase(hub, pull):
+    pull.push(THOROUGH, parent=hub.commit({"NEWS.md": str(hub.next_id())}))
+
+
+BETWEEN_RUNS = {
+    "nothing": lambda hub, pull: None,
+    "empty commit": lambda hub, pull: pull.push({}),
+    "rebase": rebase,
+    "deleted comment": lambda hub, pull: hub.comments.clear(),
+}
+
+
+@pytest.mark.parametrize("between", BETWEEN_RUNS)
+def test_a_lucky_third_run_does_not_pass(hub, run_with, between):
+    pull = hub.open_pull(THOROUGH)
+    for kappa in (0.5, 0.4, 0.7):
+        BETWEEN_RUNS[between](hub, pull)
+        run = run_with(pull, kappa)
+        assert (run.verdict, hub.status(pull.head_sha).state) == ("fail", "failure")
+    assert (run.metrics["kappa"], check(run)["code"]) == (0.7, "mean_of_runs")
+    assert check(run)["details"]["value"] == pytest.approx(1.6 / 3)
+
+
+def test_a_mean_that_meets_the_limit_exactly_passes(hub, run_with):
+    pull = hub.open_pull(THOROUGH)
+    assert [run_with(pull, kappa).verdict for kappa in (0.7, 0.5)] == ["pass", "pass"]
+
+
+def test_runs_on_stored_replies_count_once_and_equal_fresh_runs_each_count(hub, run_with, tmp_path):
+    pull = hub.open_pull(THOROUGH)
+    run_with(pull, 0.5), run_with(pull, 0.5)
+    runs = [run_with(pull, 0.7, cache_dir=tmp_path / "cache") for _ in range(3)]
+    assert [(run.verdict, check(run)["details"]["runs"]) for run in runs] == [("fail", 3)] * 3
+
+
+def test_a_run_that_stops_early_counts(hub, run_with):
+    pull = hub.open_pull(THOROUGH)
+    assert run_with(pull, 0.1, fail_fast="true").report["judges"]["facts"]["partial"]
+    assert run_with(pull, 0.7, fail_fast="true").verdict == "fail"
+
+
+def test_the_mean_fall_is_held_to_max_kappa_drop(hub, run_with):
+    hub.commit(config(policy={"max_kappa_drop": 0.1}))
+    pull = hub.open_pull(THOROUGH)
+    runs = [run_with(pull, kappa) for kappa in (0.7, 0.9)]
+    assert [(check(run)["result"], check(run, "kappa_drop")["result"]) for run in runs] == [("pass", "fail")] * 2
+
+
+def test_an_outage_of_empty_replies_is_not_held_against_the_judge(shop, hub, server, run_with):
+    pull = hub.open_pull(THOROUGH)
+    server.answer = lambda _: ""
+    assert shop.run(events.pull_request(pull)).verdict != "pass"
+    assert run_with(pull, 0.7).verdict == "pass"
+
+
+def test_an_edited_judge_starts_anew_and_the_comment_lists_every_push(hub, run_with, tmp_path, snapshot):
+    pull = hub.open_pull(THOROUGH)
+    run_with(pull, 0.1)
+    pull.push(HASTY)
+    run_with(pull, 0.5)
+    run_with(pull, 0.8, cache_dir=tmp_path / "cache")
+    pull.push({})
+    run = run_with(pull, 0.8, cache_dir=tmp_path / "cache")
+    table = re.search(r"\| Push .*?\n\n", pull.comments[0].body, re.DOTALL)[0]
+    assert (run.verdict, pull.head_sha[:7] in table) == ("pass", True)
+    assert [check(run)["message"], re.sub("`[0-9a-f]{7}`", "SHA", table)] == snapshot
+
+
+def test_there_is_no_pass_while_the_earlier_runs_cannot_be_read(hub, run_with):
+    pull = hub.open_pull(THOROUGH)
+    run_with(pull, 0.4)
+    hub.inject(ServerError(), "GET", hub.git.history(pull.head_sha)[0], times=None)
+    assert (run_with(pull, 0.7).verdict, hub.status(pull.head_sha).state) == ("error", "error")
+
+
+def test_measurements_kept_by_an_earlier_release_still_count(hub, run_with):
+    pull, root = hub.open_pull(THOROUGH), hub.git.history(hub.branches["main"])[0]
+    run_with(pull, 0.4)
+    [kept] = hub.statuses(root)
+    series = kept.description.split()[4]
+    line = f"v1 0a0a0a 1234567 0000000000 {series} 1111111111 fresh 1.000000000000 1.000000000000 2222222222 none"
+    hub.add_status(root, "success", kept.context, line)
+    hub.add_status(root, "success", kept.context, line.replace("0a0a0a", "0b0b0b"), creator="contributor")
+    assert check(run_with(pull, 0.4))["details"]["value"] == pytest.approx(0.6)
