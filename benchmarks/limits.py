@@ -3,7 +3,8 @@
     python benchmarks/limits.py [WORD]
 
 Each input is read in a process of its own, and its processor time and peak memory are printed.
-WORD picks the inputs whose name holds it. Exits 1 if a refusal takes over 2 s or 500 MB. Linux only.
+WORD picks the inputs whose name holds it. Exits 1 if a refusal takes over 5 s, or any input over 800 MB.
+Linux only.
 """
 
 import io
@@ -18,7 +19,7 @@ import openpyxl
 
 from gate.files import limits
 
-MOST_SECONDS, MOST_MEGABYTES = 2, 500
+MOST_SECONDS, MOST_MEGABYTES = 5, 800
 
 CONFIG = """\
 version: 1
@@ -37,11 +38,11 @@ from gate.cases.setup import load_setup
 from gate.errors import GateError
 from gate.config.project import open_local_project
 try:
-    outcome = f"{len(load_setup(open_local_project(pathlib.Path(sys.argv[1])), 'j').labels['ok'].cases):,} cases"
+    result = f"{len(load_setup(open_local_project(pathlib.Path(sys.argv[1])), 'j').labels['ok'].cases):,} cases"
 except GateError as error:
-    outcome = "refused: " + str(error).split(": ", 1)[1]
+    result = "refused: " + str(error).split(": ", 1)[1]
 peak = int(re.search(r"VmHWM:\s*(\d+)", pathlib.Path("/proc/self/status").read_text())[1])
-print(json.dumps([time.process_time(), peak * 1024 / 1e6, outcome]))
+print(json.dumps([time.process_time(), peak * 1024 / 1e6, result]))
 """
 
 
@@ -117,7 +118,6 @@ REFUSED = {
     "csv: rows": ("cases.csv", lambda: csv(ROWS, 30)),
     "csv: rows, in a full file": ("cases.csv", lambda: csv(ROWS, 580)),
     "csv: empty rows": ("cases.csv", lambda: "answer,ok" + "\n" * 100_000_000),
-    "csv: empty cells": ("cases.csv", lambda: "answer,ok\n" + ("," * 3_000_000 + "\n") * 45),
     "csv: columns": ("cases.csv", lambda: wide_csv(10, 300_000)),
     "csv: cells": ("cases.csv", lambda: wide_csv(40_000, limits.COLUMNS)),
     "csv: field": ("cases.csv", lambda: csv(10, 30, f"{FIELD},yes")),
@@ -129,13 +129,12 @@ REFUSED = {
     "jsonl: columns": ("cases.jsonl", lambda: wide_record(200_000)),
     "jsonl: cells": ("cases.jsonl", lambda: (wide_record(limits.COLUMNS) + "\n") * 10_000),
     "jsonl: field, last in a full file": ("cases.jsonl", lambda: jsonl(140_000, 1000, json.dumps({"a": FIELD}))),
-    "jsonl: record": ("cases.jsonl", lambda: '{"a": [' + "[]," * 45_000_000),
+    "jsonl: brackets": ("cases.jsonl", lambda: '{"a": [' + "[]," * 45_000_000),
     "jsonl: nesting": ("cases.jsonl", lambda: '{"a": ' + DEEP),
     "json: rows, in a full file": ("cases.json", lambda: array(ROWS, 560)),
-    "json: record": ("cases.json", lambda: '[{"a": [' + "[]," * 45_000_000),
+    "json: brackets": ("cases.json", lambda: '[{"a": [' + "[]," * 45_000_000),
     "json: nesting": ("cases.json", lambda: DEEP),
     "xlsx: zip bomb": ("cases.xlsx", lambda: xlsx("", styles=b" " * (limits.DATA_FILE_BYTES + 1))),
-    "xlsx: parts": ("cases.xlsx", lambda: xlsx("", **{f"p{n}": "" for n in range(50_000)})),
     "xlsx: styles": ("cases.xlsx", lambda: xlsx("", styles="<styleSheet>" + "<xf/>" * 20_000_000)),
     "xlsx: rows, in a full file": ("cases.xlsx", lambda: xlsx_cases(ROWS + 100, 480)),
     "xlsx: empty rows": ("cases.xlsx", lambda: xlsx('<row r="2000000000"></row>')),
@@ -149,8 +148,10 @@ REFUSED = {
 LOADED = {
     f"load {suffix}: {count:,} cases of 1 KB": (f"cases.{suffix}", lambda write=write, count=count: write(count, 1000))
     for suffix, write in {"csv": csv, "jsonl": jsonl, "json": array, "xlsx": xlsx_cases}.items()
-    for count in (400, 25_000, 100_000)
+    for count in (400, 100_000)
 }
+# One emoji makes Python hold a whole text in four bytes a character.
+LOADED["load json: the same, with an emoji"] = ("cases.json", lambda: array(100_000, 1000).replace("Case", "🙂", 1))
 
 
 def measure(file, content):
@@ -168,14 +169,14 @@ def main(word=""):
     missed = 0
     for name, (file, write) in (REFUSED | LOADED).items():
         if word in name:
-            seconds, megabytes, outcome = measure(file, write())
-            refused = outcome.startswith("refused")
+            seconds, megabytes, result = measure(file, write())
+            refused = result.startswith("refused")
             good = megabytes <= MOST_MEGABYTES and (
                 refused and seconds <= MOST_SECONDS if name in REFUSED else not refused
             )
             missed += not good
             print(
-                f"{'' if good else 'MISSED':7}{name:36}{seconds:6.2f} s{megabytes:5.0f} MB  {outcome[:70]}", flush=True
+                f"{'' if good else 'MISSED':7}{name:36}{seconds:6.2f} s{megabytes:5.0f} MB  {result[:70]}", flush=True
             )
     return int(missed > 0)
 

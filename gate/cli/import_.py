@@ -10,7 +10,7 @@ from gate.config.project import open_local_project
 from gate.config.selection import chosen_judge
 from gate.errors import InputError
 from gate.importers.advice import account, config_advice, skipped
-from gate.importers.export import HOW_TO_EXPORT, read_export
+from gate.importers.export import no_labels, read_export
 from gate.render.escape import for_terminal
 from gate.tables.editing import Edit, UnfitTextError, new_file, write_new
 
@@ -29,7 +29,7 @@ def command(export: Path, output: Path | None, config: Path, judge: str | None) 
     imported = read_export(export)
     if not imported.rows:
         _say(*skipped(imported))
-        raise InputError(f"{export}: there are no human labels in this file. {HOW_TO_EXPORT}")
+        raise no_labels(export, imported)
     target = _judge(config, judge)
     output = output or export.with_name(f"{export.stem}-cases.jsonl")
     try:

@@ -59,7 +59,7 @@ S = TypeVar("S", bound=Section)
 
 @dataclass(frozen=True)
 class YamlSource:
-    """Where each key of a YAML file stands."""
+    """The path of a YAML file, and the line of each of its keys."""
 
     path: str
     lines: dict[Location, int]

@@ -1,8 +1,6 @@
 """YAML text as plain data, with the line of each key. Keys are always text, and `yes` and `no` stay words."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Self
 
 import yaml
@@ -33,9 +31,11 @@ class Written(float):
 
 
 def parse_yaml(text: str, path: str) -> tuple[Any, dict[Location, int]]:
-    builder = _Builder(yaml.parse(text, yaml.CBaseLoader), path)
+    loader = _Loader(text, path)
     try:
-        return builder.document(), builder.lines
+        return loader.content(), loader.lines
+    except RecursionError:
+        raise InputError(f"{path}, line {loader.line}: {_TOO_DEEP}.", code="too_deep") from None
     except yaml.MarkedYAMLError as error:
         # A key without its colon, or a quote left open, is noticed only lines after it starts.
         late = isinstance(error, yaml.scanner.ScannerError) and str(error.problem).startswith(
@@ -44,14 +44,20 @@ def parse_yaml(text: str, path: str) -> tuple[Any, dict[Location, int]]:
         mark = error.context_mark if late else error.problem_mark
         line = mark.line + 1 if mark else 1
         if "nesting" in str(error.problem):  # libyaml looks ahead, and may meet a limit of its own first.
-            raise InputError(f"{path}, line {line}: {_TOO_DEEP}.") from None
+            raise InputError(f"{path}, line {line}: {_TOO_DEEP}.", code="too_deep") from None
         advice = _advice(text, line, str(error.problem))
-        raise InputError(f"{path}, line {line}: this is not valid YAML ({error.problem}). {advice}") from None
+        raise InputError(
+            f"{path}, line {line}: this is not valid YAML ({error.problem}). {advice}", code="bad_yaml"
+        ) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
-        raise InputError(f"{path}, line {line}: YAML allows no control character. Remove it.") from None
+        raise InputError(
+            f"{path}, line {line}: YAML allows no control character. Remove it.", code="bad_yaml"
+        ) from None
     except UnicodeDecodeError:
-        raise InputError(f"{path}, line {builder.line}: a tag here is not valid YAML. Remove it.") from None
+        raise InputError(
+            f"{path}, line {loader.line}: a tag here is not valid YAML. Remove it.", code="bad_yaml"
+        ) from None
 
 
 def _advice(text: str, line: int, problem: str) -> str:
@@ -60,6 +66,8 @@ def _advice(text: str, line: int, problem: str) -> str:
         return "Indent with spaces, not tabs."
     if "```" in near:
         return "Remove the code fence."
+    if "undefined alias" in problem:
+        return "No value above has that anchor. Put quotes around text that starts with *."
     if "escape" in problem or "hexdecimal" in problem:
         return "In double quotes a backslash starts an escape. Use single quotes, and type the character itself."
     if ":\xa0" in text or "\n\xa0" in text:
@@ -67,108 +75,80 @@ def _advice(text: str, line: int, problem: str) -> str:
     return "Check the indentation, close each quote and bracket, and put quotes around text that holds a colon."
 
 
-@dataclass(frozen=True)
-class _Anchored:
-    """A value that aliases may repeat, and what each repeat adds to the file."""
+class _Loader(yaml.composer.Composer, yaml.CBaseLoader):  # type: ignore[misc]
+    """libyaml's parser under PyYAML's Python composer. The C composer can overflow the stack on deep nesting."""
 
-    value: Any
-    values: int
-    characters: int
-    depth: int
-
-
-class _Builder:
-    """Works from the parser's events, so that it stops at a limit before a hostile file has cost anything."""
-
-    def __init__(self, events: Iterator[Any], path: str) -> None:
+    def __init__(self, text: str, path: str) -> None:
+        yaml.CBaseLoader.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
         self.lines: dict[Location, int] = {}
         self.line = 1
-        self._events, self._path = events, path
-        self._anchors: dict[str, _Anchored] = {}
-        self._values = self._characters = self._deepest = 0
+        self._path = path
+        self._values = self._characters = 0
 
-    def document(self) -> Any:
+    def resolve(self, kind: object, value: object, implicit: object) -> str:
+        """A node has a tag only if the file gives it one."""
+        return ""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()  # type: ignore[attr-defined]
+        self.line = event.start_mark.line + 1
+        if not isinstance(event, yaml.AliasEvent):
+            self.anchors.pop(event.anchor, None)  # YAML lets an anchor be set again, and PyYAML does not.
+        return super().compose_node(parent, index)
+
+    def content(self) -> Any:
         content = None
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                built = self._build(event, (), 0)
-                if content is not None and built is not None:
-                    raise self._refusal("a second document starts here. Remove the `---` above it", event)
-                content = built if content is None else content
+        while self.check_node():
+            node = self.get_node()
+            if (value := self._value(node, ())) is not None:
+                if content is not None:
+                    raise self._refusal("a second document starts here. Remove the `---` above it", node)
+                content = value
         return content
 
-    def _refusal(self, problem: str, event: Any) -> InputError:
-        return InputError(f"{self._path}, line {event.start_mark.line + 1}: {problem}.")
-
-    def _spend(self, event: Any, values: int, characters: int, depth: int) -> None:
-        self.line = event.start_mark.line + 1
-        self._values += values
-        self._characters += characters
-        self._deepest = max(self._deepest, depth)
-        if depth > limits.NESTING:
-            raise self._refusal(_TOO_DEEP, event)
+    def _value(self, node: Any, location: Location) -> Any:
+        """An alias is expanded each time that it is used, so the limits apply to the expanded file."""
+        self._values += 1
+        self._characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        if len(location) > limits.NESTING:
+            raise self._refusal(_TOO_DEEP, node, "too_deep")
         if self._values > limits.YAML_VALUES or self._characters > _MOST_CHARACTERS:
             limit = f"{limits.YAML_VALUES:,} values or {_MOST_CHARACTERS:,} characters"
-            raise self._refusal(f"with its aliases expanded, this file is over the limit of {limit}. Split it", event)
+            raise self._refusal(
+                f"with its aliases expanded, this file is over the limit of {limit}. Split it", node, "over_limit"
+            )
+        if isinstance(node, yaml.ScalarNode) and node.tag in ("", "tag:yaml.org,2002:str"):
+            return node.value if node.style or node.tag else _scalar(node.value)
+        if node.tag:
+            raise self._refusal(f"the tag {quoted(node.tag)} has no meaning here. Remove it, or use quotes", node)
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, location)
+        self.lines |= {(*location, index): item.start_mark.line + 1 for index, item in enumerate(node.value)}
+        return [self._value(item, (*location, index)) for index, item in enumerate(node.value)]
 
-    def _build(self, event: Any, location: Location, depth: int) -> Any:
-        if isinstance(event, yaml.AliasEvent):
-            return self._repeat(event, depth)
-        if event.tag and not (event.tag == "tag:yaml.org,2002:str" and isinstance(event, yaml.ScalarEvent)):
-            raise self._refusal(f"the tag {quoted(event.tag)} has no meaning here. Remove it, or use quotes", event)
-        values, characters, deepest, self._deepest = self._values, self._characters, self._deepest, depth
-        self._spend(event, 1, len(getattr(event, "value", "")), depth)
-        if isinstance(event, yaml.ScalarEvent):
-            built = event.value if event.style or event.tag else _scalar(event.value)
-        elif isinstance(event, yaml.MappingStartEvent):
-            built = self._mapping(location, depth + 1)
-        else:
-            built = self._list(location, depth + 1)
-        if event.anchor:
-            cost = (self._values - values, self._characters - characters, self._deepest - depth)
-            self._anchors[event.anchor] = _Anchored(built, *cost)
-        self._deepest = max(self._deepest, deepest)
-        return built
-
-    def _repeat(self, event: Any, depth: int) -> Any:
-        anchored = self._anchors.get(event.anchor)
-        if anchored is None:
-            problem = f"no value above has the anchor {quoted(event.anchor)}. Put quotes around text that starts with *"
-            raise self._refusal(problem, event)
-        self._spend(event, anchored.values, anchored.characters, depth + anchored.depth)
-        return anchored.value
-
-    def _members(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
-
-    def _list(self, location: Location, depth: int) -> list[Any]:
-        items = []
-        for index, event in enumerate(self._members()):
-            self.lines[*location, index] = event.start_mark.line + 1
-            items.append(self._build(event, (*location, index), depth))
-        return items
-
-    def _mapping(self, location: Location, depth: int) -> dict[str, Any]:
+    def _mapping(self, node: yaml.MappingNode, location: Location) -> dict[str, Any]:
         inherited: dict[str, Any] = {}
         own: dict[str, Any] = {}
-        for event in self._members():
-            if not isinstance(event, yaml.ScalarEvent):
-                raise self._refusal("a key must be plain text. Put quotes around text with braces", event)
-            key = event.value
-            if key in own:
-                raise self._refusal(f"the key {quoted(key)} appears twice. Remove one", event)
-            self._spend(event, 0, len(key), depth)
-            self.lines[*location, key] = self.line
-            value = self._build(next(self._events), (*location, key), depth)
-            if key != "<<" or event.style:
-                own[key] = value
+        for key, inner in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._refusal("a key must be plain text. Put quotes around text with braces", key)
+            if key.value in own:
+                raise self._refusal(f"the key {quoted(key.value)} appears twice. Remove one", key, "repeated_name")
+            self._characters += len(key.value)
+            self.lines[*location, key.value] = key.start_mark.line + 1
+            value = self._value(inner, (*location, key.value))
+            if key.value != "<<" or key.style:
+                own[key.value] = value
                 continue
             for part in value if isinstance(value, list) else [value]:
                 if not isinstance(part, dict):
-                    raise self._refusal("`<<` merges mappings. Give it one, or a list of them", event)
+                    raise self._refusal("`<<` merges mappings. Give it one, or a list of them", key)
                 inherited = part | inherited
         return inherited | own
+
+    def _refusal(self, problem: str, node: Any, code: str = "bad_yaml") -> InputError:
+        return InputError(f"{self._path}, line {node.start_mark.line + 1}: {problem}.", code=code)
 
 
 def _scalar(text: str) -> object:

@@ -32,5 +32,6 @@ def decode(data: bytes, path: str) -> str:
 
 def _not_utf8(path: str, line: int) -> InputError:
     return InputError(
-        f'{path}, line {line}: this file is not UTF-8 text. Save it again as UTF-8 (in Excel: "CSV UTF-8").'
+        f'{path}, line {line}: this file is not UTF-8 text. Save it again as UTF-8 (in Excel: "CSV UTF-8").',
+        code="not_utf8",
     )

@@ -34,7 +34,7 @@ def skipped(imported: Imported) -> Iterator[str]:
 
 
 def config_advice(imported: Imported, output: Path, config: Path, judge: Judge | None) -> Iterator[str]:
-    """With a judge, the lines name its criteria. Without, each question stands for a criterion of that name."""
+    """With a judge, the lines name its criteria. Without, each question is taken for a criterion of that name."""
     questions = _questions(imported, judge) if judge else {question: question for question in imported.labels}
     lines = [f"cases: {as_yaml(Path(os.path.relpath(output, config.parent)).as_posix())}"]
     if judge is None:

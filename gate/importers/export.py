@@ -11,11 +11,11 @@ from gate.files import limits
 from gate.files.decoding import decode
 from gate.files.tree import FolderTree, require
 from gate.importers.imported import Imported
-from gate.importers.label_studio import read_label_studio
+from gate.importers.label_studio import LABEL_TYPES, read_label_studio
 from gate.importers.promptfoo import read_promptfoo
-from gate.text import quoted
+from gate.text import listed, quoted
 
-HOW_TO_EXPORT = (
+_HOW_TO_EXPORT = (
     "From Label Studio, export as JSON. From promptfoo, rate outputs in `promptfoo view` and then run "
     "`promptfoo export eval latest -o results.json`."
 )
@@ -36,11 +36,22 @@ def read_export(file: Path) -> Imported:
         number, *steps = first["loc"]
         part = quoted(".".join(map(str, steps))) if steps else "it"
         raise InputError(
-            f"{path}, item {int(number) + 1}: {part} is not as the tool writes it ({first['msg']}). {HOW_TO_EXPORT}"
+            f"{path}, item {int(number) + 1}: {part} is not as the tool writes it ({first['msg']}). {_HOW_TO_EXPORT}"
         ) from None
     if "annotation_id" in keys:
         raise InputError(f"{path}: this is Label Studio's JSON-MIN, which mixes labels with data. Export as JSON.")
-    raise InputError(f"{path}: this holds no Label Studio tasks and no promptfoo results. {HOW_TO_EXPORT}")
+    raise InputError(f"{path}: this holds no Label Studio tasks and no promptfoo results. {_HOW_TO_EXPORT}")
+
+
+def no_labels(file: Path, imported: Imported) -> InputError:
+    """The error for an export that gives no case."""
+    if types := sorted(imported.skips.unsupported_types):
+        return InputError(
+            f"{file}: this export has labels of type {listed(types)}, which cannot be imported, and no other usable "
+            f"label. A label must be one value for the whole task, of one of these types: {listed(LABEL_TYPES)}.",
+            code="unsupported_label_type",
+        )
+    return InputError(f"{file}: this file has no human label that can be imported. {_HOW_TO_EXPORT}", code="no_labels")
 
 
 def _parse(text: str, path: str) -> Any:
@@ -52,7 +63,7 @@ def _parse(text: str, path: str) -> Any:
                 raise
             return [json.loads(line) for line in text.split("\n") if line.strip()]
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: this is not valid JSON ({error}). {HOW_TO_EXPORT}") from None
+        raise InputError(f"{path}: this is not valid JSON ({error}). {_HOW_TO_EXPORT}") from None
 
 
 def _promptfoo_results(document: Any, path: str) -> list[Any]:

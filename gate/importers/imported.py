@@ -17,9 +17,10 @@ class Foreign(BaseModel):
 
 @dataclass
 class Skips:
-    """The places that were passed over, by what was passed over and why."""
+    """The places that were passed over, by what was passed over and why, and the label types that cannot be read."""
 
     places: dict[str, list[str]] = field(default_factory=dict)
+    unsupported_types: set[str] = field(default_factory=set)
 
     def add(self, reason: str, place: str) -> None:
         self.places.setdefault(reason, []).append(place)
@@ -27,7 +28,10 @@ class Skips:
 
 @dataclass(frozen=True)
 class Imported:
-    """`labels` maps each question that people answered to its columns. `texts` are the columns a judge could see."""
+    """The cases read from an export.
+
+    `labels` maps each question that people answered to its columns. `texts` are the columns a judge could see.
+    """
 
     tool: str
     rows: Sequence[Mapping[str, str]]

@@ -11,6 +11,8 @@ from gate.importers.imported import Foreign, Imported, Skips, text_cells
 from gate.tables import annotator_column
 from gate.text import counted, normalise_column, quoted, whole_characters
 
+LABEL_TYPES = ("choices", "rating", "number", "pairwise")
+
 _SIDES = {"left": "a", "right": "b"}
 # Keys that tie a result to a span, a box or one item of a list.
 _REGION_KEYS = {"start", "end", "x", "points", "ranges"}
@@ -135,8 +137,11 @@ def _votes(task: _Task, names: Mapping[_User, str], skips: Skips, place: str) ->
 
 def _label(result: _Result, skips: Skips, place: str) -> str | None:
     value = result.value.get("selected" if result.type == "pairwise" else result.type)
-    if result.type not in ("choices", "rating", "number", "pairwise") or not normalise_column(result.from_name):
+    if result.type not in LABEL_TYPES:
+        skips.unsupported_types.add(result.type)
         reason = f"its type, {quoted(result.type)}, is not a choice, rating, number or pairwise"
+    elif not normalise_column(result.from_name):
+        reason = "its question has no name"
     elif result.item_index is not None or _REGION_KEYS & result.value.keys():
         reason = "it is about a part of the task, not the whole"
     elif isinstance(value, list) and len(value) > 1:

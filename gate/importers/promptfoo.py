@@ -74,7 +74,7 @@ def read_promptfoo(results: Any, path: str) -> Imported:
         "Add a blind random sample with `kappa-gate label --sample`."
     ]
     if files := sum(row.get(column, "").startswith("file://") for row in rows for column in variables):
-        notes.append(f"A file:// path stands in place of the text in {counted(files, 'cell')}. `prompt` has the text.")
+        notes.append(f"A file:// path is in place of the text in {counted(files, 'cell')}. `prompt` has the text.")
     rows = [variables | row for row in rows]
     return Imported("promptfoo", rows, [*variables, "prompt", "output"], {_LABEL: [_LABEL]}, "provider", skips, notes)
 

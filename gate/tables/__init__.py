@@ -1,4 +1,4 @@
-"""Files of cases, in every format, read as rows of text."""
+"""Files of cases as rows of text. Each format has a folder with its reader and its writer."""
 
 import json
 import shlex
@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 
 from gate.errors import InputError
-from gate.tables.delimited import delimited_rows, read_delimited
-from gate.tables.records import is_array, line_rows, read_records, record_cells, refuse_wrapped_cases
+from gate.tables.csv_files.read import csv_rows, read_csv
+from gate.tables.json_files.read import is_array, line_rows, read_json, record_cells, refuse_wrapped_cases
 from gate.tables.table import Row, Table, annotator_column
 
-__all__ = ["Row", "Table", "annotator_column", "iter_rows", "read_table", "record_cells"]
+__all__ = ["Row", "Table", "annotator_column", "is_array", "iter_rows", "read_table", "record_cells"]
 
 
 def read_table(data: bytes, path: str, wanted: Collection[str], rows: str | None = None) -> Table:
@@ -21,23 +21,27 @@ def read_table(data: bytes, path: str, wanted: Collection[str], rows: str | None
     """
     kind = file_format(path)
     if not data or data.isspace():
-        raise InputError(f"{path}, line 1: this file is empty. It needs a header and a row for each case.")
+        raise InputError(
+            f"{path}, line 1: this file is empty. It needs a header and a row for each case.", code="empty_file"
+        )
     if kind == "json":
-        return read_records(data, path, wanted, rows)
+        return read_json(data, path, wanted, rows)
     if rows is not None:
-        raise InputError(f"{path}: `rows` names an array in a JSON file, and this file is not JSON. Remove `rows`.")
+        raise InputError(
+            f"{path}: `rows` names an array in a JSON file, and this file is not JSON. Remove `rows`.", code="bad_rows"
+        )
     if kind == "csv":
-        return read_delimited(data, path, wanted)
-    from gate.tables.workbook import read_workbook  # openpyxl is slow to import.
+        return read_csv(data, path, wanted)
+    from gate.tables.xlsx_files.read import read_xlsx  # openpyxl is slow to import.
 
-    return read_workbook(data, path, wanted)
+    return read_xlsx(data, path, wanted)
 
 
 def iter_rows(data: bytes, path: str, wanted: Collection[str]) -> Iterator[Row]:
     """The rows of a file, one at a time. CSV, TSV and JSON Lines may then have any number of them."""
     kind = file_format(path)
     if kind == "csv":
-        return delimited_rows(data, path, wanted)
+        return csv_rows(data, path, wanted)
     if kind == "json" and not is_array(data):
         refuse_wrapped_cases(data, path, wanted)
         return line_rows(data, path)
@@ -58,6 +62,9 @@ def file_format(path: str) -> str:
         )
         raise InputError(
             f"{path}: Kappa Gate does not read Parquet. Convert it to JSON Lines, with pandas and pyarrow "
-            f"installed, and name that file instead: python -c {shlex.quote(code)}"
+            f"installed, and name that file instead: python -c {shlex.quote(code)}",
+            code="parquet",
         )
-    raise InputError(f"{path}: cases must be in a .csv, .tsv, .jsonl, .json or .xlsx file. Use one of those.")
+    raise InputError(
+        f"{path}: cases must be in a .csv, .tsv, .jsonl, .json or .xlsx file. Use one of those.", code="unknown_format"
+    )

@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, assume, example, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from gate.cases.setup import load_setup
@@ -102,13 +102,15 @@ def test_a_damaged_workbook(edits, part):
 @pytest.mark.parametrize("delimiter", ",;\t")
 @FUZZ
 @given(cells=st.lists(st.tuples(*[st.text('\t\n",; ab', max_size=5)] * 3), max_size=4))
-@example(cells=[("\t\n", "", "")])
-def test_what_a_csv_writer_wrote_is_read_back_exactly(delimiter, cells):
+@example(cells=[("a\nb", '"', "a\tb")])
+def test_what_a_csv_writer_wrote_is_read_back_exactly_or_refused_as_ambiguous(delimiter, cells):
     rows = [(str(number), *row) for number, row in enumerate(cells)]
     file = io.StringIO()
     csv.writer(file, delimiter=delimiter).writerows([("id", "x", "y", "z"), *rows])
-    lines = [line for line in file.getvalue().splitlines() if line.strip("\t")]
-    # Where each line of a broken cell happens to be as wide as the header, the file is sound unquoted TSV too.
-    assume(len(lines) == len(rows) + 1 or any(line.count("\t") != 3 for line in lines))
-    table = read_table(file.getvalue().encode(), "cases.csv", ["x", "y", "z"])
+    try:
+        table = read_table(file.getvalue().encode(), "cases.csv", ["x", "y", "z"])
+    except InputError as error:
+        assert (error.code, delimiter) == ("ambiguous_quotes", "\t")
+        assert any("\t" in cell for row in cells for cell in row)
+        return
     assert [tuple(row.cells.values()) for row in table.rows] == rows

@@ -39,6 +39,11 @@ def test_anchors_and_merges_work():
     assert judges["k"] == judges["j"].model_copy(update={"model": ("other",)})
 
 
+def test_an_anchor_may_be_set_again():
+    params = project(params="{a: &x 1, b: *x, c: &x 2, d: *x}").judge("j").method.model.params
+    assert params == {"a": 1, "b": 1, "c": 2, "d": 2}
+
+
 def test_a_judges_policy_overrides_the_files_key_by_key():
     text = config(policy="{min_kappa: 0.6}") + "policy: {min_kappa: 0.8, min_cases: 200}\n"
     assert project({"gate.yml": text}).policy("j") == Policy(min_kappa=0.6, min_cases=200)
@@ -91,7 +96,7 @@ BAD_KEYS = [
     ({"probes": "[empty, reversed_levels]"}, 9, "`reversed_levels` needs a `rubric`"),
     ({"cases": "gone.csv"}, 6, "there is no file gone.csv. Paths are relative to the config file."),
     ({"system": "Be fair."}, 9, "there is no file Be fair."),
-    (reply("levels: [no, yes]"), 8, "either `pattern` or `field`"),
+    (reply("field: a, after: b, levels: [no, yes]"), 8, "`after`"),
     (reply("pattern: 'yes|no', levels: [no, yes]"), 8, "needs a group"),
     (reply("pattern: '(yes', levels: [no, yes]"), 8, "not a valid regular expression"),
     (reply(r'pattern: "\b(yes|no)", levels: [no, yes]'), 8, "Use single quotes"),
@@ -115,7 +120,8 @@ BAD_KEYS = [
     ({"model": "!include model.txt"}, 4, "the tag `!include` has no meaning"),
     ({"model": "!!python/name:os.getcwd ''"}, 4, "has no meaning here"),
     ({"model": "{{ model }}"}, 4, "Put quotes around text with braces"),
-    ({"model": "&m [*m]"}, 4, "no value above has the anchor `m`"),
+    ({"model": "&m [*m]"}, 4, "32"),
+    ({"model": "*m"}, 4, "*"),
     ({"provenance": "x\n---\nversion: 1"}, 11, "a second document"),
 ]
 
@@ -171,9 +177,9 @@ def test_a_rubric_judges_system_prompt_takes_no_single_placeholder(style):
 
 
 @pytest.mark.parametrize("rate", [1, 100])
-def test_a_bar_that_cannot_be_met_is_refused(rate):
-    bar = f"release: [{{judge: j, criterion: ok, outputs: new.csv, pass_levels: yes, min_pass_rate: {rate}}}]"
-    assert "line 9: `min_pass_rate`: a bar of 100% can never be met" in refusal(project, {"gate.yml": config() + bar})
+def test_a_pass_rate_that_cannot_be_met_is_refused(rate):
+    release = f"release: [{{judge: j, criterion: ok, outputs: new.csv, pass_levels: yes, min_pass_rate: {rate}}}]"
+    assert refusal(project, {"gate.yml": config() + release}).startswith("gate.yml, line 9: `min_pass_rate`")
 
 
 def test_a_config_saved_on_windows_is_the_same_config():

@@ -8,7 +8,8 @@ import pytest
 
 from gate.files import limits
 from gate.tables import read_table
-from tests.support.configs import exam_of, refusal, repack, setup, workbook
+from tests.support.configs import repack, setup, setup_of, workbook
+from tests.tables.reading import refused
 
 SHEET = "xl/worksheets/sheet1.xml"
 
@@ -22,6 +23,12 @@ def written(suffix, rows):
         return file.getvalue().encode()
     records = [json.dumps(dict(zip(rows[0], row, strict=True))) for row in rows[1:]]
     return ("\n".join(records) if suffix == "jsonl" else f"[{','.join(records)}]").encode()
+
+
+def assert_over(limit, file, reader, *arguments, **keys):
+    code, place, message = refused(reader, *arguments, **keys)
+    assert (code, place.partition(",")[0]) == ("over_limit", file)
+    assert f" {limit:,} " in message
 
 
 def table(suffix, rows=2, columns=2, text="a\nb"):
@@ -42,41 +49,29 @@ def table(suffix, rows=2, columns=2, text="a\nb"):
 def test_a_table_past_a_limit_is_refused(monkeypatch, suffix, name, limit, within, past):
     monkeypatch.setattr(limits, name, limit)
     assert len(table(suffix, **within).rows) == within.get("rows", 2)
-    message = refusal(table, suffix, **past)
-    assert message.startswith(f"cases.{suffix}")
-    assert f"over the limit of {limit:,} " in message
-
-
-@pytest.mark.parametrize("suffix", ["csv"])
-def test_a_record_past_the_limit_is_refused(monkeypatch, suffix):
-    monkeypatch.setattr(limits, "RECORD_CHARACTERS", 100)
-    assert "over the limit of 100 characters" in refusal(table, suffix, text="a\n" * 30)
+    assert_over(limit, f"cases.{suffix}", table, suffix, **past)
 
 
 @pytest.mark.parametrize(
     ("name", "suffix", "content"),
     [
+        ("RECORD_CHARACTERS", "csv", 'a,b\n1,"' + "a\n" * 60 + '"'),
         ("ROWS_WITH_BLANKS", "csv", "a,b" + "\n" * 200),
         ("ROWS_WITH_BLANKS", "jsonl", "{}" + "\n" * 200),
-        ("CELLS_WITH_BLANKS", "csv", "a,b\n" + "," * 200),
+        ("JSON_BRACKETS", "json", json.dumps([{"a": [[]] * 100}])),
+        ("WORKBOOK_STYLES_BYTES", "xlsx", workbook([["a"]])),
     ],
-    ids=["csv rows", "jsonl rows", "csv cells"],
+    ids=["csv row", "blank csv rows", "blank jsonl rows", "brackets", "styles"],
 )
-def test_blanks_have_a_limit_too(monkeypatch, name, suffix, content):
+def test_a_limit_of_one_format(monkeypatch, name, suffix, content):
     monkeypatch.setattr(limits, name, 100)
-    assert "counting empty ones" in refusal(exam_of, content, suffix)
+    assert_over(100, f"cases.{suffix}", setup_of, content, suffix)
 
 
 def test_a_zip_bomb_is_refused_by_its_unpacked_size(monkeypatch):
     monkeypatch.setattr(limits, "DATA_FILE_BYTES", 100_000)
     bomb = repack(workbook([["a"]]), SHEET, lambda xml: xml + b" " * 100_000)
-    assert "over the limit of 100,000 bytes when unpacked" in refusal(exam_of, bomb, "xlsx")
-
-
-@pytest.mark.parametrize(("name", "noun"), [("WORKBOOK_PARTS", "parts"), ("WORKBOOK_SETTINGS", "styles")])
-def test_a_workbook_with_too_much_besides_its_cells_is_refused(monkeypatch, name, noun):
-    monkeypatch.setattr(limits, name, 5)
-    assert f"over the limit of 5 {noun}" in refusal(table, "xlsx")
+    assert_over(100_000, "cases.xlsx", setup_of, bomb, "xlsx")
 
 
 @pytest.mark.parametrize("depth", [limits.NESTING + 5, 100_000])
@@ -84,34 +79,33 @@ def test_a_workbook_with_too_much_besides_its_cells_is_refused(monkeypatch, name
     ("file", "around"), [("gate.yml", "a: %s"), ("cases.jsonl", '{"a": %s}'), ("cases.json", '[{"a": %s}]')]
 )
 def test_deep_nesting_is_refused(file, around, depth):
-    message = refusal(setup, {file: around % ("[" * depth + "]" * depth)}, cases=file)
-    assert message.startswith(file)
-    assert "nested deeper than the limit of 32" in message
+    code, place, _ = refused(setup, {file: around % ("[" * depth + "]" * depth)}, cases=file)
+    assert (code, place.partition(",")[0]) == ("too_deep", file)
 
 
 @pytest.mark.parametrize(
-    ("first", "repeat", "words"),
+    ("first", "repeat", "code"),
     [
-        ("[x]", "[*, *, *, *]", "with its aliases expanded"),
-        ("x" * 100_000, "[*, *]", "with its aliases expanded"),
-        ("{x: x}", "{<<: [*, *, *, *]}", "with its aliases expanded"),
-        ("[x]", "[[*]]", "nested deeper"),
+        ("[x]", "[*, *, *, *]", "over_limit"),
+        ("x" * 100_000, "[*, *]", "over_limit"),
+        ("{x: x}", "{<<: [*, *, *, *]}", "over_limit"),
+        ("[x]", "[[*]]", "too_deep"),
     ],
     ids=["values", "text", "merges", "depth"],
 )
-def test_an_alias_bomb_is_refused(first, repeat, words):
+def test_an_alias_bomb_is_refused(first, repeat, code):
     lines = [f"a{n}: &a{n} " + (repeat.replace("*", f"*a{n - 1}") if n else first) for n in range(25)]
-    assert words in refusal(setup, {"gate.yml": "\n".join(lines)})
+    assert refused(setup, {"gate.yml": "\n".join(lines)})[0] == code
 
 
 @pytest.mark.parametrize(
-    ("file", "content", "words"),
+    ("file", "content", "limit"),
     [
-        ("gate.yml", "#" * 250_001, "over the limit of 250,000"),
-        ("prompt.md", "x" * 500_001, "over the limit of 500,000"),
-        ("prompt.md", "{{ answer }}" * 201, "over the limit of 200 placeholders"),
+        ("gate.yml", "#" * 250_001, 250_000),
+        ("prompt.md", "x" * 500_001, 500_000),
+        ("prompt.md", "{{ answer }}" * 201, 200),
     ],
     ids=["config", "prompt", "placeholders"],
 )
-def test_a_config_or_prompt_past_its_limit_is_refused(file, content, words):
-    assert words in refusal(setup, {file: content})
+def test_a_config_or_prompt_past_its_limit_is_refused(file, content, limit):
+    assert f" {limit:,}" in refused(setup, {file: content})[2]

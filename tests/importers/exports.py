@@ -67,3 +67,10 @@ def setup():
 def levels_checked(criterion="grounded"):
     levels = setup().judge.criteria[criterion].scale.levels
     return {each.case.id: levels[each.label.level] for each in setup().labels[criterion].cases}
+
+
+def skipped_lines(output, place):
+    """The lines that give a reason for skipping this place. There must be one."""
+    lines = [line.strip() for line in output.splitlines() if line.endswith(f": 1 ({place})")]
+    assert lines
+    return lines

@@ -9,6 +9,7 @@ from tests.importers.exports import (
     levels_checked,
     printed_lines,
     rated,
+    result,
     results_file,
     setup,
     task,
@@ -33,15 +34,15 @@ def test_every_format_gives_the_judge_the_same_text(run_import, suffix):
 
 @pytest.mark.parametrize("tasks", [labelled("=1+1"), labelled("fine", "=1+1")])
 def test_a_formula_is_never_written_to_csv(run_import, tasks):
-    result = run_import(tasks, "--output", "new.csv")
-    assert (result.exit_code, "a spreadsheet would run it" in result.stderr) == (2, True)
+    run = run_import(tasks, "--output", "new.csv")
+    assert (run.exit_code, "`=1+1`" in run.stderr) == (2, True)
     assert not Path("new.csv").exists()
 
 
 def test_nothing_is_overwritten(run_import):
     Path("export-cases.jsonl").write_text("mine")
-    result = run_import(labelled("a"))
-    assert (result.exit_code, "exists, and is left as it is" in result.stderr) == (2, True)
+    run = run_import(labelled("a"))
+    assert (run.exit_code, "export-cases.jsonl" in run.stderr) == (2, True)
     assert Path("export-cases.jsonl").read_text() == "mine"
 
 
@@ -55,8 +56,8 @@ def test_labels_off_the_judges_scale_get_lines_to_fill_in(run_import):
 def test_what_the_judge_needs_and_the_import_lacks_is_named(run_import):
     write_config("reply", *OLD, criteria=["grounded", "tone"])
     output = run_import(labelled("a")).stdout
-    assert "named like the criterion `tone`" in output
-    assert "shown `reply`, which the import lacks" in output
+    assert "`tone`" in output
+    assert "`reply`" in output
 
 
 def test_labels_stay_text_in_the_terminal(run_import):
@@ -64,27 +65,36 @@ def test_labels_stay_text_in_the_terminal(run_import):
     assert "\x1b" not in output and "\n::" not in output
 
 
-@pytest.mark.parametrize(
-    ("document", "cause"),
-    [
-        ("", "not valid JSON"),
-        ("id,answer\n1,a\n", "not valid JSON"),
-        pytest.param("[" * 100_000, "not valid JSON", id="deep"),
-        ('["é"]'.encode("utf-16"), "not UTF-8"),
-        ([], "no Label Studio tasks"),
-        ("7", "no Label Studio tasks"),
-        ({"head": {}, "body": []}, "promptfoo export eval"),
-        ([{"answer": "a", "annotation_id": 1, "annotator": 1}], "JSON-MIN"),
-        ({"results": {"version": 2, "results": [], "table": {}}}, "older format"),
-        ([task(1), task(2) | {"data": "text"}], "item 2: `data` is not as the tool writes it"),
-        ([task(1)], "no human labels"),
-        (results_file(rated("a", None)), "no human labels"),
-    ],
-)
-def test_a_file_that_gives_no_labels_is_explained(run_import, document, cause):
-    result = run_import(document)
-    assert (result.exit_code, cause in result.stderr) == (2, True), result.output
-    assert not Path("export-cases.jsonl").exists()
+NO_LABELS = {
+    "empty": "",
+    "CSV": "id,answer\n1,a\n",
+    "UTF-16": '["é"]'.encode("utf-16"),
+    "empty list": [],
+    "number": "7",
+    "promptfoo's table": {"head": {}, "body": []},
+    "JSON-MIN": [{"answer": "a", "annotation_id": 1, "annotator": 1}],
+    "older promptfoo": {"results": {"version": 2, "results": [], "table": {}}},
+    "damaged task": [task(1), task(2) | {"data": "text"}],
+    "unlabelled task": [task(1)],
+    "unrated result": results_file(rated("a", None)),
+}
+
+
+@pytest.mark.parametrize("document", NO_LABELS.values(), ids=NO_LABELS)
+def test_a_file_that_gives_no_labels_is_explained(run_import, document, snapshot):
+    run = run_import(document)
+    assert (run.exit_code, Path("export-cases.jsonl").exists()) == (2, False)
+    assert run.stderr == snapshot
+
+
+def test_deep_nesting_is_refused(run_import):
+    assert run_import("[" * 100_000).exit_code == 2
+
+
+@pytest.mark.parametrize("kind", ["taxonomy", "textarea", "ranker"])
+def test_an_unsupported_label_type_is_named_as_the_cause(run_import, kind):
+    run = run_import([task(1, annotation(1, result("grounded", kind, **{kind: [["Yes"]]})))])
+    assert (run.exit_code, f"`{kind}`" in run.stderr, "`choices`" in run.stderr) == (2, True, True)
 
 
 def test_half_an_emoji_does_not_stop_an_import(run_import):

@@ -2,15 +2,24 @@ import json
 
 import pytest
 
-from tests.importers.exports import levels_checked, printed_lines, rated, results_file, setup, write_config, written
+from tests.importers.exports import (
+    levels_checked,
+    printed_lines,
+    rated,
+    results_file,
+    setup,
+    skipped_lines,
+    write_config,
+    written,
+)
 
 
 def test_the_printed_lines_give_check_the_thumbs_and_the_generator(run_import):
     write_config("output", "    cases: old.csv", "    generator: human")
     results = results_file(rated("a", False), rated("b", None), rated({"b": 1}, True, graders=False))
     output = run_import(results).stdout
-    assert "results that no person rated: 1 (result 2)" in output
-    assert [row["output"] for row in written()] == ["a", '{"b": 1}']
+    assert skipped_lines(output, "result 2")
+    assert [row["output"] for row in written()] == ["a", {"b": 1}]
     write_config("output", *printed_lines(output))
     assert levels_checked() == {"result-1": "no", "result-3": "yes"}
     assert setup().generators == {"openai:chat:gpt-4o-mini"}
@@ -20,16 +29,17 @@ COMMENTED = {"pass": True, "reason": "Manual result (overrides all other grading
 
 
 @pytest.mark.parametrize(
-    ("second", "reason"),
+    "second",
     [
-        (rated("b", None, gradingResult=COMMENTED), "may be a grader's"),
-        (rated("b", None, gradingResult=None), "no person rated"),
-        (rated("b", False, response=None, error="timeout"), "the export was stripped"),
-        (rated("[output stripped]", True), "the export was stripped"),
+        rated("b", None, gradingResult=COMMENTED),
+        rated("b", None, gradingResult=None),
+        rated("b", False, response=None, error="timeout"),
+        rated("[output stripped]", True),
     ],
+    ids=["comment", "no rating", "failed call", "stripped"],
 )
-def test_a_graders_verdict_or_a_missing_output_is_skipped(run_import, second, reason):
-    assert f"{reason}: 1 (result 2)" in run_import(results_file(rated("", True), second)).stdout
+def test_a_graders_verdict_or_a_missing_output_is_skipped(run_import, second, snapshot):
+    assert skipped_lines(run_import(results_file(rated("", True), second)).stdout, "result 2") == snapshot
     assert [(row["output"], row["human_rating"]) for row in written()] == [("", "pass")]
 
 
@@ -48,4 +58,4 @@ def test_a_result_a_line_and_variables_with_taken_names(run_import):
         "provider": "openai:chat:gpt-4o-mini",
         "human_rating": "fail",
     }
-    assert "in place of the text in 1 cell" in output
+    assert "file://" in output

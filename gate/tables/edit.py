@@ -11,7 +11,7 @@ _NUMBER = re.compile(r"0|-?[1-9][0-9]{0,11}|-?(0|[1-9][0-9]{0,5})\.[0-9]{0,7}[1-
 
 @dataclass(frozen=True)
 class Edit:
-    """All names are loose. `columns` are added where absent, `labels` go by row number, and `rows` go at the end."""
+    """Columns to add where absent, labels to set by row number, and rows to append. Column names are normalised."""
 
     columns: Sequence[str] = ()
     labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)

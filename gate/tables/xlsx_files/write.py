@@ -6,7 +6,6 @@ parts, and the sheet's other cells, are copied as they are.
 
 import io
 import re
-import warnings
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from xml.sax.saxutils import escape
@@ -15,9 +14,9 @@ import openpyxl
 from openpyxl.utils import column_index_from_string, get_column_letter
 
 from gate.errors import InputError
-from gate.tables import Table
-from gate.tables.editing.edit import Edit, UnfitTextError, is_plain_number
-from gate.tables.workbook import find_sheet
+from gate.tables.edit import Edit, UnfitTextError, is_plain_number
+from gate.tables.table import Table
+from gate.tables.xlsx_files.read import open_sheet
 from gate.text import normalise_column, quoted
 
 _CELL_CHARACTERS = 32_767
@@ -31,18 +30,14 @@ def empty_workbook() -> bytes:
     return content.getvalue()
 
 
-def edit_workbook(data: bytes, table: Table, wanted: Collection[str], edit: Edit) -> bytes:
-    with warnings.catch_warnings(action="ignore"):
-        workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-        worksheet, header_index = find_sheet(workbook, table.path, wanted)
-        worksheet.reset_dimensions()
-        header = next(worksheet.iter_rows(min_row=header_index + 1, max_row=header_index + 1, values_only=True))
+def edit_xlsx(data: bytes, table: Table, wanted: Collection[str], edit: Edit) -> bytes:
+    worksheet, header_index, header = open_sheet(data, table.path, wanted)
     source = zipfile.ZipFile(io.BytesIO(data))
     if any(name.startswith("_xmlsignatures/") for name in source.namelist()):
         raise InputError(f"{table.path}: this workbook is signed, and a label would void that. Label an unsigned copy.")
     part = worksheet._worksheet_path
     sheet = _Sheet(table.path, source.read(part).decode(errors="surrogateescape"))
-    names = ["" if name is None else normalise_column(str(name)) for name in header]
+    names = [normalise_column(name) for name in header]
     if added := [column for column in edit.columns if column not in names]:
         # Empty cells with a format can run far past the data, and data can run past the header.
         width = sheet.last_used_column()

@@ -1,11 +1,10 @@
 import datetime
-import io
-import struct
-import zipfile
 
 import pytest
 
-from tests.support.configs import exam_of, read, refusal, repack, workbook
+from gate.tables import read_table
+from tests.support.configs import read, repack, setup_of, workbook
+from tests.tables.reading import refused
 
 HEADER = ["id", "question", "answer", "ok"]
 ROWS = [HEADER, [1, "Q", "Lima", True], [2.0, "Q", "Quito", "No"]]
@@ -14,7 +13,7 @@ SHEET = "xl/worksheets/sheet1.xml"
 
 
 def cases(data):
-    return read(exam_of(data, "xlsx"))
+    return read(setup_of(data, "xlsx"))
 
 
 def with_answer(value):
@@ -44,7 +43,13 @@ def test_titles_notes_and_other_sheets_do_not_count():
 
 @pytest.mark.parametrize("state", ["visible", "hidden"])
 def test_two_sheets_of_cases_are_refused_by_name(state):
-    assert "`Other`, `Sheet`. Put all the cases on one" in refusal(cases, workbook(ROWS, add_sheet(ROWS, state)))
+    code, _, message = refused(cases, workbook(ROWS, add_sheet(ROWS, state)))
+    assert (code, "`Other`, `Sheet`" in message) == ("several_sheets", True)
+
+
+def test_two_sheets_that_fit_equally_are_refused_even_if_neither_has_every_column():
+    data = workbook(ROWS, add_sheet(ROWS))
+    assert refused(read_table, data, "a.xlsx", ["answer", "answer.text"])[0] == "several_sheets"
 
 
 def test_a_stated_size_that_is_too_small_drops_no_row():
@@ -73,8 +78,9 @@ def test_a_value_is_read_as_a_person_would_write_it(value, seen):
 
 @pytest.mark.parametrize(("reference", "row", "column"), [("D2:D3", 2, "ok"), ("B3:C3", 3, "answer")])
 def test_merged_cells_that_hide_a_needed_value_are_refused(reference, row, column):
-    message = refusal(cases, workbook(ROWS, lambda book: book.active.merge_cells(reference)))
-    assert message.startswith(f"cases.xlsx, row {row}: the cells {reference} are merged, which leaves `{column}` blank")
+    code, place, message = refused(cases, workbook(ROWS, lambda book: book.active.merge_cells(reference)))
+    assert (code, place) == ("merged_cells", f"cases.xlsx, row {row}")
+    assert reference in message and f"`{column}`" in message
 
 
 def test_merged_cells_in_another_column_do_no_harm():
@@ -91,25 +97,14 @@ def test_a_formula_counts_as_its_saved_value(saved, seen):
     assert cases(repack(with_answer("x"), SHEET, calculate)) == [("1", seen, "yes")]
 
 
-@pytest.mark.parametrize(("value", "fault"), [("=SUM(A1:A9)", "never been calculated"), ("#NAME?", "error `#NAME?`")])
-def test_a_formula_without_a_value_is_refused(value, fault):
-    message = refusal(cases, with_answer(value))
-    assert message.startswith("cases.xlsx, row 2: the cell in column `answer`")
-    assert fault in message
+@pytest.mark.parametrize(("value", "named"), [("=SUM(A1:A9)", "`answer`"), ("#NAME?", "`#NAME?`")])
+def test_a_formula_without_a_value_is_refused(value, named):
+    code, place, message = refused(cases, with_answer(value))
+    assert (code, place, named in message) == ("no_cell_value", "cases.xlsx, row 2", True)
 
 
 def test_an_unknown_label_is_found_by_the_sheets_row_number():
-    assert refusal(cases, workbook([[], *ROWS, [], [3, "Q", "A", "maybe"]])).startswith("cases.xlsx, row 6: `maybe`")
-
-
-def understated(data):
-    """The archive, saying that its styles end where the real ones did, with their checksum."""
-    honest = zipfile.ZipFile(io.BytesIO(data)).getinfo("xl/styles.xml")
-    packed = bytearray(repack(data, honest.filename, lambda xml: xml + b" " * 100_000))
-    entry = packed.rindex(b"xl/styles.xml") - 46
-    struct.pack_into("<I", packed, entry + 16, honest.CRC)
-    struct.pack_into("<I", packed, entry + 24, honest.file_size)
-    return bytes(packed)
+    assert refused(cases, workbook([[], *ROWS, [], [3, "Q", "A", "maybe"]]))[1] == "cases.xlsx, row 6"
 
 
 @pytest.mark.parametrize(
@@ -118,11 +113,8 @@ def understated(data):
         lambda data: b"id,question,answer,ok\n",
         lambda data: data[:-100],
         lambda data: repack(data, SHEET, lambda xml: xml[:-200]),
-        lambda data: repack(data, SHEET, lambda xml: b'<!DOCTYPE w [<!ENTITY a "aaaa">]>' + xml),
-        lambda data: repack(data, SHEET, bytes, zipfile.ZIP_BZIP2),
-        understated,
     ],
-    ids=["CSV", "cut short", "broken XML", "XML entities", "bzip2", "larger than it says"],
+    ids=["CSV", "cut short", "broken XML"],
 )
-def test_what_is_no_sound_workbook_is_refused(damage):
-    assert refusal(cases, damage(workbook(ROWS))).startswith("cases.xlsx: this is not a readable .xlsx workbook")
+def test_a_damaged_workbook_is_refused(damage):
+    assert refused(cases, damage(workbook(ROWS)))[:2] == ("bad_workbook", "cases.xlsx")

@@ -4,24 +4,24 @@ from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 
 from gate.errors import InputError
-from gate.tables import Table, read_table
-from gate.tables.editing.delimited import edit_delimited
-from gate.tables.editing.edit import Edit, UnfitTextError
-from gate.tables.editing.records import edit_records
-from gate.tables.editing.workbook import edit_workbook, empty_workbook
+from gate.tables import Table, file_format, read_table
+from gate.tables.csv_files.write import edit_csv
+from gate.tables.edit import Edit, UnfitTextError
+from gate.tables.json_files.write import edit_json
+from gate.tables.xlsx_files.write import edit_xlsx, empty_workbook
 
 __all__ = ["Edit", "UnfitTextError", "apply_edit", "new_file", "write_new"]
 
 
 def apply_edit(data: bytes, table: Table, wanted: Collection[str], edit: Edit) -> tuple[bytes, Table]:
     """The new content and its table. `table` is what `data` holds."""
-    suffix = PurePosixPath(table.path).suffix.lower()
-    if suffix in (".jsonl", ".json"):
-        edited = edit_records(data, table, edit)
+    kind = file_format(table.path)
+    if kind == "json":
+        edited = edit_json(data, table, edit)
     else:
-        edited = (edit_workbook if suffix == ".xlsx" else edit_delimited)(data, table, wanted, edit)
+        edited = (edit_xlsx if kind == "xlsx" else edit_csv)(data, table, wanted, edit)
     # Read back as `check` reads, so that a fault in an editor is a refusal and never a damaged file.
-    result = read_table(edited, table.path, wanted)
+    result = read_table(edited, table.path, wanted, ".".join(table.array_keys) if table.array_keys else None)
     expected = [{**row.cells, **edit.labels.get(row.number, {})} for row in table.rows] + list(edit.rows)
     if [_filled(row.cells) for row in result.rows] != [_filled(cells) for cells in expected]:
         if edit.rows:
@@ -44,7 +44,10 @@ def new_file(path: str, edit: Edit) -> bytes:
     elif suffix in (".jsonl", ".json"):
         blank = b"[\n]\n" if suffix == ".json" else b""
     else:
-        raise InputError(f"{path}: cases must be in a .csv, .tsv, .jsonl, .json or .xlsx file. Name one of those.")
+        raise InputError(
+            f"{path}: cases must be in a .csv, .tsv, .jsonl, .json or .xlsx file. Name one of those.",
+            code="unknown_format",
+        )
     table = read_table(blank, path, edit.columns) if blank else Table(path, "line", (), [])
     return apply_edit(blank, table, edit.columns, edit)[0]
 

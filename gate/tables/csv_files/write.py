@@ -1,21 +1,21 @@
 """Edits CSV and TSV cell by cell, so that the user's quoting and line ends stay."""
 
-import csv
 import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from gate.tables import Table
 from gate.tables.cells import is_formula
-from gate.tables.delimited import Layout, find_layout
-from gate.tables.editing.edit import Edit, UnfitTextError
+from gate.tables.csv_files.parser import Layout
+from gate.tables.csv_files.read import find_layout
+from gate.tables.edit import Edit, UnfitTextError
+from gate.tables.table import Table
 from gate.text import normalise_column, quoted
 
 _SIGN_OR_NUMBER = re.compile(r"[-+]([0-9]+([.,][0-9]+)?)?")
 
 
-def edit_delimited(data: bytes, table: Table, wanted: Collection[str], edit: Edit) -> bytes:
+def edit_csv(data: bytes, table: Table, wanted: Collection[str], edit: Edit) -> bytes:
     layout = find_layout(data, table.path, wanted)
     text = data.decode()
     mark = "\ufeff" if text.startswith("\ufeff") else ""
@@ -56,12 +56,7 @@ class _Record:
 
 def _records(text: str, layout: Layout) -> Iterator[_Record]:
     lines = list(io.StringIO(text, newline=""))
-    reader = csv.reader(
-        lines,
-        delimiter=layout.delimiter,
-        skipinitialspace=layout.padded,
-        quoting=csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE,
-    )
+    reader = layout.reader(lines)
     start = 0
     for values in reader:
         whole = "".join(lines[start : reader.line_num])
@@ -87,7 +82,7 @@ class _Writer:
     needing_quotes: str
 
     def extend(self, record: _Record, texts: list[str]) -> None:
-        record.text += "".join(self.layout.delimiter + self._cell(self._harmless(text)) for text in texts)
+        record.text += "".join(self.layout.delimiter + self._cell(self._checked(text)) for text in texts)
 
     def put(self, record: _Record, labels: dict[int, str]) -> None:
         cells = record.cells(self.layout)
@@ -97,7 +92,7 @@ class _Writer:
         record.text = self.layout.delimiter.join(cells)
 
     def line(self, texts: list[str]) -> str:
-        cells = (self._cell(self._harmless(text), first=not index) for index, text in enumerate(texts))
+        cells = (self._cell(self._checked(text), first=not index) for index, text in enumerate(texts))
         return self.layout.delimiter.join(cells)
 
     def _cell(self, text: str, *, first: bool = False) -> str:
@@ -108,7 +103,7 @@ class _Writer:
             text = '"' + text.replace('"', '""') + '"'
         return " " + text if self.layout.padded and not first else text
 
-    def _harmless(self, text: str) -> str:
+    def _checked(self, text: str) -> str:
         # The usual guard, a leading apostrophe, would change what the judge reads.
         bare = text.strip()
         if is_formula(bare) and not _SIGN_OR_NUMBER.fullmatch(bare):

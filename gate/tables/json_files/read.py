@@ -25,7 +25,7 @@ def is_array(data: bytes) -> bool:
     return bool(_ARRAY_START.match(data))
 
 
-def read_records(data: bytes, path: str, wanted: Collection[str], array_path: str | None) -> Table:
+def read_json(data: bytes, path: str, wanted: Collection[str], array_path: str | None) -> Table:
     if array_path is None and not is_array(data):
         refuse_wrapped_cases(data, path, wanted)
         unit, keys, found = "line", (), line_rows(data, path, limited=True)
@@ -70,23 +70,30 @@ def refuse_wrapped_cases(data: bytes, path: str, wanted: Collection[str]) -> Non
             whole_characters(
                 f"{path}: this file is one object, not a list of cases. "
                 f"Name the array that holds them with `rows`, as in `cases: {setting}`.{others}"
-            )
+            ),
+            code="rows_needed",
         )
 
 
 def _find_array(document: object, path: str, array_path: str | None) -> tuple[Keys, list[Any]]:
     if isinstance(document, list):
         if array_path is not None:
-            raise InputError(f"{path}: this file is itself an array, so `rows` has nothing to name. Remove `rows`.")
+            raise InputError(
+                f"{path}: this file is itself an array, so `rows` has nothing to name. Remove `rows`.", code="bad_rows"
+            )
         return (), document
     arrays = list(_arrays(_record(document, path)))
     matches = [(keys, array) for keys, array in arrays if ".".join(keys) == array_path]
     if len(matches) > 1:
-        raise InputError(f"{path}: two arrays have the path {quoted(array_path)}. Rename the key that holds a dot.")
+        raise InputError(
+            f"{path}: two arrays have the path {quoted(array_path)}. Rename the key that holds a dot.", code="bad_rows"
+        )
     if not matches:
         names = [whole_characters(".".join(keys)) for keys, _ in arrays]
         advice = suggest(array_path or "", names) if names else "This file holds no array."
-        raise InputError(f"{path}: there is no array at {quoted(array_path)}, which `rows` names. {advice}")
+        raise InputError(
+            f"{path}: there is no array at {quoted(array_path)}, which `rows` names. {advice}", code="bad_rows"
+        )
     return matches[0]
 
 
@@ -131,7 +138,8 @@ def _parse(text: str, path: str, line: int | None = None) -> object:
         reason = "a number has too many digits"
     raise InputError(
         f"{place}: this is not valid JSON for cases ({reason}). Write one object on each line, or one array of "
-        "objects, with no comments, code fences or trailing commas."
+        "objects, with no comments, code fences or trailing commas.",
+        code="bad_json",
     )
 
 
@@ -141,14 +149,19 @@ def record_cells(record: object, place: str) -> dict[str, str]:
     cells = {_column(key): _text(value, place) for key, value in values.items()}
     if len(cells) < len(values):
         name = Counter(map(_column, values)).most_common(1)[0][0]
-        raise InputError(f"{place}: two keys are named {quoted(name)}, but for letter case or spaces. Rename one.")
+        raise InputError(
+            f"{place}: two keys are named {quoted(name)}, but for letter case or spaces. Rename one.",
+            code="repeated_name",
+        )
     return cells
 
 
 def _record(record: object, place: str) -> dict[Any, Any]:
     if not isinstance(record, dict):
         _check_value(record, place)
-        raise InputError(f'{place}: each case must be an object, such as {{"id": "1", "answer": "..."}}.')
+        raise InputError(
+            f'{place}: each case must be an object, such as {{"id": "1", "answer": "..."}}.', code="bad_json"
+        )
     return record
 
 
@@ -175,7 +188,9 @@ def _text(value: Any, place: str) -> str:
 
 def _check_value(value: object, place: str, depth: int = 0) -> None:
     if isinstance(value, _RepeatedKey):
-        raise InputError(f"{place}: the key {quoted(whole_characters(value.key))} appears twice. Remove one.")
+        raise InputError(
+            f"{place}: the key {quoted(whole_characters(value.key))} appears twice. Remove one.", code="repeated_name"
+        )
     if isinstance(value, list | dict) and value:
         if depth == limits.NESTING:
             raise _too_deep(place)
@@ -184,4 +199,6 @@ def _check_value(value: object, place: str, depth: int = 0) -> None:
 
 
 def _too_deep(place: str) -> InputError:
-    return InputError(f"{place}: this is nested deeper than the limit of {limits.NESTING} levels. Flatten it.")
+    return InputError(
+        f"{place}: this is nested deeper than the limit of {limits.NESTING} levels. Flatten it.", code="too_deep"
+    )

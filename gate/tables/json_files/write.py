@@ -6,19 +6,20 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from gate.tables import Table
-from gate.tables.editing.edit import Edit, is_plain_number
-from gate.tables.records import is_array
+from gate.tables.cells import cell_value
+from gate.tables.edit import Edit, is_plain_number
+from gate.tables.json_files.read import is_array
+from gate.tables.table import Table
 from gate.text import normalise_column
 
 _DECODER = json.JSONDecoder()
 _BETWEEN = re.compile(r"[\s,:]*")
 
 
-def edit_records(data: bytes, table: Table, edit: Edit) -> bytes:
+def edit_json(data: bytes, table: Table, edit: Edit) -> bytes:
     text = data.decode()
-    array = is_array(data)
-    starts = list(_item_starts(text) if array else _line_starts(text))
+    opening = _array_start(text, table.array_keys) if table.array_keys or is_array(data) else None
+    starts = list(_line_starts(text) if opening is None else _item_starts(text, opening))
     # A JSON file has no header, so a column exists only once some record has its key.
     blank = {column: "" for column in edit.columns if column not in table.columns}
     labels = {number: blank | dict(cells) for number, cells in edit.labels.items()}
@@ -29,7 +30,7 @@ def edit_records(data: bytes, table: Table, edit: Edit) -> bytes:
     }
     if edit.rows:
         records = [_record(cells, edit, spellings) for cells in edit.rows]
-        text = _append_items(text, starts, records) if array else _append_lines(text, records)
+        text = _append_lines(text, records) if opening is None else _append_items(text, opening, starts, records)
     for number in sorted(labels, reverse=True):
         for column, label in labels[number].items():
             text = _put(text, text.index("{", starts[number - 1]), spellings.get(column, column), label)
@@ -57,8 +58,15 @@ def _line_starts(text: str) -> Iterator[int]:
         position += len(line)
 
 
-def _item_starts(text: str) -> Iterator[int]:
-    position = _next(text, text.index("[") + 1)
+def _array_start(text: str, keys: tuple[str, ...]) -> int:
+    position = text.index("{" if keys else "[")
+    for key in keys:
+        position = next(member.value_start for member in _members(text, position) if member.key == key)
+    return position
+
+
+def _item_starts(text: str, opening: int) -> Iterator[int]:
+    position = _next(text, opening + 1)
     while text[position] != "]":
         yield position
         position = _next(text, _DECODER.raw_decode(text, position)[1])
@@ -91,7 +99,8 @@ def _dump(value: object) -> str:
 
 
 def _record(cells: Mapping[str, str], edit: Edit, spellings: Mapping[str, str]) -> str:
-    return _dump({spellings.get(column, column): cells.get(column) for column in edit.columns})
+    values = {column: cell_value(cells[column]) if column in cells else None for column in edit.columns}
+    return _dump({spellings.get(column, column): value for column, value in values.items()})
 
 
 def _line_end(text: str) -> str:
@@ -105,7 +114,8 @@ def _append_lines(text: str, records: list[str]) -> str:
     return text + opening + "".join(record + end for record in records)
 
 
-def _append_items(text: str, starts: list[int], records: list[str]) -> str:
-    end = len(text[: text.rindex("]")].rstrip())
-    indent = text[text.index("[") + 1 : starts[0]] if starts else _line_end(text) + "  "
+def _append_items(text: str, opening: int, starts: list[int], records: list[str]) -> str:
+    closing = _DECODER.raw_decode(text, opening)[1] - 1
+    end = len(text[:closing].rstrip())
+    indent = text[opening + 1 : starts[0]] if starts else _line_end(text) + "  "
     return text[:end] + ("," if starts else "") + ",".join(indent + record for record in records) + text[end:]
