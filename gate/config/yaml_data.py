@@ -91,7 +91,7 @@ class _Loader(yaml.composer.Composer, yaml.CBaseLoader):  # type: ignore[misc]
         return ""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        event = self.peek_event()  # type: ignore[attr-defined]
+        event: Any = self.peek_event()
         self.line = event.start_mark.line + 1
         if not isinstance(event, yaml.AliasEvent):
             self.anchors.pop(event.anchor, None)  # YAML lets an anchor be set again, and PyYAML does not.

@@ -26,11 +26,13 @@ def is_array(data: bytes) -> bool:
 
 
 def read_json(data: bytes, path: str, wanted: Collection[str], array_path: str | None) -> Table:
+    keys: Keys = ()
     if array_path is None and not is_array(data):
         refuse_wrapped_cases(data, path, wanted)
-        unit, keys, found = "line", (), line_rows(data, path, limited=True)
+        unit, found = "line", line_rows(data, path, limited=True)
     else:
         keys, records = _find_array(_parse(decode(data, path), path), path, array_path)
+        check_extent(path, len(records), 0)
         unit = "record"
         found = (Row(n, record_cells(record, f"{path}, record {n}")) for n, record in enumerate(records, 1))
     columns: dict[str, str] = {}
