@@ -6,7 +6,7 @@ import click
 
 from gate.changes.review import Change, review_change, whole_project
 from gate.cli.options import call_options, config_option, report_options
-from gate.cli.running import ReportFiles, finish, open_call_options
+from gate.cli.running import RENDERERS, ReportFiles, finish, open_call_options
 from gate.config.project import open_local_project
 from gate.config.selection import chosen_judges
 from gate.errors import InputError
@@ -66,7 +66,7 @@ def command(
         for problem in options.store.problems:
             click.echo(for_terminal(problem), err=True)
     else:
-        finish(run_check(change, options, fail_fast=fail_fast), files, change.samples)
+        finish(run_check(change, options, fail_fast=fail_fast, preload=RENDERERS), files, change.samples)
 
 
 def _against(ref: str, config: Path, judges: list[str]) -> Change:

@@ -18,6 +18,9 @@ from gate.llm.calls import CallOptions
 from gate.llm.store import Store
 from gate.runs.calibrate import exit_status
 
+# `finish` imports these late, so that the first call does not wait for them.
+RENDERERS = ("gate.render.markdown", "gate.render.terminal", "gate.render.wording")
+
 
 def open_call_options(cache: Path, offline: bool, fresh: bool, concurrency: int | None) -> CallOptions:
     if offline and fresh:
@@ -63,7 +66,6 @@ class ReportFiles:
 
 
 def finish(report: Report, files: ReportFiles, samples: int) -> NoReturn:
-    # Imported late, so that the first call does not wait for them.
     from gate.render.markdown import render_markdown
     from gate.render.terminal import render_terminal
     from gate.render.wording import with_wording
