@@ -41,7 +41,8 @@ def _text(message: str) -> str:
 
 
 def _heading(report: Report) -> str:
-    return f"### {_ICONS[report.verdict]} {_text(summary.headline(report))}"
+    icon = _ICONS["warn" if summary.passed_by_ratchet(report) else report.verdict]
+    return f"### {icon} {_text(summary.headline(report))}"
 
 
 def _first_screen(report: Report) -> Iterator[str]:

@@ -50,7 +50,8 @@ def headline(report: Report) -> str:
     if report.verdict == "fail":
         reasons = list(_failures(report))
         more = f" (And {counted(len(reasons) - 1, 'more failure')}.)" if len(reasons) > 1 else ""
-        return f"{'Release held' if report.release else 'Failed'}: {reasons[0] if reasons else 'see below.'}{more}"
+        opening = "Release held" if report.release else "Still unmeasured" if passed_by_ratchet(report) else "Failed"
+        return f"{opening}: {reasons[0] if reasons else 'see below.'}{more}"
     if report.release:
         met = counted(len(report.release), "threshold")
         return f"Release cleared: {met} met, by measured judges{_caveat(report)}.{_recorded_note(report)}"
@@ -58,6 +59,11 @@ def headline(report: Report) -> str:
         warned = any(notice.result == "warn" for notice in report.notices)
         return "Passed: no judge needed calibrating" + (", but the gate itself changes." if warned else ".")
     return f"Passed: {_agreement(report)}{_caveat(report)}.{_recorded_note(report)}"
+
+
+def passed_by_ratchet(report: Report) -> bool:
+    """Whether the judge still fails, but `policy.ratchet` lets the change through."""
+    return report.verdict == "fail" and any(notice.code == "ratchet_passed" for notice in report.notices)
 
 
 def errors(report: Report) -> Iterator[str]:

@@ -31,7 +31,10 @@ async def decide_release(project: Project, options: CallOptions, *, base: Projec
         change = review_change(project.source.path, head=project.tree, base=base.tree, always=judges)
     else:
         change = whole_project(project, judges)
-    batches = {name: Batch(judge, options.store) for name, judge in judges.items()}
+    batches = {
+        name: Batch(judge, options.store, max_raised=project.policy(name).max_unreadable)
+        for name, judge in judges.items()
+    }
     requests = [batches[each.judge.name].add_cases(each.bar.criterion, each.cases) for each in candidates]
     report = await calibrate(change, options, reserved={name: len(batch.missing) for name, batch in batches.items()})
     if report.error:

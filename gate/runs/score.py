@@ -53,7 +53,8 @@ class Scorer:
         refuse_own_answers(
             self.judge, calibration.reported_models if calibration and same_model else (), outputs.generators
         )
-        batch = Batch(self.judge, options.store)
+        max_raised = self.requirements.policy.max_unreadable if len(outputs.cases) > 1 else 100
+        batch = Batch(self.judge, options.store, max_raised=max_raised)
         requests = {name: batch.add_cases(name, outputs.cases) for name in self.judge.criteria}
         check_budget(self.judge.name, len(batch.missing), self.requirements.policy.max_calls)
         await batch.fetch(options)

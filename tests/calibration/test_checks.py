@@ -15,12 +15,12 @@ SMALL = {"min_cases": 4}
 SEVEN = ["cases", "kappa", "order_bias", "self_judging", "rubric", "quotes", "unreadable"]
 
 
-def test_a_limit_met_exactly_passes(folder):
+def test_a_limit_met_exactly_passes(folder, snapshot):
     run = folder.set_up(cases(yes_yes=40, yes_no=10, no_no=40, no_yes=10), RUBRIC).check()
     assert (run.status, run.figures["kappa"]) == (0, 0.6)
     assert [check["name"] for check in run.judge["checks"]] == SEVEN
     assert [check["result"] for check in run.judge["checks"]] == ["pass"] * 2 + ["skip"] + ["pass"] * 4
-    assert "straddles 0.60" in run.out
+    assert run.out == snapshot
 
 
 def test_the_lower_bound_can_be_the_gate(folder):
@@ -28,28 +28,27 @@ def test_the_lower_bound_can_be_the_gate(folder):
     assert folder.check().status == 0
     run = folder.set_up(policy={**SMALL, "kappa_bound": "lower", "min_kappa": 0.85}).check()
     assert (run.status, run.figures["kappa"]) == (1, 0.9)
-    assert "more label" in run.out
+    assert run.check("kappa")["code"] == "interval_too_low"
 
 
 def test_six_cases_copied_twenty_times_are_six_and_too_few(folder):
     rows = [{**row, "id": None} for row in cases(yes_yes=3, no_no=3)] * 20
     run = folder.set_up(rows).check()
     assert (run.status, run.calls, run.figures["cases"], run.figures["kappa"]) == (1, 6, 6, 1)
-    assert "94 more labels" in run.check("cases")["message"]
+    assert run.check("cases")["code"] == "too_low"
 
 
 @pytest.mark.parametrize("rows", [cases(yes_yes=8), cases(yes_yes=7, yes_no=1)])
 def test_labels_of_one_class_fail_under_any_limit(folder, rows):
     run = folder.set_up(rows, policy={**SMALL, "min_kappa": -1}).check()
     assert run.status == 1
-    assert "every label is `yes`" in run.check("kappa")["message"]
-    assert "Add cases of the other class" in run.out
+    assert (run.check("kappa")["code"], run.check("kappa")["details"]["level"]) == ("one_class", "yes")
 
 
 def test_no_labelled_case_fails_without_a_call(folder):
     run = folder.set_up([{"answer": "Anything.", "right": None}], RUBRIC).check()
     assert (run.status, run.calls, run.figures["kappa"]) == (1, 0, None)
-    assert "100 more labels" in run.check("cases")["message"]
+    assert (run.check("cases")["code"], run.check("kappa")["code"]) == ("too_low", "no_cases")
 
 
 def test_unreadable_replies_are_a_category_of_their_own(folder):
@@ -161,15 +160,15 @@ def test_a_range_is_gated_on_pass_or_fail_with_the_error_on_raw_numbers(folder):
     assert run.figures["mae"] == pytest.approx((0.3 + 0.1 + 0.2 + 0.19) / 4)
 
 
-def test_annotators_who_disagree_are_named_as_the_problem(folder):
+def test_annotators_who_disagree_are_named_as_the_problem(folder, snapshot):
     rows = [
         {"answer": f"{number} says yes", "ann": "yes" if number % 2 else "no", "bo": "yes" if number % 3 else "no"}
         for number in range(60)
     ]
     run = folder.set_up(rows, policy=SMALL, labels={"right": ["ann", "bo"]}).check()
     assert run.figures["annotators"] == [{"annotators": ["ann", "bo"], "cases": 60, "kappa": 0}]
-    assert "the rubric or the labels are the problem" in run.out
-    assert "relabel first" in run.check("kappa")["advice"]
+    assert run.judge["findings"] == snapshot
+    assert run.check("kappa")["details"]["cause"] == "annotators"
 
 
 @pytest.mark.parametrize(
@@ -210,11 +209,11 @@ def test_a_printed_figure_is_on_the_same_side_of_the_limit(hundredths, offset, c
     assert (printed < exact(limit), printed > exact(limit)) == (offset < 0, offset > 0)
 
 
-def test_a_large_slice_under_the_limit_is_named(folder):
+def test_a_large_slice_under_the_limit_is_named(folder, snapshot):
     rows = cases(yes_no=3, no_yes=3, no_no=4, yes_yes=90) + cases(yes_yes=100, no_no=100)[100:]
     rows = [{**row, "by": "small" if number < 100 else "large"} for number, row in enumerate(rows)]
     run = folder.set_up(rows, slices=["by"]).check()
-    assert "The judge is under the limit where `by` is `small`: κ 0.539 on 100 cases." in run.judge["findings"]
+    assert run.judge["findings"] == snapshot
 
 
 def test_a_case_that_the_rubric_shows_as_an_example_is_left_out_with_a_warning(folder):
@@ -232,7 +231,6 @@ def test_cases_sorted_above_a_header_of_two_columns_are_not_lost(folder):
     assert error_with("Support labels, March") == ""
 
 
-def test_too_few_cases_get_one_count_of_the_labels_needed(folder):
+def test_too_few_cases_get_one_count_of_the_labels_needed(folder, snapshot):
     run = folder.set_up(cases(yes_yes=3, no_no=3)).check()
-    assert "94 more labels needed" in run.out
-    assert "would settle it" not in run.out
+    assert (run.check("cases")["message"], run.judge["findings"]) == (snapshot, [])

@@ -283,9 +283,9 @@ def test_readable_in_light_and_dark_and_on_a_phone(show, report):
 
 def many_cases(report, count):
     detail = report.judges["j"].detail
-    outcomes = [detail.outcomes["grounded"][number % 40] for number in range(count)]
-    outcomes = [replace(each, case=replace(each.case, id=f"many-{n}")) for n, each in enumerate(outcomes)]
-    return with_judge(report, detail=replace(detail, outcomes={"grounded": outcomes}))
+    results = [detail.results["grounded"][number % 40] for number in range(count)]
+    results = [replace(each, case=replace(each.case, id=f"many-{n}")) for n, each in enumerate(results)]
+    return with_judge(report, detail=replace(detail, results={"grounded": results}))
 
 
 def test_five_thousand_cases_are_listed_a_page_at_a_time(show, report):

@@ -50,33 +50,34 @@ def test_scoring_sends_exactly_the_requests_that_were_calibrated(folder):
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
-        (lambda folder: folder.write("prompt.md", PROMPT + "!"), "the judge changed after calibration"),
-        (lambda folder: folder.set_up(model="judge-2", policy=FEW), "the model changed after calibration"),
-        (lambda folder: folder.set_up().check(), "its calibration failed on cases"),
-        (lambda folder: folder.set_up(), "looser limits"),
-        (lambda folder: folder.set_up(policy=FEW | {"kappa_bound": "lower", "min_kappa": 0.8}), "looser limits"),
-        (lambda folder: folder.set_up(policy=FEW, probes=["repeat"]), "looser limits"),
-        (lambda folder: folder.set_up(name="other", policy=FEW), "no calibration of this judge"),
-        (lambda folder: folder.check("--fresh", answer=lambda _: error(401)), "did not finish"),
+        (lambda folder: folder.write("prompt.md", PROMPT + "!"), "judge_changed"),
+        (lambda folder: folder.set_up(params={"temperature": 1}, policy=FEW), "judge_changed"),
+        (lambda folder: folder.set_up(model="judge-2", policy=FEW), "model_changed"),
+        (lambda folder: folder.set_up().check(), "calibration_failed"),
+        (lambda folder: folder.set_up(), "looser_limits"),
+        (lambda folder: folder.set_up(policy=FEW | {"kappa_bound": "lower", "min_kappa": 0.8}), "looser_limits"),
+        (lambda folder: folder.set_up(policy=FEW, probes=["repeat"]), "looser_limits"),
+        (lambda folder: folder.set_up(name="other", policy=FEW), "judge_not_in_report"),
+        (lambda folder: folder.check("--fresh", answer=lambda _: error(401)), "calibration_error"),
     ],
 )
-def test_a_report_that_does_not_vouch_leaves_scores_unmeasured(folder, spoil, reason):
+def test_a_report_that_no_longer_applies_leaves_scores_unmeasured(folder, spoil, reason):
     spoil(calibrated(folder))
     run, (first, _) = score(folder)
     assert (run.status, first["score"], first["measured"], first["kappa"]) == (0, "yes", False, None)
-    assert reason in first["reason"]
-    assert reason in run.err
+    assert first["reason_code"] == reason
+    assert first["reason"] in run.err
 
 
 def test_no_report_or_another_snapshot_leaves_scores_unmeasured(folder):
     _, (first, _) = score(calibrated(folder), report=False)
-    assert first["reason"] == "there is no calibration report"
+    assert first["reason_code"] == "no_report"
     _, (first, _) = score(folder, "--fresh", answer=lambda body: Completion(obedient(body), model="judge-1-2027"))
     assert not first["measured"]
     assert "judge-1-2027" in first["reason"]
 
 
-def test_one_new_case_does_not_certify_the_snapshot_that_answered_it(folder):
+def test_one_new_case_does_not_measure_the_snapshot_that_answered_it(folder):
     def newer(body):
         return Completion(obedient(body), model="judge-1-2027")
 
@@ -87,7 +88,7 @@ def test_one_new_case_does_not_certify_the_snapshot_that_answered_it(folder):
     assert score(folder, answer=newer)[1][0]["measured"]
 
 
-def test_an_edit_to_one_criterion_does_not_certify_a_new_snapshot_on_the_others(folder):
+def test_an_edit_to_one_criterion_does_not_measure_a_new_snapshot_on_the_others(folder):
     def asking(question):
         return folder.write("rubric.yml", {"criteria": {"right": criterion(), "kind": criterion(question)}})
 
@@ -105,7 +106,7 @@ def test_a_limit_tightened_since_the_report_is_applied_to_its_figures(folder, li
 
 def test_a_judge_found_to_have_written_its_own_cases_is_unmeasured(folder):
     _, (first, _) = score(calibrated(folder).set_up(policy=FEW, generator="judge-1"), "--generator", "other")
-    assert first["reason"] == "it was calibrated on its own answers"
+    assert first["reason_code"] == "own_answers"
 
 
 def test_a_score_says_when_its_kappa_is_quadratic(folder, server):
