@@ -7,13 +7,13 @@ from itertools import islice, zip_longest
 from gate.calibration.case_result import CaseResult, Detail, level_name
 from gate.config.scale import Mark, Scale
 from gate.judges.verdict import ParsedReply, Verdict
+from gate.render.unreadable_causes import QUOTE_FAULTS
 from gate.text import shorten
 
 _FIELD = 240
 _QUOTE = 200
 _MOST_FIELDS = 5
 _MOST_EVIDENCE = 3
-_FOUND = {True: "found", False: "NOT FOUND"}
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,8 @@ def _verdict_lines(who: str, verdict: Verdict, scale: Scale) -> Iterator[str]:
             if point.found is None:
                 yield f"    {about}"
             else:
-                yield f'    "{_clip(point.quote, _QUOTE)}" [{_FOUND[point.found]}] {about}'.rstrip()
+                status = "found" if point.found else QUOTE_FAULTS[point.fault or "not_in_case"].upper()
+                yield f'    "{_clip(point.quote, _QUOTE)}" [{status}] {about}'.rstrip()
         if reply.note.strip():
             yield f"    Note: {_clip(reply.note, _FIELD)}"
 

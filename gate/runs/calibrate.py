@@ -6,6 +6,8 @@ from gate.calibration.report import Notice, Report, new_report, worst
 from gate.changes.review import Change
 from gate.errors import MeasureError
 from gate.llm.calls import CallOptions
+from gate.runs.base_run import own_labels_notices
+from gate.runs.calibration_run import CalibrationRun
 from gate.runs.call_plan import check_budget, plans_for
 
 
@@ -15,10 +17,6 @@ async def calibrate(
     """`reserved` holds, by judge, the calls that the caller will make afterwards, under the same budget."""
     if not change.setups:
         return new_report("pass").with_notices(change.notices)
-    from gate.runs.calibration_run import (
-        CalibrationRun,  # It loads numpy, which a change that touches no judge never needs.
-    )
-
     plans = plans_for(change, options)
     try:
         for plan in plans:
@@ -28,9 +26,10 @@ async def calibrate(
         return new_report("error", error=str(error)).with_notices(change.notices)
     judges, notices = {}, list(change.notices)
     for plan in plans:
-        run = CalibrationRun(plan)
-        judges[plan.setup.judge.name] = await run.run(options, fail_fast=fail_fast)
+        name, run = plan.setup.judge.name, CalibrationRun(plan)
+        judges[name] = await run.run(options, fail_fast=fail_fast)
         notices += run.notices()
+        notices += await own_labels_notices(name, change.bases.get(name), options)
     notices += [
         Notice(result="info", code="store_problem", details={"error": problem}) for problem in options.store.problems
     ]

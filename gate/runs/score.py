@@ -17,7 +17,6 @@ from gate.judges.verdict import Verdict
 from gate.llm.calls import CallOptions
 from gate.llm.reply import Reply
 from gate.render.score import Score as Score
-from gate.render.score import worded_score
 from gate.runs.call_plan import check_budget
 from gate.runs.stored_report import Unmeasured, another_model, why_unmeasured
 
@@ -71,9 +70,6 @@ class Scorer:
             for index, case in enumerate(outputs.cases)
             for name, criterion in self.judge.criteria.items()
         )
-
-    async def score(self, outputs: Outputs, options: CallOptions) -> Iterator[Score]:
-        return map(worded_score, await self.run(outputs, options))
 
     def _calibration(
         self, criterion: str, verdict: Verdict, replies: Iterable[Reply], reason: Unmeasured | None

@@ -171,7 +171,7 @@ def test_the_first_screen_is_the_verdict_one_table_and_the_next_step():
     first = Page(comment.split("<details")[0])
     assert [tag for tag in first.shape if tag in ("h3", "table", "ul", "pre")] == ["h3", "table", "ul"]
     assert "What to do next" in first.text
-    assert "[NOT FOUND]" in comment
+    assert "[NOT FOUND IN THE CASE]" in comment
 
 
 def test_no_samples_means_no_case_text():

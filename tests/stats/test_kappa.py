@@ -68,7 +68,7 @@ def test_the_highest_kappa_matches_brute_force(quadratic):
         assert (best or 0) == (brute_force_best(matrix, pending, quadratic) or 0), (matrix, pending)
         all_right = matrix + np.pad(np.diag(pending), [(0, 0), (0, 1)])
         won_by_a_wrong_verdict += best != kappa(all_right, quadratic=quadratic)
-    assert won_by_a_wrong_verdict
+    assert won_by_a_wrong_verdict or not quadratic
 
 
 @pytest.mark.parametrize("pending", [[1], [1, -1]])

@@ -37,7 +37,7 @@ function highlighted(text, place, quotes) {
 }
 
 function evidenceItem(point, side, quotes) {
-  let status = point.found === false && element("span", "status fail", "Not found in the case");
+  let status = point.found === false && element("span", "status fail", point.fault);
   if (point.spans.length) {
     const quote = { spans: point.spans, side, marks: [] };
     quotes.push(quote);

@@ -13,6 +13,7 @@ from gate.config.judge import Judge
 from gate.config.scale import TIE, A, Scale
 from gate.judges.quotes import spans
 from gate.judges.verdict import Evidence, ParsedReply, Verdict
+from gate.render.unreadable_causes import QUOTE_FAULTS
 from gate.text import normalise_text, shorten
 
 # Beyond this, a page would be too large for a browser to open.
@@ -123,6 +124,7 @@ def _evidence(point: Evidence, texts: Sequence[str]) -> _Json:
         "quote": point.quote,
         "stance": point.stance,
         "found": point.found,
+        "fault": point.fault and QUOTE_FAULTS[point.fault].capitalize(),
         "spans": list(_highlights(point.quote, texts)) if point.found else [],
     }
 
