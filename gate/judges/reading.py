@@ -25,7 +25,7 @@ def parse_reply(
     if reply.ending == "length" and not (one_word and _stops_at_its_verdict(text, criterion)):
         return _unreadable("cut_off", reply.text)
     if not text:
-        return _unreadable("reasoning_only" if _has_words(reply.text) else "empty", reply.text)
+        return _unreadable("reasoning_only" if normalise_text(reply.text) else "empty", reply.text)
     parsed = _parse(text, criterion, shown)
     if any(_parse(other, criterion, shown).mark != parsed.mark for other in other_readings):
         return _unreadable("ambiguous", reply.text)
@@ -53,10 +53,6 @@ def _may_continue(text: str, levels: Sequence[str]) -> bool:
     ending, names = normalise_text(text), [normalise_text(level) for level in levels]
     given = max((name for name in names if ending.endswith(name)), key=len, default=None)
     return given is not None and any(name != given and name.startswith(given) for name in names)
-
-
-def _has_words(text: str) -> bool:
-    return any(map(str.isalnum, text))
 
 
 def _unreadable(cause: Cause, text: str) -> ParsedReply:

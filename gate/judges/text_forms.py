@@ -20,9 +20,13 @@ def read_text(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
     if not criterion.reading.locates_verdict:
         return _unmarked(text, criterion, case)
     try:
-        found = _candidates(text, criterion)
+        return _marked(text, criterion, case)
     except TimeoutError:
         return "slow_pattern"
+
+
+def _marked(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
+    found = _candidates(text, criterion)
     if not found:
         return "no_verdict"
     value = last_verdict(text, found, case)
@@ -78,6 +82,10 @@ def _other_reading(text: str, found: Sequence[Candidate], criterion: Criterion) 
         # `Yes, it has no errors.`
         opening = _opening(text, criterion)
         return opening if isinstance(opening, Mark) or opening == "negated" else "no_verdict"
+    if criterion.reading.pattern and "*" in text:
+        # The pattern matches a draft's `Score: 2`, and misses the final `Score: **4**`.
+        plain = _candidates(text.replace("*", ""), criterion)
+        return plain[-1].value if plain else "no_verdict"
     # `Score: 4`, then `Confidence score: 5`.
     marker = criterion.reading.after
     exact = [each.value for each in found if marker and text.startswith(marker, each.start)]

@@ -149,6 +149,7 @@ def test_a_verdict_with_markers(reply, text, expected):
             "score: 4/5": "4",
             "score: 4/10": "wrong_denominator",
             "score: 3-4": "ambiguous",
+            "At first, score: 2. Final score: **4**": "ambiguous",
             "score: 2, then score: 10": "partial_match",
         },
     ),
