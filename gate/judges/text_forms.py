@@ -28,7 +28,9 @@ def read_text(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
 def _marked(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
     found = _candidates(text, criterion)
     if not found:
-        return "no_verdict"
+        # A prompt that ends with the marker is often answered with the verdict alone.
+        alone = read_value(text, criterion) if criterion.reading.after else None
+        return alone if isinstance(alone, Mark) else "no_verdict"
     value = last_verdict(text, found, case)
     if not isinstance(value, Mark):
         return value
@@ -41,6 +43,8 @@ def is_only_a_verdict(text: str, criterion: Criterion) -> bool:
     """Whether the text is one verdict, with its marker if it has one, and nothing else."""
     if not criterion.reading.locates_verdict:
         return isinstance(read_value(text, criterion), Mark)
+    if criterion.reading.after and isinstance(read_value(text, criterion), Mark):
+        return True
     try:
         return [(each.start, each.end) for each in _candidates(text, criterion)] == [(0, len(text.rstrip(".")))]
     except TimeoutError:
