@@ -13,11 +13,11 @@ from gate.cli.options import config_option
 from gate.config.project import DEFAULT_CONFIG
 from gate.errors import InputError
 from gate.init.first_judge import Start
-from gate.init.new_files import Plan, plan_new_judge, plan_workflows, write
+from gate.init.new_files import NewFiles, plan_new_judge, plan_workflows, write
 from gate.init.rendering import REPOSITORY
 from gate.render.escape import for_terminal
 
-DEFAULT_MODEL = "gpt-5-mini"
+DEFAULT_MODEL = "gpt-5.4-mini"
 
 
 @click.command("init")
@@ -78,7 +78,7 @@ def _interview(start: Start) -> Start:
     )
 
 
-def _summary(plan: Plan, config: Path) -> list[str]:
+def _summary(plan: NewFiles, config: Path) -> list[str]:
     notes = list(plan.notes)
     if REPOSITORY.startswith("OWNER/") and plan.files:
         notes.append(f"In the new files, replace {REPOSITORY} with the repository that hosts this Action.")

@@ -10,13 +10,14 @@ from gate.tables import Table
 
 _SOURCE = {"source", "sources", "context", "contexts", "knowledge", "passage", "documents", "document"}
 _SOURCE |= {"reference", "gold"}
-_ANSWER = {"answer", "response", "output", "completion", "reply", "summary"}
-_QUESTION = {"question", "query", "input", "prompt", "message", "instruction", "request"}
+_ANSWER = {"answer", "response", "output", "completion", "reply", "summary", "prediction", "predicted", "generation"}
+_QUESTION = {"question", "query", "input", "prompt", "message", "instruction", "request", "ticket", "text"}
 _GENERATOR = ("generator", "model", "model_name", "model name", "model_id")
 _VERDICT = re.compile(r"label|rating|score|verdict|grade|judge|annotat|(?<![a-z])(pass|passed|correct)$")
 _REMARK = re.compile(r"reason|rationale|explanation|comment|feedback|critique|(?<![a-z])notes?(?![a-z])")
 _BOOKKEEPING = {"id", "uuid", "url", "date", "time", "timestamp", "at"}
 _LEVEL_WORDS = {"y", "n", *PAIR_LEVELS, *(word for pair in OPPOSITES for word in pair)}
+PREFERENCE = ("chosen", "rejected")
 _SECOND_OF = {"1": "2", "a": "b"}
 
 
@@ -79,7 +80,7 @@ def text_columns(table: Table) -> list[str]:
 
 
 def _holds_text(column: str, values: Sequence[str]) -> bool:
-    if values and column in _SOURCE | _ANSWER | _QUESTION:
+    if values and column in _SOURCE | _ANSWER | _QUESTION | {*PREFERENCE, "answer_a", "answer_b"}:
         return True
     is_category = len(values) <= limits.LEVELS and all(len(value) < 30 for value in values)
     return not is_category and any(" " in value or not value.isascii() for value in values)

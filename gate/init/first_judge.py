@@ -1,13 +1,14 @@
 """Drafts a first judge from whatever the user already has: a prompt, a file of cases, both or neither."""
 
 import os
+import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gate.cases.case import require_columns
+from gate.cases.columns import require_columns
 from gate.config.prompt_file import read_prompt, split_reference
-from gate.config.scale import Scale
+from gate.config.scale import Scale, as_number
 from gate.config.template import parse_template
 from gate.config.writing import as_yaml
 from gate.errors import InputError
@@ -23,6 +24,7 @@ from gate.text import counted, listed, normalise_column, quoted
 JUDGE = "answers"
 RUBRIC = "judge/rubric.yml"
 CASES = "judge/cases.jsonl"
+_OTHER_PLACEHOLDER = re.compile(r"\$\{\w+\}|<<\s*[a-z_]\w*\s*>>|%\(\w+\)s")
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,17 @@ class _Prompt:
 def draft_judge(start: Start) -> Draft:
     text = _read_prompt(start.prompt) if start.prompt else ""
     table = _read_cases(start, text)
+    notes = []
+    if table and not (text or start.labels) and set(columns.PREFERENCE) <= set(table.columns):
+        table = starter_cases.as_blind_pairs(table)
+        start = replace(
+            start, show=tuple(starter_cases.BLIND_NAMES.get(normalise_column(name), name) for name in start.show)
+        )
+        notes.append(
+            "`chosen` and `rejected` are a pair. Their names would give the answer away, so they are `answer_a` and "
+            "`answer_b` in random order, and `original choice` says which was chosen. If people chose, name that "
+            "column under `labels` in the config, and skip the labelling."
+        )
     style = guess_style(text, table.columns if table else ())
     prompt = _Prompt(text, style, tuple(dict.fromkeys(parse_template(text, style, start.prompt or "").columns)))
     named = prompt.columns or tuple(map(normalise_column, start.show))
@@ -77,17 +90,21 @@ def draft_judge(start: Start) -> Draft:
     guessed = columns.text_columns(table) if table and not named else starter_cases.COLUMNS
     shown = named or tuple(column for column in guessed if column not in map(normalise_column, start.labels))
     if not shown:
-        raise InputError(f"{start.cases}: no column looks like text to judge. Name each one with --show.")
+        raise InputError(
+            f"{start.cases}: none of {listed(table.columns if table else ())} looks like text to judge. "
+            "Name those that the judge should see with --show. "
+            "If the file holds only ids and labels, give --cases the file with the text."
+        )
     compare = columns.compared_columns(shown)
     labels = [value for column in start.labels if table for value in columns.values_in(table, normalise_column(column))]
 
-    draft = Draft({"model": start.model})
+    draft = Draft({"model": start.model}, notes=notes)
     if prompt.columns:
         criterion = _use_prompt(draft, start, prompt, compare, labels)
     else:
         criterion = _use_rubric(draft, start, shown, compare, labels)
     if table and not named:
-        draft.notes.append(f"The judge sees {listed(shown)}. --show chooses other columns.")
+        draft.notes.append(f"The judge sees {listed(shown)}. To change that, edit `show` in {start.config}.")
     if compare:
         draft.entry["compare"] = compare
     _add_cases(draft, start, table, shown, compare, criterion)
@@ -98,7 +115,13 @@ def draft_judge(start: Start) -> Draft:
 def _read_prompt(reference: str) -> str:
     if FolderTree().version(split_reference(reference)[0]) is None:
         raise InputError(f"--prompt: there is no file {reference}. Name a text file, or `module.py:CONSTANT`.")
-    return read_prompt(FolderTree(), reference, "--prompt")
+    text = read_prompt(FolderTree(), reference, "--prompt")
+    if other := _OTHER_PLACEHOLDER.search(text):
+        raise InputError(
+            f"{reference}: {quoted(other[0])} is a style of placeholder that Kappa Gate does not fill. Write it as "
+            "`{{ name }}` or `{name}`, or measure the function that fills it, with --python FILE:FUNCTION."
+        )
+    return text
 
 
 def _read_cases(start: Start, prompt: str) -> Table | None:
@@ -121,7 +144,7 @@ def _use_prompt(draft: Draft, start: Start, prompt: _Prompt, compare: tuple[str,
         draft.notes.append(f"`reply` is a guess from the prompt. Compare it with a real reply: {as_yaml(reply)}")
     else:
         own_levels = levels.own_levels(labels) or levels.YES_NO
-        reply = {"pattern": r"Verdict: (\w+)", "levels": list(("a", "b", "tie") if compare else own_levels)}
+        reply = {"after": "Verdict:", "levels": list(("a", "b", "tie") if compare else own_levels)}
         draft.reply_is_example = True
         draft.notes.append(
             f"Could not tell from the prompt how to read a reply. You must set `reply` in {start.config} "
@@ -168,6 +191,12 @@ def _map_labels(draft: Draft, start: Start, criterion: str, labels: list[str], s
     if values:
         draft.entry["label_values"] = values
         draft.notes.append(f"`label_values` reads your labels as {as_yaml(values)}. Check that none is reversed.")
+    elif labels and len(scale.levels) == 2 and not scale.range and all(as_number(label) in (0, 1) for label in labels):
+        worst, best = map(quoted, scale.levels)
+        draft.notes.append(
+            f"A label of 1 is read as {best} and 0 as {worst}. If 1 marks a failure, add "
+            f"`label_values: {as_yaml({1: scale.levels[0], 0: scale.levels[1]})}` to the judge."
+        )
 
 
 def _add_cases(
@@ -194,7 +223,11 @@ def _add_cases(
         draft.starter_cases = path
         return
     others = [column for column in table.columns if column not in ("id", *shown)]
-    dropped = [column for column in others if columns.could_hold_verdicts(table, column, criterion)]
+    dropped = [
+        column
+        for column in others
+        if column != starter_cases.ORIGINAL_CHOICE and columns.could_hold_verdicts(table, column, criterion)
+    ]
     kept = [column for column in others if column not in (*dropped, label)]
     draft.files[path] = starter_cases.sampled_cases(table, [*shown, *kept], label)
     part = f"{starter_cases.SAMPLE_SIZE} of " if len(table.rows) > starter_cases.SAMPLE_SIZE else ""

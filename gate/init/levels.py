@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gate.cases.labels import read_label, respellings
+from gate.cases.votes import read_label, respellings
 from gate.config.scale import PAIR_LEVELS, Scale, as_number, normalise_level
 from gate.files import limits
 
@@ -21,6 +21,8 @@ def in_order(labels: Sequence[str]) -> list[str]:
 def own_levels(labels: Sequence[str]) -> tuple[str, ...]:
     """The labels as levels, where they can be levels and are not no and yes in other words."""
     distinct = tuple(in_order(labels))
+    if len({as_number(label) is None for label in distinct}) > 1:
+        return ()  # `NaN` or `X` among numbers marks a missing label, and is no level.
     return distinct if 2 <= len(distinct) <= limits.LEVELS and respelled(labels, Scale(YES_NO)) is None else ()
 
 

@@ -10,12 +10,12 @@ from gate.config.project import open_local_project, open_project
 from gate.errors import InputError
 from gate.files.tree import FolderTree, Repository, repository_root
 from gate.init.first_judge import JUDGE, Start, draft_judge
-from gate.init.workflows import RULESET, github_files
+from gate.init.workflows import github_files, ruleset_path, workflow_name
 
 
 @dataclass(frozen=True)
-class Plan:
-    """`kept` holds the files that exist already. Paths are from the working folder."""
+class NewFiles:
+    """The files that `init` will write, and those that it keeps. Paths are from the working folder."""
 
     files: Mapping[Path, str]
     kept: list[Path]
@@ -25,7 +25,7 @@ class Plan:
     needs_labels: bool = True
 
 
-def plan_new_judge(start: Start) -> Plan:
+def plan_new_judge(start: Start) -> NewFiles:
     draft = draft_judge(start)
     if taken := next(filter(os.path.lexists, draft.files), None):
         raise InputError(f"{taken} exists, so nothing was written. Move it, or put --config in another folder.")
@@ -41,7 +41,7 @@ def plan_new_judge(start: Start) -> Plan:
     return replace(plan, starter_cases=draft.starter_cases, needs_labels=not enough)
 
 
-def plan_workflows(config: Path) -> Plan:
+def plan_workflows(config: Path) -> NewFiles:
     """For a config that exists: only what GitHub needs."""
     return _with_github_files(config, {}, [config], [], release=bool(open_local_project(config).config.release))
 
@@ -63,16 +63,23 @@ def write(files: Mapping[Path, str]) -> None:
 
 def _with_github_files(
     config: Path, files: Mapping[Path, str], kept: list[Path], notes: list[str], *, release: bool = False
-) -> Plan:
+) -> NewFiles:
     root = repository_root(config)
     if root is None:
         root = config.resolve().parent
         notes = [*notes, f"There is no git repository here. GitHub reads .github/ only if {root} becomes its root."]
-    wanted = github_files(config.resolve().relative_to(root).as_posix(), release=release)
+    from_root = config.resolve().relative_to(root).as_posix()
+    if name := workflow_name(root, from_root):
+        notes = [
+            *notes,
+            f"The workflow that exists runs another config, so this one has its own workflows and its own status, "
+            f"`kappa-gate-{name}`. It blocks nothing until you require that status too.",
+        ]
+    wanted = github_files(from_root, name=name, release=release)
     placed = {Path(os.path.relpath(root / path)): text for path, text in wanted.items()}
     existing = [path for path in placed if os.path.lexists(path)]
     new = {path: text for path, text in placed.items() if path not in existing}
-    return Plan({**files, **new}, [*kept, *existing], notes, Path(os.path.relpath(root / RULESET)))
+    return NewFiles({**files, **new}, [*kept, *existing], notes, Path(os.path.relpath(root / ruleset_path(name))))
 
 
 @dataclass(frozen=True)

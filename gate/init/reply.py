@@ -12,20 +12,12 @@ _NUMBERS = re.compile(
 )
 _ASKS_FOR_JSON = re.compile(r'(?i)\{\s*"\w+"\s*:|\b(?:return|reply|respond|output|answer)\b[\w ,]{0,30}\bjson\b')
 _VERDICT_KEYS = ("score", "verdict", "rating", "grade", "label", "result", "pass", "winner")
-_BEGIN_WITH = r"(?:begin|start)\b[\w ]{0,25} with(?: an?| either| just| the word)*\W+"
-_THEN_EXPLAIN = r"[\"'*, ]+(?:first, )?(?:(?:and )?then (?:explain|justify)|followed by)"
-# What the prompt says, and the pattern that then reads a reply. The first that fits is taken.
-# VERDICT stands for the possible verdicts, and NAME for what group 1 of the prompt's wording caught.
-_FORMS = (
-    (r"\[\[", r"\[\[\s*VERDICT\s*\]\]"),
-    (r"<(verdict|score|rating|grade)>", r"<NAME>\s*VERDICT\s*</NAME>"),
-    (rf"{_BEGIN_WITH}VERDICT\b|\bVERDICT{_THEN_EXPLAIN}", r"^\W*VERDICT\b"),
-    (r"[\"'`“](\w[\w ]{0,20}): *[<\[(]?VERDICT\b", r"\bNAME\W*:\W*VERDICT\b"),
-    # A prompt that ends in `Score:` is often answered with the verdict alone.
-    (r"\b(?=(?-i:[A-Z]))(verdict|score|rating|grade|winner)\**:(?! *\{)", r"(?:\bNAME\W*:|^(?=\S+$))\W*VERDICT\b"),
+_TAG = re.compile(r"<(\w+)>")
+_TAG_AROUND_PLACEHOLDER = re.compile(r"<(\w+)>\s*\{+[^{}]*\}+\s*</\1>")
+_VERDICT_HEADING = re.compile(r"\b(?:Verdict|Score|Rating|Grade|Winner)(?=\**:(?! *\{))")
+_LETTERED_OPTIONS = re.compile(
+    r"(?ms)(?:^\W*|\()A[\"']?\s*[):.=].*(?:^\W*|\()B[\"']?\s*[):.=]|(?i:\bthe letters?\W+A\b)"
 )
-# Anchored, so that a reply of another form is unreadable instead of misread.
-_AT_THE_END = r"\bVERDICT\W*$"
 
 
 @dataclass(frozen=True)
@@ -40,17 +32,39 @@ class _Asked:
 def guess_reply(prompt: str, *, pairwise: bool) -> dict[str, object] | None:
     """A `reply` entry for the verdict that the prompt asks for. None where that cannot be told."""
     asked = _pair(prompt) if pairwise else _last_scale(prompt)
-    if asked is None:
+    if asked is None or (not pairwise and _LETTERED_OPTIONS.search(prompt)):
         return None
     if _ASKS_FOR_JSON.search(prompt):
         key = _verdict_key(prompt, asked)
         return {"field": key, **asked.keys} if key else None
-    pattern = _AT_THE_END
-    for wording, reading in _FORMS:
-        if match := re.search(wording.replace("VERDICT", asked.verdict), prompt, re.IGNORECASE):
-            pattern = reading.replace("NAME", (match[1] or "").lower()) if "NAME" in reading else reading
-            break
-    return {"pattern": "(?i)" + pattern.replace("VERDICT", asked.verdict), **asked.keys}
+    form = _text_form(prompt, asked)
+    return None if form is None else form | asked.keys
+
+
+def _text_form(prompt: str, asked: _Asked) -> dict[str, object] | None:
+    """Where a reply in plain text holds its verdict. No key is needed for a verdict that stands alone."""
+    if examples := re.findall(r"\[\[(.*?)\]\]", prompt):
+        compares_in_symbols = any(re.search(r"\w *[<>=]+ *\w", example) for example in examples)
+        return None if compares_in_symbols else {"between": ["[[", "]]"]}
+    if tags := _reply_tags(prompt):
+        return {"between": [f"<{tags[0]}>", f"</{tags[0]}>"]} if len(tags) == 1 else None
+    if "[RESULT]" in prompt:
+        return {"after": "[RESULT]"}
+    marked = re.findall(rf"(?im)(?:[\"'`“]|^)(\w[\w ]{{0,20}}): *[<\[(]?(?:{asked.verdict})\b", prompt)
+    names = dict.fromkeys(marked or _VERDICT_HEADING.findall(prompt))
+    if len({name.lower() for name in names}) > 1:
+        return None
+    return {"after": f"{next(iter(names))}:"} if names else {}
+
+
+def _reply_tags(prompt: str) -> list[str]:
+    """The tags that the reply is to hold its verdict in: not those around the case, nor those for reasoning."""
+    names = dict.fromkeys(_TAG.findall(_TAG_AROUND_PLACEHOLDER.sub("", prompt)))
+    return [
+        name
+        for name in names
+        if re.search(rf"</{name}>|<{name}> tags?\b", prompt) and not is_remark(name.lower()) and "think" not in name
+    ]
 
 
 def _pair(prompt: str) -> _Asked | None:
@@ -58,12 +72,12 @@ def _pair(prompt: str) -> _Asked | None:
     if not match:
         return None
     if "[[C]]" in prompt:
-        return _Asked(match.start(), {"levels": ["a", "b", "tie"], "values": {"c": "tie"}}, "(a|b|c)")
+        return _Asked(match.start(), {"levels": ["a", "b", "tie"], "values": {"c": "tie"}}, "a|b|c")
     return _words(match.start(), "a", "b", *(["tie"] if re.search(r"(?i)\btie\b", prompt) else []))
 
 
 def _words(position: int, *levels: str) -> _Asked:
-    return _Asked(position, {"levels": list(levels)}, f"({'|'.join(levels)})")
+    return _Asked(position, {"levels": list(levels)}, "|".join(levels))
 
 
 def _last_scale(prompt: str) -> _Asked | None:
@@ -81,7 +95,7 @@ def _last_scale(prompt: str) -> _Asked | None:
 
 def _numbers(match: re.Match[str]) -> _Asked:
     low, high = int(match[1]), int(match[2])
-    number = rf"(\d+(?:\.\d+)?)(?: ?(?:/|out of) ?{high})?"
+    number = r"\d+"
     if high in (1, 100):
         return _Asked(match.start(), {"range": [low, high], "pass_at": high / 2}, number)
     return _Asked(match.start(), {"levels": list(range(low, high + 1))}, number)

@@ -3,12 +3,16 @@
 import json
 import random
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from gate.init.columns import is_answer, source_column
+from gate.init.columns import PREFERENCE, is_answer, source_column
 from gate.tables import Table
+from gate.tables.cells import cell_value
 
 SAMPLE_SIZE = 500
 COLUMNS = ("question", "source", "answer")
+BLIND_NAMES = dict(zip(PREFERENCE, ("answer_a", "answer_b"), strict=True))
+ORIGINAL_CHOICE = "original choice"
 
 # Model-written. Each is a question, a source, an answer and a rival answer.
 _STARTERS = (
@@ -48,18 +52,33 @@ def starter_cases(columns: Sequence[str], compare: tuple[str, str] | None, label
     return _unlabelled_lines(cases, label)
 
 
+def as_blind_pairs(table: Table) -> Table:
+    """Preference data, with `chosen` and `rejected` under neutral names and on random sides."""
+    chance, rows = random.Random(0), []
+    for row in table.rows:
+        choice = chance.choice("ab")
+        sides = PREFERENCE if choice == "a" else PREFERENCE[::-1]
+        cells = {name: cell for name, cell in row.cells.items() if name not in PREFERENCE}
+        cells |= {new: row.cells.get(old, "") for new, old in zip(BLIND_NAMES.values(), sides, strict=True)}
+        rows.append(replace(row, cells=cells | {ORIGINAL_CHOICE: choice}))
+    return replace(
+        table, columns=(*(BLIND_NAMES.get(name, name) for name in table.columns), ORIGINAL_CHOICE), rows=rows
+    )
+
+
 def sampled_cases(table: Table, columns: Sequence[str], label: str) -> str:
     """In random order, so that whoever labels the first hundred has labelled a fair sample."""
-    cases: dict[str, dict[str, str]] = {}
+    cases: dict[str, dict[str, object]] = {}
     for row in random.Random(0).sample(table.rows, min(len(table.rows), SAMPLE_SIZE)):
         name = row.cells.get("id", "").strip()
         if not name or name in cases:
             name = f"{table.unit}-{row.number}"
         while name in cases:
             name += "+"
-        cases[name] = {"id": name} | {column: row.cells.get(column, "") for column in columns if column != "id"}
+        values = {column: cell_value(row.cells.get(column, "")) for column in columns if column != "id"}
+        cases[name] = {"id": name} | values
     return _unlabelled_lines(cases.values(), label)
 
 
-def _unlabelled_lines(cases: Iterable[Mapping[str, str]], label: str) -> str:
+def _unlabelled_lines(cases: Iterable[Mapping[str, object]], label: str) -> str:
     return "".join(json.dumps({**case, label: None}, ensure_ascii=False) + "\n" for case in cases)

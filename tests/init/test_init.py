@@ -23,6 +23,7 @@ BEGIN = ROOT.parent / "shared/data/begin/begin_dev_wow.tsv"
 GITHUB_FILES = {
     ".github/workflows/kappa-gate.yml",
     ".github/workflows/kappa-gate-forks.yml",
+    ".github/workflows/kappa-gate-weekly.yml",
     ".github/kappa-gate-ruleset.json",
 }
 RIVALS = {"answer_1": ["It is an even number, to be sure."], "answer_2": ["It is an odd number, to be sure."]}
@@ -252,28 +253,38 @@ MT_SINGLE = (
     ("prompt", "reply", "level"),
     [
         ("Answer PASS or FAIL.", "It does not fail on dates.\n**PASS**", "pass"),
-        ("Answer yes or no.", "Yes, and there is no error in it.", None),
+        ("Answer yes or no.", "Yes, it matches.", "yes"),
+        ("Answer CORRECT or INCORRECT.", "INCORRECT\nThe year is wrong, though the day is correct.", "incorrect"),
+        ("Rate it from 1 to 5.", "**1**/5", "1"),
+        ("Rate it from 1 to 5.", "1 (out of 5)", "1"),
+        ("Rate it from 1 to 5, as [RESULT] (a number).", "[RESULT] 1\nIt needs sources for a 5.", "1"),
+        ("Rate it from 0 to 1.\nScore:", "Score: .1", "fail"),
+        ("Rate it from 0 to 1.\nScore:", "Score: 0,8", "pass"),
+        ("Rate it from 0 to 1.\nScore:", "Score: 1/5", None),
+        ("Rate it from 0 to 1.\nScore:", "Score: -1", None),
+        ("Think in <reasoning></reasoning>, then put yes or no in <answer> tags.", "Hm. <answer>no</answer>", "no"),
+        ("Give your reasoning, then a last line:\ncorrect: yes or no", "It is no match.\ncorrect: no", "no"),
         ('Say "yes" if it is right. Otherwise say "no".', "No.", "no"),
         ('Think, then end with "Verdict: PASS" or "Verdict: FAIL".', "A pass?\n**Verdict:** FAIL\nThanks.", "fail"),
         ('End with "Grounded: yes" or "Grounded: no".', "Grounded: yes, with no gaps", "yes"),
         ("Begin your reply with Yes or No, then explain.", "Yes. Is there an error? No.", "yes"),
         ("Answer yes or no, followed by your reason.", "**No**, though it says yes", "no"),
-        ("Give your verdict: yes or no.", "I would say yes.", "yes"),
+        ("Give your verdict: yes or no.", "I would say yes.", None),
         ("Put yes or no in <verdict> tags.", "<verdict>no</verdict>", "no"),
         ('Return JSON with keys "grounded" (true or false) and "explanation"', '{"grounded": false}', "false"),
         ('Reply {"reasoning": "...", "ok": "PASS" or "FAIL"}', '{"reasoning": "x", "ok": "PASS"}', "pass"),
         ('Rate it from 1 to 5. Reply {"reason": "...", "score": N}', '{"reason": "2 slips", "score": 3}', "3"),
         ("Is the JSON valid? Answer yes or no.", "Yes", "yes"),
-        ("Explain in 1-3 sentences, then rate from 1 to 5.", "Rating: 4/5", "4"),
+        ("Explain in 1-3 sentences, then rate from 1 to 5.", "It has one slip.\n4/5", "4"),
         ("Use this format:\nScore: 1-5\nReason: one line", "Score: 4\nReason: it misses step 2", "4"),
         ("Rate it from 1 (worst) to 5 (best).\nScore:", "2", "2"),
-        ("1. First read it.\n2. Then explain.\n3. Rate it from 1 to 5.", "1. Read.\n2. Fine.\n3. I give it 4", "4"),
-        ("Give a score between 0.0 and 1.0.", "Score: 0.75", "pass"),
+        ("1. First read it.\n2. Then explain.\n3. Rate it from 1 to 5.", "1. Read.\n2. Fine.\n3. I give it 4", None),
+        ("Give a score between 0.0 and 1.0.", "0.75", "pass"),
         (MT_SINGLE, "It has 2 slips. Rating: [[7]]", "7"),
         (MT_SINGLE, "Rating: [[10]]\nIt covers all 3.", "10"),
         (MT_PAIR, "Neither is better than the other: [[C]]", "tie"),
         (MT_PAIR, "[[B]], as it gives a", "b"),
-        (TWO + 'End with "Winner: A" or "Winner: B".', "Winner: B, not A", "b"),
+        (TWO + 'End with "Winner: A" or "Winner: B".', "A is thin.\nWinner: B", "b"),
     ],
 )
 def test_the_guessed_reply_reads_a_typical_verdict_or_nothing(prompt, reply, level):
@@ -292,6 +303,8 @@ def test_the_guessed_reply_reads_a_typical_verdict_or_nothing(prompt, reply, lev
         ONE + "Reply in JSON, with yes or no.",
         ONE + 'Reply {"result": {"score": 1-5} }',
         TWO + "Which is better?",
+        TWO + "Say if A or B is better, as [[A>>B]], [[A=B]] or [[B>>A]].",
+        ONE + "Grade it as one of:\nA: CORRECT\nB: INCORRECT\nJust return A or B.",
     ],
 )
 def test_a_reply_that_cannot_be_guessed_must_be_set_before_any_call(prompt):
@@ -340,6 +353,52 @@ def test_a_second_run_adds_only_the_missing_workflows():
     assert files() == before
 
 
+def test_a_second_config_gets_its_own_workflows_and_status():
+    run("init")
+    first = files()
+    assert "kappa-gate-evals-tone" in run("init", "--config", "evals/tone.yml")
+    assert first.items() <= files().items()
+    workflow = yaml.safe_load(files()[".github/workflows/kappa-gate-evals-tone.yml"])
+    (inputs,) = [step["with"] for step in workflow["jobs"]["calibrate"]["steps"] if step.get("id") == "gate"]
+    (rule,) = json.loads(files()[".github/kappa-gate-evals-tone-ruleset.json"])["rules"]
+    assert inputs["config"] == "evals/tone.yml"
+    assert rule["parameters"]["required_status_checks"][0]["context"] == inputs["status-context"] != "kappa-gate"
+    forks = yaml.load(files()[".github/workflows/kappa-gate-evals-tone-forks.yml"], yaml.BaseLoader)
+    assert forks["on"]["workflow_run"]["workflows"] == [workflow["name"]] != ["Kappa Gate"]
+
+
+def test_a_short_prediction_is_shown_beside_its_ticket():
+    Path("a.csv").write_text("ticket,prediction\n" + "".join(f"My card {n} failed,billing\n" for n in range(30)))
+    run("init", "--cases", "a.csv")
+    assert (setup().judge.shown, setup().judge.answer) == (("ticket", "prediction"), "prediction")
+
+
+@pytest.mark.parametrize("options", [[], ["--show", "prompt,chosen,rejected"]])
+def test_preference_data_becomes_pairs_that_do_not_give_the_choice_away(options):
+    Path("a.csv").write_text("prompt,chosen,rejected\n" + "".join(f"Ask {n},good,bad\n" for n in range(30)))
+    run("init", "--cases", "a.csv", *options)
+    assert (setup().judge.shown, setup().judge.compare) == (
+        ("prompt", "answer_a", "answer_b"),
+        ("answer_a", "answer_b"),
+    )
+    assert {case["original choice"] for case in written_cases()} == {"a", "b"}
+    assert all(case[f"answer_{case['original choice']}"] == "good" for case in written_cases())
+
+
+def test_lists_in_the_outputs_stay_lists():
+    write_outputs(context=[["One passage.", "Another one."]])
+    run("init", "--cases", "outputs.jsonl")
+    assert written_cases()[0]["context"] == ["One passage.", "Another one."]
+
+
+def test_it_says_how_to_reverse_labels_of_one_and_zero():
+    write_outputs(ann=[1, 0, 0])
+    (line,) = re.findall("`(label_values: .*?)`", run("init", "--cases", "outputs.jsonl", "--labels", "ann"))
+    config = Path("kappa-gate.yml")
+    config.write_text(config.read_text().replace("    cases:", f"    {line}\n    cases:"))
+    assert [each.label.level for each in setup().labels["relevance"].cases] == [0, 1, 1] * 10
+
+
 def test_a_config_with_release_bars_gets_the_release_workflow():
     run("init")
     bar = "{judge: answers, criterion: groundedness, outputs: new.csv, pass_levels: yes, min_pass_rate: 80}"
@@ -362,6 +421,9 @@ def test_a_config_with_release_bars_gets_the_release_workflow():
         ({"a.csv": "answer,ann\nHi,yes\n"}, ["--cases", "a.csv", "--labels", "anne"], "Did you mean `ann`"),
         ({"a.csv": "answer,ann\nHi,yes\n"}, ["--cases", "a.csv", "--labels", "ann", "--show", "ann"], "human labels"),
         ({"p.md": "{{ answer | upper }} {score}"}, ["--prompt", "p.md"], "no expression is evaluated"),
+        ({"p.md": "Is ${answer} right? Yes or no."}, ["--prompt", "p.md"], "`${answer}`"),
+        ({"p.md": "Is <<answer>> right? Yes or no."}, ["--prompt", "p.md"], "`<<answer>>`"),
+        ({"a.csv": "answer,ann\nA,1\nB,3\nC,NaN\nD,X\n"}, ["--cases", "a.csv", "--labels", "ann"], "`X`"),
         ({"../p.md": "{{ answer }}"}, ["--prompt", "../p.md"], "leaves the repository"),
     ],
 )

@@ -8,9 +8,10 @@ import pytest
 import yaml
 
 from gate.init.rendering import REPOSITORY
-from gate.init.workflows import RULESET, github_files
+from gate.init.workflows import github_files, ruleset_path
 
 ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_bytes())
+RULESET = ruleset_path()
 GATE, FORKS = ".github/workflows/kappa-gate.yml", ".github/workflows/kappa-gate-forks.yml"
 
 
@@ -46,6 +47,12 @@ def test_the_gate_runs_for_every_pull_request_and_queued_merge(workflows):
     assert set(triggers["pull_request"]) == {"types"}
     assert "merge_group" in triggers
     assert workflows[FORKS]["on"]["workflow_run"]["workflows"] == [workflows[GATE]["name"]]
+
+
+def test_the_required_workflow_has_no_schedule_that_could_get_it_disabled(workflows):
+    scheduled = [path for path, workflow in workflows.items() if "schedule" in workflow["on"]]
+    assert scheduled == [".github/workflows/kappa-gate-weekly.yml"]
+    assert set(workflows[scheduled[0]]["on"]) == {"schedule"}
 
 
 def test_the_workflow_that_has_the_key_for_forks_checks_nothing_out(workflows):

@@ -1,4 +1,4 @@
-# Applies the `release` bars in the config. Give the job that ships `needs: decide`.
+# Applies the `release` thresholds in the config. Give the job that ships `needs: decide`.
 name: Kappa Gate release
 
 on:
