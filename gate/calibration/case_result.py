@@ -13,28 +13,32 @@ UNREADABLE = "unreadable"
 
 @dataclass(frozen=True, slots=True)
 class CaseResult:
-    """A labelled case with the judge's verdict, and the base judge's (`before`) where there is one."""
+    """A labelled case with the judge's verdict, and the base judge's (`before`) where there is one.
+
+    `label_before` is the label as the base's threshold reads it, where that can differ.
+    """
 
     case: Case
     label: Mark
     verdict: Verdict
     before: Verdict | None = None
+    label_before: Mark | None = None
 
     @property
     def agrees(self) -> bool:
-        return self._matches(self.verdict)
+        return _matches(self.verdict, self.label)
 
     @property
     def broken(self) -> bool:
-        return self.before is not None and self._matches(self.before) and not self.agrees
+        return self.before is not None and _matches(self.before, self.label_before or self.label) and not self.agrees
 
     @property
     def fixed(self) -> bool:
-        return self.before is not None and not self._matches(self.before) and self.agrees
+        return self.before is not None and not _matches(self.before, self.label_before or self.label) and self.agrees
 
-    def _matches(self, verdict: Verdict) -> bool:
-        mark = verdict.mark
-        return mark is not None and mark.level == self.label.level
+
+def _matches(verdict: Verdict, label: Mark) -> bool:
+    return verdict.mark is not None and verdict.mark.level == label.level
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,9 @@ def _compare_with_base(codes: LevelCodes, *, quadratic: bool) -> Comparison | No
         broken=codes.broken(),
         fixed=codes.fixed(),
         change=None if before is None or after is None else float(after - before),
-        change_interval=change_interval(codes.human, codes.before, codes.judge, codes.levels, quadratic=quadratic),
+        change_interval=change_interval(
+            codes.human, codes.before, codes.judge, codes.levels, quadratic=quadratic, human_before=codes.human_before
+        ),
         confusion=codes.base_matrix.tolist(),
     )
 

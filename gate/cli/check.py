@@ -12,9 +12,10 @@ from gate.config.selection import chosen_judges
 from gate.errors import InputError
 from gate.files.git import GitTree
 from gate.files.tree import FolderTree, repository_root
+from gate.render.cost import estimate_line
 from gate.render.escape import for_terminal
 from gate.runs.call_plan import check_budget, plans_for
-from gate.runs.cost import estimate
+from gate.runs.cost import estimate_cost
 from gate.runs.jobs import run_check, run_shard
 from gate.runs.shard import Shard
 from gate.text import counted
@@ -55,7 +56,7 @@ def command(
     options = open_call_options(cache, offline, fresh, concurrency)
     if dry_run:
         plans = plans_for(change, options)
-        click.echo(for_terminal("\n".join(map(estimate, plans))))
+        click.echo(for_terminal("\n".join(estimate_line(estimate_cost(plan)) for plan in plans)))
         for plan in plans:
             check_budget(plan.setup.judge.name, plan.missing(), plan.setup.requirements.policy.max_calls)
     elif part:

@@ -15,7 +15,7 @@ from gate.runs.lint import lint
 @config_option
 def command(config: Path) -> None:
     """Run every check that needs no model call."""
-    checks = lint(open_local_project(config))
-    click.echo(render_lint(checks))
+    checks, notices = lint(open_local_project(config))
+    click.echo(render_lint(checks, notices))
     if any(check.result == "fail" for own in checks.values() for check in own):
         sys.exit(1)

@@ -33,6 +33,12 @@ class ChatMethod:
         prompts = dict.fromkeys(self.prompts.values())
         return [text for prompt in prompts for template in prompt.templates for text in template.texts]
 
+    @property
+    def ignored_params(self) -> list[str]:
+        """The parameters that ask for more than the text of one reply, which is all that is read."""
+        params = self.model.params
+        return [key for key, usual in (("n", 1), ("logprobs", False)) if params.get(key) not in (None, usual)]
+
     def facts(self, judge: Judge) -> list[object]:
         criteria = {name: [prompt.facts(), judge.criteria[name].facts()] for name, prompt in self.prompts.items()}
         model = self.model
@@ -102,7 +108,7 @@ def _chat_model(entry: JudgeEntry) -> ChatModel:
 
 def _rubric_criterion(entry: JudgeEntry, name: str, rubric: RubricCriterion, source: YamlSource) -> Criterion:
     scores = tuple(rubric.levels)
-    scale = level_scale(scores, source.place("criteria", name, "levels"))
+    scale = level_scale(scores, source.place("criteria", name, "levels"), ordered=rubric.ordered)
     if entry.compare:
         # Levels other than a, b and tie describe each answer, and guide the comparison.
         scale, scores = Scale(PAIR_LEVELS, pairwise=True), pair_levels(scores) or ("a", "b", "tie")
@@ -157,6 +163,6 @@ def _system_template(entry: JudgeEntry) -> Template | None:
     text = entry.prompt("system")
     if text is None:
         return None
-    if entry.config.placeholders == "single" and not single_placeholders(text):
+    if entry.config.placeholders == "single" and all("." in name for name in single_placeholders(text)):
         return Template((text,))  # Production does not format it, so its braces stay as they are.
     return parse_template(text, entry.config.placeholders, entry.path("system"))

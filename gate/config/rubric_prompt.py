@@ -46,7 +46,7 @@ def instructions(
 ) -> str:
     """The part that is the same for every case. It is sent first, so that providers can cache it."""
     step = -1 if reverse else 1
-    if compare and set(scores) >= {level.lower() for level in criterion.levels}:
+    if not criterion.ordered or (compare and set(scores) >= {level.lower() for level in criterion.levels}):
         lines = ["Levels:"]
     else:
         lines = ["Levels, from best to worst:" if reverse else "Levels, from worst to best:"]

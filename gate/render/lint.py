@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from gate.calibration.report import Check
+from gate.calibration.report import Check, Notice
 from gate.render.checks import worded_check
 from gate.render.escape import for_terminal
+from gate.render.notices import worded_notice
 from gate.text import counted, listed
 
 
-def render_lint(checks: Mapping[str, Sequence[Check]]) -> str:
+def render_lint(checks: Mapping[str, Sequence[Check]], notices: Sequence[Notice]) -> str:
     """`checks` has each judge's failures and warnings. Criteria with the same one share a line."""
     criteria: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
     for judge, own in checks.items():
@@ -18,6 +19,7 @@ def render_lint(checks: Mapping[str, Sequence[Check]]) -> str:
     lines = [
         f"{result.upper()}: {listed([judge, *names])}: {text}" for (result, judge, text), names in criteria.items()
     ]
+    lines += [f"WARN: {worded_notice(notice).message}" for notice in notices]
     if failures := sum(result == "fail" for result, _, _ in criteria):
         lines.append(f"Failed: {counted(failures, 'check')} would fail whatever the judge replies.")
     else:

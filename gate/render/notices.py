@@ -26,6 +26,14 @@ _TEMPLATES = {
         "This change removes or redraws the holdout of {judge}. The base's holdout applies until it is merged. "
         "After that, the checks may include cases that the prompt was written against."
     ),
+    "ignored_params": (
+        "{judge} sets {names} under `params`, but only the text of the first reply is read. "
+        "If production uses more than that, measure its code with `python`."
+    ),
+    "message_list_as_prompt": (
+        "The prompt of {judge} looks like a list of chat messages, and it is sent as one user message. "
+        "To send each message with its role, name the file under `messages`."
+    ),
     "quotes_unchecked": "This change stops checking the quotes of {judge}.",
     "generators_removed": "{judge} no longer names {generators} as a generator. Check who wrote its answers.",
     "unread_prompt_edited": (

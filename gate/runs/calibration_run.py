@@ -1,23 +1,19 @@
 """One judge's calibration: makes the calls of its plan, and turns the replies into its report."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import repeat
 
-from gate.calibration.case_result import CaseResult, Detail
+from gate.calibration.case_result import CaseResult, Detail, NoBase
 from gate.calibration.checks import checks_after_early_stop, checks_before_any_call, criterion_checks
+from gate.calibration.judge_notices import judge_notices
 from gate.calibration.label_edits import edits_notice
 from gate.calibration.labels_digest import labels_digest
 from gate.calibration.metrics import ProbeMetrics
 from gate.calibration.probes import can_be_probed, fell_for
 from gate.calibration.report import Calls, Check, JudgeReport, Notice, worst
-from gate.config.chat_judge import ChatMethod
 from gate.config.criterion import Criterion
-from gate.config.judge import Judge
-from gate.errors import MeasureError, NoModelError, OutageError, RequestError
-from gate.judges.batch import Batch
-from gate.judges.verdict import Verdict
+from gate.errors import MeasureError
 from gate.llm.calls import CallOptions
 from gate.runs.call_plan import Plan
 from gate.runs.cost import with_spending
@@ -50,14 +46,15 @@ class CalibrationRun:
 
     def notices(self) -> list[Notice]:
         edits = self._plan.edits
-        answered = [each for each in self._plan.hindsight if all(map(each.batch.is_answered, each.requests))]
+        answered = [each for each in self._plan.edited if all(map(each.batch.is_answered, each.requests))]
         missed = set()
         for each in answered:
             for index, (edit, request) in enumerate(zip(edits, each.requests, strict=True)):
                 criterion = edit.criterion_of(each.batch.judge)
                 if edit.was_missed(each.batch.verdict(request), criterion.scale):
                     missed.add(index)
-        return [edits_notice(self._judge.name, edits, len(missed) if answered else None)] if edits else []
+        about_edits = [edits_notice(self._judge.name, edits, len(missed) if answered else None)] if edits else []
+        return [*about_edits, *judge_notices(self._judge)]
 
     async def _ask(self, options: CallOptions, fail_fast: bool) -> None:
         plan = self._plan
@@ -69,28 +66,17 @@ class CalibrationRun:
                 await plan.main.fetch(options, watcher.should_stop)
             if watcher.failure and plan.missing():
                 self._early_failure = watcher.failure
-                plan.drop_base("stopped_early")
+                if plan.before:
+                    plan.before.give_up(NoBase("stopped_early"))
                 return
         else:
             await plan.main.fetch(options)
         await plan.probing.fetch(options)
         if plan.before:
-            await self._ask_base(plan.before.batch, options)
-        for each in plan.hindsight:
+            await plan.before.fetch(options)
+        for each in plan.edited:
             with suppress(MeasureError):
                 await each.batch.fetch(options)
-
-    async def _ask_base(self, batch: Batch, options: CallOptions) -> None:
-        try:
-            await batch.fetch(options)
-        except MeasureError as error:
-            is_excused = not options.offline and _is_broken(batch.judge, self._judge, error)
-            if self._setup.requirements.policy.max_kappa_drop is not None and not is_excused:
-                raise MeasureError(
-                    f"`max_kappa_drop` needs the base's replies. {error} "
-                    "If the base's model is gone for good, first lift that limit in a change of its own."
-                ) from None
-            self._plan.drop_base(f"It could not be asked: {error}")
 
     def _measured(self, report: JudgeReport) -> JudgeReport:
         from gate.calibration.measure import measure_criterion  # It loads numpy, which no call should wait for.
@@ -105,7 +91,7 @@ class CalibrationRun:
                 for weighting in setup.requirements.weightings_of(criterion)
             ]
             criteria[name] = by_weighting[0]
-            own = criterion_checks(setup, criterion, by_weighting, models, self._plan.no_base.get(name))
+            own = criterion_checks(setup, criterion, by_weighting, models, self._plan.why_not_compared(name))
             checks += (
                 checks_after_early_stop(own, failure, checks_before_any_call(setup, criterion)) if failure else own
             )
@@ -133,15 +119,12 @@ class CalibrationRun:
 
     def _case_results(self, criterion: Criterion) -> list[CaseResult]:
         name, main, before = criterion.name, self._plan.main, self._plan.before
-        labelled, requests = self._setup.labels[name].cases, self._plan.requests[name]
-        base_verdicts: Iterable[Verdict | None] = repeat(None)
-        if before and name in before.requests:
-            base_verdicts = map(before.batch.verdict, before.requests[name])
-        return [
-            CaseResult(each.case, each.label, main.verdict(request), base_verdict)
-            for each, request, base_verdict in zip(labelled, requests, base_verdicts, strict=False)
+        results = [
+            CaseResult(each.case, each.label, main.verdict(request))
+            for each, request in zip(self._setup.labels[name].cases, self._plan.requests[name], strict=True)
             if not self._early_failure or main.is_answered(request)
         ]
+        return before.with_base_verdicts(name, results) if before else results
 
     def _probe_metrics(self, criterion: Criterion, results: list[CaseResult]) -> dict[str, ProbeMetrics]:
         planned = {
@@ -164,14 +147,3 @@ class CalibrationRun:
             ]
             metrics[probe] = ProbeMetrics(cases=len(flaws) - flaws.count(None), flawed=flaws.count(True))
         return metrics
-
-
-def _is_broken(base: Judge, head: Judge, error: MeasureError) -> bool:
-    """Whether the base's own settings are at fault. A fault that may pass, or that the head shares, is not theirs."""
-    if _endpoint(base) != _endpoint(head):
-        return not isinstance(error, OutageError)
-    return isinstance(error, RequestError) or (base.model != head.model and isinstance(error, NoModelError))
-
-
-def _endpoint(judge: Judge) -> str | None:
-    return judge.method.model.endpoint if isinstance(judge.method, ChatMethod) else None

@@ -1,36 +1,25 @@
 """Every call that one judge's calibration needs, known before the first is made."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gate.calibration.case_result import NoBase
-from gate.calibration.label_edits import LabelEdit
-from gate.calibration.numbers import exact
 from gate.calibration.probes import Attempt, attempts
-from gate.cases.case import Case
+from gate.calibration.rules import too_many_unreadable
 from gate.cases.setup import CalibrationSetup
 from gate.changes.base import Base
 from gate.changes.review import Change
 from gate.config.judge import Judge
-from gate.config.scale import normalise_level
 from gate.config.schema import Probe
 from gate.errors import MeasureError
 from gate.judges.batch import Batch, Request
 from gate.judges.source import Query
 from gate.llm.calls import CallOptions
-from gate.text import counted, listed, quoted
+from gate.runs.base_plan import BasePlan, absent_columns
+from gate.text import counted, quoted
 
 
 @dataclass(frozen=True)
-class BasePlan:
-    """The base judge on the head's cases."""
-
-    batch: Batch
-    requests: dict[str, list[Request]]
-
-
-@dataclass(frozen=True)
-class Hindsight:
+class EditedCases:
     """One judge on the cases whose labels the change edits, with a request for each edit."""
 
     batch: Batch
@@ -38,33 +27,35 @@ class Hindsight:
 
 
 class Plan:
-    """`requests` has one request for each labelled case. `no_base` says, by criterion, why none is compared."""
+    """The calls of one calibration: on the labelled cases (`main`), for probes, for the base, and on edited labels.
+
+    `requests` has, by criterion, one request for each labelled case.
+    """
 
     def __init__(self, setup: CalibrationSetup, base: Base | None, options: CallOptions) -> None:
         judge, policy = setup.judge, setup.requirements.policy
-        self.setup, self._store = setup, options.store
+        self.setup, self._base, self._store = setup, base, options.store
         self.main = Batch(judge, options.store, max_raised=policy.max_unreadable)
-        self.requests = {name: self.main.add_cases(name, _cases(setup, name)) for name in judge.criteria}
-        if not options.offline:
-            self._ask_again_if_withheld()
+        self.requests = {
+            name: self.main.add_cases(name, (each.case for each in setup.labels[name].cases)) for name in judge.criteria
+        }
         self.probing = self._batch(judge)
         self.probes: dict[tuple[Probe, str], list[tuple[Attempt, Request]]] = {}
         for probe, name in setup.requirements.probes:
             chosen = attempts(probe, judge, judge.criteria[name], setup.labels[name].cases)
             self.probes[probe, name] = [(one, self.probing.add(one.query)) for one in chosen]
-        self.no_base = dict.fromkeys(judge.criteria, NoBase(base.problem)) if base and base.problem else {}
-        self.before = self._plan_base(base.judge) if base and base.judge else None
+        self.before: BasePlan | None = None
         self.edits = base.edits if base else ()
-        judges = [judge, base.judge] if base and base.judge and self.edits else []
-        self.hindsight = [found for each in judges if (found := self._plan_hindsight(each, self.edits))]
-        # What only informs the reviewer gives way to the budget.
-        if self.missing() > policy.max_calls:
-            self.hindsight = []
-        if self.missing() > policy.max_calls and policy.max_kappa_drop is None:
-            self.drop_base("Asking it too would go over `max_calls`.")
+        self.edited: list[EditedCases] = []
+        if base and base.judge:
+            self.before = BasePlan(setup, self._batch(base.judge, policy.max_unreadable), base.setup)
+            self.edited = [found for each in (judge, base.judge) if (found := self._plan_edited_cases(each))]
+        if not options.offline:
+            self._ask_again_if_withheld()
+        self._fit_budget()
 
     def optional_batches(self) -> list[Batch]:
-        return [*([self.before.batch] if self.before else []), *(each.batch for each in self.hindsight)]
+        return [*([self.before.batch] if self.before else []), *(each.batch for each in self.edited)]
 
     def batches(self) -> list[Batch]:
         return [self.main, self.probing, *self.optional_batches()]
@@ -72,49 +63,41 @@ class Plan:
     def missing(self) -> int:
         return sum(len(batch.missing) for batch in self.batches())
 
-    def drop_base(self, reason: str) -> None:
-        if self.before:
-            self.no_base |= dict.fromkeys(self.before.requests, NoBase(reason))
-            self.before = None
+    def why_not_compared(self, criterion: str) -> NoBase | None:
+        if self._base and self._base.problem:
+            return NoBase("unloadable", error=self._base.problem)
+        return self.before.not_compared.get(criterion) if self.before else None
 
-    def _batch(self, judge: Judge) -> Batch:
-        return Batch(judge, self._store, self.main.replies)
+    def _batch(self, judge: Judge, max_raised: float = 100) -> Batch:
+        return Batch(judge, self._store, self.main.replies, max_raised=max_raised)
 
     def _ask_again_if_withheld(self) -> None:
         """Else a fixed filter or context window would never be noticed. A run within its limit stays warm."""
-        main, limit = self.main, exact(self.setup.requirements.policy.max_unreadable)
+        main, policy = self.main, self.setup.requirements.policy
+        if self.before:
+            self.before.ask_again_if_withheld()
         if not any(reply.is_withheld for reply in main.reused.values()):
             return
-        doubted = []
+        failing = []
         for requests in self.requests.values():
-            answered = filter(main.is_answered, requests)
-            unreadable = sum(bool(main.verdict(each).cause) for each in answered)
-            if 100 * unreadable > limit * len(requests):
-                doubted += requests
-        main.ask_again_if_withheld(doubted)
+            unreadable = sum(bool(main.verdict(each).cause) for each in filter(main.is_answered, requests))
+            if too_many_unreadable(unreadable, len(requests), policy):
+                failing += requests
+        main.ask_again_if_withheld(failing)
 
-    def _plan_base(self, judge: Judge) -> BasePlan:
-        most_raised = self.setup.requirements.policy.max_unreadable
-        batch, requests = Batch(judge, self._store, self.main.replies, max_raised=most_raised), {}
-        removed = [name for name in judge.criteria if name not in self.setup.judge.criteria]
-        for name in self.setup.judge.criteria:
-            cases = _cases(self.setup, name)
-            if name not in judge.criteria:
-                if removed:
-                    self.no_base[name] = NoBase(f"This criterion replaces {listed(removed)}.", by_change=True)
-            elif not _same_levels(judge, self.setup.judge, name):
-                self.no_base[name] = NoBase("The levels changed.", by_change=True)
-            elif gone := _absent_columns(judge, cases):
-                self.no_base[name] = NoBase(f"It reads {listed(gone)}, which the cases no longer have.", by_change=True)
-            else:
-                requests[name] = batch.add_cases(name, cases)
-        return BasePlan(batch, requests)
-
-    def _plan_hindsight(self, judge: Judge, edits: Sequence[LabelEdit]) -> Hindsight | None:
-        if _absent_columns(judge, [edit.case for edit in edits]):
+    def _plan_edited_cases(self, judge: Judge) -> EditedCases | None:
+        if not self.edits or absent_columns(judge, [edit.case for edit in self.edits]):
             return None
         batch = self._batch(judge)
-        return Hindsight(batch, [batch.add(Query(judge.criteria[edit.criterion], edit.case.row)) for edit in edits])
+        return EditedCases(batch, [batch.add(Query(edit.criterion_of(judge), edit.case.row)) for edit in self.edits])
+
+    def _fit_budget(self) -> None:
+        """Calls that only inform the reviewer give way to `max_calls`."""
+        policy = self.setup.requirements.policy
+        if self.missing() > policy.max_calls:
+            self.edited = []
+        if self.before and self.missing() > policy.max_calls and policy.max_kappa_drop is None:
+            self.before.give_up(NoBase("over_budget"))
 
 
 def plans_for(change: Change, options: CallOptions) -> list[Plan]:
@@ -125,18 +108,6 @@ def check_budget(judge: str, calls: int, most: int) -> None:
     if calls > most:
         raise MeasureError(
             f"{quoted(judge)} needs {counted(calls, 'call')}, over `policy.max_calls` of {most:,}, so none was made. "
-            "Use fewer cases, or raise the limit; in a pull request the base's limit applies, so merge that first."
+            "Use fewer cases, or raise the limit; in a pull request the base's limit applies, so merge that first.",
+            code="over_budget",
         )
-
-
-def _cases(setup: CalibrationSetup, criterion: str) -> list[Case]:
-    return [each.case for each in setup.labels[criterion].cases]
-
-
-def _same_levels(before: Judge, after: Judge, criterion: str) -> bool:
-    old, new = (list(map(normalise_level, judge.criteria[criterion].scale.levels)) for judge in (before, after))
-    return old == new and before.pairwise == after.pairwise
-
-
-def _absent_columns(judge: Judge, cases: Sequence[Case]) -> list[str]:
-    return [column for column in judge.shown if any(column not in case.row for case in cases)]

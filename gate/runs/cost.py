@@ -48,11 +48,5 @@ def estimate_cost(plan: Plan) -> CostEstimate:
     )
 
 
-def estimate(plan: Plan) -> str:
-    from gate.render.cost import estimate_line
-
-    return estimate_line(estimate_cost(plan))
-
-
 def _cost(tokens: Tokens, prices: Prices | None) -> float | None:
     return None if prices is None else (tokens.input * prices.input + tokens.output * prices.output) / 1_000_000

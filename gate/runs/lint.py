@@ -1,18 +1,19 @@
 """Every check that needs no model call."""
 
 from gate.calibration.checks import checks_before_any_call
-from gate.calibration.report import Check
+from gate.calibration.judge_notices import judge_notices
+from gate.calibration.report import Check, Notice
 from gate.cases.release_candidate import read_candidate
 from gate.changes.review import whole_project
 from gate.config.project import Project
 
 
-def lint(project: Project) -> dict[str, list[Check]]:
-    """Each judge's failures and warnings."""
+def lint(project: Project) -> tuple[dict[str, list[Check]], list[Notice]]:
+    """Each judge's failures and warnings, and the warnings about its settings."""
     setups = whole_project(project).setups
     for threshold in project.config.release:
         read_candidate(project, threshold, outputs_needed=False)
-    return {
+    checks = {
         setup.judge.name: [
             check
             for criterion in setup.judge.criteria.values()
@@ -21,3 +22,4 @@ def lint(project: Project) -> dict[str, list[Check]]:
         ]
         for setup in setups
     }
+    return checks, [notice for setup in setups for notice in judge_notices(setup.judge)]

@@ -8,12 +8,12 @@ certain and is too narrow when one label is rare. A few imagined cases, spread o
 and fade as the real ones grow.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gate.stats.confusion import Matrix, count_cases
+from gate.stats.confusion import Matrix, confusion, count_cases
 from gate.stats.kappa import disagreement_weights, kappa
 
 _Floats = NDArray[np.float64]
@@ -35,7 +35,7 @@ def kappa_interval(matrix: Matrix, *, quadratic: bool = False) -> tuple[float, f
     anywhere[np.ix_(used, used)] = 1
 
     def interval(spread: _Floats) -> tuple[float, float]:
-        (draws,) = _draw_kappas(matrix + _IMAGINED_CASES * spread / spread.sum(), quadratic)
+        (draws,) = _draw_kappas(matrix + _IMAGINED_CASES * spread / spread.sum(), [(0, 1)], quadratic)
         return _middle_95(draws, float(measured))
 
     low, high = interval(anywhere)
@@ -46,22 +46,29 @@ def kappa_interval(matrix: Matrix, *, quadratic: bool = False) -> tuple[float, f
 
 
 def change_interval(
-    human: Sequence[int], before: Sequence[int], after: Sequence[int], levels: int, *, quadratic: bool = False
+    human: Sequence[int],
+    before: Sequence[int],
+    after: Sequence[int],
+    levels: int,
+    *,
+    quadratic: bool = False,
+    human_before: Sequence[int] | None = None,
 ) -> tuple[float, float] | None:
     """The interval of kappa(after) - kappa(before), with both judges weighted alike in each draw.
 
     None when either kappa is undefined. It has some width even when no verdict changed, since
     the two judges may still differ on cases that the sample lacks.
+    `human_before` holds the labels that `before` is measured against, where they are not the same.
     """
-    counts = count_cases(human, [before, after], levels)
-    old, new = counts.sum(axis=2), counts.sum(axis=1)
+    old, new = confusion(human_before or human, before, levels), confusion(human, after, levels)
     old_kappa, new_kappa = kappa(old, quadratic=quadratic), kappa(new, quadratic=quadratic)
     if old_kappa is None or new_kappa is None:
         return None
     used = _levels_in_use(old + new)
-    table = counts.astype(np.float64)
-    table[np.ix_(used, used, used)] += _IMAGINED_PAIRED_CASES / len(used) ** 3
-    old_draws, new_draws = _draw_kappas(table, quadratic)
+    table = count_cases(human, [before, after, human_before or human], levels).astype(np.float64)
+    labels, *verdicts = np.ix_(used, used, used)
+    table[labels, *verdicts, labels] += _IMAGINED_PAIRED_CASES / len(used) ** 3
+    old_draws, new_draws = _draw_kappas(table, [(3, 1), (0, 2)], quadratic)
     return _middle_95(new_draws - old_draws, float(new_kappa - old_kappa))
 
 
@@ -69,17 +76,14 @@ def _levels_in_use(matrix: Matrix) -> NDArray[np.intp]:
     return np.flatnonzero(matrix.sum(axis=1) + matrix.sum(axis=0)[:-1])
 
 
-def _draw_kappas(table: _Floats, quadratic: bool) -> list[_Floats]:
-    """Each judge's kappa in every draw. The table's first axis is the label, and each other is a judge."""
-    levels = len(table)
-    weights = np.array(disagreement_weights(levels, quadratic=quadratic))
+def _draw_kappas(table: _Floats, axes: Sequence[tuple[int, int]], quadratic: bool) -> Iterator[_Floats]:
+    """Kappa in every draw, for each pair of the table's axes: one of labels and one of verdicts."""
+    weights = np.array(disagreement_weights(len(table), quadratic=quadratic))
     cells = np.nonzero(table)
     shares = np.random.default_rng(_SEED).dirichlet(table[cells], _DRAWS)
-    labels, *judges = cells
-    chance_cost = shares @ weights[labels]
-    return [
-        1 - shares @ weights[labels, verdicts] / (shares * chance_cost[:, verdicts]).sum(axis=1) for verdicts in judges
-    ]
+    for labels, verdicts in ((cells[first], cells[second]) for first, second in axes):
+        chance_cost = shares @ weights[labels]
+        yield 1 - shares @ weights[labels, verdicts] / (shares * chance_cost[:, verdicts]).sum(axis=1)
 
 
 def _middle_95(draws: _Floats, measured: float) -> tuple[float, float]:

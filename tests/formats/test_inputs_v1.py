@@ -84,7 +84,7 @@ def test_a_fingerprint_changes_with_what_decides_a_verdict_and_with_nothing_else
 
 def test_every_setting_keeps_its_meaning(project):
     setup, (bar,) = load_setup(project, "rubric"), project.config.release
-    assert dict(setup.requirements.policy) == {
+    assert setup.requirements.policy.model_dump(exclude_unset=True) == {
         "min_cases": 6,
         "min_kappa": 0.8,
         "kappa_bound": "lower",

@@ -11,6 +11,7 @@ _NOT_COMPARED = {
     "stopped_early": "The run stopped once the judge had to fail.",
     "criterion_replaced": "This criterion replaces {names}.",
     "levels_changed": "The levels changed.",
+    "cases_replaced": "Its verdicts are recorded, and most of the cases that they are for are gone.",
     "columns_removed": "It reads {names}, which the cases no longer have.",
 }
 _OPENINGS = {
@@ -44,9 +45,7 @@ def change_wording(code: str, details: Details, *, fails: bool) -> Wording:
 
 
 def _not_compared(details: Details, fails: bool) -> Wording:
-    why = details["reason"]
-    if why in _NOT_COMPARED:
-        why = _NOT_COMPARED[why].format(error=details["error"], names=listed(details["names"]))
+    why = _NOT_COMPARED[details["reason"]].format(error=details["error"], names=listed(details["names"]))
     if fails:
         message = f"`max_kappa_drop` cannot be checked, because the base is not comparable. {why}"
         return Wording("not compared", message, LIFT_FIRST)
