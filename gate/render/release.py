@@ -4,7 +4,7 @@ from gate.calibration.report import ThresholdResult
 from gate.render.numbers import format_share
 from gate.render.score import unmeasured_reason
 from gate.runs.stored_report import Unmeasured
-from gate.text import quoted
+from gate.text import counted, quoted
 
 
 def worded_threshold(result: ThresholdResult) -> ThresholdResult:
@@ -12,6 +12,8 @@ def worded_threshold(result: ThresholdResult) -> ThresholdResult:
     if not result.code:
         return result
     message = f"{quoted(result.judge)}, {quoted(result.criterion)}: {_reason(result)}"
+    if result.unreadable and result.result == "fail":
+        message += f" No readable verdict on {counted(result.unreadable, 'output')}, and each counts as failing."
     if result.copies:
         message += f" {result.cases:,} of the {result.cases + result.copies:,} outputs are distinct."
     return result.model_copy(update={"message": message})

@@ -94,7 +94,8 @@ def test_empty_outputs_are_not_taken_for_blank_lines(folder):
 def test_trouble_while_scoring_is_no_release(folder, fault, status):
     set_up(folder, SOUND, outputs(yes=50))
     assert (
-        folder.run("release", answer=lambda body: fault if "Output" in field(body) else obedient(body)).status == status
+        folder.run("release", answer=lambda body: obedient(body) if field(body).startswith("Answer ") else fault).status
+        == status
     )
 
 
