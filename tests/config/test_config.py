@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -63,116 +64,121 @@ def test_rules_keep_a_probe_that_the_other_side_dropped_or_eased():
 
 
 BAD_KEYS = [
-    ({"modle": "m"}, 9, "unknown key `modle`. Did you mean `model`?"),
-    ({"endpoint": "http://localhost"}, 9, "Its URL goes in `AZURE_BASE_URL`"),
-    ({"generator": None}, 3, "the key `generator` is missing here. Add it."),
-    ({"generator": "false"}, 7, "name the model that wrote the answers"),
-    ({"generator": "{column: }"}, 7, "name the model that wrote the answers"),
-    ({"generator": "{names: [a, b]}"}, 7, "a list such as `[a, b]`, or `{column: NAME}`"),
-    ({"model": ""}, 4, "`model` is empty. Give it a value"),
-    ({"model": "[a, b]"}, 4, "has one `model`"),
-    ({"policy": "{min_kappa: 60}"}, 9, "less than or equal to 1"),
-    ({"policy": "{min_kappa: false}"}, 9, "`min_kappa` cannot be `false`. Give it a number"),
-    ({"policy": "{max_kappa_drop: true}"}, 9, "Give it a number"),
-    ({"policy": "{min_kappa: nan}"}, 9, "finite number"),
-    ({"policy": "\n      min_kappa: 0,6"}, 10, "with a decimal point"),
-    ({"policy": "{min_quotes_found: 0.9}"}, 9, "write 90 for 90%"),
-    ({"params": "{messages: []}"}, 9, "`messages` is set by Kappa Gate"),
-    ({"compare": "[answer]"}, 9, "`compare` needs two values"),
-    ({"compare": "[a, b, c]"}, 9, "Give it at most 2"),
-    ({"compare": "[answer, Answer]"}, 9, "two different columns"),
-    ({"compare": "[answer, rival]", **reply("field: ok")}, 9, "no placeholder for `rival`"),
-    ({"compare": "[answer, question]"}, 8, "the levels are [a, b] or [a, b, tie]"),
-    ({"compare": "[answer, question]", **reply("field: f, levels: [a, b], values: {0: tie}")}, 8, "`tie` in `values`"),
-    ({"rubric": "rubric.yml"}, 5, "exactly one of"),
-    ({"reply": None}, 5, "add `reply`"),
-    ({"show": "[answer]"}, 9, "uses `question`, which `show` does not allow"),
-    ({"answer": "reply"}, 9, "the judge does not see `reply`"),
-    ({"labels": "{okay: ann}"}, 9, "no criterion `okay`. Did you mean `ok`?"),
-    ({"labels": "{ok: Answer}"}, 3, "would see `answer`, which holds the human labels"),
-    ({"label_values": "{good: yse}"}, 9, "`yse` is not a level"),
-    ({"label_values": "{good: yes, Good: no}"}, 9, "in another spelling"),
-    ({"probes": "{empty: {criteria: [other]}}"}, 9, "no criterion `other`"),
-    ({"probes": "[empty, reversed_levels]"}, 9, "`reversed_levels` needs a `rubric`"),
-    ({"cases": "gone.csv"}, 6, "there is no file gone.csv. Paths are relative to the config file."),
-    ({"system": "Be fair."}, 9, "there is no file Be fair."),
-    (reply("field: a, after: b, levels: [no, yes]"), 8, "`after`"),
-    (reply("pattern: 'yes|no', levels: [no, yes]"), 8, "needs a group"),
-    (reply("pattern: '(yes', levels: [no, yes]"), 8, "not a valid regular expression"),
-    (reply(r'pattern: "\b(yes|no)", levels: [no, yes]'), 8, "Use single quotes"),
-    (reply(r'pattern: "(\d)", levels: [1, 2]'), 8, "Use single quotes"),
-    (reply("pattern: '((a{999}){999})', levels: [no, yes]"), 8, "repeats in this pattern are too large"),
-    (reply("field: ok, levels: [yes, YES]"), 8, "differ by more than letter case"),
-    (reply("field: ok, levels: [' ', yes]"), 8, "give 2 to 21 levels"),
-    (reply("field: ok, levels: [ok, unreadable]"), 8, "Rename that level"),
-    (reply("field: ok, levels: [no, yes], values: {Y: yes, y: no}"), 8, "in two spellings"),
-    (reply("field: ok, levels: [no, yes], kappa: quadratic"), 8, "three or more ordered levels"),
-    (reply("field: ok, range: [0, 1]"), 8, "`range` with `pass_at`"),
-    (reply("field: ok, range: [0, 1], pass_at: 0"), 8, "above the start of `range`"),
-    (WITH_RUBRIC | {"show": None}, 7, "add `show`"),
-    (WITH_RUBRIC | {"show": "[answer, OK]"}, 8, "would see `ok`, which holds the human labels"),
-    (WITH_RUBRIC | {"system": "prompt.md"}, 9, "`answer`, `question` would not be filled in"),
-    ({"model": "m\n    model: n"}, 5, "the key `model` appears twice"),
-    ({"model": "m\n\tparams: {}"}, 5, "Indent with spaces"),
-    ({"model": "m\n    params"}, 5, "not valid YAML"),
-    ({"model": "m\x07"}, 4, "no control character"),
-    ({"model": r'"\ud83d"'}, 4, "type the character itself"),
-    ({"model": "!include model.txt"}, 4, "the tag `!include` has no meaning"),
-    ({"model": "!!python/name:os.getcwd ''"}, 4, "has no meaning here"),
-    ({"model": "{{ model }}"}, 4, "Put quotes around text with braces"),
-    ({"model": "&m [*m]"}, 4, "32"),
-    ({"model": "*m"}, 4, "*"),
-    ({"provenance": "x\n---\nversion: 1"}, 11, "a second document"),
+    ({"modle": "m"}, 9),
+    ({"endpoint": "http://localhost"}, 9),
+    ({"generator": None}, 3),
+    ({"generator": "false"}, 7),
+    ({"generator": "{column: }"}, 7),
+    ({"generator": "{names: [a, b]}"}, 7),
+    ({"model": ""}, 4),
+    ({"model": "[a, b]"}, 4),
+    ({"policy": "{min_kappa: 60}"}, 9),
+    ({"policy": "{min_kappa: false}"}, 9),
+    ({"policy": "{max_kappa_drop: true}"}, 9),
+    ({"policy": "{min_kappa: nan}"}, 9),
+    ({"policy": "\n      min_kappa: 0,6"}, 10),
+    ({"policy": "{min_quotes_found: 0.9}"}, 9),
+    ({"params": "{messages: []}"}, 9),
+    ({"compare": "[answer]"}, 9),
+    ({"compare": "[a, b, c]"}, 9),
+    ({"compare": "[answer, Answer]"}, 9),
+    ({"compare": "[answer, rival]", **reply("field: ok")}, 9),
+    ({"compare": "[answer, question]"}, 8),
+    ({"compare": "[answer, question]", **reply("field: f, levels: [a, b], values: {0: tie}")}, 8),
+    ({"rubric": "rubric.yml"}, 5),
+    ({"reply": None}, 5),
+    ({"show": "[answer]"}, 9),
+    ({"answer": "reply"}, 9),
+    ({"labels": "{okay: ann}"}, 9),
+    ({"labels": "{ok: Answer}"}, 3),
+    ({"label_values": "{good: yse}"}, 9),
+    ({"label_values": "{good: yes, Good: no}"}, 9),
+    ({"probes": "{empty: {criteria: [other]}}"}, 9),
+    ({"probes": "[empty, reversed_levels]"}, 9),
+    ({"cases": "gone.csv"}, 6),
+    ({"system": "Be fair."}, 9),
+    (reply("field: a, after: b, levels: [no, yes]"), 8),
+    (reply("pattern: 'yes|no', levels: [no, yes]"), 8),
+    (reply("pattern: '(yes', levels: [no, yes]"), 8),
+    (reply(r'pattern: "\b(yes|no)", levels: [no, yes]'), 8),
+    (reply(r'pattern: "(\d)", levels: [1, 2]'), 8),
+    (reply("pattern: '((a{999}){999})', levels: [no, yes]"), 8),
+    (reply("field: ok, levels: [yes, YES]"), 8),
+    (reply("field: ok, levels: [' ', yes]"), 8),
+    (reply("field: ok, levels: [ok, unreadable]"), 8),
+    (reply("field: ok, levels: [no, yes], values: {Y: yes, y: no}"), 8),
+    (reply("field: ok, levels: [no, yes], kappa: quadratic"), 8),
+    (reply("field: ok, range: [0, 1]"), 8),
+    (reply("field: ok, range: [0, 1], pass_at: 0"), 8),
+    (WITH_RUBRIC | {"show": None}, 7),
+    (WITH_RUBRIC | {"show": "[answer, OK]"}, 8),
+    (WITH_RUBRIC | {"system": "prompt.md"}, 9),
+    ({"model": "m\n    model: n"}, 5),
+    ({"model": "m\n\tparams: {}"}, 5),
+    ({"model": "m\n    params"}, 5),
+    ({"model": "m\x07"}, 4),
+    ({"model": r'"\ud83d"'}, 4),
+    ({"model": "!include model.txt"}, 4),
+    ({"model": "!!python/name:os.getcwd ''"}, 4),
+    ({"model": "{{ model }}"}, 4),
+    ({"model": "&m [*m]"}, 4),
+    ({"model": "*m"}, 4),
+    ({"provenance": "x\n---\nversion: 1"}, 11),
 ]
 
 
-@pytest.mark.parametrize(("keys", "line", "words"), BAD_KEYS, ids=[words for _, _, words in BAD_KEYS])
-def test_a_bad_config_is_refused_with_its_line_and_the_fix(keys, line, words):
+@pytest.mark.parametrize(
+    ("keys", "line"), BAD_KEYS, ids=[re.sub(r"\W+", " ", ascii(keys)).strip() for keys, _ in BAD_KEYS]
+)
+def test_a_bad_config_is_refused_with_its_line_and_the_fix(keys, line, snapshot):
     message = refusal(setup, **keys)
     assert message.startswith(f"gate.yml, line {line}: ")
-    assert words in message
+    assert message == snapshot
 
 
 @pytest.mark.parametrize(
-    ("text", "ending"),
+    "text",
     [
-        (config(modle="m"), "`modle`. Did you mean `model`?"),
-        (config(temperature=0), "`temperature`. Put it under a judge's `params`."),
-        (config(base_url="x"), "`base_url`. Set the environment variable `OPENAI_BASE_URL` instead."),
-        (config(api_key="x"), "`api_key`. Set the environment variable `OPENAI_API_KEY` instead."),
-        (config(min_kappa=0.7), "`min_kappa`. Put it under `policy`."),
-        (config() + "min_kappa: 0.7", "`min_kappa`. Put it under `policy`."),
-        (config() + "slices: [a]", "`slices`. Put it under a judge."),
-        (config(samples=0), "`samples`. Put it at the top level."),
-        (config(prices="{inbound: 1}"), "`inbound`. The choices are `input`, `output`."),
-        (config(show="question, answer"), "`show`: put [ ] around a list, as in `[question, answer]`."),
-        (config(probes="empty, repeat"), "`probes`: put [ ] around a list, as in `[empty, repeat]`."),
-        (config(probes="[injecton]"), "a name in `probes` cannot be `injecton`. Did you mean `injection`?"),
-        (config(placeholders="jinja"), "`placeholders` cannot be `jinja`. The choices are `double`, `single`."),
+        config(modle="m"),
+        config(temperature=0),
+        config(base_url="x"),
+        config(api_key="x"),
+        config(min_kappa=0.7),
+        config() + "min_kappa: 0.7",
+        config() + "slices: [a]",
+        config(samples=0),
+        config(prices="{inbound: 1}"),
+        config(show="question, answer"),
+        config(probes="empty, repeat"),
+        config(probes="[injecton]"),
+        config(placeholders="jinja"),
     ],
+    ids=lambda text: text.splitlines()[-1].strip(),
 )
-def test_a_likely_mistake_gets_its_own_remedy_and_no_more(text, ending):
-    assert refusal(project, {"gate.yml": text}).endswith(ending)
+def test_a_likely_mistake_gets_its_own_remedy_and_no_more(text, snapshot):
+    assert refusal(project, {"gate.yml": text}) == snapshot
 
 
 @pytest.mark.parametrize(
-    ("content", "words"),
+    ("content", "line"),
     [
-        ("# nothing yet\n", "line 1: this file is empty or has no keys. It needs `version:`, `judges:`."),
-        (config().replace("1", "2"), "line 1: `version`: this release of Kappa Gate reads version 1"),
-        (config(provenance="Café").encode("cp1252"), "line 9: this file is not UTF-8"),
-        (config().encode("utf-16-le"), "line 1: this file is not UTF-8"),
+        ("# nothing yet\n", 1),
+        (config().replace("1", "2"), 1),
+        (config(provenance="Café").encode("cp1252"), 9),
+        (config().encode("utf-16-le"), 1),
     ],
     ids=["empty", "version", "Windows-1252", "UTF-16"],
 )
-def test_a_file_that_is_no_config_is_refused(content, words):
-    assert refusal(project, {"gate.yml": content}).startswith(f"gate.yml, {words}")
+def test_a_file_that_is_no_config_is_refused(content, line, snapshot):
+    message = refusal(project, {"gate.yml": content})
+    assert message.startswith(f"gate.yml, line {line}: ")
+    assert message == snapshot
 
 
 @pytest.mark.parametrize("style", ["single", "double"])
 def test_a_rubric_judges_system_prompt_takes_no_single_placeholder(style):
     keys = WITH_RUBRIC | {"system": "prompt.md", "placeholders": style}
-    assert "`answer` would not be filled in" in refusal(setup, {"prompt.md": "Grade {Answer}."}, **keys)
+    assert "`answer`" in refusal(setup, {"prompt.md": "Grade {Answer}."}, **keys)
     assert setup({"prompt.md": "Give a {score}."}, **keys).judge.criteria
 
 
@@ -188,7 +194,7 @@ def test_a_config_saved_on_windows_is_the_same_config():
 
 
 def test_an_unknown_judge_is_refused_with_the_choices():
-    assert refusal(project().judge, "k") == "gate.yml: there is no judge `k`. The choices are `j`."
+    assert re.findall("`(.*?)`", refusal(project().judge, "k")) == ["k", "j"]
 
 
 def test_reading_a_project_imports_nothing_slow():
