@@ -70,7 +70,8 @@ class Project:
                 self._require_criterion(judge, criterion, "probes", probe)
                 probes[probe, criterion] = setting.limit
         weightings = {name: frozenset([criterion.kappa]) for name, criterion in judge.criteria.items()}
-        return Requirements(self.policy(judge.name), probes, weightings)
+        slices = tuple(map(normalise_column, self.entry(judge.name).slices or ()))
+        return Requirements(self.policy(judge.name), probes, weightings, slices)
 
     def layout(self, name: str) -> Layout:
         entry, renames = self.entry(name), dict[str, str]()
