@@ -13,12 +13,13 @@ demo: .venv/runtime.stamp
 	@printf '\nTo see a judge refused, add --config examples/rag/six-cases.yml. examples/README.md has more.\n'
 
 test: .venv/dev.stamp
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(BIN)/pytest --numprocesses auto --dist loadfile $(FLAGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/python scripts/generate.py --check
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-actions action.yml
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows $(WORKFLOWS)

@@ -16,7 +16,6 @@ from gate.judges.batch import Batch, Request
 from gate.judges.verdict import Verdict
 from gate.llm.calls import CallOptions
 from gate.llm.reply import Reply
-from gate.render.score import Score as Score
 from gate.runs.call_plan import check_budget
 from gate.runs.stored_report import Unmeasured, another_model, why_unmeasured
 
