@@ -24,7 +24,7 @@ inputs:
   cache-dir:
     description: The folder that keeps the model's replies. By default, `kappa-gate-cache` in the runner's temporary folder.
   mode:
-    description: "`check` calibrates judges. `release` also holds the candidate's outputs to the config's `release` bars."
+    description: "`check` calibrates judges. `release` also holds the candidate's outputs to the config's `release` thresholds."
     default: check
   fresh:
     description: "`true` asks the model again instead of using stored replies. By default, only a scheduled run does."

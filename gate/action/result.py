@@ -10,8 +10,8 @@ from gate.changes.review import Change
 from gate.render.escape import for_markdown
 from gate.render.markdown import render_markdown
 from gate.render.measurements import measurements_table
-from gate.render.notices import passed_by_ratchet, worded_notice
-from gate.render.summary import headline
+from gate.render.notices import worded_notice
+from gate.render.summary import headline, passed_by_ratchet
 from gate.render.wording import with_wording
 from gate.runs.calibrate import exit_status
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from gate.action.events import TargetCommit, checks_out_commit
 from gate.action.inputs import Inputs, Runner
-from gate.config.project import open_project
+from gate.changes.moves import open_configs
+from gate.config.project import Project
 from gate.errors import InputError
 from gate.files.tree import FolderTree, Tree
 from gate.github.client import Client
@@ -25,8 +26,6 @@ class Trees:
 def open_trees(client: Client, target: TargetCommit, inputs: Inputs, runner: Runner) -> Trees:
     objects = Objects(client)
     head, started_on = GitHubTree(objects, target.commit), GitHubTree(objects, runner.event.sha)
-    if not checks_out_commit(runner.event):
-        _require_committed_files(head, inputs.config)
     reads_workspace = inputs.from_workspace and checks_out_commit(runner.event)
     files = _workspace(runner, inputs.config, head) if reads_workspace else head
     if target.base_branch is None:
@@ -36,16 +35,18 @@ def open_trees(client: Client, target: TargetCommit, inputs: Inputs, runner: Run
     if reads_workspace and target.pull is not None and _holds_test_merge(runner, target):
         # It holds the target's newer changes too.
         base = first_parent(client, runner.event.sha)
-    return Trees(files, GitHubTree(objects, base), GitHubTree(objects, ancestry.tip), (head, started_on))
+    base_files, tip = GitHubTree(objects, base), GitHubTree(objects, ancestry.tip)
+    if not checks_out_commit(runner.event):
+        _require_committed_files(open_configs(inputs.config, head, base_files, tip).new)
+    return Trees(files, base_files, tip, (head, started_on))
 
 
-def _require_committed_files(head: Tree, config: str) -> None:
+def _require_committed_files(project: Project | None) -> None:
     """A generated file is missing from both commits, so it would read as unchanged whatever happens to its source."""
-    project = open_project(head, config)
     if project is None:
         return
     for path in (path for name in project.config.judges for path in project.files(name)):
-        if head.version(path) is None:
+        if project.tree.version(path) is None:
             raise InputError(
                 f"{path} is not committed. If the workflow generates it, push this change to a branch of this "
                 "repository and open a pull request from there. Otherwise, commit the file or fix its path."
@@ -55,7 +56,7 @@ def _require_committed_files(head: Tree, config: str) -> None:
 def _workspace(runner: Runner, config: str, head: Tree) -> Tree:
     workspace = FolderTree(runner.workspace, boundary=runner.workspace)
     # Otherwise a missing checkout would look like a pull request that removes the gate.
-    if workspace.version(config) is None and head.version(config) is not None:
+    if workspace.version(config) is None and (head.version(config) is not None or not workspace.paths()):
         raise InputError(
             f"{config} is not in the workspace. With `source: workspace`, check the repository out "
             "at the workspace's root before this step."

@@ -56,7 +56,7 @@ def find_config(tree: Tree, path: str, known: Project | None) -> str | None:
     if len(best) > 1:
         raise InputError(
             f"{known.source.path} has moved, and {listed(best)} are equally like it, so its limits are unknown. "
-            "Move one config in each change."
+            "Move one config in each change. If the target branch moved it, update this branch."
         )
     if best:
         _log.info("%s and %s are one config, moved.", known.source.path, best[0])
@@ -78,19 +78,22 @@ def _open(tree: Tree | None, path: str | None) -> Project | None:
     return if_loadable(partial(open_project, tree, path)) if tree and path else None
 
 
-def _similarity(known: Project, tree: Tree, path: str) -> tuple[int, int]:
-    """What the two configs' judges share, then how many parts the two paths share at their ends."""
+def _similarity(known: Project, tree: Tree, path: str) -> tuple[bool, int]:
+    """Whether the two configs' judges share anything, then how many parts the two paths share at their ends.
+
+    How much they share must not count: an edited config can be less like its former self than an untouched sibling is.
+    """
     endings = [each.split("/")[::-1] for each in (known.source.path, path)]
     same_parts = next((n for n, (one, other) in enumerate(zip(*endings, strict=False)) if one != other), None)
     shared_ending = min(map(len, endings)) if same_parts is None else same_parts
     other = _open(tree, path)
     if other is None:
-        return 0, shared_ending
+        return False, shared_ending
     ours, theirs = (
         {item for name in project.config.judges for item in (name, *_identifiers(project, name))}
         for project in (known, other)
     )
-    return len(ours & theirs), shared_ending
+    return bool(ours & theirs), shared_ending
 
 
 def _identifiers(project: Project, name: str) -> set[str]:

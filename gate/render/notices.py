@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from gate.calibration.report import Notice, Report
+from gate.calibration.report import Notice
 from gate.render.numbers import format_number
 from gate.text import counted, listed, quoted
 
@@ -75,10 +75,6 @@ def worded_notice(notice: Notice) -> Notice:
     if notice.code in _WRITERS:
         return notice.model_copy(update={"message": _WRITERS[notice.code](notice.details)})
     return notice
-
-
-def passed_by_ratchet(report: Report) -> bool:
-    return report.verdict == "fail" and any(notice.code == "ratchet_passed" for notice in report.notices)
 
 
 def _limits_loosened(details: _Details) -> str:

@@ -67,12 +67,12 @@ class Faults:
         return self._kill(fault) if isinstance(fault, signal.Signals) else fault
 
 
-def figures(run):
+def metrics(run):
     return run.report["judges"]["facts"]["criteria"]["right"] | {"verdict": run.verdict}
 
 
 @pytest.mark.parametrize("first", range(0, RUNS, BATCH))
-def test_faults_never_make_a_pass_other_figures_or_a_second_comment(shop, hub, server, processes, tmp_path, first):
+def test_faults_never_make_a_pass_other_metrics_or_a_second_comment(shop, hub, server, processes, tmp_path, first):
     clean = [shop.run(events.pull_request(hub.open_pull(files))) for files in CHANGES]
     assert [run.verdict for run in clean] == ["pass", "fail", "fail", "fail"]
     for seed in range(first, min(first + BATCH, RUNS)):
@@ -91,13 +91,13 @@ def test_faults_never_make_a_pass_other_figures_or_a_second_comment(shop, hub, s
         if status == expected.exit_status:
             # Where no limit needs it, a base that cannot be called costs only the comparison.
             faulted = Run(status, log, environ, 0, [], [])
-            assert figures(faulted) in (figures(expected), figures(expected) | {"base": None}), told
+            assert metrics(faulted) in (metrics(expected), metrics(expected) | {"base": None}), told
         if status != -signal.SIGKILL and "the commit status" not in log:
             assert hub.status(pull.head_sha).state != "pending", told
 
         stored = sum(file.read_bytes().count(b"\n") for file in cache.glob("*"))
         resumed = shop.run(event, cache_dir=cache)
-        assert figures(resumed) == figures(expected), told
+        assert metrics(resumed) == metrics(expected), told
         assert resumed.report["judges"]["facts"]["calls"]["made"] == expected.calls - stored, told
         assert ("success" in shop.states(pull.head_sha)) == (expected.verdict == "pass"), told
         assert len(pull.comments) == 1, told

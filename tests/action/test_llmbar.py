@@ -23,7 +23,7 @@ def replay_url():
         replay.terminate()
 
 
-def test_cutting_the_rules_is_blocked_and_mending_them_passes(bare_shop, hub, replay_url, tmp_path):
+def test_cutting_the_rules_is_blocked_and_restoring_them_passes(bare_shop, hub, replay_url, tmp_path):
     def run(pull):
         return bare_shop.run(events.pull_request(pull), base_url=replay_url, cache_dir=tmp_path / "cache")
 
@@ -32,11 +32,11 @@ def test_cutting_the_rules_is_blocked_and_mending_them_passes(bare_shop, hub, re
     hub.commit({CONFIG: config, PROMPT: requirements, "cases.jsonl": cases})
 
     pull = hub.open_pull({PROMPT: (LLMBAR / "prompts/gpt-4-no-rules.md").read_text()})
-    figures = run(pull).report["judges"]["pairs"]["criteria"]["better"]
+    metrics = run(pull).report["judges"]["pairs"]["criteria"]["better"]
     [comment] = pull.comments
     assert hub.status(pull.head_sha).state == "failure"
-    assert (round(figures["kappa"], 3), round(figures["base"]["kappa"], 3)) == (0.487, 0.644)
-    assert (figures["base"]["broken"], figures["base"]["fixed"]) == (41, 4)
+    assert (round(metrics["kappa"], 3), round(metrics["base"]["kappa"], 3)) == (0.487, 0.644)
+    assert (metrics["base"]["broken"], metrics["base"]["fixed"]) == (41, 4)
     assert all(text in comment.body for text in ("0.487", "0.644", " 41 ", " 4 "))
 
     pull.push({PROMPT: f"Compare with care.\n{requirements}"})
@@ -44,7 +44,7 @@ def test_cutting_the_rules_is_blocked_and_mending_them_passes(bare_shop, hub, re
     assert fixed.report["judges"]["pairs"]["calls"]["made"] == 838
     assert hub.status(pull.head_sha).state == "success"
     assert [each.id for each in pull.comments] == [comment.id]
-    assert "0.487" not in comment.body
+    assert comment.body.count("0.487") == 1  # in the list of earlier measurements
 
     unrelated = hub.open_pull(UNRELATED)
     assert bare_shop.run(events.pull_request(unrelated)).calls == 0

@@ -78,10 +78,29 @@ def test_two_configs_that_move_together_each_keep_their_own_limits(bare_shop, hu
     assert [run.verdict for run in runs] == ["pass", "fail"]
 
 
+def test_an_edited_config_is_not_taken_for_its_untouched_sibling(bare_shop, hub):
+    hub.commit(in_folder("a") | in_folder("b"))
+    pull = hub.open_pull(moved_to("evals", in_folder("a", FILES | SLOPPY) | in_folder("b")))
+    assert bare_shop.run(events.pull_request(pull), config=f"a/{CONFIG}").verdict == "fail"
+
+
 def test_a_config_with_two_equally_likely_origins_is_refused(shop, hub):
     hub.commit({"copy.yml": FILES[CONFIG]})
     pull = hub.open_pull({CONFIG: None, "copy.yml": None, "merged.yml": FILES[CONFIG]})
     assert shop.run(events.pull_request(pull), config="merged.yml").exit_status == 2
+
+
+def test_a_fork_behind_a_move_cannot_pass_on_generated_labels_that_nobody_has_seen(shop, hub):
+    hub.commit({"cases.jsonl": None})
+    pull = hub.open_pull(UNRELATED, fork=True)
+    hub.commit(moved_to("evals", config() | CAREFUL))
+    assert shop.run(events.workflow_run(pull), config=MOVED).exit_status == 2
+
+
+def test_a_missing_checkout_is_not_taken_for_a_removed_config(shop, hub):
+    pull = hub.open_pull(SLOPPY)
+    hub.commit(moved_to("evals"))
+    assert shop.run(events.pull_request(pull), config=MOVED, source="workspace").exit_status == 2
 
 
 def test_a_branch_behind_a_lower_limit_is_told_to_update(shop, hub):

@@ -109,14 +109,20 @@ def test_a_failing_shard_sets_no_status(shop, hub):
     assert (hub.statuses(pull.head_sha), pull.comments) == ([], [])
 
 
-def release(bar, good):
-    """A config with a bar, and 40 outputs of which `good` are right."""
+def release(threshold, good):
+    """A config with a threshold, and 40 outputs of which `good` are right."""
     numbers = [100 + 2 * index + (index >= good) for index in range(40)]
     outputs = "".join(json.dumps({"answer": f"answer {number}"}) + "\n" for number in numbers)
-    bars = [
-        {"judge": "facts", "criterion": "right", "outputs": "new.jsonl", "pass_levels": "yes", "min_pass_rate": bar}
+    thresholds = [
+        {
+            "judge": "facts",
+            "criterion": "right",
+            "outputs": "new.jsonl",
+            "pass_levels": "yes",
+            "min_pass_rate": threshold,
+        }
     ]
-    return config(release=bars) | {"new.jsonl": outputs, "cases.jsonl": cases(numbers=range(60))}
+    return config(release=thresholds) | {"new.jsonl": outputs, "cases.jsonl": cases(numbers=range(60))}
 
 
 @pytest.mark.parametrize(("good", "state"), [(39, "success"), (10, "failure")])

@@ -208,7 +208,7 @@ def test_the_command_leaves_a_verdict_that_needed_the_checkout(shop, hub, commit
 
 def test_bad_input_that_is_found_after_the_command_has_begun_ends_its_pending(shop, hub):
     pull = hub.open_pull(THOROUGH, fork=True)
-    assert shop.run(calibrate(pull), mode="release").exit_status == 2  # the config has no bars
+    assert shop.run(calibrate(pull), mode="release").exit_status == 2  # the config has no thresholds
     assert shop.states(pull.head_sha, "kappa-gate/release") == ["pending", "error"]
 
 

@@ -1,7 +1,6 @@
 """A pull request cannot weaken the gate that it must pass."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -27,9 +26,9 @@ LAX = config(policy={"min_kappa": 0.1})
 
 def test_a_lowered_limit_applies_only_after_the_merge(shop, hub):
     pull = hub.open_pull(SLOPPY | LAX)
-    assert shop.run(events.pull_request(pull)).verdict == "fail"
-    assert "min_kappa" in pull.comments[0].body.replace("\\", "")
-    assert "merge" in pull.comments[0].body
+    run = shop.run(events.pull_request(pull))
+    assert (run.verdict, run.notices["limits_loosened"]["limits"]) == ("fail", {"min_kappa": [0.6, 0.1]})
+    assert "min_kappa" in pull.comments[0].body
 
 
 def test_a_lowered_limit_alone_is_shown_to_the_reviewer(shop, hub):
@@ -50,9 +49,8 @@ def test_label_edits_are_counted_with_those_that_the_judge_had_wrong(shop, hub):
     pull = hub.open_pull(SLOPPY | {"cases.jsonl": edited})
     run = shop.run(events.pull_request(pull))
     assert run.report["judges"]["facts"]["criteria"]["right"]["cases"] == CASES - 2
-    assert "3 labels changed and 2 removed" in pull.comments[0].body
     # The labels of cases 1, 3 and 5 were changed to what the new prompt says.
-    assert re.search("[34] of those 5 wrong", pull.comments[0].body)
+    assert run.notices["labels_edited"] == {"judge": "facts", "changed": 3, "removed": 2, "missed": 4}
 
 
 def test_a_removed_judge_is_a_warning(shop, hub):
@@ -193,10 +191,20 @@ def test_a_holdout_cannot_be_removed_for_the_change_that_removes_it(shop, hub):
     hub.commit(config({"facts": judge(holdout=0.5)}))
     kept, removed = (shop.run(events.pull_request(hub.open_pull(HASTY | files))) for files in ({}, config()))
     assert removed.metrics["cases"] == kept.metrics["cases"] < CASES
-    assert list(removed.notices) == ["holdout_changed"]
+    assert "holdout_changed" in removed.notices
 
 
 def test_an_edit_to_a_label_file_is_measured(shop, hub):
     hub.commit(config({"facts": judge(labels={"right": [{"file": "labels.jsonl", "column": "right"}]})}))
     hub.commit({"labels.jsonl": cases()})
     assert shop.run(events.pull_request(hub.open_pull({"labels.jsonl": cases(lambda n: n % 2)}))).verdict == "fail"
+
+
+@pytest.mark.parametrize("criterion", ["right", "correct"])
+def test_dropped_cases_are_counted_and_the_base_is_shown_on_its_own_labels(shop, hub, criterion):
+    hub.commit(SLOPPY)
+    renamed = judge(reply={criterion: judge()["reply"]["right"]}, labels={criterion: "right"})
+    easy = cases(numbers=[n for n in range(CASES) if n % 2 == 0 or n > 12])
+    run = shop.run(events.pull_request(hub.open_pull(config({"facts": renamed}) | {"cases.jsonl": easy})))
+    assert run.notices["labels_edited"] == {"judge": "facts", "changed": 0, "removed": 6, "missed": 6}
+    assert run.notices["base_on_own_labels"] == {"judge": "facts", "criterion": "right", "cases": CASES, "kappa": 0.4}

@@ -21,11 +21,16 @@ MERGES, BLOCKED = ("fail", 0, "success"), ("fail", 1, "failure")
 
 
 @pytest.mark.parametrize("fail_fast", ["false", "true"])
-def test_a_better_judge_that_still_fails_may_merge(shop, hub, fail_fast, snapshot):
+def test_a_better_judge_that_still_fails_may_merge(shop, hub, fail_fast):
     hub.commit(SLOPPY | config(policy=RATCHET))
     run, ended = ending(shop, HASTY, fail_fast=fail_fast)
     assert (ended, run.report["verdict"], run.calls) == (MERGES, "fail", 2 * CASES)
-    assert run.summary.splitlines()[0] == snapshot
+
+
+def test_the_status_and_the_comment_say_that_it_is_still_unmeasured(shop, hub, snapshot):
+    hub.commit(SLOPPY | config(policy=RATCHET))
+    run, _ = ending(shop, HASTY)
+    assert [run.summary.splitlines()[0], hub.status(run.report["commit"]).description] == snapshot
 
 
 def test_more_labels_that_are_still_too_few_may_merge(shop, hub):

@@ -23,12 +23,13 @@ def test_label_edits_are_counted_with_those_that_the_judge_had_wrong(folder):
     edited = [{**rows[0], "right": "no"}, {**rows[1], "right": None}, *rows[4:]]
     run = against_base(folder.write("cases.jsonl", [{**row, "id": None} for row in reversed(edited)]))
     assert run.calls == 0
-    assert "1 label changed and 3 removed. The judge had 3 of those 4 wrong" in run.out
+    assert reported(run)["labels_edited"] == {"judge": "main", "changed": 1, "removed": 3, "missed": 3}
 
 
 def test_dropping_the_cases_that_the_new_prompt_misses_is_shown(folder):
     run = against_base(worsened(folder).write("cases.jsonl", ROWS[8:]))
-    assert "0 labels changed and 8 removed. The judge had 7 of those 8 wrong" in run.out
+    assert reported(run)["labels_edited"] == {"judge": "main", "changed": 0, "removed": 8, "missed": 7}
+    assert reported(run)["base_on_own_labels"]["cases"] == len(ROWS)
 
 
 def test_a_change_cannot_hide_self_judging_by_renaming_the_generator(folder):
