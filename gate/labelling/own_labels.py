@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 from gate.cases.case import Case, content_columns, read_cases, shown_columns
 from gate.cases.columns import with_columns
+from gate.cases.label_files import join_labels
 from gate.cases.votes import read_label, respellings
 from gate.config.scale import Mark, normalise_level
 from gate.errors import InputError
@@ -33,6 +35,7 @@ class OwnLabels:
         named = with_columns(cases_table, (*assignment.case_columns, *in_cases), assignment.layout)
         named.require(shown_columns(judge))
         assignment.project.refuse_exposed_labels(judge, assignment.configured, named.overlap)
+        self._named_cases = named.table
         by_id = {_cell(row, assignment.id_column): row for row in labels_table.rows}
         # The order of digests is random, yet the same for every annotator, so that their cases overlap.
         pairs = zip(read_cases(named.table, judge), cases_table.rows, strict=True)
@@ -85,8 +88,11 @@ class OwnLabels:
         return levels[mark.level] if mark.number is None else repr(mark.number).removesuffix(".0")
 
     def check_columns(self) -> None:
-        """Refuses a label column that the page could not write, or that holds something other than labels."""
-        table = self.labels_table
+        """Refuses a column that the page could not write, and a column or file that holds anything but labels."""
+        table, source = self.labels_table, next(iter(self._assignment.own.values()))
+        if self._assignment.has_own_file:
+            # Only the ids are checked here, since the first save adds the label column.
+            join_labels(self._named_cases, table, replace(source, column=source.id))
         no_label = {"", *(normalise_level(text) for text, level in self._spellings.items() if level is None)}
         for criterion, column in self._assignment.own_columns.items():
             if column not in table.columns and any(column.startswith(f"{other}.") for other in table.columns):

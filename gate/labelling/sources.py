@@ -116,7 +116,9 @@ def sources_to_count(
             if _is_personal(criterion, column)
         )
         mine = own[criterion]
-        others = [source for source in found if has_labels(source) and not is_among(source, [*group, mine])]
+        # A column's name is its annotator's, who must not get a second vote from a copy in another file.
+        taken = {source.column for source in (*group, mine)}
+        others = list({each.column: each for each in found if each.column not in taken and has_labels(each)}.values())
         added = others if is_among(mine, group) else [*others, mine]
         # An unused column named after the criterion is only the default, which may not exist.
         kept = (

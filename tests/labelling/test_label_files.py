@@ -53,3 +53,18 @@ def test_a_file_is_the_annotators_by_its_name_whatever_its_column(make_project):
 def test_a_file_that_would_not_be_counted_rightly_is_refused(make_project, name, content, setting, labels_file, code):
     make_project(name, content, setting)
     assert refusal(open_session, "ann", labels_file).code == code
+
+
+@pytest.mark.parametrize("content", ["name,phone\nAl,1\n", "id,grounded_by_ann\n9,yes\n", "id\n2\n2\n"])
+def test_a_file_that_is_not_labels_for_these_cases_is_refused(make_project, content):
+    make_project("cases.csv", CASES)
+    Path("ann.csv").write_text(content)
+    assert "ann.csv" in str(refusal(open_session, "ann", "ann.csv"))
+
+
+def test_a_copy_of_a_file_is_not_advised_as_another_annotator(make_project):
+    make_project("cases.csv", CASES)
+    give(session := open_session("ann", "ann.csv"), "one", "yes")
+    Path("ann copy.csv").write_bytes(Path("ann.csv").read_bytes())
+    follow_advice(session)
+    assert len(annotators()) == 1

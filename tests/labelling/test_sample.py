@@ -91,6 +91,13 @@ def test_a_verdict_in_the_outputs_never_becomes_a_label(make_project):
     assert drawn.uncopied == ("email",)
 
 
+def test_a_sample_keeps_the_form_of_nested_outputs(make_project):
+    file = make_project("cases.jsonl", None, "columns: {id: trace, question: input.0.content, answer: output}")
+    record = {"trace": "t1", "input": [{"role": "user", "content": "why"}], "output": "so"}
+    assert [draw(jsonl([record | {"email": "private"}])).added for _ in range(2)] == [1, 0]
+    assert json.loads(file.read_text()) == record | {"grounded": None}
+
+
 def test_a_workbook_holds_formula_text_as_text(make_project):
     file = make_project("cases.xlsx", None)
     draw(outputs(FORMULAS))

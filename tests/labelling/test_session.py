@@ -1,5 +1,6 @@
 """Scales, pairs, annotators and progress."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -133,6 +134,16 @@ def test_columns_that_the_config_names_are_used_and_made(make_project):
 def test_labels_never_go_into_a_doubtful_column(make_project, setting, annotator, code):
     make_project("cases.jsonl", numbered(1, question={"ok": "yes"}, meta={"ok": None}), setting)
     assert refusal(open_session, annotator).code == code
+
+
+def test_renamed_and_nested_columns_of_an_export_are_labelled(make_project):
+    export = {"data": [{"in": {"q": "why"}, "out": ["one"], "human": None}]}
+    file = make_project("export.json", json.dumps(export), "columns: {question: in.q, answer: out.0, grounded: human}")
+    config = Path("kappa-gate.yml")
+    config.write_text(config.read_text().replace("export.json", "{file: export.json, rows: data}"))
+    give(open_session(), "one", "yes")
+    assert json.loads(file.read_text()) == {"data": [export["data"][0] | {"human": "yes"}]}
+    assert checked() == {"one": "yes"}
 
 
 def judge_without_a_prompt(*settings):

@@ -90,7 +90,7 @@ function field(name, { text, blocks }, judged) {
 function clipLongContext() {
   const main = byId("case");
   const context = main.querySelectorAll(".field:not(.judged):has(~ .judged, ~ .pair)");
-  const long = [...context].filter((section) => section.offsetHeight > (0.6 * main.clientHeight) / context.length + 60);
+  const long = [...context].filter((section) => section.offsetHeight > Math.max(260, main.clientHeight / 2));
   main.style.setProperty("--clipped", long.length);
   for (const section of long) {
     section.classList.add("clipped");
