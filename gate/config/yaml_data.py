@@ -75,7 +75,7 @@ def _advice(text: str, line: int, problem: str) -> str:
     return "Check the indentation, close each quote and bracket, and put quotes around text that holds a colon."
 
 
-class _Loader(yaml.composer.Composer, yaml.CBaseLoader):  # type: ignore[misc]
+class _Loader(yaml.composer.Composer, yaml.CBaseLoader):
     """libyaml's parser under PyYAML's Python composer. The C composer can overflow the stack on deep nesting."""
 
     def __init__(self, text: str, path: str) -> None:
