@@ -16,7 +16,7 @@ from gate.errors import GateError
 from gate.llm.sdk_import import defer_sdk_types
 from gate.render.escape import for_terminal
 
-_COMMANDS = ("init", "label", "import", "lint", "check", "score", "release", "action")
+_COMMANDS = ("init", "label", "import", "lint", "check", "compare", "improve", "score", "release", "action")
 
 
 class _Commands(click.Group):
