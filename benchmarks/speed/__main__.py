@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks.speed import code_judge, fail_fast, pacing, throughput, unchanged
+from benchmarks.speed import code_judge, fail_fast, pacing, recorded, throughput, unchanged
 from benchmarks.speed.measure import Bench
 
 TABLES = {
@@ -18,6 +18,7 @@ TABLES = {
     "rate-limits": pacing.rate_limits,
     "serial": pacing.serial,
     "code-judge": code_judge.functions,
+    "recorded": recorded.many_judges,
     "scaling": throughput.scaling,
 }
 
