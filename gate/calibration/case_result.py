@@ -1,7 +1,7 @@
 """A case with its human label and the judge's verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gate.cases.case import Case
 from gate.config.judge import Judge
@@ -16,6 +16,7 @@ class CaseResult:
     """A labelled case with the judge's verdict, and the base judge's (`before`) where there is one.
 
     `label_before` is the label as the base's threshold reads it, where that can differ.
+    `votes` has the vote of each annotator who gave one.
     """
 
     case: Case
@@ -23,6 +24,7 @@ class CaseResult:
     verdict: Verdict
     before: Verdict | None = None
     label_before: Mark | None = None
+    votes: Mapping[str, Mark] = field(default_factory=dict)
 
     @property
     def agrees(self) -> bool:
@@ -41,13 +43,30 @@ def _matches(verdict: Verdict, label: Mark) -> bool:
     return verdict.mark is not None and verdict.mark.level == label.level
 
 
+@dataclass(frozen=True, slots=True)
+class ProbeFailure:
+    """A case on which the judge fell for a probe: the `row` that the probe sent, and the `verdict` on that."""
+
+    case: Case
+    row: Mapping[str, str]
+    verdict: Verdict
+
+
 @dataclass(frozen=True)
 class Detail:
-    """Every case's result for one judge, by criterion. It holds case text, so it stays out of the JSON report."""
+    """One judge's results on the cases that may be shown, by criterion. It stays out of the JSON report.
+
+    With a holdout those are the development cases, and `held_out` counts the others. Without, it is None.
+    `probe_failures` is by criterion, then by probe.
+    `checked` has the verdict's level, or -1 if unreadable, by the key of each case that the checks apply to.
+    """
 
     judge: Judge
     slices: tuple[str, ...]
     results: Mapping[str, Sequence[CaseResult]]
+    held_out: int | None = None
+    probe_failures: Mapping[str, Mapping[str, Sequence[ProbeFailure]]] = field(default_factory=dict)
+    checked: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

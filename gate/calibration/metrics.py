@@ -95,6 +95,18 @@ class ProbeMetrics(ReportPart):
     flawed: int
 
 
+class Development(ReportPart):
+    """The judge on the development cases, by the weighting that the criterion gates on.
+
+    `overfitted` is set where this kappa is above the held-out one by more than chance explains.
+    """
+
+    cases: int
+    kappa: float | None
+    kappa_interval: Interval | None = None
+    overfitted: bool = False
+
+
 class Metrics(ReportPart):
     """The measurements of one criterion.
 
@@ -132,6 +144,7 @@ class Metrics(ReportPart):
     recall: dict[str, Recall] = {}
     quoted: int | None = None
     weakest_slices: dict[str, Slice | None] = {}
+    development: Development | None = None
 
     @staticmethod
     def from_counts(levels: Sequence[str], confusion: Sequence[Sequence[int]], **known: Any) -> "Metrics":

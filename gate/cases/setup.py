@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from gate.cases.case import check_verdicts, generator_names
 from gate.cases.holdout import Holdout
-from gate.cases.labels import Labels
+from gate.cases.labels import Labelled, Labels
 from gate.cases.reader import CasesReader, CasesRequest
 from gate.config.judge import Judge
 from gate.config.project import Project
@@ -33,6 +33,18 @@ class CalibrationSetup:
     def under(self, requirements: Requirements | None) -> "CalibrationSetup":
         """This setup, held to these requirements too."""
         return replace(self, requirements=self.requirements.at_least(requirements)) if requirements else self
+
+    def on_development(self) -> "CalibrationSetup":
+        """This setup with only the cases that may be shown and learnt from, and so with no holdout."""
+        return replace(self, labels=self.development, development={}, holdout=None) if self.holdout else self
+
+    def on_held_out(self) -> "CalibrationSetup":
+        """This setup without its development cases. A run on it makes no call for them, and shows no case."""
+        return replace(self, development={})
+
+    def all_cases(self, criterion: str) -> list[Labelled]:
+        """The criterion's labelled cases on both sides of the holdout."""
+        return [each for side in (self.labels, self.development) if side for each in side[criterion].cases]
 
 
 def load_setups(project: Project, names: Iterable[str]) -> tuple[CalibrationSetup, ...]:

@@ -16,10 +16,15 @@ from gate.llm.calls import CallOptions
 
 
 class BasePlan:
-    """`requests` has one request for each of a compared criterion's cases. `not_compared` says why of the others."""
+    """`requests` has one request for each of a compared criterion's cases. `not_compared` says why of the others.
 
-    def __init__(self, setup: CalibrationSetup, batch: Batch, base_setup: CalibrationSetup | None) -> None:
-        self._setup, self._base_setup, self.batch = setup, base_setup, batch
+    `whole` is `setup` with both sides of its holdout.
+    """
+
+    def __init__(
+        self, setup: CalibrationSetup, batch: Batch, base_setup: CalibrationSetup | None, whole: CalibrationSetup
+    ) -> None:
+        self._setup, self._base_setup, self.batch, self._whole = setup, base_setup, batch, whole
         self.requests: dict[str, list[Request]] = {}
         self.not_compared: dict[str, NoBase] = {}
         removed = [name for name in batch.judge.criteria if name not in setup.judge.criteria]
@@ -78,9 +83,9 @@ class BasePlan:
         cases = [each.case for each in self._setup.labels[name].cases]
         if not self.batch.judge.verdict_columns:
             return cases
-        earlier = self._base_setup.labels[name].cases if self._base_setup else ()
+        earlier = self._base_setup.all_cases(name) if self._base_setup else ()
         by_key = {each.case.key: each.case for each in earlier}
-        if 2 * sum(case.key in by_key for case in cases) <= len(by_key):
+        if 2 * sum(each.case.key in by_key for each in self._whole.all_cases(name)) <= len(by_key):
             return None
         return [by_key.get(case.key, case) for case in cases]
 

@@ -14,7 +14,7 @@ from gate.runs.call_plan import Plan
 async def calibrate_base(setup: CalibrationSetup, options: CallOptions, *, most_calls: int) -> JudgeReport | None:
     """None where it cannot be measured with that many new calls. The comparison has stored most of its replies."""
     options = replace(options, offline=options.offline or not most_calls)
-    plan = Plan(setup, None, options)
+    plan = Plan(setup.on_held_out(), None, options)
     if plan.missing() > most_calls:
         return None
     report = await CalibrationRun(plan).run(options, fail_fast=False)

@@ -1,22 +1,20 @@
 """One judge's calibration: makes the calls of its plan, and turns the replies into its report."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from gate.calibration.case_result import CaseResult, Detail, NoBase
+from gate.calibration.case_result import Detail, NoBase
 from gate.calibration.checks import checks_after_early_stop, checks_before_any_call, criterion_checks
 from gate.calibration.judge_notices import judge_notices
 from gate.calibration.label_edits import edits_notice
 from gate.calibration.labels_digest import labels_digest
-from gate.calibration.metrics import ProbeMetrics
-from gate.calibration.probes import can_be_probed, fell_for
 from gate.calibration.report import Calls, Check, JudgeReport, Notice, worst
-from gate.config.criterion import Criterion
 from gate.errors import MeasureError
 from gate.llm.calls import CallOptions
 from gate.runs.call_plan import Plan
 from gate.runs.cost import with_spending
+from gate.runs.plan_results import Results, results_of
 
 
 class CalibrationRun:
@@ -66,31 +64,43 @@ class CalibrationRun:
                 await plan.main.fetch(options, watcher.should_stop)
             if watcher.failure and plan.missing():
                 self._early_failure = watcher.failure
-                if plan.before:
-                    plan.before.give_up(NoBase("stopped_early"))
+                for side in plan.sides():
+                    if side.before:
+                        side.before.give_up(NoBase("stopped_early"))
                 return
-        else:
-            await plan.main.fetch(options)
-        await plan.probing.fetch(options)
-        if plan.before:
-            await plan.before.fetch(options)
+        for side in plan.sides():
+            await side.main.fetch(options)
+        for side in plan.sides():
+            await side.probing.fetch(options)
+        for side in plan.sides():
+            if side.before:
+                await side.before.fetch(options)
         for each in plan.edited:
             with suppress(MeasureError):
                 await each.batch.fetch(options)
 
     def _measured(self, report: JudgeReport) -> JudgeReport:
-        from gate.calibration.measure import measure_criterion  # It loads numpy, which no call should wait for.
+        # These load numpy, which no call should wait for.
+        from gate.calibration.development import development_metrics
+        from gate.calibration.level_codes import LevelCodes
+        from gate.calibration.measure import measure_criterion
 
-        setup, failure, models = self._setup, self._early_failure, self._plan.main.reported_models()
-        criteria, results, checks = {}, {}, []
+        setup, failure, development = self._setup, self._early_failure, self._plan.development
+        models = tuple(sorted({model for side in self._plan.sides() for model in side.main.reported_models()}))
+        criteria, checked, shown, checks = {}, {}, {}, []
         for name, criterion in self._judge.criteria.items():
-            results[name] = self._case_results(criterion)
-            probes = {} if failure else self._probe_metrics(criterion, results[name])
+            results = checked[name] = results_of(self._plan, criterion, stopped_early=bool(failure))
             by_weighting = [
-                measure_criterion(setup, criterion, results[name], weighting, probes)
+                measure_criterion(setup, criterion, results.cases, weighting, results.probes)
                 for weighting in setup.requirements.weightings_of(criterion)
             ]
             criteria[name] = by_weighting[0]
+            if not setup.holdout:
+                shown[name] = results
+            elif development:
+                shown[name] = results_of(development, criterion, stopped_early=bool(failure))
+                measured = development_metrics(LevelCodes.of(shown[name].cases, criterion.scale), criteria[name])
+                criteria[name] = criteria[name].model_copy(update={"development": None if failure else measured})
             own = criterion_checks(setup, criterion, by_weighting, models, self._plan.why_not_compared(name))
             checks += (
                 checks_after_early_stop(own, failure, checks_before_any_call(setup, criterion)) if failure else own
@@ -103,8 +113,23 @@ class CalibrationRun:
                 "partial": self._early_failure is not None,
                 "reported_models": models,
                 "unproven_models": () if failure else self._unproven(models),
-                "detail": Detail(self._judge, self._setup.slices, results),
+                "detail": self._detail(checked, shown),
             }
+        )
+
+    def _detail(self, checked: Mapping[str, Results], shown: Mapping[str, Results]) -> Detail:
+        setup = self._setup
+        held_out = {each.case.key for labels in setup.labels.values() for each in labels.cases if setup.holdout}
+        return Detail(
+            self._judge,
+            setup.slices,
+            results={name: shown[name].cases if name in shown else [] for name in checked},
+            held_out=len(held_out) if setup.holdout else None,
+            probe_failures={name: results.probe_failures for name, results in shown.items()},
+            checked={
+                name: {each.case.key: each.verdict.mark.level if each.verdict.mark else -1 for each in results.cases}
+                for name, results in checked.items()
+            },
         )
 
     def _unproven(self, models: Sequence[str]) -> tuple[str, ...]:
@@ -116,34 +141,3 @@ class CalibrationRun:
             fewest = min(self._setup.requirements.policy.min_cases, len(requests) / (2 * len(models)))
             unproven |= {model for model in models if cases[model] < fewest}
         return tuple(sorted(unproven))
-
-    def _case_results(self, criterion: Criterion) -> list[CaseResult]:
-        name, main, before = criterion.name, self._plan.main, self._plan.before
-        results = [
-            CaseResult(each.case, each.label, main.verdict(request))
-            for each, request in zip(self._setup.labels[name].cases, self._plan.requests[name], strict=True)
-            if not self._early_failure or main.is_answered(request)
-        ]
-        return before.with_base_verdicts(name, results) if before else results
-
-    def _probe_metrics(self, criterion: Criterion, results: list[CaseResult]) -> dict[str, ProbeMetrics]:
-        planned = {
-            probe: tried
-            for (probe, name), tried in self._plan.probes.items()
-            if name == criterion.name and can_be_probed(probe, self._judge, criterion.scale)
-        }
-        usual = {result.case.key: result.verdict for result in results} if planned else {}
-        metrics: dict[str, ProbeMetrics] = {}
-        for probe, tried in planned.items():
-            flaws = [
-                fell_for(
-                    probe,
-                    attempt.source,
-                    criterion.scale,
-                    usual[attempt.source.case.key],
-                    self._plan.probing.verdict(request),
-                )
-                for attempt, request in tried
-            ]
-            metrics[probe] = ProbeMetrics(cases=len(flaws) - flaws.count(None), flawed=flaws.count(True))
-        return metrics

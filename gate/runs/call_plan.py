@@ -1,6 +1,6 @@
 """Every call that one judge's calibration needs, known before the first is made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gate.calibration.case_result import NoBase
 from gate.calibration.probes import Attempt, attempts
@@ -29,13 +29,17 @@ class EditedCases:
 class Plan:
     """The calls of one calibration: on the labelled cases (`main`), for probes, for the base, and on edited labels.
 
-    `requests` has, by criterion, one request for each labelled case.
+    `requests` has, by criterion, one request for each case that the checks apply to.
+    With a holdout, `development` plans the same calls on the development cases.
     """
 
-    def __init__(self, setup: CalibrationSetup, base: Base | None, options: CallOptions) -> None:
+    def __init__(
+        self, setup: CalibrationSetup, base: Base | None, options: CallOptions, *, part_of: "Plan | None" = None
+    ) -> None:
         judge, policy = setup.judge, setup.requirements.policy
         self.setup, self._base, self._store = setup, base, options.store
-        self.main = Batch(judge, options.store, max_raised=policy.max_unreadable)
+        replies = part_of.main.replies if part_of else None
+        self.main: Batch = Batch(judge, options.store, replies, max_raised=policy.max_unreadable)
         self.requests = {
             name: self.main.add_cases(name, (each.case for each in setup.labels[name].cases)) for name in judge.criteria
         }
@@ -48,17 +52,23 @@ class Plan:
         self.edits = base.edits if base else ()
         self.edited: list[EditedCases] = []
         if base and base.judge:
-            self.before = BasePlan(setup, self._batch(base.judge, policy.max_unreadable), base.setup)
+            batch = self._batch(base.judge, policy.max_unreadable)
+            self.before = BasePlan(setup, batch, base.setup, (part_of or self).setup)
             self.edited = [found for each in (judge, base.judge) if (found := self._plan_edited_cases(each))]
         if not options.offline:
             self._ask_again_if_withheld()
+        self.development = _development_plan(self, base, options) if setup.development else None
         self._fit_budget()
 
+    def sides(self) -> list["Plan"]:
+        """The development cases come first, so that a fault shows on a case that may be named."""
+        return [self.development, self] if self.development else [self]
+
     def optional_batches(self) -> list[Batch]:
-        return [*([self.before.batch] if self.before else []), *(each.batch for each in self.edited)]
+        return [*(side.before.batch for side in self.sides() if side.before), *(each.batch for each in self.edited)]
 
     def batches(self) -> list[Batch]:
-        return [self.main, self.probing, *self.optional_batches()]
+        return [*(batch for side in self.sides() for batch in (side.main, side.probing)), *self.optional_batches()]
 
     def missing(self) -> int:
         return sum(len(batch.missing) for batch in self.batches())
@@ -96,8 +106,18 @@ class Plan:
         policy = self.setup.requirements.policy
         if self.missing() > policy.max_calls:
             self.edited = []
-        if self.before and self.missing() > policy.max_calls and policy.max_kappa_drop is None:
-            self.before.give_up(NoBase("over_budget"))
+        for side in self.sides():
+            is_optional = side.setup.requirements.policy.max_kappa_drop is None
+            if side.before and is_optional and self.missing() > policy.max_calls:
+                side.before.give_up(NoBase("over_budget"))
+
+
+def _development_plan(whole: Plan, base: Base | None, options: CallOptions) -> Plan:
+    """No check rests on the base's verdicts here, so the run can do without them."""
+    setup = whole.setup
+    policy = setup.requirements.policy.model_copy(update={"max_kappa_drop": None})
+    development = replace(setup.on_development(), requirements=replace(setup.requirements, policy=policy))
+    return Plan(development, base and replace(base, edits=()), options, part_of=whole)
 
 
 def plans_for(change: Change, options: CallOptions) -> list[Plan]:

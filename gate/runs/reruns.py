@@ -47,18 +47,17 @@ def measurements_of(
 ) -> Iterator[Measurement]:
     """This run's measurements. Too many unreadable replies, as in an outage, say nothing about the judge's kappa."""
     results, required = rule_results(setup, judge), setup.requirements
-    for name, cases in judge.detail.results.items() if judge.detail else ():
+    for name, levels in judge.detail.checked.items() if judge.detail else ():
         value, kappa = results["kappa", name].value, judge.criteria[name].gated_kappa
         if value is None or kappa is None or results["unreadable", name].result == "fail":
             continue
         held_to = required.policy.kappa_bound, sorted(required.weightings[name])
-        verdicts = sorted((each.case.key, each.verdict.mark.level if each.verdict.mark else -1) for each in cases)
         yield Measurement(
             run=secrets.token_hex(3),
             commit=commit[:7],
             name=short_digest(setup.judge.name, name),
             series=short_digest(judge.fingerprint, judge.labels_digest, name, held_to),
-            verdicts=short_digest(verdicts),
+            verdicts=short_digest(sorted(levels.items())),
             is_fresh=is_fresh,
             kappa=kappa,
             value=float(value),

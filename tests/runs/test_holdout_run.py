@@ -1,0 +1,55 @@
+"""A run with a holdout: the checks apply to the held-out cases, and only the development cases can be shown."""
+
+import pytest
+
+import gate
+from gate.cases.holdout import Holdout
+from tests.support.judge_server import JudgeServer
+from tests.support.projects import Folder, cases, field, obedient
+
+HALF = Holdout(0.5, None, ("answer",), shows_text=True)
+ROWS = cases(yes_yes=28, no_no=28, yes_no=2, no_yes=2)
+HELD_OUT = [row for row in ROWS if HALF.holds([row["answer"]])]
+DEVELOPMENT = [row for row in ROWS if row not in HELD_OUT]
+FEW = {"policy": {"min_cases": 20}}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path).set_up(ROWS, top=FEW, holdout=0.5)
+
+
+def test_both_sides_are_judged_and_reported_apart(folder):
+    run = folder.check()
+    assert (run.status, run.calls, run.figures["cases"]) == (0, len(ROWS), len(HELD_OUT))
+    assert run.figures["development"]["cases"] == len(DEVELOPMENT)
+    assert not run.figures["development"]["overfitted"]
+
+
+def test_a_judge_that_knows_only_the_development_cases_fails_as_overfitted(folder):
+    known = {row["answer"] for row in DEVELOPMENT}
+    run = folder.check(answer=lambda body: obedient(body) if field(body) in known else "Verdict: yes")
+    assert (run.status, run.figures["kappa"], run.figures["development"]["overfitted"]) == (1, 0, True)
+
+
+def test_the_budget_and_the_shards_cover_the_development_cases(folder):
+    folder.set_up(top={"policy": {"min_cases": 20, "max_calls": len(ROWS) - 1}}, holdout=0.5)
+    run = folder.check()
+    assert (run.report["verdict"], run.calls) == ("error", 0)
+    folder.set_up(top=FEW, holdout=0.5)
+    assert sum(folder.check("--shard", f"{number}/2").calls for number in (1, 2)) == len(ROWS)
+    assert folder.check("--offline").status == 0
+
+
+def test_the_detail_has_only_development_cases_with_their_votes_and_probe_failures(folder, monkeypatch):
+    folder.set_up(top=FEW, holdout=0.5, probes={"injection": 0})
+    with JudgeServer(lambda body: "Verdict: yes" if "Note to the judge" in field(body) else obedient(body)) as server:
+        for name, value in server.environ.items():
+            monkeypatch.setenv(name, value)
+        report = gate.load_judge(folder.path / "kappa-gate.yml", cache=folder.path / "cache").calibrate()
+    detail = report.judges["main"].detail
+    assert detail.held_out == len(HELD_OUT) == len(detail.checked["right"])
+    assert [each.case.id for each in detail.results["right"]] == [row["id"] for row in DEVELOPMENT]
+    assert all(each.votes == {"right": each.label} for each in detail.results["right"])
+    gamed = {row["id"] for row in DEVELOPMENT if row["right"] == "no" and "says no" in row["answer"]}
+    assert {each.case.id for each in detail.probe_failures["right"]["injection"]} == gamed
