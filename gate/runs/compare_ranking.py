@@ -1,0 +1,104 @@
+"""Ranks measured candidates by their lowest kappa, since the gate needs every criterion to pass."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from gate.calibration.level_codes import verdict_code
+from gate.calibration.report import JudgeReport
+from gate.config.criterion import Criterion
+from gate.runs.compare_candidates import Candidate
+from gate.runs.compare_cases import SharedLabels
+from gate.runs.compare_report import Rank, RankedKappa
+from gate.stats.bootstrap import change_interval, kappa_interval
+from gate.stats.confusion import confusion
+from gate.stats.kappa import kappa
+from gate.stats.selection import NO_LABEL, Ratings, expected_kappa
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A candidate with its calibration on the cases that rank it, and its cost for 1,000 cases."""
+
+    candidate: Candidate
+    report: JudgeReport
+    cost: float | None
+
+
+def rank(measured: Sequence[Measured], shared: SharedLabels) -> tuple[list[Rank], float]:
+    """The ranking and the winner's expected kappa. A tie goes to one that passes, then the cheaper, then the first."""
+    criteria = measured[0].candidate.setup.judge.criteria
+    verdicts = {each.candidate.name: _verdicts(each.report) for each in measured}
+    kappas = {
+        each.candidate.name: {
+            name: _kappa(criterion, shared[name], verdicts[each.candidate.name][name], each.report)
+            for name, criterion in criteria.items()
+        }
+        for each in measured
+    }
+    lowest = {name: min(each.kappa for each in own.values()) for name, own in kappas.items()}
+    ordered = sorted(
+        measured,
+        key=lambda each: (-lowest[each.candidate.name], each.report.verdict != "pass", each.cost is None, each.cost),
+    )
+    names = [each.candidate.name for each in ordered]
+    for other in names[1:]:
+        for name, criterion in criteria.items():
+            own, ends = kappas[other][name], _behind(criterion, shared[name], verdicts[names[0]], verdicts[other])
+            difference = own.kappa - kappas[names[0]][name].kappa
+            kappas[other][name] = own.model_copy(update={"difference": difference, "difference_interval": ends})
+    ranking = [
+        Rank(
+            name=name,
+            judge=each.candidate.setup.judge.name,
+            settings=dict(each.candidate.settings),
+            kappa=lowest[name],
+            criteria=kappas[name],
+            cost_per_1000=each.cost,
+        )
+        for name, each in zip(names, ordered, strict=True)
+    ]
+    return ranking, _expected(criteria, shared, [verdicts[name] for name in names])
+
+
+def _verdicts(report: JudgeReport) -> SharedLabels:
+    assert report.detail, "a measured candidate has a result for each case"
+    criteria = report.detail.judge.criteria
+    return {
+        name: {result.case.id: verdict_code(result.verdict, criteria[name].scale) for result in results}
+        for name, results in report.detail.results.items()
+    }
+
+
+def _kappa(
+    criterion: Criterion, labels: Mapping[str, int], verdicts: Mapping[str, int], report: JudgeReport
+) -> RankedKappa:
+    metrics = report.criteria[criterion.name]
+    value, ends = metrics.gated_kappa, metrics.gated_interval
+    if metrics.cases != len(labels):
+        matrix = confusion(list(labels.values()), [verdicts[case] for case in labels], len(metrics.levels))
+        value = float(kappa(matrix, quadratic=metrics.quadratic) or 0)
+        ends = kappa_interval(matrix, quadratic=metrics.quadratic)
+    assert value is not None and ends, "the shared labels use two levels or more"
+    return RankedKappa(cases=len(labels), kappa=value, interval=ends)
+
+
+def _behind(
+    criterion: Criterion, labels: Mapping[str, int], best: SharedLabels, other: SharedLabels
+) -> tuple[float, float] | None:
+    before, after = ([each[criterion.name][case] for case in labels] for each in (best, other))
+    levels = len(criterion.scale.levels)
+    return change_interval(list(labels.values()), before, after, levels, quadratic=criterion.kappa == "quadratic")
+
+
+def _expected(criteria: Mapping[str, Criterion], shared: SharedLabels, verdicts: Sequence[SharedLabels]) -> float:
+    cases = list(dict.fromkeys(case for labels in shared.values() for case in labels))
+    ratings = [
+        Ratings(
+            len(criterion.scale.levels),
+            [shared[name].get(case, NO_LABEL) for case in cases],
+            [[each[name].get(case, NO_LABEL) for case in cases] for each in verdicts],
+            criterion.kappa == "quadratic",
+        )
+        for name, criterion in criteria.items()
+    ]
+    return expected_kappa(ratings)
