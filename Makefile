@@ -1,16 +1,25 @@
-# Every target sets up what it needs in .venv. Python 3.11 or later is the only prerequisite.
+# Every target sets up what it needs in .venv or .live. Python 3.11 or later is the only prerequisite.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --fork-strategy fewest --no-header --no-annotate
+ACTIONS := action.yml $(wildcard */action.yml)
 WORKFLOWS := $(wildcard .github/workflows/*.yml examples/*/.github/workflows/*.yml)
+FRAMEWORKS := autoevals deepeval openevals ragas
+# The Python that runs tests/live/flan_judge.py. Name one that has torch and transformers to skip the install.
+KAPPA_GATE_PYTHON ?= $(CURDIR)/.live/flan/bin/python
+# torch's CPU build, since the usual one for Linux is several GB. uv does not read pip's setting for local wheels.
+TORCH_FLAGS ?= $(if $(PIP_FIND_LINKS),--find-links $(PIP_FIND_LINKS),--torch-backend cpu)
 
-.PHONY: demo test lint actionlint test-live generate pins
+# Some machines set this, and every test process would then compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
-# Exit status 1 is a verdict too: the judge was measured and refused.
+.PHONY: demo test lint actionlint test-live test-frameworks generate pins
+
+# One judge passes and one is blocked, so any exit status but 1 is an error.
 demo: .venv/runtime.stamp
-	$(BIN)/kappa-gate check --config examples/rag/kappa-gate.yml --cache examples/rag/replies --offline || [ $$? -eq 1 ]
-	@printf '\nTo see a judge refused, add --config examples/rag/six-cases.yml. examples/README.md has more.\n'
+	$(BIN)/kappa-gate check --config examples/llmbar/kappa-gate.yml; [ $$? -eq 1 ]
+	@printf '\nOne judge passed and one was blocked, as intended. examples/README.md has more to try.\n'
 
 test: .venv/dev.stamp
 	$(BIN)/pytest --numprocesses auto --dist loadfile $(FLAGS)
@@ -21,17 +30,21 @@ lint: .venv/dev.stamp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/generate.py --check
-	$(BIN)/check-jsonschema --builtin-schema vendor.github-actions action.yml
+	$(BIN)/check-jsonschema --builtin-schema vendor.github-actions $(ACTIONS)
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows $(WORKFLOWS)
-	$(BIN)/zizmor --quiet --offline --strict-collection --config .github/zizmor.yml action.yml $(WORKFLOWS)
+	$(BIN)/zizmor --quiet --offline --strict-collection --config .github/zizmor.yml $(ACTIONS) $(WORKFLOWS)
 
 # Apart from `lint` because pip cannot install it.
 actionlint:
 	actionlint $(WORKFLOWS)
 
-# Needs `ollama` on PATH. Makes 105 calls to a small model on the CPU.
-test-live: .venv/dev.stamp .live/model/model.safetensors
-	$(BIN)/pytest -m live --capture=no tests/live
+# Needs `ollama` on PATH. Makes 105 calls to one small model and 240 to another, on the CPU.
+test-live: .venv/dev.stamp .live/model/model.safetensors $(if $(filter file,$(origin KAPPA_GATE_PYTHON)),.live/flan/stamp)
+	KAPPA_GATE_PYTHON="$(KAPPA_GATE_PYTHON)" $(BIN)/pytest -m live --capture=no tests/live $(FLAGS)
+
+# Each library has an environment of its own, without Kappa Gate, and calls a mock on loopback.
+test-frameworks: .venv/dev.stamp $(FRAMEWORKS:%=.live/frameworks/%/stamp)
+	$(BIN)/pytest -m live --capture=no tests/frameworks $(FLAGS)
 
 generate: .venv/runtime.stamp
 	$(BIN)/python scripts/generate.py
@@ -41,6 +54,9 @@ pins: | $(BIN)/uv
 	$(PIN) $(FLAGS) pyproject.toml --group dev -o requirements/dev.txt
 	$(PIN) pyproject.toml -c requirements/dev.txt --generate-hashes -o requirements/image.txt
 	$(PIN) --group build -c requirements/dev.txt --generate-hashes -o requirements/build.txt
+	for name in $(FRAMEWORKS); do \
+		$(PIN) $(FLAGS) examples/frameworks/$$name/requirements.in -o examples/frameworks/$$name/requirements.txt || exit; \
+	done
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=...")'
@@ -58,3 +74,13 @@ $(BIN)/uv:
 .live/model/model.safetensors: | $(BIN)/uv
 	$(BIN)/uv tool run --from huggingface_hub hf download HuggingFaceTB/SmolLM2-135M-Instruct --local-dir $(@D) \
 		config.json generation_config.json special_tokens_map.json tokenizer.json tokenizer_config.json $(@F)
+
+.live/flan/stamp: tests/live/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) $(TORCH_FLAGS) -r $<
+	@touch $@
+
+.live/frameworks/%/stamp: examples/frameworks/%/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip sync --quiet --python $(@D) $<
+	@touch $@
