@@ -81,7 +81,7 @@ class Batch:
         def receive(call: Call, reply: Reply) -> bool:
             self.replies[call.key] = reply
             del self.missing[call.key]
-            if reply.ending == "raised" and (options.offline or not options.run_code):
+            if reply.ending in ("raised", "no_verdict") and (options.offline or not options.run_code):
                 self.reused[call.key] = reply
             else:
                 self.made.append(reply)

@@ -14,6 +14,7 @@ Ending = Literal[
     "reasoning_only",
     "several_tool_calls",
     "raised",  # By a code judge.
+    "no_verdict",  # A code judge's result that was unreadable when it was stored.
 ]
 
 
@@ -36,4 +37,4 @@ class Reply:
         """Whether the endpoint, and not the model, is the likely reason that there is no verdict."""
         if self.ending == "stop":
             return not self.text.strip()
-        return self.ending in ("content_filter", "context_length", "rejected", "reasoning_only")
+        return self.ending in ("content_filter", "context_length", "rejected", "reasoning_only", "no_verdict")
