@@ -1,0 +1,150 @@
+"""The file that is rewritten: which it is, the judge that a rewrite gives, and saving one."""
+
+import difflib
+import os
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gate.config.judge import Judge
+from gate.config.messages_file import parse_messages
+from gate.config.project import Project
+from gate.config.prompt_file import read_prompt, split_reference
+from gate.config.yaml_data import Location, parse_yaml
+from gate.errors import InputError
+from gate.files import limits
+from gate.files.decoding import decode
+from gate.files.tree import require
+from gate.runs.improve.edited_tree import EditedTree
+from gate.runs.improve.text_files import DataFile, PlainFile, PythonConstant, TextFile, Texts
+from gate.text import listed, quoted
+
+_BYTE_ORDER_MARK = "\ufeff"
+_TEXT_SUFFIXES = (".txt", ".md", ".j2", ".jinja", ".jinja2")
+_DATA_SUFFIXES = (".json", ".yml", ".yaml")
+
+
+@dataclass(frozen=True)
+class Target:
+    """One of a judge's files, with the `content` that it had at the start. `other_judges` use it too."""
+
+    project: Project
+    judge_name: str
+    path: str
+    content: bytes
+    file: TextFile
+    is_rubric: bool
+    other_judges: tuple[str, ...]
+
+    def judge(self, texts: Texts) -> Judge:
+        """The judge with these texts."""
+        tree = EditedTree(self.project.tree, Path(), Path(self.path).resolve(), self._content_with(texts))
+        return replace(self.project, tree=tree).judge(self.judge_name)
+
+    def diff(self, texts: Texts) -> str:
+        old, new = (
+            [line.decode() for line in each.splitlines(keepends=True)]
+            for each in (self.content, self._content_with(texts))
+        )
+        lines = difflib.unified_diff(old, new, self.path, self.path)
+        return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
+
+    def save(self, texts: Texts) -> None:
+        file = Path(self.path).resolve()
+        draft = file.with_name(f".{file.name}.{os.getpid()}")
+        try:
+            if file.read_bytes() != self.content:
+                raise InputError(
+                    f"{self.path} was edited during the run, so the rewrite was not saved over it. "
+                    "Undo the edit and run the command again, which then makes no call.",
+                    code="file_changed",
+                )
+            draft.write_bytes(self._content_with(texts))
+            shutil.copymode(file, draft)
+            draft.replace(file)
+        except OSError as error:
+            draft.unlink(missing_ok=True)
+            raise InputError(
+                f"{self.path}: this file cannot be written: {error.strerror}. The replies are stored."
+            ) from None
+
+    def _content_with(self, texts: Texts) -> bytes:
+        mark = _BYTE_ORDER_MARK if self.content.startswith(_BYTE_ORDER_MARK.encode()) else ""
+        return (mark + self.file.rewritten(texts)).encode()
+
+
+def find_target(project: Project, judge: Judge, criterion: str, named: str | None) -> Target:
+    """`named` is a file or `FILE:CONSTANT`. Without it, the judge's rubric, prompt or messages are rewritten."""
+    entry = project.entry(judge.name)
+    kind, reference = (_code_text if entry.python or entry.command else _chat_text)(project, judge.name, named)
+    path, constant = split_reference(reference)
+    content = require(project.tree, path, limits.PROMPT_FILE_BYTES)
+    text, source = decode(content, path), content.decode().removeprefix(_BYTE_ORDER_MARK)
+    file: TextFile
+    if kind == "rubric":
+        file = DataFile(source, path, _rubric_locations(text, path, criterion))
+    elif kind == "messages":
+        roles = [role for role, _ in parse_messages(text, path)]
+        file = DataFile(source, path, {f"{at + 1}. {role}": (at, "content") for at, role in enumerate(roles)})
+    else:
+        value = read_prompt(project.tree, reference, "--file")
+        file = PythonConstant(source, constant, value) if constant else PlainFile(source)
+    file.rewritten({name: f"{each}." for name, each in file.texts.items()})  # So that a refusal costs no call.
+    others = tuple(
+        name
+        for name in project.config.judges
+        if name != judge.name and any(_same(each, reference) or _same(each, path) for each in project.prompts(name))
+    )
+    return Target(project, judge.name, path, content, file, kind == "rubric", others)
+
+
+def _chat_text(project: Project, name: str, named: str | None) -> tuple[str, str]:
+    entry = project.entry(name)
+    kinds = [kind for kind in ("rubric", "prompt", "messages", "system") if getattr(entry, kind)]
+    references = {kind: project.path(getattr(entry, kind)) for kind in kinds}
+    for kind, reference in references.items():
+        if named is None or _same(named, reference):
+            return kind, reference
+    raise InputError(
+        f"--file: {quoted(named)} is not a text of {quoted(name)}. Name one of {listed(references.values())}.",
+        code="not_its_file",
+    )
+
+
+def _code_text(project: Project, name: str, named: str | None) -> tuple[str, str]:
+    if named is None:
+        raise InputError(
+            f"The judge {quoted(name)} is code, so name the text to rewrite: `--file prompt.md` for a file, "
+            "or `--file judge.py:PROMPT` for a constant.",
+            code="no_file",
+        )
+    path, constant = split_reference(named)
+    if not any(_same(path, each) for each in project.prompts(name)):
+        raise InputError(
+            f"--file: the judge {quoted(name)} does not depend on {path}. Give the path from the current folder. "
+            "If the judge reads that file, add it to `watch`.",
+            code="not_its_file",
+        )
+    if not constant and not path.lower().endswith(_TEXT_SUFFIXES + _DATA_SUFFIXES):
+        raise InputError(
+            f"--file: {path} may be code, and what a model wrote is never run. Name a Python constant, as in "
+            f"`judge.py:PROMPT`, or move the prompt to a file that ends in one of {listed(_TEXT_SUFFIXES)}.",
+            code="not_text",
+        )
+    return "messages" if path.lower().endswith(_DATA_SUFFIXES) else "prompt", named
+
+
+def _same(one: str, other: str) -> bool:
+    (path, constant), (other_path, other_constant) = split_reference(one), split_reference(other)
+    return constant == other_constant and os.path.realpath(path) == os.path.realpath(other_path)
+
+
+def _rubric_locations(text: str, path: str, criterion: str) -> dict[str, Location]:
+    top: Location = ("criteria", criterion)
+    locations = {"question": (*top, "question")}
+    for level, anchor in parse_yaml(text, path)[0]["criteria"][criterion]["levels"].items():
+        if isinstance(anchor, dict):
+            locations |= {f"{level}: {key}": (*top, "levels", level, key) for key in anchor if anchor[key]}
+        else:
+            locations[f"{level}: means"] = (*top, "levels", level)
+    return locations

@@ -1,0 +1,269 @@
+import json
+import re
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from gate.cases.setup import load_setup
+from gate.cli import main
+from gate.config.project import open_local_project
+from tests.support.code_judges import ENVIRON, CodeFolder
+from tests.support.judge_server import Completion, JudgeServer, error, prompt_of
+from tests.support.projects import POINTWISE, RUBRIC, cases, criterion, field, replying, told
+
+ROWS = cases(yes_yes=48, no_no=48)
+PROMPT = "Is this right? End with Verdict: yes or no.\n<answer>\n{{ answer }}\n</answer>\n"
+HINT = "Look closely."
+SETTINGS = {"holdout": 0.62, "policy": {"min_cases": 50}}
+
+
+def judge(body):
+    """It is wrong on a third of the cases, unless its text has the hint."""
+    verdict = told(body)
+    if HINT not in prompt_of(body) and int(field(body).split()[1]) % 3 == 0:
+        verdict = "no" if verdict == "yes" else "yes"
+    return replying(body, verdict)
+
+
+def adding(text):
+    """A writer that puts this before the first text that it is shown."""
+
+    def writer(body):
+        name, present = re.search(r'<current name="(.*?)">\n(.*?)\n</current>', prompt_of(body), re.DOTALL).groups()
+        return f'Here it is.\n<rewrite name="{name}">\n{text(body) if callable(text) else text} {present}\n</rewrite>'
+
+    return writer
+
+
+class Run:
+    def __init__(self, folder, *arguments, writer=None, judge=judge, calls=400):
+        report, writer = folder.path / "report.json", writer or adding(HINT)
+        report.unlink(missing_ok=True)
+        words = ["improve", "--config", folder.path / "kappa-gate.yml", "--cache", folder.path / "cache"]
+        words += ["--json", report, "--writer", "writer-1", "--max-calls", calls, *arguments]
+        with JudgeServer(lambda body: (writer if body["model"] == "writer-1" else judge)(body)) as server:
+            done = CliRunner().invoke(main, list(map(str, words)), env=server.environ | ENVIRON, catch_exceptions=False)
+        self.status, self.out, self.err, self.requests = done.exit_code, done.stdout, done.stderr, server.requests
+        self.to_writer = [prompt_of(body) for body in server.requests if body["model"] == "writer-1"]
+        self.json = report.read_text("utf-8") if report.exists() else "null"
+        self.result = json.loads(self.json)
+
+    @property
+    def outcomes(self):
+        return [each["outcome"] for each in self.result["rounds"]]
+
+
+@pytest.fixture
+def project(folder, monkeypatch):
+    monkeypatch.chdir(folder.path)
+    return folder.write("prompt.md", PROMPT).set_up(ROWS, **SETTINGS)
+
+
+def text_of(folder, name="prompt.md"):
+    return (folder.path / name).read_bytes().decode()
+
+
+def test_a_prompt_is_improved_without_showing_a_held_out_case(project, snapshot):
+    run = Run(project, "--verbose")
+    assert (run.status, run.result["verdict"], run.result["holdout"]["after"]) == (0, "gain", 1)
+    assert run.result["holdout"]["change_interval"][0] > 0
+    assert text_of(project) == PROMPT
+    assert run.result["calls"] == {"made": len(run.requests), "reused": 0}
+
+    setup = load_setup(open_local_project(project.path / "kappa-gate.yml"), "main")
+    held_out, development = ([each.case for each in part["right"].cases] for part in (setup.labels, setup.development))
+    shown = "\n".join([*run.to_writer, run.out, run.err, run.json])
+    assert not [case for case in held_out if case.row["answer"] in shown or f"`{case.id}`" in shown]
+    assert any(case.row["answer"] in shown for case in development)
+    last_to_writer = max(at for at, body in enumerate(run.requests) if body["model"] == "writer-1")
+    asked_before = "\n".join(map(prompt_of, run.requests[:last_to_writer]))
+    assert not [case for case in held_out if case.row["answer"] in asked_before]
+
+    applied = Run(project, "--apply")
+    assert (applied.status, applied.requests, text_of(project)) == (0, [], f"{HINT} {PROMPT}")
+    assert (applied.err + applied.out).replace(f"{project.path}/", "") == snapshot
+    assert run.to_writer == snapshot(name="request")
+    check = project.check(answer=judge)
+    assert (check.status, check.calls, check.figures["kappa"]) == (0, 0, 1)
+
+
+def test_a_rubric_keeps_its_comments_and_other_criteria(project):
+    other = json.dumps(criterion("Is it kind?"))
+    rubric = (
+        "# Ours.\r\ncriteria:\r\n  right:\r\n    question: Is it right?  # Short.\r\n    levels:\r\n"
+        f"      no: {{means: Wrong., example: Such.}}\r\n      yes: Right.\r\n  kind: {other}\r\n"
+    )
+    project.set_up([row | {"kind": row["right"]} for row in ROWS], RUBRIC, **SETTINGS)
+    (project.path / "rubric.yml").write_bytes(rubric.encode())
+    assert "--criterion" in Run(project).err
+    run = Run(project, "--criterion", "right", "--apply", writer=adding(f"{HINT} Note: #1"))
+    assert run.status == 0
+    assert text_of(project, "rubric.yml") == rubric.replace("Is it right?", f'"{HINT} Note: #1 Is it right?"')
+
+
+def test_a_constant_of_a_code_judge_is_rewritten_as_data_in_a_copy(tmp_path, monkeypatch):
+    code = (
+        'PROMPT = "Is {answer} right?"  # Ours.\n\n'
+        "def grade(answer):\n"
+        "    words = answer.split()\n"
+        f"    return words[3] if {HINT!r} in PROMPT.format(answer=answer) or int(words[1]) % 3 else 'no'\n"
+    ).replace(repr(HINT), "'closely'")
+    folder = CodeFolder(tmp_path).write("judge.py", code).configure(ROWS, holdout=0.62).commit()
+    monkeypatch.chdir(folder.path)
+    hostile = f'{HINT}\n"""; open("ran", "w"); """ \\'
+    arguments = ("--file", "judge.py:PROMPT")
+    assert Run(folder, *arguments, writer=adding(hostile)).status == 0
+    assert text_of(folder, "judge.py") == code
+
+    assert Run(folder, *arguments, "--apply").result["calls"]["made"] == 0
+    first, rest = text_of(folder, "judge.py").split("  # Ours.")
+    exec(first, names := {})
+    assert (names["PROMPT"], rest) == (f"{hostile} Is {{answer}} right?", code.split("  # Ours.")[1])
+    assert not (folder.path / "ran").exists()
+    monkeypatch.setenv("KAPPA_GATE_PYTHON", sys.executable)
+    assert folder.check().judge["calls"]["made"] == 0
+
+    for wrong, words in (((), "--file judge.py:PROMPT"), (("--file", "judge.py"), "never run")):
+        assert words in Run(folder, *wrong).err
+    assert "does not depend" in Run(folder, "--file", "cases.jsonl").err
+
+
+def test_the_budget_is_hard_and_keeps_the_test_back(project):
+    refused = Run(project, calls=1)
+    fewest = int(re.search(r"needs (\d+)", refused.err)[1])
+    assert (refused.status, refused.requests, Run(project, calls=fewest - 1).status) == (2, [], 2)
+
+    def partly(body):
+        return judge(body) if int(field(body).split()[1]) % 9 else replying(body, "no")
+
+    run = Run(project, calls=fewest, judge=partly)
+    assert (len(run.requests), run.result["stopped_by"], run.result["verdict"]) == (fewest, "max_calls", "gain")
+
+
+def test_a_run_that_is_cut_short_resumes_with_no_call_twice(project):
+    replies = iter([adding("Think.")])
+    first = Run(project, writer=lambda body: next(replies, lambda _: error(402, "No credit."))(body))
+    assert (first.status, first.result) == (3, None)
+    second = Run(project)
+    assert (second.status, second.outcomes) == (0, ["not_better", "best"])
+    assert [body for body in second.requests if body in first.requests] == [first.requests[-1]]
+    assert second.result["calls"]["reused"] == len([body for body in first.requests if body not in second.requests])
+
+
+@pytest.mark.parametrize("reply", [error(404, "No such model."), Completion("<rewrite", "length"), ""])
+def test_a_failing_writer_ends_the_run_and_changes_nothing(project, reply):
+    run = Run(project, "--apply", writer=lambda _: reply)
+    assert (run.status, run.out, text_of(project)) == (3, "", PROMPT)
+    assert "The writer `writer-1` failed" in run.err
+    assert "judge's" not in run.err
+    again = Run(project, "--max-rounds", 1, writer=lambda _: "No idea.")
+    assert (again.status, again.outcomes, len(again.requests)) == (1, ["no_rewrite"], 1)
+
+
+def test_rewrites_that_break_a_rule_cost_no_call_to_the_judge(project):
+    def copied(body):
+        return f"{HINT} For example: " + re.search(r'"answer": "(.*?)"', prompt_of(body))[1].upper()
+
+    def whole(text):
+        return lambda _: f'<rewrite name="prompt">{text}</rewrite>'
+
+    writers = [
+        (adding(copied), "copies_case"),
+        (adding(f"{HINT} as the report of the committee on standards of evidence has it"), "copies_case"),
+        (adding(HINT + " {{ right }}"), "placeholders"),
+        (whole(f"{HINT} Verdict: yes or no?"), "placeholders"),
+        (whole(HINT + " Say yes or no. {{ answer }}"), "reply_form"),
+        (adding(f"{HINT}\x1b[2J"), "invalid"),
+        (whole(PROMPT), "repeated"),
+        (lambda body: adding(HINT)(body) + adding("Or so.")(body), "no_rewrite"),
+    ]
+    tail = " See the report of the committee on standards of evidence, page 9."
+    project.set_up([row | {"answer": row["answer"] + tail} for row in ROWS], **SETTINGS | {"holdout": 0.6})
+    waiting = iter(writers)
+    run = Run(project, "--apply", "--max-rounds", len(writers), writer=lambda body: next(waiting)[0](body))
+    assert run.outcomes == [outcome for _, outcome in writers]
+    assert (run.status, run.result["holdout"], text_of(project)) == (1, None, PROMPT)
+    assert len(run.requests) == run.result["development"]["cases"] + len(writers)
+
+
+def test_a_gain_on_the_development_cases_alone_is_not_applied(project):
+    setup = load_setup(open_local_project(project.path / "kappa-gate.yml"), "main")
+    known = {each.case.row["answer"] for each in setup.development["right"].cases}
+
+    def overfitted(body):
+        return judge(body if field(body) in known else json.loads(json.dumps(body).replace(HINT, "")))
+
+    run = Run(project, "--apply", judge=overfitted)
+    assert (run.status, run.result["development"]["after"], run.result["holdout"]["change"]) == (1, 1, 0)
+    assert (run.result["applied"], text_of(project)) == (False, PROMPT)
+
+
+def test_a_gain_that_breaks_another_check_is_not_one(project):
+    def mumbling(body):
+        return "Hm." if HINT in prompt_of(body) and int(field(body).split()[1]) % 12 == 0 else judge(body)
+
+    run = Run(project, "--apply", "--max-rounds", 1, judge=mumbling)
+    assert run.result["holdout"]["change_interval"][0] > 0
+    assert (run.status, run.result["broken_checks"]) == (1, [{"name": "unreadable", "criterion": "right"}])
+
+
+def test_a_failure_on_the_holdout_quotes_no_case(project):
+    def failing(body):
+        return error(402, f"No credit for {field(body)}") if seen and HINT not in prompt_of(body) else judge(body)
+
+    seen = []
+    run = Run(project, judge=failing, writer=lambda body: seen.append(body) or adding(HINT)(body))
+    assert (run.status, "held-out cases (no_credit)" in run.err, "Answer" in run.err) == (3, True, False)
+
+
+def test_the_writer_may_have_its_own_endpoint_and_rewrite_the_system_text(project, monkeypatch):
+    project.write("system.md", "You judge.\n").set_up(system="system.md", **SETTINGS)
+    arguments = ("--writer-endpoint", "big", "--file", "system.md", "--apply")
+    unset = Run(project, *arguments)
+    assert (unset.status, unset.requests, "BIG_BASE_URL" in unset.err) == (3, [], True)
+    with JudgeServer(adding(HINT), endpoint="big") as server:
+        for name, value in server.environ.items():
+            monkeypatch.setenv(name, value)
+        run = Run(project, *arguments)
+    assert (run.status, run.to_writer, len(server.requests)) == (0, [], 1)
+    assert (text_of(project, "system.md"), text_of(project)) == (f"{HINT} You judge.\n", PROMPT)
+
+
+def test_a_file_edited_during_the_run_is_not_overwritten(project):
+    run = Run(project, "--apply", writer=lambda body: project.write("prompt.md", "Mine.") and adding(HINT)(body))
+    assert (run.status, text_of(project)) == (2, "Mine.")
+
+
+RECORDED = {"verdicts": {"right": "said"}, "reply": {"right": {"levels": ["no", "yes"]}}}
+LONG = [row | {"answer": f"{row['answer']} It goes on for long enough to be known."} for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("rows", "kind", "holdout", "prompt", "words"),
+    [
+        (ROWS, POINTWISE, None, PROMPT, "holdout: 0.5"),
+        (ROWS[20:80], POINTWISE, 0.5, PROMPT, "held-out cases, and"),
+        (ROWS, POINTWISE, 0.9, PROMPT, "development cases, and"),
+        (cases(yes_yes=140, no_no=2), POINTWISE, 0.5, PROMPT, "same label"),
+        (ROWS, RECORDED, 0.5, PROMPT, "recorded"),
+        (LONG, POINTWISE, 0.6, PROMPT + "\n".join(row["answer"] for row in LONG[:9]), "contains held-out"),
+    ],
+    ids=range(6),
+)
+def test_what_cannot_be_proven_is_refused_before_any_call(project, rows, kind, holdout, prompt, words):
+    run = Run(project.write("prompt.md", prompt).set_up(rows, kind, **({"holdout": holdout} if holdout else {})))
+    assert (run.status, run.requests) == (2, [])
+    assert words in run.err
+
+
+def test_a_dry_run_makes_no_call(project, snapshot):
+    run = Run(project.set_up(prices={"input": 100, "output": 100}, **SETTINGS), "--dry-run")
+    assert (run.status, run.requests) == (0, [])
+    assert run.out.replace(f"{project.path}/", "") == snapshot
+
+
+def test_without_the_extra_it_says_how_to_install_it(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gepa", None)
+    run = Run(project)
+    assert (run.status, "[improve]" in run.err) == (2, True)
