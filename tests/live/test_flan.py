@@ -31,7 +31,8 @@ judges:
 @pytest.fixture
 def cases():
     if not NQ301.exists():
-        pytest.skip(f"this needs the NQ301 judgments from github.com/ehsk/OpenQA-eval at {NQ301}")
+        columns = "id, question, gold, answer and correct (yes or no)"
+        pytest.skip(f"this needs the NQ301 judgments from github.com/ehsk/OpenQA-eval at {NQ301}, with {columns}")
     with NQ301.open(encoding="utf-8", newline="") as file:
         return random.Random(0).sample(list(csv.DictReader(file)), 240)
 

@@ -1,0 +1,9 @@
+from autoevals import Factuality
+from openai import AsyncOpenAI
+
+scorer = Factuality(model="gpt-4.1", client=AsyncOpenAI())
+
+
+async def grade(turns, chunks, answer):
+    expected = "\n".join(each["text"] for each in chunks)
+    return await scorer.eval_async(input=turns[-1]["content"], output=answer, expected=expected)

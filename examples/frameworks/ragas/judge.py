@@ -1,0 +1,10 @@
+from openai import AsyncOpenAI
+from ragas.llms import llm_factory
+from ragas.metrics.collections import Faithfulness
+
+metric = Faithfulness(llm=llm_factory("gpt-4.1", client=AsyncOpenAI()))
+
+
+async def grade(turns, chunks, answer):
+    result = await metric.ascore(turns[-1]["content"], answer, [each["text"] for each in chunks])
+    return result.value
