@@ -146,9 +146,11 @@ def _who_passes(report: ComparisonReport) -> Iterator[str]:
     elif len(passing) == 1:
         yield f"Only {quoted(passing[0].name)} passes every check."
     elif report.cheapest_passing:
-        cost = next(dollars(each.cost_per_1000) for each in passing if each.name == report.cheapest_passing)
-        but = f" The cost of {listed(unknown, 4)} is unknown." if unknown else ""
-        yield f"Cheapest that passes: {quoted(report.cheapest_passing)}, at {cost} per 1,000 cases.{but}"
+        cheapest = next(each for each in passing if each.name == report.cheapest_passing)
+        text = f"Cheapest that passes: {quoted(cheapest.name)}, at {dollars(cheapest.cost_per_1000)} per 1,000 cases."
+        if cheapest.weakest.interval[0] < (min_kappa(report, cheapest) or 0):
+            text += " Its interval reaches below the limit."
+        yield text + (f" The cost of {listed(unknown, 4)} is unknown." if unknown else "")
     else:
         called = any(report.candidates[each.name].reported_models for each in passing)
         advice = " Give each model's price with --price." if called else ""

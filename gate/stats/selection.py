@@ -42,7 +42,8 @@ def expected_kappa(criteria: Sequence[Ratings]) -> float:
     order = np.lexsort(np.vstack(tables))  # So that the order of the cases makes no difference.
     cases = len(order)
     draws = max(_CASES_IN_ALL_DRAWS // cases, _FEWEST_DRAWS)
-    drawn = np.random.default_rng(_SEED).multinomial(cases, np.full(cases, 1 / cases), draws)
+    picks = np.random.default_rng(_SEED).integers(cases, size=(draws, cases))
+    drawn = np.bincount((picks + cases * np.arange(draws)[:, None]).ravel(), minlength=picks.size).reshape(picks.shape)
     weights = np.vstack([np.ones(cases), drawn, drawn == 0])
     kappas = np.array([_kappas(each, table[:, order], weights) for each, table in zip(criteria, tables, strict=True)])
     measured, in_bag, out_of_bag = np.split(kappas, [1, 1 + draws], axis=2)
@@ -54,14 +55,13 @@ def expected_kappa(criteria: Sequence[Ratings]) -> float:
 
 def _kappas(ratings: Ratings, table: NDArray[np.int64], weights: _Floats) -> _Floats:
     """Each judge's kappa under each row of case weights. NaN where the weighted labels use under two levels."""
-    labelled = table[0] != NO_LABEL
-    (human, *judges), weights = table[:, labelled], weights[:, labelled]
+    human, judges, levels = table[0], table[1:], np.arange(ratings.levels)
     costs = np.array(disagreement_weights(ratings.levels, quadratic=ratings.quadratic), dtype=np.float64)
-    label_counts = weights @ np.eye(ratings.levels)[human]
-    defined = np.count_nonzero(label_counts, axis=1) > 1
-    total, chance_costs = np.where(defined, label_counts.sum(axis=1), np.nan), label_counts @ costs
-    kappas = []
-    for verdicts in judges:
-        by_chance = (weights @ np.eye(ratings.levels + 1)[verdicts] * chance_costs).sum(axis=1) / total
-        kappas.append(1 - weights @ costs[human, verdicts] / by_chance)
-    return np.array(kappas)
+    weights = weights * (human != NO_LABEL)
+    label_counts = (human == levels[:, None]) @ weights.T
+    total = np.where(np.count_nonzero(label_counts, axis=0) > 1, label_counts.sum(axis=0), np.nan)
+    # What each case's verdict would cost against each label, and so against a label drawn at random.
+    against_level = (costs[:, judges].reshape(-1, len(human)) @ weights.T).reshape(len(levels), len(judges), -1)
+    by_chance = (against_level * label_counts[:, None]).sum(axis=0) / total
+    kappas: _Floats = 1 - costs[human, judges] @ weights.T / by_chance
+    return kappas

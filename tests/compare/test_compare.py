@@ -1,0 +1,226 @@
+"""`kappa-gate compare`, through the command."""
+
+import json
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+from tests.support.browser import browser, page  # noqa: F401
+from tests.support.judge_server import error, prompt_of
+from tests.support.projects import POINTWISE, PROMPT, RUBRIC, Folder, cases, criterion, field, replying, told
+
+LLMBAR = Path(__file__).parents[2] / "examples/llmbar"
+ROWS = cases(yes_yes=16, no_no=16)
+TOP = {"policy": {"min_cases": 30}}
+MODELS = ("--model", "small", "--model", "large")
+PRICES = ("--price", "small=1,2", "--price", "large=10,20")
+MARKUP = "<img src=x>"
+RECORDED = {"cases": "cases.jsonl", "verdicts": {"right": "one"}, "reply": {"right": {"levels": ["no", "yes"]}}}
+
+
+class Models:
+    """`large` is always right. `small` gets every eighth case wrong, and `poor` every third. `gone` does not exist."""
+
+    def __init__(self):
+        self.asked = []
+
+    def __call__(self, body):
+        self.asked.append(body)
+        if body["model"] == "gone":
+            return error(404, "The model does not exist.", code="model_not_found")
+        every = {"small": 8, "poor": 3}.get(body["model"])
+        wrong = every and int(field(body).split()[1]) % every == 0
+        return replying(body, {"yes": "no", "no": "yes"}[told(body)] if wrong else told(body))
+
+    def cases_of(self, model):
+        return {field(body) for body in self.asked if body["model"] == model}
+
+
+def compare(folder, *arguments, answer=None):
+    path = folder.path / "comparison.json"
+    path.unlink(missing_ok=True)
+    run = folder.run("compare", "--json", path, *arguments, answer=answer or Models())
+    run.report = json.loads(path.read_text("utf-8")) if path.exists() else None
+    return run
+
+
+def costs(run):
+    return {each["name"]: each["cost_per_1000"] for each in run.report["ranking"]}
+
+
+def two_recorded(folder, rows=ROWS, first=None, **second):
+    rows = [{"one": row["right"], "two": "yes", "other": "no", **row} for row in rows]
+    judges = {"one": RECORDED | (first or {}), "two": RECORDED | {"verdicts": {"right": "two"}} | second}
+    folder.write("cases.jsonl", rows).write("copy.jsonl", rows)
+    return folder.write("kappa-gate.yml", {"version": 1, "judges": judges, **TOP})
+
+
+def test_recorded_judges_have_the_figures_of_check(folder, snapshot):
+    config = ("--config", LLMBAR / "candidates.yml")
+    run, checked = compare(folder, *config), folder.check(*config)
+    assert (run.status, run.report["best"], run.report["cheapest_passing"]) == (0, "metrics-reference", None)
+    assert run.report["candidates"] == checked.report["judges"]
+    assert 0.644 < run.report["expected_kappa"] < run.report["ranking"][0]["kappa"]
+    assert run.out == snapshot
+
+
+def test_no_call_is_made_twice_and_stored_replies_keep_their_cost(folder, snapshot):
+    models = Models()
+    run = compare(folder.set_up(ROWS, top=TOP), *MODELS, "--model", "poor", *PRICES, answer=models)
+    assert list(Counter(map(json.dumps, models.asked)).values()) == [1] * 96
+    assert (run.status, run.report["best"], run.report["cheapest_passing"]) == (0, "large", "small")
+    sent = [len(str(body["messages"])) // 4 for body in models.asked if body["model"] == "small"]
+    assert costs(run)["small"] == pytest.approx((sum(sent) / 32 * 1 + 3.5 * 2) / 1000)
+    assert run.out == snapshot
+
+    again = compare(folder, *MODELS, "--model", "poor", *PRICES, "--offline")
+    assert (again.calls, again.report["ranking"]) == (0, run.report["ranking"])
+    checked = folder.set_up(top=TOP, model="large").check()
+    assert (checked.status, checked.calls) == (0, 0)
+
+
+def test_the_configs_prices_are_only_for_its_own_model(folder):
+    run = compare(folder.set_up(ROWS, top=TOP, model="large", prices={"input": 10, "output": 20}), *MODELS)
+    assert costs(run)["large"] > 0
+    assert (costs(run)["small"], run.report["candidates"]["small"]["cost"]) == (None, None)
+
+
+def test_only_the_winner_sees_the_held_out_cases(folder, snapshot):
+    folder.set_up(cases(yes_yes=36, no_no=36), top=TOP, holdout=0.5)
+    price, models = compare(folder, *MODELS, *PRICES, "--dry-run"), Models()
+    run = compare(folder, *MODELS, *PRICES, "--html", folder.path / "page.html", answer=models)
+    held_out = models.cases_of("large") - models.cases_of("small")
+    assert len(held_out) == run.report["held_out"]["criteria"]["right"]["cases"] == 72 - len(models.cases_of("small"))
+    assert run.report["candidates"]["large"]["criteria"]["right"]["cases"] == 72 - len(held_out)
+    assert (price.calls, run.calls) == (0, 144 - len(held_out))
+    assert f"up to {run.calls} calls" in price.out
+    assert (run.report["candidates"]["small"]["verdict"], run.report["cheapest_passing"]) == ("pass", "large")
+    assert not re.search(
+        r"Answer \d|\bc\d+\b", run.out + json.dumps(run.report) + (folder.path / "page.html").read_text()
+    )
+    assert price.out + run.out == snapshot
+    assert folder.set_up(top=TOP, holdout=0.5, model="large").check().calls == 0
+
+    def overfitted(body):
+        return replying(body, "no") if field(body) in held_out else models(body)
+
+    failed = compare(folder, *MODELS, *PRICES, "--fresh", answer=overfitted)
+    assert (failed.status, failed.report["best"], failed.report["cheapest_passing"]) == (1, "large", None)
+
+
+def test_a_candidates_error_keeps_the_others_results(folder):
+    judge = {**POINTWISE, "cases": "cases.jsonl", "generator": "human"}
+    judges = {name: judge | {"model": name} for name in ("gone", "large", "small")}
+    judges["large"]["endpoint"] = "not-set-up"
+    run = compare(folder.set_up(ROWS, top={**TOP, "judges": judges}))
+    verdicts = {name: each["verdict"] for name, each in run.report["candidates"].items()}
+    assert verdicts == {"small": "pass", "gone": "error", "large": "error"}
+    assert (run.status, run.report["best"], list(costs(run))) == (3, "small", ["small"])
+
+    nobody = compare(folder, "--judge", "gone", "--judge", "large", "--html", folder.path / "page.html")
+    assert (nobody.status, nobody.report["best"], nobody.report["expected_kappa"]) == (3, None, None)
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings", "limit"), [(ROWS, {}, 63), (cases(yes_yes=36, no_no=36), {"holdout": 0.5}, 90)]
+)
+def test_the_variants_of_a_judge_share_its_max_calls(folder, rows, settings, limit):
+    run = compare(folder.set_up(rows, policy={"max_calls": limit}, **settings), *MODELS)
+    assert (run.status, run.calls) == (3, 0)
+    assert "max_calls" in run.err
+
+
+def test_an_example_in_one_prompt_ranks_no_candidate(folder, monkeypatch):
+    rows = [row | {"answer": row["answer"] + " It is long enough to be told from a coincidence."} for row in ROWS]
+    folder.set_up(rows, top=TOP).write("example.md", f"For example: {rows[0]['answer']}\n{PROMPT}")
+    monkeypatch.chdir(folder.path.parent)
+    prompts, models = [f"{folder.path.name}/{name}" for name in ("prompt.md", "example.md")], Models()
+    run = compare(folder, "--prompt", prompts[0], "--prompt", prompts[1], answer=models)
+    assert sum("For example" in prompt_of(body) for body in models.asked) == 31
+    ranked = [(each["settings"], each["criteria"]["right"]["cases"]) for each in run.report["ranking"]]
+    assert ranked == [({}, 31), ({"prompt": "example.md"}, 31)]
+    assert run.report["candidates"][prompts[0]]["criteria"]["right"]["cases"] == 32
+
+
+def test_a_rubric_pays_for_each_criterion(folder):
+    folder.set_up([row | {"also": row["right"]} for row in ROWS], RUBRIC, TOP)
+    folder.write("rubric.yml", {"criteria": {"right": criterion(), "also": criterion("Is it also so?")}})
+    run = compare(folder, *MODELS, *PRICES)
+    assert costs(run)["large"] == pytest.approx(run.report["candidates"]["large"]["cost"] / 32 * 1000)
+
+
+def test_the_lowest_criterion_ranks_a_code_judge_against_a_recorded_one(folder, monkeypatch):
+    monkeypatch.setenv("KAPPA_GATE_PYTHON", sys.executable)
+    flip = {"yes": "no", "no": "yes"}
+    rows = [
+        row | {"also": row["right"], "one": flip[row["right"]] if index % 8 == 0 else row["right"]}
+        for index, row in enumerate(ROWS)
+    ]
+    code = "def grade(answer):\n    _, n, _, says, _ = answer.split()\n"
+    folder.write("judge.py", code + "    return {'right': says, 'also': 'no' if int(n) < 6 else says}\n")
+    reply = {name: {"levels": ["no", "yes"]} for name in ("right", "also")}
+    fields = {name: scale | {"field": name} for name, scale in reply.items()}
+    judges = {
+        "code": {"python": "judge.py:grade", "show": ["answer"], "cases": "cases.jsonl", "reply": fields},
+        "recorded": RECORDED | {"verdicts": {"right": "one", "also": "one"}, "reply": reply},
+    }
+    best, other = compare(folder.set_up(rows, top={**TOP, "judges": judges})).report["ranking"]
+    reference = cohen_kappa_score([row["right"] for row in rows], [row["one"] for row in rows])
+    assert (best["name"], best["kappa"], other["kappa"]) == ("recorded", pytest.approx(reference), 0.625)
+    assert [each["difference"] for each in other["criteria"].values()] == [0.25, -0.125]
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments", "cause"),
+    [
+        ({"cases": "copy.jsonl"}, (), "same cases"),
+        ({"labels": {"right": "other"}}, (), "different labels"),
+        ({"reply": {"right": {"levels": ["no", "partly", "yes"]}}}, (), "differently"),
+        ({"verdicts": {"other": "two"}, "reply": {"other": {"levels": ["no", "yes"]}}}, (), "only one of them"),
+        ({"holdout": 0.5}, (), "hold out"),
+        ({"holdout": 0.5, "first": {"holdout": 0.2}}, (), "hold out"),
+        ({"holdout": 0.5, "first": {"holdout": 0.5}}, (), "development cases"),
+        ({"holdout": 0.1, "first": {"holdout": 0.1}, "rows": cases(yes_yes=30, no_no=30)}, (), "held-out cases"),
+        ({"rows": ROWS[:29]}, (), "fewer than 30"),
+        ({"rows": cases(yes_yes=36, no_no=4)}, (), "same label"),
+        ({}, ("--judge", "one", "--judge", "one"), "only candidate"),
+        ({}, MODELS, "--judge"),
+        ({}, ("--judge", "one", *MODELS), "no effect"),
+        ({}, ("--price", "one=1,2"), "no candidate"),
+        *(({}, ("--price", text), "input and output") for text in ("1,2", "m=1", "m=0,15,0,6", "m=-1,2", "m=nan,2")),
+    ],
+)
+def test_refusals(folder, settings, arguments, cause):
+    run = compare(two_recorded(folder, **settings), *arguments)
+    assert (run.status, run.report) == (2, None)
+    assert cause in run.err
+
+
+def test_an_output_may_not_overwrite_a_candidates_prompt(folder):
+    prompts = [folder.set_up(ROWS).write("new.md", "So? " + PROMPT).path / name for name in ("prompt.md", "new.md")]
+    run = compare(folder, "--prompt", prompts[0], "--prompt", prompts[1], "--html", prompts[1])
+    assert (run.status, run.calls) == (2, 0)
+
+
+@pytest.fixture(scope="module")
+def written_page(tmp_path_factory):
+    """It must come before `browser`, whose event loop would stop the command."""
+    folder = Folder(tmp_path_factory.mktemp("page")).set_up(ROWS, top=TOP)
+    compare(folder, *MODELS, "--model", MARKUP, "--model", "poor", *PRICES, "--html", folder.path / "page.html")
+    return folder.path / "page.html"
+
+
+def test_the_page_plots_kappa_against_cost(written_page, page):  # noqa: F811
+    page.goto(written_page.as_uri())
+    assert page.locator("script, img").count() == 0
+    points = {each.locator("title").text_content(): each for each in page.locator(".candidate").all()}
+    at = {name: each.locator("circle").bounding_box() for name, each in points.items()}
+    assert at["small"]["x"] < at["large"]["x"] < at[MARKUP]["x"] < at["poor"]["x"]
+    assert at["large"]["y"] == at[MARKUP]["y"] < at["small"]["y"] < at["poor"]["y"]
+    upper, lower = (points[name].locator("text").bounding_box() for name in ("large", MARKUP))
+    assert upper["y"] + upper["height"] <= lower["y"]
+    assert page.locator(".passes").count() == 3
