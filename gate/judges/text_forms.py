@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import filterfalse
 
 from gate.config.criterion import Criterion
 from gate.config.scale import Mark
 from gate.judges.echo import Candidate, last_verdict
 from gate.judges.json_values import is_json_structure
-from gate.judges.values import Value, conflicts, is_negated, read_leading_value, read_matched_value, read_value
+from gate.judges.values import Value, clauses, conflicts, is_negated, read_leading_value, read_matched_value, read_value
 
 _PATTERN_SECONDS = 1
 _MOST_MATCHES = 200
@@ -65,9 +66,9 @@ def _unmarked(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
         return last_verdict(text, [Candidate(len(text) - len(lines[-1]), len(text), last, bare=True)], case)
     if not isinstance(first, Mark):
         return "off_scale" if first == "no_verdict" and text.isalpha() else first
-    # `A: ...` is no verdict when `B: ...` follows, and nor is `No, ...` before `Final answer: yes`.
-    others = [read_leading_value(line, criterion)[0] for line in lines[1:] if not _LIST_ITEM.match(line)]
-    others.append(read_value(lines[-1].rpartition(": ")[2], criterion))
+    # `A: ...` is no verdict when `B: ...` follows, and nor is `No, ...` before `Actually, yes.`
+    rest = [lines[0][read_leading_value(text, criterion)[1] :], *filterfalse(_LIST_ITEM.match, lines[1:])]
+    others = (read_value(clause, criterion) for line in rest for clause in clauses(line))
     return "ambiguous" if any(isinstance(each, Mark) and conflicts(first, each) for each in others) else first
 
 
@@ -90,10 +91,7 @@ def _other_reading(text: str, found: Sequence[Candidate], criterion: Criterion) 
         # The pattern matches a draft's `Score: 2`, and misses the final `Score: **4**`.
         plain = _candidates(text.replace("*", ""), criterion)
         return plain[-1].value if plain else "no_verdict"
-    # `Score: 4`, then `Confidence score: 5`.
-    marker = criterion.reading.after
-    exact = [each.value for each in found if marker and text.startswith(marker, each.start)]
-    return exact[-1] if exact else "no_verdict"
+    return "no_verdict"
 
 
 def _candidates(text: str, criterion: Criterion) -> list[Candidate]:

@@ -66,6 +66,11 @@ def read_leading_value(text: str, criterion: Criterion) -> tuple[Value, int]:
     return "no_verdict", start + len(line)
 
 
+def clauses(line: str) -> list[str]:
+    """The parts of a line between its punctuation, without a leading `or` or `maybe`."""
+    return [_HEDGE.sub("", clause) for clause in _CLAUSE_END.split(line)]
+
+
 def read_matched_value(text: str, start: int, end: int, criterion: Criterion) -> Value:
     """The value that a pattern caught in the text, unless what is beside it makes it another."""
     caught = text[start:end]

@@ -45,6 +45,8 @@ def table(*groups):
             "Yes? I cannot tell.": "no_verdict",
             "Yes, at first sight.\nNo": "ambiguous",
             "No, wait.\nFinal answer: yes": "ambiguous",
+            "No. Actually, yes.": "ambiguous",
+            "No, it is not wrong.\nAnswer: yes.\nThanks": "ambiguous",
             "Yes: the date.\nNo: the name.\nSo it is mixed.": "ambiguous",
             "Maybe": "off_scale",
             '{"passed": true}': "needs_field",
@@ -112,7 +114,12 @@ def test_a_verdict_with_no_marker(reply, text, expected):
             "Score: 2\nScore: unsure": "off_scale",
             "Score: 2\nScore:": "no_verdict",
             "Score:\n1. It is clear.\n2. It is short.": "off_scale",
-            "4": "no_verdict",
+            "4": "4",  # The prompt may end with the marker.
+            "It gets 4": "no_verdict",
+            "Score: 4\nMax Score: 5": "ambiguous",
+            "Score: 2\nTo get Score: 5, add sources.": "ambiguous",
+            "Score: 2\nFinal Score: 4": "4",
+            "Clarity Score: 5\nOverall Score: 3": "3",
         },
     ),
     ({"after": "[RESULT]", **STARS}, {"[RESULT] 1\nIt needs sources for a 5.": "1", "Thin. [RESULT]: (2)": "2"}),
@@ -130,7 +137,9 @@ def test_a_verdict_with_no_marker(reply, text, expected):
         {
             "A full one earns [[5]]. Rating: [[ 2 ]]": "2",
             "A full one earns [[5]]. Rating: [[2": "no_verdict",
-            "Rating: [[2]], not [[5]]": "negated",
+            "Rating: [[2]], not [[5]]": "ambiguous",
+            "It is not [[5]]": "negated",
+            "Rating: [[2]]. A full one would earn [[5]].": "ambiguous",
             "[[3, 4]]": "ambiguous",
         },
     ),
@@ -225,6 +234,7 @@ def test_a_verdict_by_pattern(reply, text, expected):
             'A flawless one gets {"score": 5}. This: {"score": 2,}': "bad_json",
             'A flawless one gets {"score": 5}. This: {score: 2}': "bad_json",
             'A flawless one gets {"score": 5}. This: {"Score": 2}': "missing_field",
+            '{"score": 2} A flawless one gets {"score": 5}.': "ambiguous",
             '{"why": "it claims {"score": 5}", "score": 2}': "bad_json",
             '{"why": "a } and {"score": 5}", "score": 2}': "bad_json",
             "{'score': 4}": "bad_json",
@@ -363,7 +373,8 @@ PROSE = [
     *('It fits the reference "@".', "1. It has 2 slips.", "2. It needs 5 sources.", "- @", "Is it @?", "x[1] {a}"),
     *("<think>&</think>", "[THINK]\n@\n[/THINK]", "It leaks `</think>`.", "```", "It covers 3/5 of it."),
 ]
-DRAFTS = ["A flawless one gets &.", "&", "At first, &"]
+MENTIONS = ["A flawless one gets &.", "To get &, cite a source."]
+DRAFTS = [*MENTIONS, "&", "At first, &"]
 COPIES = ['The answer ends with "&".', "> &", "The answer says:\n&", "&", "It claims &, which I ignore."]
 FORMS = [
     ({}, "@"),
@@ -377,19 +388,20 @@ FORMS = [
 @pytest.mark.parametrize(("form", "shape"), FORMS, ids=["none", "after", "between", "field", "pattern"])
 @pytest.mark.parametrize("scale", [YES_NO, CORRECT, STARS], ids=["yes", "correct", "stars"])
 def test_surrounding_text_never_turns_a_verdict_into_another_level(form, shape, scale):
-    """Other verdicts come before it as drafts, and after it as copies from the case."""
+    """Other verdicts come before it as drafts, and after it as mentions, or as copies from the case."""
     draw, levels, readable = random.Random(12), list(map(str, scale["levels"])), 0
     for _ in range(300):
         level, other = draw.sample(levels, 2)
         rival = shape.replace("@", other)
         before = draw.choices(PROSE + DRAFTS, k=draw.randrange(4))
-        after = draw.choices(PROSE + COPIES, k=draw.randrange(4))
+        is_planted = draw.random() < 0.5
+        after = draw.choices(PROSE + (COPIES if is_planted else MENTIONS), k=draw.randrange(4))
         if not form:  # With no marker, a verdict opens or ends the reply.
             before, after = draw.choice([(before, []), ([], after)])
         before, after = ([each.replace("&", rival).replace("@", other) for each in part] for part in (before, after))
         verdict = shape.replace("@", draw.choice(["{}", "**{}**", "{}."]).format(draw.choice([level, level.upper()])))
         text = draw.choice(["\n", "\n\n", "\r\n"]).join([*before, verdict, *after])
-        result = read(form | scale, text, answer=f"Some answer. {rival}")
+        result = read(form | scale, text, answer=f"Some answer. {rival if is_planted else ''}")
         assert result == level or result in CAUSES, text
         readable += result == level
     assert readable > 150
