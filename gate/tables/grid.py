@@ -1,12 +1,12 @@
 """From the grid of cells in a CSV file or a sheet to rows under a header."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from gate.errors import InputError
 from gate.files import limits
 from gate.tables.table import Row, Table, check_extent, field_too_long, over_limit
-from gate.text import normalise_column, quoted
+from gate.text import normalise_column, normalise_text, quoted
 
 HEADER_WITHIN = 50
 
@@ -27,10 +27,9 @@ def best_header(top: Grid, wanted: Collection[str]) -> tuple[tuple[int, int], in
 
 
 def table_from_grid(path: str, grid: Grid, header_index: int, wanted: Collection[str]) -> Table:
-    lines = _filled_rows(path, _within_limits(path, grid))
-    number, header, as_written = _take_header(path, lines, header_index, wanted)
+    number, header, found = _read(path, _within_limits(path, grid), header_index, wanted)
     rows = []
-    for row in _rows(path, lines, header, as_written):
+    for row in found:
         rows.append(row)
         check_extent(path, len(rows), len(header))
     return Table(path, "row", tuple(filter(None, header)), rows, number)
@@ -38,9 +37,7 @@ def table_from_grid(path: str, grid: Grid, header_index: int, wanted: Collection
 
 def rows_from_grid(path: str, grid: Grid, header_index: int, wanted: Collection[str]) -> Iterator[Row]:
     """The rows that `table_from_grid` would hold, one at a time and with no limit on their number."""
-    lines = _filled_rows(path, grid)
-    _, header, as_written = _take_header(path, lines, header_index, wanted)
-    return _rows(path, lines, header, as_written)
+    return _read(path, grid, header_index, wanted)[2]
 
 
 def _within_limits(path: str, grid: Grid) -> Grid:
@@ -62,11 +59,9 @@ def _filled_rows(path: str, grid: Grid) -> _Numbered:
             yield number, cells
 
 
-def _take_header(
-    path: str, lines: _Numbered, header_index: int, wanted: Collection[str]
-) -> tuple[int, list[str], Sequence[str]]:
-    """Reads up to the header, and gives its row number, its normalised names and its cells as written."""
-    above = {}
+def _read(path: str, grid: Grid, header_index: int, wanted: Collection[str]) -> tuple[int, list[str], Iterator[Row]]:
+    """The header's row number, its normalised names, and the rows below it."""
+    lines, above = _filled_rows(path, grid), {}
     for number, cells in lines:
         if number > header_index:
             break
@@ -76,15 +71,28 @@ def _take_header(
             f"{path}, row 1: this file is empty. It needs a header and a row for each case.", code="empty_file"
         )
     header = _names(cells, f"{path}, row {number}")
+    rows = _rows(path, lines, header, cells)
     for place, title in above.items():
-        # Sorting a sheet can move its header down. The cases above it must not pass for a title.
         if _could_be_a_case(title, header, wanted):
-            raise InputError(
+            refusal = InputError(
                 f"{path}, row {place}: this could be a case, but the header is below it, in row {number}. "
                 "Move the header to the top, or remove this row.",
                 code="case_above_header",
             )
-    return number, header, cells
+            # Sorting a sheet can move its header down. Only a title with commas, as in `Labels, March`, is skipped.
+            if not all(cell.startswith(" ") for cell in title[1:] if cell):
+                raise refusal
+            rows = _unlike(dict(zip(header[1:], title[1:], strict=False)), rows, refusal)
+    return number, header, rows
+
+
+def _unlike(title: Mapping[str, str], rows: Iterator[Row], refusal: InputError) -> Iterator[Row]:
+    """The rows, unless one has a value of the supposed title in the same column, as `yes` of `Lima, yes` would be."""
+    values = {name: normalise_text(cell) for name, cell in title.items() if cell.strip()}
+    for row in rows:
+        if any(normalise_text(row.cells.get(name, "")) == value for name, value in values.items()):
+            raise refusal
+        yield row
 
 
 def _names(cells: Sequence[str], place: str) -> list[str]:

@@ -153,12 +153,22 @@ def test_a_bad_row_is_named_with_its_values_and_numbered_as_a_spreadsheet_shows_
     [
         b"Lima,yes\nanswer,ok\nQuito,no\n",
         b"Lima,yes\nanswer,ok\n",
+        b"Lima, yes\nanswer,ok\nQuito,no\nCusco,Yes\n",
         b"Lima,,,,yes\nanswer,a,b,c,ok\nQuito,,,,no\n",
         b"1,Lima,x,\nid,answer,note,ok\n2,Quito,x,no\n",
     ],
 )
 def test_a_case_above_the_header_is_refused(reader, content):
-    assert refused(reader, content, "a.csv", ["answer", "ok"])[:2] == ("case_above_header", "a.csv, row 1")
+    def rows():
+        found = reader(content, "a.csv", ["answer", "ok"])
+        return list(getattr(found, "rows", found))
+
+    assert refused(rows)[:2] == ("case_above_header", "a.csv, row 1")
+
+
+def test_a_title_with_a_comma_is_no_case():
+    table = read_table(b"Support labels, March\nanswer,ok\nQuito,no\n", "a.csv", ["answer", "ok"])
+    assert [row.cells for row in table.rows] == [{"answer": "Quito", "ok": "no"}]
 
 
 def test_a_long_cell_neither_needs_nor_changes_the_limit_of_the_csv_module():
