@@ -18,7 +18,9 @@ def files_in(root: Path) -> list[str]:
 
 
 def ignored_in(root: Path) -> list[str]:
-    """The files that git ignores. A folder that is ignored whole is named without its files."""
+    """What git ignores, or outside git, installed packages and caches. A folder is named without its files."""
+    if not (root / ".git").exists():
+        return [name for name in sorted(_INSTALLED) if (root / name).exists()]
     return _list_files(root, "--others", "--ignored", "--directory")
 
 

@@ -39,5 +39,6 @@ class GitTree(CommitTree):
             reason = error.stderr.decode(errors="replace").strip()
             raise InputError(
                 f"--base: git cannot read {quoted(self._ref)} ({reason}). Name a branch, tag or commit "
-                "that has been fetched."
+                "that has been fetched.",
+                code="bad_ref",
             ) from None

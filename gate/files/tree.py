@@ -60,18 +60,24 @@ def require(tree: Tree, path: str, most_bytes: int, named_at: str = "") -> bytes
     if data.startswith(b"version https://git-lfs.github.com/spec/"):
         raise InputError(
             f"{path}: this is a Git LFS pointer, not the file. Run `git lfs pull`; in the Action, "
-            "check out with `lfs: true` and set `source: workspace`."
+            "check out with `lfs: true` and set `source: workspace`.",
+            code="lfs_pointer",
         )
     return data
 
 
 def _check_size(path: str, size: int, most_bytes: int) -> None:
     if size > most_bytes:
-        raise InputError(f"{path}: this file has {size:,} bytes, over the limit of {most_bytes:,}. Make it smaller.")
+        raise InputError(
+            f"{path}: this file has {size:,} bytes, over the limit of {most_bytes:,}. Make it smaller.",
+            code="over_limit",
+        )
 
 
 def _leaves_repository(path: str) -> InputError:
-    return InputError(f"{path}: this path or its symlink leaves the repository. Move the file inside it.")
+    return InputError(
+        f"{path}: this path or its symlink leaves the repository. Move the file inside it.", code="outside_repository"
+    )
 
 
 def repository_root(path: Path) -> Path | None:

@@ -44,16 +44,18 @@ def test_in_a_pair_quotes_may_come_from_either_answer():
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "words"),
+    ("old", "new", "line", "named"),
     [
-        ("question:", "qestion:", "line 3: unknown key `qestion`. Did you mean `question`?"),
-        ("Wrong.,", "Wrong, or absent,", "line 5: unknown key `or absent`"),
-        ("      yes:", "      no:", "line 6: the key `no` appears twice"),
-        ("      yes:", "      No:", "line 4: give 2 to 21 levels that differ"),
-        ("      yes:", "      #", "line 4: `levels` has the wrong number of entries. Give it at least 2."),
-        ("    levels:", "    quote_from: [source]\n    levels:", "line 4: the judge does not see `source`"),
-        ("Is it right?", "Question: is it right?", "line 3: this is not valid YAML"),
+        ("question:", "qestion:", 3, ["qestion", "question"]),
+        ("Wrong.,", "Wrong, or absent,", 5, ["or absent"]),
+        ("      yes:", "      no:", 6, ["no"]),
+        ("      yes:", "      No:", 4, []),
+        ("      yes:", "      #", 4, ["levels"]),
+        ("    levels:", "    quote_from: [source]\n    levels:", 4, ["source"]),
+        ("Is it right?", "Question: is it right?", 3, []),
     ],
 )
-def test_a_bad_rubric_is_refused_with_its_line(old, new, words):
-    assert refusal(judge, RUBRIC.replace(old, new)).startswith(f"rubric.yml, {words}")
+def test_a_bad_rubric_is_refused_with_its_line(old, new, line, named):
+    message = refusal(judge, RUBRIC.replace(old, new))
+    assert message.startswith(f"rubric.yml, line {line}: ")
+    assert [name for name in named if f"`{name}`" not in message] == []

@@ -1,12 +1,14 @@
 import os
+import re
 import subprocess
 
 import pytest
 
 from gate.config.project import open_local_project
+from gate.files.checkout import ignored_in
 from gate.files.git import GitTree
 from gate.files.tree import SUBMODULE_MODE, FolderTree
-from tests.support.configs import MemoryTree, config, refusal, setup
+from tests.support.configs import MemoryTree, config, error_of, fault, refusal, setup
 
 LINKS = {
     "link.md": "prompts/a.md",
@@ -49,10 +51,7 @@ def test_symlinks_inside_the_repository_are_followed(tree, root, path):
 
 @pytest.mark.parametrize("path", ["../outside.md", "out.md", "away/outside.md", "absolute.md"])
 def test_nothing_outside_the_repository_is_read(tree, path):
-    assert (
-        refusal(tree.read, path, 100)
-        == f"{path}: this path or its symlink leaves the repository. Move the file inside it."
-    )
+    assert fault(tree.read, path, 100) == ("outside_repository", path)
 
 
 @pytest.mark.parametrize("path", ["gone.md", "dangling.md", "prompts"])
@@ -61,27 +60,29 @@ def test_what_is_no_file_is_absent(tree, path):
 
 
 def test_a_loop_of_symlinks_is_refused(tree):
-    assert "loop" in refusal(tree.read, "loop.md", 100).removeprefix("loop.md")
+    assert fault(tree.read, "loop.md", 100)[1] == "loop.md"
 
 
 def test_a_file_may_be_as_large_as_its_limit_and_no_larger(tree):
     assert tree.read("link.md", 6) == b"inside"
-    assert "6 bytes, over the limit of 5" in refusal(tree.read, "link.md", 5)
+    error = error_of(tree.read, "link.md", 5)
+    assert (error.code, re.findall(r"\d+", str(error))) == ("over_limit", ["6", "5"])
 
 
 @pytest.mark.parametrize("path", [".git/config", "checkout.md"])
 def test_gits_own_files_are_not_read(root, path):
-    assert "leaves the repository" in refusal(FolderTree(root, root).read, path, 1000)
+    assert fault(FolderTree(root, root).read, path, 1000) == ("outside_repository", path)
 
 
 def test_a_local_project_is_held_to_its_repository(root):
-    assert "leaves the repository" in refusal(open_local_project(root / "gate.yml").judge, "j")
-    assert "leaves the repository" in refusal(open_local_project, root / "out.yml")
+    assert error_of(open_local_project(root / "gate.yml").judge, "j").code == "outside_repository"
+    assert error_of(open_local_project, root / "out.yml").code == "outside_repository"
     assert "kappa-gate init" in refusal(open_local_project, root / "gone.yml")
 
 
 def test_an_unknown_ref_is_refused(root):
-    assert "git cannot read `--help`" in refusal(GitTree, root, "--help")
+    error = error_of(GitTree, root, "--help")
+    assert (error.code, "`--help`" in str(error)) == ("bad_ref", True)
 
 
 def test_a_file_in_a_submodule_names_the_way_out():
@@ -91,4 +92,10 @@ def test_a_file_in_a_submodule_names_the_way_out():
 @pytest.mark.parametrize("file", ["cases.csv", "prompt.md", "gate.yml"])
 def test_a_git_lfs_pointer_is_named_as_one(file):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 123\n"
-    assert refusal(setup, {file: pointer}).startswith(f"{file}: this is a Git LFS pointer")
+    assert fault(setup, {file: pointer}) == ("lfs_pointer", file)
+
+
+def test_outside_git_installed_packages_count_as_ignored(tmp_path):
+    for name in ("node_modules", "evals"):
+        (tmp_path / name).mkdir()
+    assert ignored_in(tmp_path) == ["node_modules"]

@@ -1,3 +1,4 @@
+import errno
 import os
 import re
 import shutil
@@ -138,18 +139,18 @@ def test_a_file_saved_on_windows_is_no_damage(tmp_path):
     assert (store.get("a"), store.get("b"), store.problems) == (YES, NO, [])
 
 
-def assert_works_from_memory(store):
+def assert_works_from_memory(store, error_number):
     store.put("b", NO)
     store.put("c", NO)
     store.prune()
     assert store.get("b") == NO
     (problem,) = store.problems
-    assert "could not be stored" in problem
+    assert os.strerror(error_number) in problem
 
 
 def test_a_folder_that_cannot_be_made_is_told_once(tmp_path):
     (tmp_path / "file").touch()
-    assert_works_from_memory(Store(tmp_path / "file" / "cache"))
+    assert_works_from_memory(Store(tmp_path / "file" / "cache"), errno.ENOTDIR)
 
 
 def test_a_read_only_folder_is_still_read(tmp_path, monkeypatch):
@@ -161,7 +162,7 @@ def test_a_read_only_folder_is_still_read(tmp_path, monkeypatch):
     try:
         store = Store(Path())
         assert store.get("a") == YES
-        assert_works_from_memory(store)
+        assert_works_from_memory(store, errno.EACCES)
     finally:
         os.seteuid(user)
 

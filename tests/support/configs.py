@@ -67,9 +67,6 @@ def setup_of(content, suffix="csv", **keys):
     return setup({f"cases.{suffix}": content}, cases=f"cases.{suffix}", **keys)
 
 
-exam_of = setup_of
-
-
 def read(setup, criterion="ok"):
     """Each labelled case as its id, its answer and its label."""
     levels = setup.judge.criteria[criterion].scale.levels
