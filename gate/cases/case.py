@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
-from gate.cases.columns import require_columns as require_columns
 from gate.cases.recorded import check_recorded_verdicts
 from gate.config.judge import Judge
 from gate.config.recorded_judge import RecordedMethod

@@ -9,8 +9,6 @@ from gate.cases.case import Case, content_columns
 from gate.cases.copies import CopyKeys, originals
 from gate.cases.label_files import LabelColumn
 from gate.cases.votes import Votes, read_votes
-from gate.cases.votes import read_label as read_label
-from gate.cases.votes import respellings as respellings
 from gate.config.judge import Judge
 from gate.config.scale import B, Mark, Scale
 from gate.errors import InputError
