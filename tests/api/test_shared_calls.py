@@ -69,6 +69,12 @@ def test_one_connection_serves_calls_in_turn_until_the_judge_is_closed(config, s
     assert server.connections == 2
 
 
+def test_headers_come_from_the_environment(config, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_HEADERS", "anthropic-workspace-id: ws_1")
+    gate.load_judge(config).score(case(1))
+    assert server.headers[0]["anthropic-workspace-id"] == "ws_1"
+
+
 def test_a_dropped_judge_leaves_no_thread(config, server):
     before, judge = set(threading.enumerate()), gate.load_judge(config)
     judge.score(case(1))

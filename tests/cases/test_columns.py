@@ -81,7 +81,7 @@ def test_a_path_works_wherever_a_column_is_named(style, form):
     found = setup(
         {
             "cases.jsonl": jsonl(TRACE),
-            "system.md": form % "inputs.question",
+            "system.md": f"{form % 'trace'}: {form % 'inputs.question'}",
             "prompt.md": f"{form % 'turns.1.text'} or {form % 'chat.2.text'}",
         },
         cases="cases.jsonl",
@@ -96,8 +96,13 @@ def test_a_path_works_wherever_a_column_is_named(style, form):
         generator="{column: inputs.llm.model}",
     )
     row = found.labels["ok"].cases[0].case.row
-    assert messages(found.judge, row) == {"system": "Capital of Peru?", "user": "Hello or Lima"}
+    assert messages(found.judge, row) == {"system": "t1: Capital of Peru?", "user": "Hello or Lima"}
     assert (found.generators, row[found.slices[0]]) == ({"gpt-4o"}, "maps")
+
+
+def test_a_system_prompt_with_only_dotted_single_braces_is_sent_as_written():
+    files = {"system.md": "Beware of {user.name}.", "prompt.md": "{answer}"}
+    assert messages(setup(files, system="system.md", placeholders="single").judge)["system"] == files["system.md"]
 
 
 def test_a_column_with_a_dot_in_its_name_is_still_a_column():

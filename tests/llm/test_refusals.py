@@ -145,3 +145,14 @@ def test_verbose_logs_retries_without_secrets_or_case_text(folder, verbose):
     assert [code in run.err for code in ("server_error", "rate_limit", "bad_request")] == [bool(verbose)] * 3
     assert not any(private in run.err for private in (KEY, "127.0.0.1", "Answer", "Flagged"))
     assert logging.getLogger("gate").handlers == []
+
+
+def test_verbose_logs_pacing_and_stored_replies(folder, caplog):
+    def logged(name):
+        return [record.args for record in caplog.records if record.name == name]
+
+    rows = cases(yes_yes=3, no_no=3)
+    folder.set_up(rows[1:]).check()
+    folder.set_up(rows).check("--verbose", answer=in_turn(error(429, retry_after=0), "Verdict: yes"))
+    assert logged("gate.judges.batch") == [("main", 5, 1)]
+    assert logged("gate.llm.limiter")

@@ -1,0 +1,57 @@
+"""Forms of reply and kinds of scale, from the config file to the report."""
+
+import json
+
+import pytest
+
+from tests.support.judge_server import Response
+from tests.support.projects import PROMPT, RUBRIC, cases, field, told
+
+ROWS, FEW = cases(yes_yes=5, no_no=5), {"min_cases": 10}
+IN_JSON = {"field": "ok", "levels": ["no", "yes"]}
+
+
+def judged(folder, rows, reply, **settings):
+    return folder.set_up(rows, {"prompt": "prompt.md", "reply": {"right": reply}}, policy=FEW, **settings)
+
+
+def test_a_verdict_in_a_tool_call_is_read_and_paid_for_once(folder):
+    def answer(body):
+        call = {"type": "function", "function": {"name": "grade", "arguments": json.dumps({"ok": told(body)})}}
+        return Response(200, {"choices": [{"message": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]})
+
+    runs = [judged(folder, ROWS, IN_JSON).check(answer=answer) for _ in range(2)]
+    assert [(run.status, run.figures["kappa"], run.calls) for run in runs] == [(0, 1, 10), (0, 1, 0)]
+
+
+def test_invented_quotes_fail_even_when_they_are_marked_absent(folder):
+    def answer(body):
+        point = {"quote": field(body), "stance": "supports"}
+        if not field(body).startswith("Answer 0 "):
+            point = {"quote": "words that nobody wrote", "stance": "absent"}
+        return json.dumps({"evidence": [point], "score": told(body)})
+
+    run = folder.set_up(ROWS, RUBRIC, policy=FEW).check(answer=answer)
+    assert (run.status, run.check("quotes")["result"], run.figures["quotes_found"]) == (1, "fail", 10)
+
+
+def test_a_quote_from_a_list_of_chunks_may_hold_quote_marks_and_line_breaks(folder):
+    chunks = ['The sign says "open"\nall day.', "It shuts on Sundays."]
+    judged(folder, [row | {"chunks": chunks} for row in ROWS], IN_JSON | {"evidence": "quotes"})
+    folder.write("prompt.md", "{{ chunks }}\n" + PROMPT)
+    run = folder.check(answer=lambda body: json.dumps({"ok": told(body), "quotes": chunks[:1]}))
+    assert (run.status, run.figures["quotes_found"]) == (0, 100)
+
+
+@pytest.mark.parametrize(("cut", "kappa"), [("pass_below", 1), ("pass_at", -1)])
+def test_a_score_on_which_lower_is_better_needs_pass_below(folder, cut, kappa):
+    reply = {"after": "Verdict:", "range": [0, 1], cut: 0.5}
+    assert judged(folder, cases(pass_0=5, fail_1=5), reply).check().figures["kappa"] == kappa
+
+
+def test_split_votes_on_categories_never_become_the_category_between_them(folder):
+    rows = [row | {"second": row["right"]} for row in cases(billing_billing=4, bug_bug=4, sales_sales=4)]
+    rows[0]["second"] = "sales"
+    reply = {"after": "Verdict:", "levels": ["billing", "bug", "sales"], "ordered": False}
+    figures = judged(folder, rows, reply, labels={"right": ["right", "second"]}).check().figures
+    assert (figures["kappa"], figures["cases"], figures["left_out"]) == (1, 11, {"no_majority": 1})
