@@ -98,6 +98,12 @@ def test_an_uncovered_file_is_an_error_and_no_result_that_needed_it_is_stored(fo
     assert folder.configure(watch=["extra/rules.py"]).check().status == 0
 
 
+@pytest.mark.parametrize("ending", ["", "raise OSError"])
+def test_one_error_names_every_uncovered_file(folder, ending):
+    folder.write("a.md", "").write("b c.md", "").function(f"open('a.md'), open('b c.md')\n{ending}")
+    assert 'watch: [a.md, "b c.md"]' in str(error_of(folder))
+
+
 def test_a_symlink_must_be_covered_like_the_file_that_it_names(folder):
     (folder.path / "current.md").symlink_to("a.md")
     folder.write("a.md", "").function("open('current.md').read()").configure(watch=["a.md"])

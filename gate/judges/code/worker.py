@@ -37,6 +37,7 @@ class Worker(asyncio.SubprocessProtocol):
         self._has_started, self._hangs = not is_python, False
         self._timer: asyncio.TimerHandle | None = None
         self._ended = asyncio.Event()
+        self._uncovered: set[str] = set()
 
     async def start(self, command: Sequence[str]) -> None:
         if self._is_python:
@@ -89,7 +90,7 @@ class Worker(asyncio.SubprocessProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._take([self._line])
-        self._fail(self._why_ended())
+        self._fail(self._workspace.uncovered_error(self._uncovered) if self._uncovered else self._why_ended())
         self._ended.set()
 
     async def _answer(self, answer: asyncio.Future[Message | None]) -> Message:
@@ -124,7 +125,10 @@ class Worker(asyncio.SubprocessProtocol):
         if not self._has_started:  # Until then, the interpreter's own start may print.
             self._has_started = "started" in message
         elif self._is_python and "read" in message:
-            self._workspace.check_read(Path(message["read"]))
+            if path := self._workspace.check_read(Path(message["read"])):
+                self._uncovered.add(path)
+        elif self._uncovered:  # Refused only at the end of the import or case, so that one error names them all.
+            raise self._workspace.uncovered_error(self._uncovered)
         elif number is not None and number in self._waiting:
             if not (answer := self._waiting.pop(number)).cancelled():
                 answer.set_result(message)

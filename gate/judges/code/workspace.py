@@ -5,7 +5,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
@@ -16,7 +16,7 @@ from gate.files import limits
 from gate.files.checkout import files_in, ignored_in
 from gate.files.tree import CommitTree
 from gate.judges.code.cleanup import Cleanup
-from gate.text import quoted
+from gate.text import counted, quoted
 
 
 class Workspace:
@@ -29,8 +29,8 @@ class Workspace:
         self._labels = {(self.root / path).resolve() for path in self._code.labels}
         self._checked_out = frozenset(files_in(self.checkout) if root != checkout else ())
 
-    def check_read(self, file: Path) -> None:
-        """Refuses a file that could change the verdicts without changing the keys of their results."""
+    def check_read(self, file: Path) -> str | None:
+        """The file's path if the fingerprint does not cover it. Any other read that could mislead is refused."""
         if file in self._labels:
             raise MeasureError(
                 f"{self.title} reads {file.name}, which holds its labelled cases, so it cannot be measured on them. "
@@ -40,19 +40,25 @@ class Workspace:
         if file in self._covered:
             self._check_unchanged(self._covered[file])
         elif path := _listed(file, self.root, self._code.paths):
-            named = glob.escape(self._code.as_in_config(path))
-            raise MeasureError(
-                f"{self.title} reads {path}, which its fingerprint does not cover, so a change to that file would go "
-                f"unnoticed. Add it to the judge's `watch`: `watch: [{_as_yaml(named)}]`. "
-                "If it cannot affect a verdict, have git ignore it.",
-                code="uncovered_file",
-            )
+            return path
         elif path := _listed(file, self.checkout, self._checked_out):
             raise MeasureError(
-                f"{self.title} of the base reads {path} from the checkout, which is not the base's version of it. "
-                "Run the check on the base first, so that its results are stored.",
+                f"{self.title} runs from a temporary copy, but reads {path} from the checkout, which may hold another "
+                "version. Have it find its files relative to its own. For a base, you can also run the check there "
+                "first, so that its results are stored.",
                 code="uncovered_file",
             )
+        return None
+
+    def uncovered_error(self, paths: Collection[str]) -> MeasureError:
+        """These files could change the verdicts without changing the keys of their results."""
+        named = ", ".join(_as_yaml(glob.escape(self._code.as_in_config(path))) for path in sorted(paths))
+        what = min(paths) + (f" and {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else "")
+        return MeasureError(
+            f"{self.title} reads {what}, which its fingerprint does not cover, so a change there would go unnoticed. "
+            f"Add to the judge's `watch`: `watch: [{named}]`. Have git ignore a file that cannot affect a verdict.",
+            code="uncovered_file",
+        )
 
     def with_short_paths(self, text: str) -> str:
         return text.replace(f"{self.root}{os.sep}", "")
@@ -108,7 +114,7 @@ def _export(code: Code, root: Path, checkout: Path) -> None:
             (root / path).write_bytes(code.repository.read(path, limits.DATA_FILE_BYTES) or b"")
             (root / path).chmod(0o755)
     except OSError as error:
-        raise MeasureError(f"The base's code could not be copied to a temporary folder: {error.strerror}.") from None
+        raise MeasureError(f"The judge's code could not be copied to a temporary folder: {error.strerror}.") from None
     for path in ignored_in(checkout):
         if "__pycache__" not in path and path not in code.paths:
             with suppress(OSError):  # Windows lets few users make links. Code that needs the file then says so.
