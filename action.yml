@@ -33,6 +33,10 @@ inputs:
     default: "false"
   shard:
     description: "`I/N` makes one part of the calls and only stores the replies, with no verdict or comment."
+  plan:
+    description: "`true` only finds out whether a code judge must run, and sets `code-commit`. It needs no write permission."
+  code-job:
+    description: The entry in `needs` of the job that ran the code judges, through `toJSON`. Unless that job succeeded, the verdict is `error`.
 
 outputs:
   verdict:
@@ -41,6 +45,8 @@ outputs:
     description: The JSON report's path, relative to the workspace. Empty where the verdict is `pending` or `skipped`.
   html:
     description: The HTML page's path, relative to the workspace. Empty where no judge was calibrated.
+  code-commit:
+    description: "With `plan: true`, the commit to check out for the `run-code` action. Empty where no code is to run."
 
 runs:
   using: docker

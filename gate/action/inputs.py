@@ -18,6 +18,7 @@ _CHOICES = {
     "mode": ("check", "release"),
     "fresh": ("true", "false"),
     "fail-fast": ("true", "false"),
+    "plan": ("true", "false"),
 }
 
 
@@ -46,6 +47,8 @@ class Inputs:
     fresh: bool
     fail_fast: bool
     shard: str
+    plan: bool
+    code_job: str
     mistakes: tuple[str, ...]
 
 
@@ -95,6 +98,10 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
     ]
     if release and shard:
         mistakes.append("The `shard` input does not go with `mode: release`. Remove one of them.")
+    code_job = _given(environ, "code-job")
+    if code_job and chosen["fresh"] == "true":
+        mistakes.append("With `code-job`, `fresh: true` would discard that job's results. Set it in that job instead.")
+    is_scheduled = environ.get("GITHUB_EVENT_NAME") == "schedule"
     context = _given(environ, "status-context") or DEFAULT_CONTEXT
     return Inputs(
         token=_given(environ, "github-token"),
@@ -103,9 +110,11 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
         from_workspace=chosen["source"] == "workspace",
         cache_dir=_given(environ, "cache-dir"),
         release=release,
-        fresh=chosen["fresh"] == "true" if chosen["fresh"] else environ.get("GITHUB_EVENT_NAME") == "schedule",
+        fresh=chosen["fresh"] == "true" if chosen["fresh"] else is_scheduled and not code_job,
         fail_fast=chosen["fail-fast"] == "true",
         shard=shard,
+        plan=chosen["plan"] == "true",
+        code_job=code_job,
         mistakes=tuple(mistakes),
     )
 

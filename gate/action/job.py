@@ -4,17 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from gate.action.events import TargetCommit
-from gate.action.inputs import Inputs
+from gate.action.code_results import require_stored_results
+from gate.action.events import TargetCommit, checks_out_commit
+from gate.action.inputs import Inputs, Runner
+from gate.action.projects import change_in, code_part, project_in, target_project
 from gate.action.result import Result, decided, skipped, waiting
 from gate.action.trees import Trees
 from gate.calibration.measurement import Measurement
 from gate.calibration.report import new_report
-from gate.changes.judge_files import if_loadable
-from gate.changes.moves import find_config
-from gate.changes.review import Change, review_change, whole_project
-from gate.config.project import Project, open_project
-from gate.errors import InputError
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
 from gate.runs.jobs import run_check, run_release, run_shard
@@ -30,7 +27,7 @@ class Job:
     trees: Trees
     inputs: Inputs
     environ: Mapping[str, str]
-    run_url: str
+    runner: Runner
     open_store: Callable[[], AbstractContextManager[Store]]
     begin: Callable[[], None]
     keep_measurements: Callable[[Sequence[Measurement]], Sequence[Measurement]]
@@ -41,9 +38,13 @@ class Job:
         return self._release() if self.inputs.release else self._check()
 
     def _check(self) -> Result:
-        change = self._change()
+        change = change_in(self.trees, self.inputs.config)
         if not change.setups:
-            return decided(new_report("pass").with_notices(change.notices), self.target.commit, 0, self.run_url)
+            return decided(new_report("pass").with_notices(change.notices), self.target.commit, 0, self.runner.run_url)
+        has_first_job = self.target.may_spend and checks_out_commit(self.runner.event)
+        if not has_first_job and code_part(change).setups:
+            with self.open_store() as store:
+                require_stored_results(change, self._options(store))
         if not self.target.may_spend:
             return waiting(self.target.commit, change)
         self.begin()
@@ -51,31 +52,31 @@ class Job:
         with self.open_store() as store:
             if self.trees.base is None:
                 report = run_check(change, self._options(store), fail_fast=fail_fast)
-                return decided(report, commit, change.samples, self.run_url)
+                return decided(report, commit, change.samples, self.runner.run_url)
             from gate.runs.change_check import check_change  # It loads numpy.
 
             report, kept = check_change(
                 change, self._options(store), commit, self.keep_measurements, fail_fast=fail_fast
             )
-        return decided(report, commit, change.samples, self.run_url, kept)
+        return decided(report, commit, change.samples, self.runner.run_url, kept)
 
     def _release(self) -> Result:
-        project = self._project()
-        base = self._base_project(project)
+        project = project_in(self.trees, self.inputs.config)
+        base = target_project(self.trees, self.inputs.config, project)
         if not self.target.may_spend:
             return waiting(self.target.commit, None)
         self.begin()
         with self.open_store() as store:
             report = run_release(project, self._options(store), base=base)
         samples = min(each.config.samples for each in (project, base) if each)
-        return decided(report, self.target.commit, samples, self.run_url)
+        return decided(report, self.target.commit, samples, self.runner.run_url)
 
     def _fill_shard(self) -> Result:
         shard = Shard.parse(self.inputs.shard)
         if not self.target.may_spend:
             return skipped("This run may not spend the key.")
         self.begin()
-        change = self._change()
+        change = change_in(self.trees, self.inputs.config)
         with self.open_store() as store:
             calls = run_shard(change, self._options(store), shard)
         return skipped(f"Shard {self.inputs.shard} made {counted(calls.made, 'call')} and reused {calls.reused:,}.")
@@ -83,23 +84,3 @@ class Job:
     def _options(self, store: Store) -> CallOptions:
         """The Action runs nothing from the repository, so a code judge's results must be in the store."""
         return CallOptions(store, self.environ, run_code=False)
-
-    def _change(self) -> Change:
-        if self.trees.base is None:
-            return whole_project(self._project())
-        return review_change(self.inputs.config, head=self.trees.head, base=self.trees.base, tip=self.trees.tip)
-
-    def _project(self) -> Project:
-        project = open_project(self.trees.head, self.inputs.config)
-        if project is None:
-            raise InputError(
-                f"There is no config file {self.inputs.config} at this commit. "
-                "The `config` input names it from the repository's root."
-            )
-        return project
-
-    def _base_project(self, project: Project) -> Project | None:
-        """A broken config on the target branch must not block the change that fixes it."""
-        tip = self.trees.tip
-        path = find_config(tip, self.inputs.config, project) if tip else None
-        return if_loadable(lambda: open_project(tip, path)) if tip and path else None

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from gate.action.cache import open_store
+from gate.action.code_results import require_first_job
 from gate.action.events import (
     AfterOutsiderRun,
     AfterOwnRun,
@@ -17,6 +18,7 @@ from gate.action.events import (
     default_branch,
     trigger_of,
 )
+from gate.action.first_job import plan
 from gate.action.inputs import Inputs, Runner, endpoint_environment, read_inputs, read_runner
 from gate.action.job import Job
 from gate.action.log import Log, debug_logging
@@ -42,6 +44,8 @@ def run_action(environ: Mapping[str, str], *, sleep: Callable[[float], None] = t
     except InputError as error:
         log.say(f"Error: {error}")
         return error.exit_status
+    if inputs.plan:
+        return plan(environ, sleep)
     client = Client(runner.api_url, runner.event.repository, inputs.token, sleep)
     with debug_logging(log, environ), closing(client):
         return _Run(environ, inputs, runner, client, log).to_the_end()
@@ -98,6 +102,8 @@ class _Run:
         publisher = self._publish_on(target)
         if self._inputs.mistakes:
             raise InputError(" ".join(self._inputs.mistakes))
+        if self._inputs.code_job:
+            require_first_job(self._inputs.code_job)
         result = self._measure(target, publisher)
         if result.verdict == "pending" and publisher.status.is_taken():
             publisher.status.restore_verdict()
@@ -121,7 +127,7 @@ class _Run:
             trees = open_trees(self._client, target, inputs, runner)
             store = partial(open_store, inputs, runner, trees.committed, self._log)
             environ = endpoint_environment(self._environ)
-            return Job(target, trees, inputs, environ, runner.run_url, store, begin, publisher.keep_measurements).run()
+            return Job(target, trees, inputs, environ, runner, store, begin, publisher.keep_measurements).run()
         except InputError:
             if not has_begun and not checks_out_commit(runner.event):
                 # A run with a checkout may have measured what this one cannot read, and that verdict must be kept.

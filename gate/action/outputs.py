@@ -1,5 +1,6 @@
 """What the run leaves on the runner: the log, the job summary, the report files and the step's outputs."""
 
+import secrets
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,8 +23,13 @@ def write_outputs(result: Result, environ: Mapping[str, str], workspace: Path, l
     outputs = {"verdict": result.verdict, "report": "", "html": ""}
     if report:
         outputs |= _write_report(report, result.samples, workspace, log)
-    # Every value is a fixed word or a generated name, so none can hold a line break.
-    _append(environ.get("GITHUB_OUTPUT"), "".join(f"{name}={value}\n" for name, value in outputs.items()))
+    set_outputs(outputs, environ)
+
+
+def set_outputs(outputs: Mapping[str, str], environ: Mapping[str, str]) -> None:
+    end = secrets.token_hex(16)  # Random, so that no value can end itself and set another output.
+    text = "".join(f"{name}<<{end}\n{value}\n{end}\n" for name, value in outputs.items())
+    _append(environ.get("GITHUB_OUTPUT"), text)
 
 
 def _write_report(report: Report, samples: int, workspace: Path, log: Log) -> dict[str, str]:

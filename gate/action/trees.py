@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gate.action.events import TargetCommit, checks_out_commit
 from gate.action.inputs import Inputs, Runner
+from gate.action.workspace_tree import WorkspaceTree
 from gate.changes.moves import open_configs
 from gate.config.project import Project
 from gate.errors import InputError
@@ -23,22 +24,35 @@ class Trees:
     committed: tuple[GitHubTree, ...]
 
 
-def open_trees(client: Client, target: TargetCommit, inputs: Inputs, runner: Runner) -> Trees:
+def open_trees(
+    client: Client, target: TargetCommit, inputs: Inputs, runner: Runner, *, run_code: bool = False
+) -> Trees:
+    """With `run_code`, the head's code runs in the workspace, and the base's in a copy beside it."""
     objects = Objects(client)
     head, started_on = GitHubTree(objects, target.commit), GitHubTree(objects, runner.event.sha)
-    reads_workspace = inputs.from_workspace and checks_out_commit(runner.event)
-    files = _workspace(runner, inputs.config, head) if reads_workspace else head
+    files: Tree = WorkspaceTree(head, head, runner.workspace) if run_code else head
+    holds_merge = False
+    if inputs.from_workspace and checks_out_commit(runner.event):
+        folder = _workspace(runner, inputs.config, head)
+        holds_merge = target.pull is not None and _holds_test_merge(runner, target)
+        files = WorkspaceTree(folder, started_on if holds_merge else head, runner.workspace)
     if target.base_branch is None:
         return Trees(files, None, None, (head,))
     ancestry = find_ancestry(client, target.base_branch, target.commit)
-    base = ancestry.merge_base
-    if reads_workspace and target.pull is not None and _holds_test_merge(runner, target):
-        # It holds the target's newer changes too.
-        base = first_parent(client, runner.event.sha)
+    # The test merge commit holds the target's newer changes too.
+    base = first_parent(client, runner.event.sha) if holds_merge else ancestry.merge_base
     base_files, tip = GitHubTree(objects, base), GitHubTree(objects, ancestry.tip)
+    if run_code:
+        base_files.checkout = tip.checkout = runner.workspace
     if not checks_out_commit(runner.event):
         _require_committed_files(open_configs(inputs.config, head, base_files, tip).new)
     return Trees(files, base_files, tip, (head, started_on))
+
+
+def checked_out_ref(runner: Runner) -> str:
+    """A commit, or `ref: ` and a branch. It is empty where the workspace is no git checkout."""
+    file = runner.workspace / ".git" / "HEAD"
+    return file.read_text("utf-8", errors="replace").strip() if file.is_file() else ""
 
 
 def _require_committed_files(project: Project | None) -> None:
@@ -56,7 +70,7 @@ def _require_committed_files(project: Project | None) -> None:
 def _workspace(runner: Runner, config: str, head: Tree) -> Tree:
     workspace = FolderTree(runner.workspace, boundary=runner.workspace)
     # Otherwise a missing checkout would look like a pull request that removes the gate.
-    if workspace.version(config) is None and (head.version(config) is not None or not workspace.paths()):
+    if workspace.version(config) is None and (head.version(config) is not None or not any(runner.workspace.iterdir())):
         raise InputError(
             f"{config} is not in the workspace. With `source: workspace`, check the repository out "
             "at the workspace's root before this step."
@@ -66,9 +80,7 @@ def _workspace(runner: Runner, config: str, head: Tree) -> Tree:
 
 def _holds_test_merge(runner: Runner, target: TargetCommit) -> bool:
     """A checkout takes the test merge commit, unless its `ref` names a commit or a branch."""
-    file = runner.workspace / ".git" / "HEAD"
-    checked_out = file.read_text("utf-8", errors="replace").strip() if file.is_file() else ""
-    pull = runner.event.payload["pull_request"]
+    checked_out, pull = checked_out_ref(runner), runner.event.payload["pull_request"]
     if checked_out in (target.commit, f"ref: refs/heads/{pull['head']['ref']}"):
         return False
     if checked_out in (pull["base"]["sha"], f"ref: refs/heads/{target.base_branch}"):

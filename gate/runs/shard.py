@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gate.calibration.report import Calls
 from gate.changes.review import Change
+from gate.config.code_judge import CodeMethod
 from gate.errors import InputError, MeasureError
 from gate.llm.calls import CallOptions
 from gate.runs.call_plan import check_budget, plans_for
@@ -34,6 +35,8 @@ async def fill_shard(change: Change, options: CallOptions, shard: Shard) -> Call
         check_budget(plan.setup.judge.name, plan.missing(), plan.setup.requirements.policy.max_calls)
     for plan in plans:
         for batch in plan.batches():
+            if isinstance(batch.judge.method, CodeMethod) and not options.run_code:
+                continue
             batch.missing = {key: call for key, call in batch.missing.items() if shard.holds(key)}
             try:
                 await batch.fetch(options)

@@ -1,0 +1,67 @@
+"""The entry point of the `run-code` action: runs the code judges on the runner, and stores their results.
+
+The container Action never imports this module.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Mapping
+
+from gate.action.cache import open_store
+from gate.action.first_job import code_work
+from gate.action.inputs import read_inputs, read_runner
+from gate.action.log import Log, debug_logging
+from gate.action.outputs import set_outputs
+from gate.action.trees import checked_out_ref
+from gate.errors import GateError, InputError, MeasureError
+from gate.interrupt import Stopped, stop_on_signals
+from gate.llm.calls import CallOptions
+from gate.render.summary import errors
+from gate.render.wording import with_wording
+from gate.text import counted, shorten
+
+_ERROR_CHARACTERS = 6_000
+
+
+def run_code(environ: Mapping[str, str], *, sleep: Callable[[float], None] = time.sleep) -> int:
+    """Gives the exit status. It is 0 for a judge that fails its checks, since the next job gives the verdict."""
+    log = Log(environ)
+    try:
+        with debug_logging(log, environ), stop_on_signals():
+            log.say(_store_results(environ, log, sleep))
+    except GateError as error:
+        log.say(f"Error: {error}")
+        set_outputs({"error": shorten(log.redact(str(error)), _ERROR_CHARACTERS)}, environ)
+        return error.exit_status
+    except Stopped as stop:
+        log.say("Stopped. Results that had arrived are kept.")
+        return 128 + stop.signal
+    return 0
+
+
+def _store_results(environ: Mapping[str, str], log: Log, sleep: Callable[[float], None]) -> str:
+    inputs, runner = read_inputs(environ), read_runner(environ)
+    with code_work(inputs, runner, sleep, run_code=True) as work:
+        if work is None:
+            return "No code judge is to run here."
+        if not inputs.from_workspace and checked_out_ref(runner) != work.commit:
+            raise InputError(
+                f"The workspace is not a checkout of {work.commit}, the commit that is measured. "
+                "Check it out at the workspace's root, with `ref: ${{ steps.plan.outputs.code-commit }}`."
+            )
+        without_inputs = {name: value for name, value in environ.items() if not name.startswith("INPUT_")}
+        with open_store(inputs, runner, work.trees.committed, log) as store:
+            report = with_wording(work.run(CallOptions(store, without_inputs)))
+    for problem in store.problems:
+        log.say(f"Warning: {problem}")
+    if error := next(errors(report), None):
+        raise MeasureError(error)
+    return "\n".join(
+        f"{name}: {counted(judge.calls.made, 'call')} made, {judge.calls.reused:,} stored before."
+        for name, judge in report.judges.items()
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(run_code(os.environ))
