@@ -3,5 +3,5 @@ rules:
     config:
       policies:
         # The examples follow this Action's own `v1`. Every other action is pinned to a commit.
-        OWNER/kappa-gate: ref-pin
+        OWNER/kappa-gate/*: ref-pin
         "*": hash-pin

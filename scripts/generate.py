@@ -10,10 +10,17 @@ from gate.config import schema as config
 from gate.config.policy import Policy
 from gate.config.reply_schema import ReplyConfig
 from gate.config.rubric import Rubric
+from gate.init.environment import Environment
 from gate.init.workflows import github_files
 
 ROOT = Path(__file__).resolve().parent.parent
-EXAMPLES = {"rag": {"release": True}, "sql": {}, "pairwise": {}, "sharded": {"sharded": True}}
+EXAMPLES = {
+    "rag": {"release": True},
+    "sql": {},
+    "pairwise": {},
+    "sharded": {"sharded": True},
+    "code": {"code": Environment()},
+}
 SCHEMAS = {"config": config.Config, "rubric": Rubric}
 TABLES = {
     model.__name__: model

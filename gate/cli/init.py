@@ -12,25 +12,26 @@ import click
 from gate.cli.options import config_option
 from gate.config.project import DEFAULT_CONFIG
 from gate.errors import InputError
-from gate.init.first_judge import Start
+from gate.init.chat_judge import DEFAULT_MODEL
+from gate.init.draft import Start
 from gate.init.new_files import NewFiles, plan_new_judge, plan_workflows, write
 from gate.init.rendering import REPOSITORY
 from gate.render.escape import for_terminal
-
-DEFAULT_MODEL = "gpt-5.4-mini"
 
 
 @click.command("init")
 @config_option
 @click.option("--prompt", metavar="FILE", help="Your judge's prompt: a file, or module.py:CONSTANT.")
+@click.option("--python", metavar="FILE:FUNCTION", help="Your judge's function, in place of a prompt. It is not run.")
 @click.option("--cases", metavar="FILE", help="Outputs to judge: .csv, .tsv, .jsonl, .json or .xlsx.")
 @click.option("--labels", metavar="COLUMNS", multiple=True, help="Columns of human labels, one for each annotator.")
-@click.option("--show", metavar="COLUMNS", multiple=True, help="The columns that a rubric judge sees, such as a,b,c.")
+@click.option("--show", metavar="COLUMNS", multiple=True, help="The columns that the judge sees, such as a,b,c.")
 @click.option("--model", metavar="NAME", help=f"The model that judges.  [default: {DEFAULT_MODEL}]")
 @click.option("--generator", metavar="NAME", help="The model that wrote the answers, or `human`.")
 def command(
     config: Path,
     prompt: str | None,
+    python: str | None,
     cases: str | None,
     labels: tuple[str, ...],
     show: tuple[str, ...],
@@ -41,8 +42,10 @@ def command(
 
     No file is overwritten. Where the config exists, only missing workflows are added.
     """
-    start = Start(config, model or DEFAULT_MODEL, prompt, cases, _names(labels), _names(show), generator)
-    has_options = any((prompt, cases, labels, show, model, generator))
+    if prompt and python:
+        raise InputError("A judge is either a --prompt or a --python function. Choose one.")
+    start = Start(config, model, prompt, cases, _names(labels), _names(show), generator, python)
+    has_options = any((prompt, python, cases, labels, show, model, generator))
     if not os.path.lexists(config):
         on_terminal = sys.stdin.isatty() and sys.stderr.isatty()
         plan = plan_new_judge(_interview(start) if on_terminal and not has_options else start)
@@ -73,7 +76,7 @@ def _interview(start: Start) -> Start:
         prompt=prompt,
         cases=cases,
         labels=(labels,) if labels else (),
-        model=ask("Model that judges", start.model),
+        model=ask("Model that judges", DEFAULT_MODEL),
         generator=ask("Model that wrote the answers (Enter if unsure)"),
     )
 

@@ -1,15 +1,18 @@
 """Decides what `init` will write, proves that it loads, and writes it without replacing anything."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
-from gate.cases.setup import load_setup
-from gate.config.project import open_local_project, open_project
+from gate.cases.setup import CalibrationSetup, load_setup
+from gate.config.project import Project, open_local_project, open_project
 from gate.errors import InputError
 from gate.files.tree import FolderTree, Repository, repository_root
-from gate.init.first_judge import JUDGE, Start, draft_judge
+from gate.init.draft import JUDGE, Draft, Start
+from gate.init.environment import Environment, find_environment
+from gate.init.first_judge import draft_judge
 from gate.init.workflows import github_files, ruleset_path, workflow_name
 
 
@@ -29,21 +32,37 @@ def plan_new_judge(start: Start) -> NewFiles:
     draft = draft_judge(start)
     if taken := next(filter(os.path.lexists, draft.files), None):
         raise InputError(f"{taken} exists, so nothing was written. Move it, or put --config in another folder.")
-    trial = {**draft.files, start.config: draft.config(commented_reply=False)}
-    tree = _PlannedTree(FolderTree(boundary=repository_root(start.config)), trial)
     try:
-        project = open_project(tree, start.config.as_posix())
-        setup = load_setup(project, JUDGE) if project else None
+        project, setup = _load(start, draft, holdout="")
     except InputError as error:
         raise InputError(f"Nothing was written, because the config would not load. {error}") from None
-    enough = setup and all(len(labels.cases) >= setup.requirements.policy.min_cases for labels in setup.labels.values())
-    plan = _with_github_files(start.config, draft.files, [], draft.notes)
-    return replace(plan, starter_cases=draft.starter_cases, needs_labels=not enough)
+    enough = setup.requirements.policy.min_cases
+    held_out = _labelled(_load(start, draft, holdout="on")[1]) if _labelled(setup) >= 2 * enough else 0
+    if held_out >= enough:
+        draft.notes.append(
+            f"There are enough labels for a holdout. Uncomment `holdout: 0.5` before you tune the judge: it is then "
+            f"measured on {held_out:,} cases that are never shown, so fitting it to the others cannot inflate kappa."
+        )
+    config = draft.config(commented_reply=draft.reply_is_example, holdout="offered" if held_out >= enough else "")
+    plan = _with_github_files(start.config, project, {start.config: config, **draft.files}, [], draft.notes)
+    return replace(plan, starter_cases=draft.starter_cases, needs_labels=_labelled(setup) < enough)
 
 
 def plan_workflows(config: Path) -> NewFiles:
     """For a config that exists: only what GitHub needs."""
-    return _with_github_files(config, {}, [config], [], release=bool(open_local_project(config).config.release))
+    return _with_github_files(config, open_local_project(config), {}, [config], [])
+
+
+def _load(start: Start, draft: Draft, *, holdout: Literal["", "on"]) -> tuple[Project, CalibrationSetup]:
+    trial = {**draft.files, start.config: draft.config(commented_reply=False, holdout=holdout)}
+    tree = _PlannedTree(FolderTree(boundary=repository_root(start.config)), trial)
+    project = open_project(tree, start.config.as_posix())
+    assert project, "the config is among the planned files"
+    return project, load_setup(project, JUDGE)
+
+
+def _labelled(setup: CalibrationSetup) -> int:
+    return min(len(labels.cases) for labels in setup.labels.values())
 
 
 def write(files: Mapping[Path, str]) -> None:
@@ -62,7 +81,7 @@ def write(files: Mapping[Path, str]) -> None:
 
 
 def _with_github_files(
-    config: Path, files: Mapping[Path, str], kept: list[Path], notes: list[str], *, release: bool = False
+    config: Path, project: Project, files: Mapping[Path, str], kept: list[Path], notes: list[str]
 ) -> NewFiles:
     root = repository_root(config)
     if root is None:
@@ -75,11 +94,37 @@ def _with_github_files(
             f"The workflow that exists runs another config, so this one has its own workflows and its own status, "
             f"`kappa-gate-{name}`. It blocks nothing until you require that status too.",
         ]
-    wanted = github_files(from_root, name=name, release=release)
+    code = _code_environment(root, project)
+    wanted = github_files(from_root, name=name, release=bool(project.config.release), code=code)
     placed = {Path(os.path.relpath(root / path)): text for path, text in wanted.items()}
     existing = [path for path in placed if os.path.lexists(path)]
     new = {path: text for path, text in placed.items() if path not in existing}
+    if code:
+        notes = [*notes, *_code_notes(code, {path: text for path, text in placed.items() if "code-job:" in text}, new)]
     return NewFiles({**files, **new}, [*kept, *existing], notes, Path(os.path.relpath(root / ruleset_path(name))))
+
+
+def _code_environment(root: Path, project: Project) -> Environment | None:
+    """None where no judge is code."""
+    code = [entry for entry in project.config.judges.values() if entry.python or entry.command]
+    file = next((project.path(entry.python) for entry in code if entry.python), project.source.path)
+    return find_environment(root, Path(file).parent.resolve()) if code else None
+
+
+def _code_notes(code: Environment, workflows: Collection[Path], new: Collection[Path]) -> Iterator[str]:
+    for path in (each for each in workflows if each not in new):
+        if not path.is_file() or b"code-job:" not in path.read_bytes():
+            yield f"{path} has no job that runs code judges. To get one, delete it and run `init` again."
+    if any(path in new for path in workflows):
+        packages = (
+            f"installs your packages from {code.packages_file}"
+            if code.install
+            else "installs no packages, because no requirements.txt, pyproject.toml or lock file was found"
+        )
+        yield (
+            f"The workflows' job `code` {packages}. It passes OPENAI_API_KEY. "
+            "Could not tell what else the judge needs, so add any other step or variable there."
+        )
 
 
 @dataclass(frozen=True)

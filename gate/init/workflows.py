@@ -5,24 +5,32 @@ from pathlib import Path, PurePosixPath
 
 from gate.config.project import DEFAULT_CONFIG
 from gate.config.writing import as_yaml
+from gate.init.environment import Environment
 from gate.init.rendering import render
 
 
 def github_files(
-    config: str = DEFAULT_CONFIG, *, name: str = "", sharded: bool = False, release: bool = False
+    config: str = DEFAULT_CONFIG,
+    *,
+    name: str = "",
+    sharded: bool = False,
+    release: bool = False,
+    code: Environment | None = None,
 ) -> dict[str, str]:
     """Each file's text by its path. All paths, `config` included, are from the repository's root.
 
-    `name` sets a second config's files and status apart from the first one's.
+    `name` sets a second config's files and status apart from the first one's. `code` is for a config with a code judge.
     """
     suffix = f"-{name}" if name else ""
-    templates = {"": "sharded.yml" if sharded else "gate.yml", "-forks": "forks.yml", "-weekly": "weekly.yml"}
+    gate = "code_gate.yml" if code else "sharded.yml" if sharded else "gate.yml"
+    templates = {"": gate, "-forks": "forks.yml", "-weekly": "weekly.yml"}
     if release:
         templates["-release"] = "release.yml"
     paths = {f".github/workflows/kappa-gate{suffix}{part}.yml": template for part, template in templates.items()}
     values = {
         "config": None if config == DEFAULT_CONFIG else config,
         "suffix": suffix,
+        "code": code,
         "title": suffix.replace("-", " ", 1),
     }
     return {

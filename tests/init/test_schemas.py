@@ -8,7 +8,8 @@ from ruamel.yaml import YAML
 
 from gate.config.document import read_document
 from gate.config.schema import Config
-from gate.init.first_judge import Start, draft_judge
+from gate.init.draft import Start
+from gate.init.first_judge import draft_judge
 
 ROOT = Path(__file__).parents[2]
 JUDGE = "version: 1\njudges:\n  a: {model: m, cases: c.csv, generator: human, %s}"
@@ -31,7 +32,8 @@ def test_the_examples_rubrics_fit(rubric):
 
 
 def test_what_init_writes_fits():
-    config, rubric, _ = draft_judge(Start(Path("kappa-gate.yml"), "a-model")).files.values()
+    draft = draft_judge(Start(Path("kappa-gate.yml"), "a-model"))
+    config, (rubric, _) = draft.config(commented_reply=False), draft.files.values()
     assert errors("config", config) == errors("rubric", rubric) == []
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from gate.init.environment import Environment
 from gate.init.rendering import REPOSITORY
 from gate.init.workflows import github_files, ruleset_path
 
@@ -34,6 +35,21 @@ def test_they_use_only_inputs_and_outputs_that_the_action_has(texts, workflows):
         assert {step["with"]["config"] for step in steps(workflow, REPOSITORY)} == {"evals/gate.yml"}
         assert {name for step in steps(workflow, REPOSITORY) for name in step["with"]} <= set(ACTION["inputs"])
         assert set(re.findall(r"steps\.gate\.outputs\.([\w-]+)", texts[path])) <= set(ACTION["outputs"])
+
+
+def test_the_job_that_runs_code_may_not_write_and_the_others_check_nothing_out():
+    run_code = yaml.safe_load((Path(__file__).parents[2] / "run-code/action.yml").read_bytes())
+    texts = github_files("evals/gate.yml", release=True, code=Environment(install="make"))
+    for workflow in (yaml.load(text, yaml.BaseLoader) for path, text in texts.items() if path not in (RULESET, FORKS)):
+        first, second = workflow["jobs"].values()
+        plan, *later = first["steps"]
+        assert set(first["permissions"].values()) == {"read"}
+        assert all("steps.plan.outputs.code-commit" in step["if"] for step in later)
+        assert not any("run" in step or "checkout" in step["uses"] for step in second["steps"])
+        run, gate = (step for step in (*later, *second["steps"]) if step.get("uses", "").startswith(REPOSITORY))
+        assert len({(step["with"]["config"], step["with"].get("mode")) for step in (plan, run, gate)}) == 1
+        assert set(run["with"]) <= set(run_code["inputs"])
+        assert {*plan["with"], *gate["with"]} <= set(ACTION["inputs"])
 
 
 def test_the_ruleset_requires_the_status_that_the_action_sets(texts):

@@ -1,0 +1,126 @@
+"""`init --python`, and the holdout that `init` offers."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from gate.cli import main
+
+CASES = ("--cases", "cases.jsonl", "--labels", "ok")
+RUN_ON_IMPORT = "open('../ran', 'w')\n"
+
+
+@pytest.fixture(autouse=True)
+def repository(tmp_path, monkeypatch):
+    subprocess.run(["git", "init", "--quiet", tmp_path / "repository"], check=True)
+    monkeypatch.chdir(tmp_path / "repository")
+    monkeypatch.setenv("KAPPA_GATE_PYTHON", sys.executable)
+    write_cases(100)
+
+
+def write_cases(count):
+    rows = ({"question": f"Is {n} even?", "Answer": f"It is {n}", "ok": n % 2 == 0} for n in range(count))
+    Path("cases.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def init(source, *options, status=0):
+    Path("evals").mkdir()
+    Path("evals/judge.py").write_text(RUN_ON_IMPORT + source)
+    output = run("init", "--python", "evals/judge.py:grade", *(options or CASES), status=status)
+    assert not Path("../ran").exists()
+    assert Path("kappa-gate.yml").exists() == (status == 0)
+    return output
+
+
+def entry():
+    return yaml.load(Path("kappa-gate.yml").read_text(), yaml.BaseLoader)["judges"]["answers"]
+
+
+def test_the_config_that_it_writes_measures_the_function():
+    output = init("async def grade(answer, *, question='', cut=2) -> bool:\n    return int(answer[6:]) % cut == 0")
+    assert (entry()["show"], "model" in entry(), "`cut`" in output) == (["answer", "question"], False, True)
+    assert "1.00" in run("check")
+
+
+@pytest.mark.parametrize(
+    ("returns", "reply"),
+    [
+        ("bool | None", {"levels": ["no", "yes"]}),
+        ("Literal['PASS', 'FAIL']", {"levels": ["FAIL", "PASS"]}),
+        ("Optional[One]", {"field": "passed", "levels": ["no", "yes"]}),
+        ("Two", None),
+        ("float", None),
+        ("dict", None),
+        ("Literal['grounded', 'invented']", None),
+    ],
+)
+def test_reply_is_set_only_where_the_annotation_shows_it(returns, reply):
+    classes = "class One:\n    why: str\n    passed: bool\nclass Two:\n    cached: bool\n    score: float\n"
+    output = init(f"{classes}def grade(answer) -> {returns}: ...")
+    assert (entry().get("reply", {}).get("verdict"), "must set `reply`" in output) == (reply, reply is None)
+
+
+@pytest.mark.parametrize(
+    ("source", "named"),
+    [
+        ("def grade(client, answer): ...", "`client`"),
+        ("def grade(answer, ok): ...", "human labels"),
+        ("def grade(answer, /): ...", "positional-only"),
+        ("def grader(answer): ...", "`grader`"),
+        ("def grade(**case): ...", "--show"),
+        ("grade = Scorer()", "--show"),
+        ("def grade(answer:", "--show"),
+    ],
+)
+def test_what_it_cannot_tell_or_use_is_named(source, named):
+    assert named in init(source, status=2)
+
+
+def test_show_names_the_columns_of_a_function_that_cannot_be_read():
+    init("from library import grade", *CASES, "--show", "Answer")
+    assert entry()["show"] == ["Answer"]
+
+
+@pytest.mark.parametrize(
+    ("file", "script", "interpreter"),
+    [("uv.lock", "uv sync", ".venv/bin/python"), ("evals/requirements.txt", "-r requirements.txt", None)],
+)
+def test_the_workflow_installs_from_the_file_nearest_to_the_judge(file, script, interpreter):
+    Path("pyproject.toml").touch()
+    init("def grade(answer) -> bool: ...")
+    Path(file).touch()
+    (path := Path(".github/workflows/kappa-gate.yml")).unlink()
+    assert file in run("init")
+    steps = yaml.safe_load(path.read_text())["jobs"]["code"]["steps"]
+    [install] = (step for step in steps if "run" in step)
+    assert (script in install["run"], Path(install.get("working-directory", ""))) == (True, Path(file).parent)
+    assert next(step["env"] for step in steps if "env" in step).get("KAPPA_GATE_PYTHON") == interpreter
+
+
+def test_a_workflow_from_before_the_code_judge_is_pointed_out():
+    run("init")
+    Path("kappa-gate.yml").unlink()
+    assert "kappa-gate.yml has no job that runs code" in init("def grade(answer) -> bool: ...")
+
+
+@pytest.mark.parametrize(("labels", "is_offered"), [(190, False), (260, True)])
+def test_a_holdout_is_offered_where_its_half_has_enough_cases(labels, is_offered):
+    write_cases(labels)
+    output, config = init("def grade(answer) -> bool: return int(answer[6:]) % 2 == 0"), Path("kappa-gate.yml")
+    assert ("holdout" in output, "# holdout: 0.5" in config.read_text()) == (is_offered, is_offered)
+    if is_offered:
+        config.write_text(config.read_text().replace("# holdout", "holdout"))
+        run("check", "--json", "report.json")
+        measured = json.loads(Path("report.json").read_text())["judges"]["answers"]["criteria"]["verdict"]["cases"]
+        assert f"on {measured} cases" in output
