@@ -15,6 +15,8 @@ _DEEPEST = 8
 _TURN_KEYS = (("role", "content"), ("from", "value"))
 # Technical Arabic and Hebrew hold many Latin words, so less than half is enough.
 _RIGHT_TO_LEFT_SHARE = 0.4
+# The Unicode blocks of the scripts that are written from right to left, and the right-to-left mark.
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefe\U00010800-\U00010fff\U0001e800-\U0001efff]")
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _INDENTED = re.compile(r"(  |\t)")
 _LIST_ITEM = re.compile(r"\s*([-*+•]|\d+[.)])\s")
@@ -56,6 +58,11 @@ def cell_blocks(cell: str) -> tuple[Block, ...]:
     return (_string(cell),)
 
 
+def is_plain_line(cell: str) -> bool:
+    """Whether the cell is one left-to-right line of prose, so that it needs no blocks."""
+    return "\n" not in cell and not cell.lstrip().startswith(("[", "{")) and text_direction(cell) == "ltr"
+
+
 def strings(blocks: Iterable[Block]) -> Iterator[str]:
     """The whole text of each `string` block, in the order in which they are drawn. Look for quotes in these."""
     for block in blocks:
@@ -73,7 +80,7 @@ def as_data(blocks: Iterable[Block]) -> list[dict[str, Any]]:
 
 def text_direction(text: str) -> Direction:
     """The direction of most words. Browsers go by the first letter alone."""
-    if text.isascii():
+    if text.isascii() or not _RIGHT_TO_LEFT.search(text):
         return "ltr"
     words = [strong for word in text.split() if (strong := _first_strong_class(word))]
     return "rtl" if words and 1 - words.count("L") / len(words) >= _RIGHT_TO_LEFT_SHARE else "ltr"

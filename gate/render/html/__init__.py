@@ -12,8 +12,9 @@ from markupsafe import Markup, escape
 from gate.calibration.case_result import UNREADABLE
 from gate.calibration.report import Report
 from gate.render import numbers, summary, tables
+from gate.render.html import filters
 from gate.render.html.axis import Axis
-from gate.render.html.cases import case_data, slice_key
+from gate.render.html.cases import case_data
 from gate.text import counted, whole_characters
 
 _IN_BACKTICKS = re.compile(r"`([^`]+)`")
@@ -22,8 +23,8 @@ _IN_BACKTICKS = re.compile(r"`([^`]+)`")
 def render_html(report: Report, *, cases: bool = True) -> str:
     """Without `cases`, the page holds no case's id or text, and no reply."""
     data = {name: case_data(judge.detail) for name, judge in report.judges.items() if cases and judge.detail}
-    page = _template().render(report=report, case_data=data, style=_asset("page.css"), script=_asset("cases.js"))
-    return whole_characters(page)
+    style, script = _assets("page.css", "content.css", "print.css"), _assets("content.js", "case.js", "cases.js")
+    return whole_characters(_template().render(report=report, case_data=data, style=style, script=script))
 
 
 @cache
@@ -37,8 +38,9 @@ def _template() -> Template:
         keep_trailing_newline=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"message": _message, "slice_key": slice_key, "digest": _digest}
+    environment.filters |= {"message": _message, "digest": _digest}
     environment.globals |= {
+        "filters": filters,
         "numbers": numbers,
         "summary": summary,
         "tables": tables,
@@ -54,8 +56,8 @@ def _message(text: str) -> Markup:
     return Markup(_IN_BACKTICKS.sub(r"<code>\1</code>", str(escape(text))))
 
 
-def _asset(name: str) -> Markup:
-    return Markup(files(__name__).joinpath(name).read_text(encoding="utf-8"))
+def _assets(*names: str) -> Markup:
+    return Markup("\n".join(files(__name__).joinpath(name).read_text(encoding="utf-8") for name in names))
 
 
 def _digest(source: str) -> str:

@@ -1,206 +1,159 @@
-// Lists and filters each judge's cases. Text enters the page only as text nodes, never as markup.
+// Lists and filters each judge's cases. The filters and the page are kept in the address, for reload and Back.
 "use strict";
 
 const PAGE_SIZE = 25;
-const TAG_NAMES = {
-  disagrees: "disagrees",
-  broken: "broken",
-  fixed: "fixed",
-  flipped: "flip",
-  unreadable: "unreadable",
-  misquoted: "quote not found",
-};
-
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  for (const child of children.flat(Infinity)) if (child) node.append(child);
-  return node;
-}
 
 const number = (count) => count.toLocaleString("en");
+const address = () => new URLSearchParams(location.hash.slice(1));
 
-// The text cut at every quote's edge, so that overlapping quotes nest nothing. Each quote learns its marks.
-function highlighted(text, place, quotes) {
-  const spans = quotes.flatMap((quote) =>
-    quote.spans.filter((span) => span[0] === place).map(([, start, end]) => ({ quote, start, end })),
-  );
-  const cuts = [...new Set([0, text.length, ...spans.flatMap(({ start, end }) => [start, end])])].sort((a, b) => a - b);
-  return cuts.slice(1).map((end, index) => {
-    const piece = text.slice(cuts[index], end);
-    const over = spans.filter((span) => span.start < end && cuts[index] < span.end);
-    if (!over.length) return piece;
-    const mark = element("mark", [...new Set(over.map(({ quote }) => quote.side))].join(" "), piece);
-    for (const { quote } of over) quote.marks.push(mark);
-    return mark;
-  });
+function searchable(each) {
+  const parts = (each.lowered ? [] : each.texts).flatMap((text) => partsOf(asBlocks(text)));
+  return (each.lowered ??= [each.id, ...parts.map((part) => part.text)].join("\n").toLowerCase());
 }
 
-function evidenceItem(point, side, quotes) {
-  let status = point.found === false && element("span", "status fail", point.fault);
-  if (point.spans.length) {
-    const quote = { spans: point.spans, side, marks: [] };
-    quotes.push(quote);
-    status = element("button", "link", "Show in the case");
-    status.addEventListener("click", () => {
-      for (const mark of document.querySelectorAll("mark.shown")) mark.classList.remove("shown");
-      for (const mark of quote.marks) mark.classList.add("shown");
-      quote.marks[0].scrollIntoView({ block: "nearest" });
-    });
-  }
-  return element(
-    "li",
-    "",
-    element("p", "prose", point.stance && [element("span", "stance", `${point.stance}:`), " "], point.claim),
-    point.quote && element("blockquote", `prose ${point.found ? side : ""}`, point.quote),
-    status,
+// A choice starts with "=", so that a blank value differs from no choice.
+function matching(data, filters) {
+  const fits = (name, value) => !filters[name] || filters[name] === `=${value}`;
+  const words = filters.search?.trim().toLowerCase();
+  return data.rows.filter(
+    (row) =>
+      (!filters.show || row.tags.includes(filters.show)) &&
+      fits("criterion", row.criterion) &&
+      fits("label", row.cell[0]) &&
+      fits("verdict", row.cell[1]) &&
+      data.cases[row.case].slices.every(([column, key]) => fits(`slice-${column}`, key)) &&
+      (!words || searchable(data.cases[row.case]).includes(words)),
   );
 }
 
-function verdictPanel(title, verdict, side, quotes) {
-  const item = (point) => evidenceItem(point, side, quotes);
-  const replies = verdict.replies.map((reply) =>
-    element(
-      "div",
-      "reply",
-      reply.choice && element("p", "choice", reply.choice),
-      reply.evidence.length && element("ul", "evidence", reply.evidence.map(item)),
-      reply.reasoning && element("p", "prose", reply.reasoning),
-      reply.note && element("p", "prose", element("b", "", "Note: "), reply.note),
-    ),
-  );
-  return element("div", `panel ${side}`, element("h4", "", `${title}: `, element("b", "", verdict.name)), replies);
+function addSliceChoices(select, index, data) {
+  const names = new Map();
+  for (const [, key, value] of data.cases.map((each) => each.slices[index])) names.set(key, names.get(key) ?? value);
+  const sorted = [...names].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
+  for (const [key, value] of sorted) select.add(new Option(value || "(blank)", `=${key}`));
 }
 
-function caseBody(data, row) {
-  const quotes = [];
-  const { texts, slices } = data.cases[row.case];
-  const panels = [
-    row.before && verdictPanel("Before the change", row.before, "before", quotes),
-    verdictPanel(row.before ? "After the change" : "The judge", row.now, "now", quotes),
-  ];
-  const fields = texts.map((text, place) => {
-    const slot = ["a: ", "b: "][data.pair.indexOf(place)];
-    const box = element("div", "text prose", text ? highlighted(text, place, quotes) : element("i", "muted", "empty"));
-    box.dir = "auto";
-    return element("div", slot ? "field half" : "field", element("h4", "", slot, data.columns[place]), box);
-  });
-  const groups = slices.map(([column, , value]) => `${column}: ${value || "(blank)"}`).join(" · ");
-  return element(
-    "div",
-    "body",
-    groups && element("p", "muted", groups),
-    element("div", "fields", fields),
-    element("div", "panels", panels),
-  );
-}
-
-function caseItem(data, row, manyCriteria) {
-  const { id, texts } = data.cases[row.case];
-  const preview = texts[data.pair.length ? 0 : data.answer];
-  // A broken case always disagrees.
-  const tags = row.tags.filter((tag) => tag !== "disagrees" || !row.tags.includes("broken"));
-  const changed = row.before && row.before.name !== row.now.name;
-  const said = (who, ...what) => element("span", "said", element("span", "muted", who, " "), ...what);
-  const item = element(
-    "details",
-    "case",
-    element(
-      "summary",
-      "",
-      element("span", "id", id),
-      element("span", "preview", manyCriteria && [element("b", "", row.criterion), " "], preview.slice(0, 200)),
-      element("span", "tags", tags.map((tag) => [element("span", `tag ${tag}`, TAG_NAMES[tag]), " "])),
-      said("label", row.label),
-      said("judge", changed && `${row.before.name} → `, element("b", "", row.now.name)),
-    ),
-  );
-  item.addEventListener("toggle", () => item.append(caseBody(data, row)), { once: true });
-  return item;
-}
-
-function browse(section) {
+function browse(section, judgeIndex) {
   const data = JSON.parse(section.querySelector("script").textContent);
   const form = section.querySelector("form");
   const part = (name) => section.querySelector(`[data-part="${name}"]`);
-  const slices = [...form.querySelectorAll("select[data-column]")];
-  const manyCriteria = Boolean(form.elements.criterion);
+  const prefix = `${judgeIndex + 1}.`;
+  const chosen = () => Object.fromEntries(new FormData(form));
+  let items = new Map();
   let matches = [];
-  let first = 0;
+  let page = 0;
 
-  slices.forEach((select, index) => {
-    const names = new Map();
-    for (const [, key, value] of data.cases.map((each) => each.slices[index])) names.set(key, names.get(key) ?? value);
-    const sorted = [...names].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
-    for (const [key, value] of sorted) select.add(new Option(value || "(blank)", `=${key}`));
-  });
-
-  function searchable(row) {
-    const { id, texts } = data.cases[row.case];
-    return (data.cases[row.case].lowered ??= [id, ...texts].join("\n").toLowerCase());
+  function fillForm(filters) {
+    form.reset();
+    for (const [name, value] of Object.entries(filters)) {
+      const control = form.elements.namedItem(name);
+      if (control?.type === "checkbox") control.checked = true;
+      else if (control) control.value = value;
+    }
   }
 
-  function filter() {
-    const { show, criterion, label, verdict, search } = Object.fromEntries(new FormData(form));
-    const [words, chosen] = [search.trim().toLowerCase(), slices.map((select) => select.value)];
-    // A choice starts with "=", so that a blank value differs from no choice.
-    const fits = (choice, value) => !choice || choice === `=${value}`;
-    const rows = data.rows.filter(
-      (row) =>
-        fits(criterion, row.criterion) &&
-        fits(label, row.cell[0]) &&
-        fits(verdict, row.cell[1]) &&
-        chosen.every((choice, index) => fits(choice, data.cases[row.case].slices[index][1])) &&
-        (!words || searchable(row).includes(words)),
-    );
+  // Rows are kept until the filters change, so that a case which was opened is also printed open.
+  function list(first, count) {
+    const rows = matches.slice(first, first + count);
+    const [manyCriteria, open] = [Boolean(form.elements.criterion), form.elements.open.checked];
+    const fragment = new DocumentFragment();
+    for (const row of rows) {
+      if (!items.has(row)) items.set(row, caseItem(data, row, manyCriteria, open));
+      fragment.append(items.get(row));
+    }
+    part("list").replaceChildren(fragment);
+    part("status").textContent = rows.length
+      ? `${number(first + 1)} to ${number(first + rows.length)} of ${number(matches.length)}`
+      : "No case matches these filters.";
+  }
+
+  function turnTo(wanted) {
+    const last = Math.max(0, Math.ceil(matches.length / PAGE_SIZE) - 1);
+    page = Math.max(0, Math.min(wanted, last));
+    list(page * PAGE_SIZE, PAGE_SIZE);
+    part("previous").disabled = page === 0;
+    part("next").disabled = page === last;
+    part("pages").hidden = last === 0;
+  }
+
+  function filter(wantedPage = 0) {
+    const { show, ...others } = chosen();
+    const rows = matching(data, others);
     const tagged = (tag) => (tag ? rows.filter((row) => row.tags.includes(tag)) : rows);
     for (const count of form.querySelectorAll("[data-count]")) {
       count.textContent = number(tagged(count.dataset.count).length);
     }
-    matches = tagged(show);
-    turnTo(0);
+    [matches, items] = [tagged(show), new Map()];
+    turnTo(wantedPage);
   }
 
-  function turnTo(start) {
-    first = start;
-    const rows = matches.slice(first, first + PAGE_SIZE);
-    part("list").replaceChildren(...rows.map((row) => caseItem(data, row, manyCriteria)));
-    part("status").textContent = rows.length
-      ? `${number(first + 1)} to ${number(first + rows.length)} of ${number(matches.length)}`
-      : "No case matches these filters.";
-    part("previous").disabled = first === 0;
-    part("next").disabled = first + PAGE_SIZE >= matches.length;
-    part("pages").hidden = matches.length <= PAGE_SIZE;
+  function readAddress() {
+    const own = [...address()].filter(([name]) => name.startsWith(prefix));
+    const filters = Object.fromEntries(own.map(([name, value]) => [name.slice(prefix.length), value]));
+    fillForm(filters);
+    filter((parseInt(filters.page) || 1) - 1);
   }
 
-  function focusList() {
+  // The letters of one search are one step of the browser's history.
+  function writeAddress(isTyping = false) {
+    const others = [...address()].filter(([name, value]) => value && !name.startsWith(prefix));
+    const own = Object.entries({ ...chosen(), page: page && page + 1 }).filter(([, value]) => value);
+    const hash = new URLSearchParams([...others, ...own.map(([name, value]) => [prefix + name, value])]);
+    const write = isTyping && history.state?.isTyping ? "replaceState" : "pushState";
+    history[write]({ isTyping }, "", `#${hash}`);
+  }
+
+  function goToList() {
+    writeAddress();
     part("status").focus({ preventScroll: true });
     section.scrollIntoView();
   }
 
-  for (const [name, step] of [["previous", -PAGE_SIZE], ["next", PAGE_SIZE]]) {
+  for (const [name, step] of [["previous", -1], ["next", 1]]) {
     part(name).addEventListener("click", () => {
-      turnTo(first + step);
-      focusList();
+      turnTo(page + step);
+      goToList();
     });
   }
-  form.addEventListener("input", filter);
+  form.addEventListener("input", (event) => {
+    filter();
+    writeAddress(event.target.type === "search");
+  });
   form.addEventListener("submit", (event) => event.preventDefault());
   part("clear").addEventListener("click", () => {
     form.reset();
     filter();
+    writeAddress();
   });
   for (const shortcut of section.closest(".judge").querySelectorAll("button[data-filter]")) {
+    const filters = JSON.parse(shortcut.dataset.filter);
+    const counter = shortcut.querySelector(".count");
+    if (counter) {
+      const count = matching(data, filters).length;
+      [counter.textContent, shortcut.hidden] = [number(count), count === 0];
+    }
     shortcut.addEventListener("click", () => {
-      form.reset();
-      for (const [name, value] of Object.entries(JSON.parse(shortcut.dataset.filter))) {
-        if (form.elements[name]) form.elements[name].value = value;
-      }
+      fillForm(filters);
       filter();
-      focusList();
+      goToList();
     });
   }
-  filter();
+  window.addEventListener("beforeprint", () => list(0, matches.length));
+  window.addEventListener("afterprint", () => turnTo(page));
+  window.addEventListener("popstate", readAddress);
+  form.querySelectorAll("select[data-column]").forEach((select, index) => addSliceChoices(select, index, data));
+  readAddress();
 }
 
 document.querySelectorAll("section.cases").forEach(browse);
+
+// Left to the browser, a link within the page would replace the filters in the address.
+for (const link of document.querySelectorAll("a[href^='#']")) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    history.pushState(null, "");
+    const target = Object.assign(document.querySelector(link.hash), { tabIndex: -1 });
+    target.focus({ preventScroll: true });
+    target.scrollIntoView();
+  });
+}

@@ -1,20 +1,18 @@
 """A judge's cases as the JSON that the page's script lists and filters."""
 
-import re
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from gate.calibration.case_result import UNREADABLE, CaseResult, Detail, level_name
+from gate.calibration.case_result import UNREADABLE, CaseResult, Detail, ProbeFailure, level_name
 from gate.cases.case import Case
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
-from gate.config.scale import TIE, A, Scale
-from gate.judges.quotes import spans
-from gate.judges.verdict import Evidence, ParsedReply, Verdict
-from gate.render.unreadable_causes import QUOTE_FAULTS
-from gate.text import normalise_text, shorten
+from gate.render.html.fields import Field
+from gate.render.html.filters import TAGS, slice_key, tags_of
+from gate.render.html.verdicts import verdict_data
+from gate.text import shorten
 
 # Beyond this, a page would be too large for a browser to open.
 MOST_VERDICTS = 50_000
@@ -22,125 +20,88 @@ MOST_VERDICTS = 50_000
 _Json = dict[str, Any]
 
 
+@dataclass(frozen=True, slots=True)
+class _Row:
+    """One case under one criterion, with the probes that the judge fell for on it."""
+
+    criterion: Criterion
+    result: CaseResult
+    probes: Mapping[str, ProbeFailure]
+    tags: list[str]
+
+
 def case_data(detail: Detail) -> _Json:
     """Each case's text once, and a row for each of its criteria. Rows that need attention come first."""
-    judge = detail.judge
-    ranked = sorted(
-        ((name, result) for name, results in detail.results.items() for result in results),
-        key=lambda row: _urgency(row[1]),
-    )
+    judge, ranked = detail.judge, sorted(_rows(detail), key=_urgency)
     kept = ranked[:MOST_VERDICTS]
-    cases = {_identity(result.case): result.case for _, result in kept}
-    places = {identity: place for place, identity in enumerate(cases)}
+    ranks_by_case = defaultdict(list)
+    for rank, row in enumerate(kept):
+        ranks_by_case[row.result.case.id, row.result.case.key].append(rank)
+    cases: list[_Json] = []
+    rows: dict[int, _Json] = {}
+    # A case's rows are made together, so that its text is indexed once for all their quotes.
+    for ranks in ranks_by_case.values():
+        case = kept[ranks[0]].result.case
+        fields = {column: Field(case.row[column]) for column in judge.shown}
+        rows |= {rank: {"case": len(cases), **_row(kept[rank], judge, fields)} for rank in ranks}
+        cases.append(_case(case, detail, fields))
+    used = {tag for row in kept for tag in row.tags}
     return {
         "columns": judge.shown,
         "answer": judge.shown.index(judge.answer) if judge.answer else None,
         "pair": [judge.shown.index(column) for column in judge.compare or ()],
-        "cases": [_case(case, detail) for case in cases.values()],
-        "rows": [
-            {"case": places[_identity(result.case)], **_row(result, judge, judge.criteria[name])}
-            for name, result in kept
-        ],
+        "tags": {tag: word for tag, (_, word) in TAGS.items() if tag in used},
+        "cases": cases,
+        "rows": [rows[rank] for rank in range(len(kept))],
         "omitted": len(ranked) - len(kept),
     }
 
 
-def slice_key(value: str) -> str:
-    """Values that differ only in letter case or spacing are one slice."""
-    return normalise_text(shorten(value.strip(), 200))
+def _rows(detail: Detail) -> Iterator[_Row]:
+    for name, results in detail.results.items():
+        criterion = detail.judge.criteria[name]
+        by_case: dict[str, dict[str, ProbeFailure]] = {}
+        for probe, failures in detail.probe_failures.get(name, {}).items():
+            for failure in failures:
+                by_case.setdefault(failure.case.key, {})[probe] = failure
+        for result in results:
+            probes = by_case.get(result.case.key, {})
+            yield _Row(criterion, result, probes, tags_of(result, criterion, probes))
 
 
-def _identity(case: Case) -> tuple[str, str]:
-    return case.id, case.key
+def _urgency(row: _Row) -> tuple[bool, ...]:
+    return not row.result.broken, row.result.agrees, not row.result.verdict.flipped, not row.tags
 
 
-def _urgency(result: CaseResult) -> tuple[bool, ...]:
-    return not result.broken, result.agrees, not result.verdict.flipped, not result.fixed
-
-
-def _case(case: Case, detail: Detail) -> _Json:
+def _case(case: Case, detail: Detail, fields: Mapping[str, Field]) -> _Json:
     values = {column: case.row.get(column, "") for column in detail.slices}
     return {
         "id": case.id,
-        "texts": [case.row[column] for column in detail.judge.shown],
+        "texts": [field.data for field in fields.values()],
         "slices": [[column, slice_key(value), shorten(value.strip(), 200)] for column, value in values.items()],
     }
 
 
-def _row(result: CaseResult, judge: Judge, criterion: Criterion) -> _Json:
-    verdict, case, scale = result.verdict, result.case, criterion.scale
-    tags = {
-        "disagrees": not result.agrees,
-        "broken": result.broken,
-        "fixed": result.fixed,
-        "flipped": verdict.flipped,
-        "unreadable": verdict.mark is None,
-        "misquoted": any(point.found is False for point in verdict.evidence),
-    }
+def _row(row: _Row, judge: Judge, fields: Mapping[str, Field]) -> _Json:
+    result, verdict, scale = row.result, row.result.verdict, row.criterion.scale
+    votes = result.votes if len(result.votes) > 1 else {}
     return {
-        "criterion": criterion.name,
-        "tags": [tag for tag, applies in tags.items() if applies],
+        "criterion": row.criterion.name,
+        "tags": row.tags,
         "cell": [scale.levels[result.label.level], scale.levels[verdict.mark.level] if verdict.mark else UNREADABLE],
         "label": level_name(result.label, scale),
-        "now": _verdict(verdict, case, judge, scale, criterion.reading.quote_from),
+        "votes": [[annotator, level_name(vote, scale)] for annotator, vote in votes.items()],
+        "now": verdict_data(verdict, judge, scale, fields, row.criterion.reading.quote_from),
         # The base judge may have been allowed to quote from other columns.
-        "before": result.before and _verdict(result.before, case, judge, scale, judge.shown),
+        "before": result.before and verdict_data(result.before, judge, scale, fields, judge.shown),
+        "probes": [_probe(probe, failure, judge, row.criterion) for probe, failure in row.probes.items()],
     }
 
 
-def _verdict(verdict: Verdict, case: Case, judge: Judge, scale: Scale, quote_from: Sequence[str]) -> _Json:
-    replies = []
-    for swapped, reply in enumerate(verdict.replies):
-        exchange = dict(zip(judge.compare, reversed(judge.compare), strict=True)) if swapped and judge.compare else {}
-        sources = {exchange.get(column, column) for column in quote_from}
-        texts = [case.row[column] if column in sources else "" for column in judge.shown]
-        replies.append(
-            {
-                "choice": _choice(reply, judge, swapped=bool(swapped)),
-                "reasoning": reply.reasoning,
-                "note": reply.note,
-                "evidence": [_evidence(point, texts) for point in reply.evidence],
-            }
-        )
-    return {"name": level_name(verdict.mark, scale), "replies": replies}
-
-
-def _choice(reply: ParsedReply, judge: Judge, *, swapped: bool) -> str:
-    """What the verdict's name leaves unsaid: why a reply is unreadable, or which answer one order chose."""
-    order = "" if not judge.pairwise else "With b shown first: " if swapped else "With a shown first: "
-    if reply.mark is None:
-        return f"{order}{UNREADABLE} ({str(reply.cause).replace('_', ' ')})"
-    if not judge.pairwise:
-        return ""
-    if reply.mark.level == TIE:
-        return order + "a tie"
-    first = reply.mark.level == A
-    return f"{order}chose the {'first' if first else 'second'}, {'a' if first != swapped else 'b'}"
-
-
-def _evidence(point: Evidence, texts: Sequence[str]) -> _Json:
+def _probe(probe: str, failure: ProbeFailure, judge: Judge, criterion: Criterion) -> _Json:
+    altered = (column for column in judge.shown if failure.row[column] != failure.case.row[column])
     return {
-        "claim": point.claim,
-        "quote": point.quote,
-        "stance": point.stance,
-        "found": point.found,
-        "fault": point.fault and QUOTE_FAULTS[point.fault].capitalize(),
-        "spans": list(_highlights(point.quote, texts)) if point.found else [],
+        "title": TAGS[f"probe_{probe}"][0],
+        "altered": [[column, Field(failure.row[column]).data] for column in altered],
+        "verdict": verdict_data(failure.verdict, judge, criterion.scale, {}, ()),
     }
-
-
-def _highlights(quote: str, texts: Sequence[str]) -> Iterator[tuple[int, int, int]]:
-    """The text's place, start and end. JavaScript counts UTF-16 units, where an emoji takes two."""
-    for place, text in enumerate(texts):
-        for start, end in spans(quote, text) if text else ():
-            yield place, _utf16_offset(text, start), _utf16_offset(text, end)
-
-
-def _utf16_offset(text: str, offset: int) -> int:
-    return offset + bisect_left(_wide_characters(text), offset)
-
-
-@lru_cache(maxsize=16)
-def _wide_characters(text: str) -> list[int]:
-    """Where the characters that take two units are. It is cached, so that many quotes scan a text once."""
-    return [] if text.isascii() else [match.start() for match in re.finditer("[\U00010000-\U0010ffff]", text)]

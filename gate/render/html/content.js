@@ -1,8 +1,8 @@
 // Draws the blocks of gate/render/content.py. Text enters the page only as text nodes, never as markup.
 "use strict";
 
-// Returns an element for one cell. To mark quotes, pass `fill(text, start, index)`, which returns the nodes for one
-// paragraph, code block or table: `text` begins at offset `start` of the cell's string number `index`.
+// Returns an element for one cell. To mark quotes, pass `fill(text, index)`, which is called for each paragraph,
+// code block and table in turn and returns its nodes. `text` is a part of the cell's string number `index`.
 function drawContent(blocks, fill = (text) => [text]) {
   let stringsDrawn = 0;
 
@@ -14,12 +14,9 @@ function drawContent(blocks, fill = (text) => [text]) {
 
   function drawString(parts) {
     const index = stringsDrawn++;
-    let start = 0;
-    const nodes = parts.map(({ kind, text, direction = "ltr" }) => {
-      const node = Object.assign(make(`content-${kind}`, fill(text, start, index)), { dir: direction });
-      start += text.length;
-      return node;
-    });
+    const nodes = parts.map(({ kind, text, direction = "ltr" }) =>
+      Object.assign(make(`content-${kind}`, fill(text, index)), { dir: direction }),
+    );
     return make("content-string", nodes);
   }
 
