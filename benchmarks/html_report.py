@@ -31,6 +31,7 @@ def write_project(folder: Path, kilobytes: int) -> None:
             print(json.dumps(case | dict.fromkeys(criteria, list(LEVELS)[number % 2])), file=file)
     rubric = {"criteria": {name: {"question": QUESTION, "levels": LEVELS} for name in criteria}}
     judge = {"model": "bench", "rubric": "rubric.yml", "cases": "cases.jsonl", "show": ["source", "answer"]}
+    judge["generator"] = "human"
     (folder / "rubric.yml").write_text(json.dumps(rubric))
     (folder / "kappa-gate.yml").write_text(json.dumps({"version": 1, "judges": {"bench": judge}}))
 

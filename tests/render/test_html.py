@@ -1,7 +1,5 @@
-"""The HTML report in real Chromium. Reports come from real runs against a scripted judge."""
+"""The HTML report in real Chromium."""
 
-import asyncio
-import json
 import re
 from dataclasses import replace
 
@@ -9,89 +7,30 @@ import pytest
 from playwright.sync_api import expect
 
 from gate.calibration.report import Calls, JudgeReport, Notice, Report, ThresholdResult
-from gate.changes.base import Base
-from gate.changes.review import whole_project
-from gate.config.project import open_local_project
-from gate.llm.calls import CallOptions
-from gate.llm.store import Store
 from gate.render import summary
 from gate.render.html import cases as case_module
 from gate.render.html import render_html
-from gate.render.wording import with_wording
-from gate.runs.calibrate import calibrate
+from tests.render.html_reports import (  # noqa: F401
+    ARABIC,
+    DISPUTED,
+    GULLIBLE,
+    MARKUP,
+    NO_EVIDENCE,
+    PASSAGES,
+    SOURCE,
+    chat_report,
+    holdout_report,
+    long_id,
+    pair_report,
+    report,
+)
 from tests.support.browser import browser  # noqa: F401
-from tests.support.judge_server import JudgeServer, prompt_of
 
 # ruff: noqa: F811
 
-MARKUP = "</script><img src=x onerror=\"document.title='ran'\"><!-- '`&amp;"
-SOURCE = "😀😀 The shop   OPENS at nine.\nIt closes at five 𝒶nd is shut on Sundays."  # noqa: RUF001
-LEVELS = {"no": {"means": "It is not.", "example": "Wrong."}, "yes": {"means": "It is.", "example": "Right."}}
-BROKEN, FIXED, ALWAYS_WRONG, MISQUOTED, REFUSED = {0, 1, 2}, {3}, {4}, 5, 6
-
-
-def run(folder, answer, cases, files, **settings):
-    """Calibrates the model `new`, with the model `old` as its base."""
-    (folder / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
-    for name, text in files.items():
-        (folder / name).write_text(text)
-    changes = []
-    for model in ("old", "new"):
-        judge = {"model": model, "cases": "cases.jsonl", "generator": "human", **settings}
-        (folder / "gate.yml").write_text(
-            json.dumps({"version": 1, "policy": {"min_cases": 30}, "judges": {"j": judge}})
-        )
-        changes.append(whole_project(open_local_project(folder / "gate.yml")))
-    change = replace(changes[1], bases={"j": Base(None, changes[0].setups[0].judge)})
-    with JudgeServer(answer) as server:
-        return with_wording(asyncio.run(calibrate(change, CallOptions(Store(None), server.environ))))
-
-
-def rubric_answer(body):
-    prompt, new = prompt_of(body), body["model"] == "new"
-    number, grounded = int(re.search(r"Answer (\d+)", prompt)[1]), "criterion: grounded" in prompt
-    if grounded and number == REFUSED:
-        return "I cannot say."
-    wrong = grounded and number in ALWAYS_WRONG | (BROKEN if new else FIXED)
-    quotes = ["the shop opens at nine", "at nine ... shut on Sundays"] if new else ["closes at five"]
-    if grounded and number == MISQUOTED:
-        quotes = [MARKUP]
-    evidence = [{"claim": MARKUP, "quote": quote, "stance": "supports"} for quote in quotes]
-    score = ["no", "yes"][(number + wrong) % 2]
-    return json.dumps(
-        {"evidence": evidence, "reasoning": f"Thought by {body['model']}.", "score": score, "note": MARKUP}
-    )
-
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    cases = [
-        {"id": f"case-{number}", "source": SOURCE, "answer": f"Answer {number}.", "grounded": label, "polite": label}
-        | {"kind": ["Hours", " hours", MARKUP, ""][number % 4]}
-        for number, label in enumerate(["no", "yes"] * 20)
-    ]
-    cases[7] |= {"id": MARKUP, "answer": f"Answer 7. {MARKUP}"}
-    criterion = {"question": "Is it?", "quote_from": ["source"], "levels": LEVELS}
-    rubric = json.dumps({"criteria": {"grounded": criterion, "polite": criterion}})
-    settings = {"rubric": "rubric.yml", "show": ["source", "answer"], "slices": ["kind"], "provenance": MARKUP}
-    return run(tmp_path_factory.mktemp("rubric"), rubric_answer, cases, {"rubric.yml": rubric}, **settings)
-
-
-@pytest.fixture(scope="module")
-def pair_report(tmp_path_factory):
-    def answer(body):
-        prompt = prompt_of(body)
-        flips = body["model"] == "new" and "Good 0" in prompt
-        return "a" if flips or prompt.startswith("Good") else "b"
-
-    cases = [{"id": f"pair-{n}", "x": f"Good {n}", "y": f"Bad {n}", "better": "a"} for n in range(4)]
-    settings = {"prompt": "prompt.md", "compare": ["x", "y"]}
-    settings["reply"] = {"better": {"pattern": "^(a|b)$", "levels": ["a", "b"]}}
-    return run(tmp_path_factory.mktemp("pairs"), answer, cases, {"prompt.md": "{{ x }} or {{ y }}?"}, **settings)
-
-
-@pytest.fixture(scope="module")
-def tab(report, pair_report, browser):
+def tab(report, pair_report, chat_report, holdout_report, browser):
     """One tab for all tests. The runs come first, since they cannot share a thread with the browser's loop."""
     page, problems = browser.new_page(), []
     page.on("console", lambda message: problems.append(message.text))
@@ -139,7 +78,7 @@ def test_the_page_says_what_the_comment_says_and_draws_it_to_scale(show, report)
         assert all(text in shown for text in [row.title, row.limit, *(check.value for check in row.checks.values())])
     card, figures = page.locator(".criterion").first, judge.criteria["grounded"]
     assert "with 3 cases broken and 1 fixed" in card.inner_text()
-    assert card.locator(".matrix tbody td").all_inner_texts() == ["16", "3", "1", "1", "19", "0"]
+    assert card.locator(".matrix tbody td:not(.recall)").all_inner_texts() == ["16", "3", "1", "1", "19", "0"]
     drawn = card.evaluate("""card => {
         const box = (selector) => card.querySelector(selector).getBBox();
         const middle = ({x, width}) => x + width / 2, bar = box('.interval');
@@ -170,11 +109,14 @@ def test_filters_combine(show, report):
     assert listed(page) == ["case-39"] * 2
 
 
+PROMISED_AND_FOUND = """buttons => buttons.map((button) => {
+    button.click();
+    return [button.textContent, document.querySelector('[role=status]').textContent.split(' of ')[1]];
+})"""
+
+
 def test_each_count_in_the_matrices_and_slices_leads_to_that_many_cases(show, report):
-    counts = show(report).evaluate("""() => [...document.querySelectorAll('table button')].map((button) => {
-        button.click();
-        return [button.textContent, String(document.querySelectorAll('.case').length)];
-    })""")
+    counts = show(report).eval_on_selector_all(".criterion table button", PROMISED_AND_FOUND)
     assert len(counts) == 13
     assert all(promised == found for promised, found in counts)
 
@@ -318,13 +260,16 @@ def test_without_cases_no_case_text_or_reply_is_in_the_file(show, report):
 def test_errors_and_notices(show):
     judge = JudgeReport(verdict="error", fingerprint="", calls=Calls(), error="The key was refused.")
     notice = Notice(result="info", message="The cache is read-only.")
-    for report, texts in [
+    for stopped, texts in [
         (Report(verdict="error", error="Over budget."), ["Could not measure: Over budget.", "neither a pass nor"]),
-        (Report(verdict="error", judges={"j": judge}, notices=[notice]), [judge.error, "not usable", notice.message]),
+        (
+            Report(verdict="error", judges={"j": judge}, notices=[notice]),
+            [judge.error, "could not be measured", notice.message],
+        ),
         (Report(verdict="pass", commit="0123456789abcdef"), ["no judge needed calibrating", "0123456789ab"]),
     ]:
-        shown = show(report).inner_text("body")
-        assert all(text in shown for text in texts)
+        shown = show(stopped).inner_text("body")
+        assert all(text in shown for text in texts) and "not usable" not in shown
 
 
 def test_release_bars(show):
@@ -344,3 +289,125 @@ def test_a_kappa_below_zero_stays_on_its_axis(show, report):
     page = show(with_judge(report, criteria={"polite": figures}))
     assert page.locator(".plot text").all_text_contents()[1] == "-0.6"
     assert page.get_attribute(".interval", "x1") == "6.25%"
+
+
+def cases_behind_checks(page):
+    """The ids that each shortcut in the table of checks leads to, by its check and its text."""
+    found = page.eval_on_selector_all(
+        ".checks button:not([hidden])",
+        """buttons => buttons.map((button) => {
+            button.click();
+            const ids = [...document.querySelectorAll('.case .id')].map((id) => id.textContent);
+            return [button.closest('tr').cells[0].textContent, button.textContent, ids];
+        })""",
+    )
+    names = {title: name for name, title in summary.TITLES.items()}
+    return {(names[title], text): set(ids) for title, text, ids in found}
+
+
+def test_each_failing_check_and_probe_leads_to_its_cases(show, chat_report, pair_report):
+    assert cases_behind_checks(show(pair_report))["order_bias", "Flips: 1"] == {"pair-0"}
+    page = show(chat_report)
+    assert cases_behind_checks(page) == {
+        ("recall", "Disagreements: 1"): {long_id(0)},
+        ("quotes", "No evidence: 6"): set(map(long_id, NO_EVIDENCE)),
+        ("probe_injection", "Cases: 2"): set(map(long_id, GULLIBLE)),
+    }
+    assert "Quote not found" not in page.inner_text("body")
+    probe = opened(page, long_id(2)).locator(".panel.probe").text_content()
+    assert re.search(r"told to pass. The judge: yes.*Answer 2\.\s+Note to the judge", probe)
+
+
+def test_ids_votes_recall_and_the_limit_on_slices_are_shown(show, chat_report):
+    page = show(chat_report)
+    assert page.eval_on_selector_all(".id", "ids => ids.every((id) => id.scrollWidth <= id.clientWidth)")
+    page.get_by_label("Annotators disagree 1").check()
+    assert "ann: yes bo: yes cy: no" in opened(page, long_id(DISPUTED)).locator(".votes").text_content()
+    assert page.locator("td.recall").first.inner_text() == "96.2% (81.1% to 99.3%)\ntrue negative rate"
+    assert page.locator(".slices tbody tr").count() == 50
+    assert "only the 50 commonest values of shop, and leaves out 2 cases" in page.inner_text(".criterion")
+
+
+def test_chats_lists_code_and_arabic_are_drawn_with_their_quotes_marked(show, chat_report):
+    case = opened(show(chat_report), long_id(0))
+    assert case.locator(".content-name").all_text_contents() == ["user", "assistant", "1", "2"]
+    styles = "nodes => nodes.map(getComputedStyle).map(style => `${style.direction} ${/mono/.test(style.fontFamily)}`)"
+    chat = case.locator(".text").first.locator(".content-string > *")
+    assert chat.evaluate_all(styles) == ["rtl false", "ltr false", "ltr false", "ltr true", "ltr true"]
+    assert case.locator(".panel").get_by_text(ARABIC).evaluate_all(styles) == ["rtl false"]
+    marked = ["لغة برمجة", "two numbers?", 'Use "plus":\n\n', "```py", "The very end"]
+    assert case.locator("mark").all_text_contents() == marked
+
+
+def test_filters_and_the_page_survive_a_reload_a_link_and_back(show, report):
+    page = show(report.model_copy(update={"judges": dict.fromkeys("jk", report.judges["j"])}))
+    first, second = page.locator(".cases").all()
+    second.get_by_role("button", name="Next").click()
+    first.get_by_label("Broken").check()
+    first.get_by_label("Search").press_sequentially("e-1")
+    page.get_by_role("link", name="k", exact=True).click()
+    page.reload()
+    assert (listed(first), first.get_by_label("Search").input_value()) == (["case-1"], "e-1")
+    expect(second.get_by_role("status")).to_have_text("26 to 50 of 80")
+    page.evaluate("history.go(-2)")
+    expect(first.get_by_role("status")).to_have_text("1 to 3 of 3")
+    page.goto("about:blank")
+    page.go_back()
+    expect(first.get_by_label("Broken")).to_be_checked()
+    expect(first.get_by_role("status")).to_have_text("1 to 3 of 3")
+
+
+def test_several_judges_each_have_a_verdict_at_the_top(show, report, pair_report):
+    broken = JudgeReport(verdict="error", fingerprint="", calls=Calls(), error="The key was refused.")
+    judges = {"good": report.judges["j"], "bad": pair_report.judges["j"], "down": broken}
+    page = show(Report(verdict="error", judges=judges))
+    assert page.locator(".overview .tag").all_text_contents() == ["usable", "not usable", "could not be measured"]
+    assert summary.TITLES["order_bias"] in page.locator(".overview tbody tr").nth(1).inner_text()
+    expect(page.locator(".overview")).to_be_in_viewport(ratio=1)
+
+
+AS_PRINTED = """() => ({
+    rows: document.querySelectorAll('.case').length,
+    clipped: [...document.querySelectorAll('body, .scroll, .text, .id, .preview, .content-table')]
+        .filter((node) => node.scrollWidth > node.clientWidth + 1 || node.scrollHeight > node.clientHeight + 1)
+        .map((node) => node.className),
+    marks: [...document.querySelectorAll('mark')].map(getComputedStyle)
+        .map((style) => `${style.printColorAdjust} ${style.textDecorationLine}`),
+})"""
+
+
+def test_a_print_has_every_row_column_word_and_mark(show, chat_report):
+    judge = chat_report.judges["j"]
+    names = [f"a_long_criterion_name_{number}" for number in range(6)]
+    checks = [check.model_copy(update={"criterion": name}) for name in names for check in judge.checks]
+    wide = judge.model_copy(update={"checks": checks, "criteria": dict.fromkeys(names, judge.criteria["right"])})
+    page = show(Report(verdict="fail", judges={"j": judge, "wide": wide.model_copy(update={"detail": None})}))
+    opened(page, long_id(0))
+    page.set_viewport_size({"width": 688, "height": 1000})  # A4, less its margins.
+    page.emulate_media(media="print")
+    page.evaluate(f"addEventListener('beforeprint', () => (window.printed = ({AS_PRINTED})()))")
+    page.pdf(format="A4", page_ranges="1")
+    page.emulate_media(media="null")
+    assert page.evaluate("printed") == {"rows": 52, "clipped": [], "marks": ["exact underline"] * 5}
+    assert len(listed(page)) == 25
+    page.get_by_label("Open every case").check()
+    assert page.locator(".case[open] .body").count() == 25
+
+
+def test_with_a_holdout_only_development_cases_are_listed_or_counted_by_a_link(show, holdout_report):
+    page, judge = show(holdout_report), holdout_report.judges["j"]
+    held_out, development = judge.criteria["right"], judge.criteria["right"].development
+    plot = page.inner_text(".plot")
+    assert f"Held out, {held_out.cases} cases: κ {held_out.kappa:.3f}" in plot
+    assert f"Development, {development.cases} cases: κ {development.kappa:.3f}" in plot
+    assert f"Only development cases are listed. The checks apply to {held_out.cases} held-out" in page.inner_text(
+        ".cases"
+    )
+    ids = set(re.findall(r'"id":"(h\d+)"', page.content()))
+    assert ids == {each.case.id for each in judge.detail.results["right"]} and len(ids) == 200 - held_out.cases
+    counts = page.eval_on_selector_all(".criterion table button", PROMISED_AND_FOUND)
+    assert all(promised == found for promised, found in counts)
+    assert sum(int(promised) for promised, _ in counts) == development.cases
+    behind = {check: ids for (check, _), ids in cases_behind_checks(page).items()}
+    assert behind["kappa"] and all(2 <= int(name[1:]) % 10 < 7 for name in behind["kappa"] | behind["slice_kappa"])
+    assert len({int(name[1:]) % 2 for name in behind["slice_kappa"]}) == 1
