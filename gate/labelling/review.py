@@ -46,12 +46,13 @@ class ReviewSession(LabellingSession):
 
     async def choose_cases(self, options: CallOptions) -> None:
         """Gets the judge's verdicts on the development cases that this annotator has labelled."""
-        labels, setup = self._store.read(), load_setup(self.assignment.project, self._judge.name)
-        batch, requests = Batch(self._judge, options.store), {}
-        for name, development in (setup.development if setup.holdout else setup.labels).items():
+        labels, setup = self._store.read(), load_setup(self.assignment.project, self._judge.name).on_development()
+        policy = setup.requirements.policy
+        batch, requests = Batch(self._judge, options.store, max_raised=policy.max_unreadable), {}
+        for name, development in setup.labels.items():
             cases = self._labelled(labels, name, [each.case for each in development.cases])
             requests[name] = dict(zip((case.key for case in cases), batch.add_cases(name, cases), strict=True))
-        check_budget(self._judge.name, len(batch.missing), setup.requirements.policy.max_calls)
+        check_budget(self._judge.name, len(batch.missing), policy.max_calls)
         await batch.fetch(options)
         for name, by_key in requests.items():
             # An unreadable verdict says nothing about the label.

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import re
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,18 +12,22 @@ from click.testing import CliRunner
 
 from gate.cases.setup import load_setup
 from gate.cli import main
+from gate.errors import MeasureError
 from gate.labelling.assignment import assign
 from gate.labelling.review import ReviewSession
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
 from tests.labelling.sessions import checked, numbered, project, refusal, write_reviewable_project
+from tests.support import projects
+from tests.support.code_judges import ENVIRON, CodeFolder
+from tests.support.judge_server import JudgeServer
 
 pytestmark = pytest.mark.usefixtures("make_project")
 
 
-def open_review():
+def open_review(environ=None):
     session = ReviewSession(assign(project(), None, None))
-    asyncio.run(session.choose_cases(CallOptions(Store(Path("cache")), {}, offline=True)))
+    asyncio.run(session.choose_cases(CallOptions(Store(Path("cache")), environ or {}, offline=not environ)))
     return session
 
 
@@ -29,7 +35,7 @@ def asked(session):
     """The key of each open case, by its number."""
     keys = {}
     while case := session.view(None, keys.values()).case:
-        keys[int(dict(case.fields)["answer"]["text"][1:])] = case.key
+        keys[int(re.search(r"\d+", dict(case.fields)["answer"]["text"])[0])] = case.key
     return keys
 
 
@@ -41,6 +47,58 @@ def test_it_asks_blind_about_each_disagreement_and_as_many_agreements():
     assert len({number < 6 for number in numbers[:6]}) == 2, "the two kinds are mixed"
     view = json.dumps(asdict(session.view()))
     assert '"yes"' not in view and '"no"' not in view
+
+
+WORKER = """\
+import json, sys
+for line in sys.stdin:
+    asked = json.loads(line)
+    print(json.dumps({"id": asked["id"], "result": asked["case"]["answer"].split()[3]}), flush=True)
+"""
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        {},
+        {"python": None, "command": [sys.executable, "worker.py"], "watch": ["worker.py"]},
+        {"python": None, "reply": None, **projects.RUBRIC},
+        {"python": None, "show": None, **projects.POINTWISE},
+        {"python": None, "show": None, "reply": projects.POINTWISE["reply"], "messages": "messages.yml"},
+    ],
+    ids=["python", "command", "rubric", "prompt", "messages"],
+)
+def test_every_kind_of_judge_can_be_reviewed(tmp_path, monkeypatch, kind):
+    folder = CodeFolder(tmp_path).configure(projects.cases(yes_no=3, yes_yes=15, no_no=12), **kind)
+    folder.write("worker.py", WORKER).write("prompt.md", projects.PROMPT)
+    folder.write("rubric.yml", {"criteria": {"right": projects.criterion()}})
+    folder.write("messages.yml", json.dumps([{"role": "user", "content": projects.PROMPT}]))
+    monkeypatch.chdir(folder.path)
+    with JudgeServer(projects.obedient) as server:
+        numbers = sorted(asked(open_review(ENVIRON | server.environ)))
+    assert (len(numbers), numbers[:3]) == (6, [0, 1, 2])
+
+
+def test_code_that_raises_is_an_error_and_not_a_disagreement(tmp_path, monkeypatch):
+    folder = CodeFolder(tmp_path).configure(projects.cases(yes_yes=30)).function("def grade(answer): 1 / 0")
+    monkeypatch.chdir(folder.path)
+    with pytest.raises(MeasureError, match="ZeroDivisionError"):
+        open_review(ENVIRON)
+
+
+def test_a_pair_is_reviewed_by_its_answers_whichever_side_they_are_shown_on(folder):
+    rows = [{"one": f"Good {n}", "two": f"Poor {n}", "better": "b" if n < 4 else "a"} for n in range(30)]
+    folder.set_up(rows, projects.PAIRWISE)
+    with JudgeServer(lambda body: f"Verdict: {'a' if 'Good' in projects.field(body, 'one') else 'b'}") as server:
+        session = open_review(server.environ)
+    while case := session.view().case:
+        session.label(case.key, "better", "a" if "Good" in case.pair[0]["text"] else "b", "")
+    assert asdict(session.results()["better"]) == {
+        "reviewed": 8,
+        "toward_judge": 4,
+        "away_from_judge": 0,
+        "changes": {("b", "a"): 4},
+    }
 
 
 def test_held_out_cases_are_never_shown_or_changed():

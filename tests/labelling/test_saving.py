@@ -167,7 +167,7 @@ def test_git_sees_no_file_of_ours(make_project):
         (lambda file: file.chmod(0o444), "read_only"),
         (lambda file: Path("twin.csv").hardlink_to(file), "hard_link"),
         (lambda file: Path(".kappa-gate").touch(), "cannot_save"),
-        (lambda file: file.write_bytes(CASES.replace("one", "é").encode("cp1252")), "bad_input"),
+        (lambda file: file.write_bytes(CASES.replace("one", "é").encode("cp1252")), "not_utf8"),
         (lambda file: file.write_text(CASES.replace("one,", "one,maybe")), "unknown_label"),
         (lambda file: file.write_text(CASES.replace("answer", "anwser")), "missing_column"),
         (lambda file: file.write_text("question,answer\n"), "no_cases"),
