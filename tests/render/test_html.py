@@ -337,6 +337,7 @@ def test_chats_lists_code_and_arabic_are_drawn_with_their_quotes_marked(show, ch
     assert case.locator(".panel").get_by_text(ARABIC).evaluate_all(styles) == ["rtl false"]
     marked = ["لغة برمجة", "two numbers?", 'Use "plus":\n\n', "```py", "The very end"]
     assert case.locator("mark").all_text_contents() == marked
+    assert case.locator(".text").nth(1).evaluate("box => box.scrollTop > 1000"), "a long text opens at its quote"
 
 
 def test_filters_and_the_page_survive_a_reload_a_link_and_back(show, report):

@@ -123,6 +123,14 @@ function preview(text = "") {
   return Object.assign(element("span", "preview", shown), { dir: parts[0]?.direction ?? "ltr" });
 }
 
+// A long text opens at its first quote.
+function scrollToQuotes(body) {
+  for (const box of body.querySelectorAll(".text")) {
+    const top = box.querySelector("mark")?.offsetTop;
+    if (top > box.clientHeight) box.scrollTop = top - box.clientHeight / 2;
+  }
+}
+
 // A row of the list. Its body is drawn when it is first opened, or at once if `open` is set.
 function caseItem(data, row, manyCriteria, open) {
   const { id, texts } = data.cases[row.case];
@@ -143,8 +151,7 @@ function caseItem(data, row, manyCriteria, open) {
       said("judge", changed && `${row.before.name} → `, element("b", "", row.now.name)),
     ),
   );
-  const addBody = () => item.append(caseBody(data, row));
-  if (open) addBody();
-  else item.addEventListener("toggle", addBody, { once: true });
+  if (open) item.append(caseBody(data, row));
+  else item.addEventListener("toggle", () => scrollToQuotes(item.appendChild(caseBody(data, row))), { once: true });
   return Object.assign(item, { open });
 }
