@@ -25,6 +25,9 @@ from gate.text import normalise_text, shorten
 MOST_SLICES = 50
 _MOST_ANNOTATOR_PAIRS = 45
 _FEWEST_FOR_LENGTH = 30
+# On enough cases any bias is significant. These are the smallest that are worth a reader's time.
+_SMALLEST_NET_SHARE = 0.05
+_SMALLEST_CORRELATION = 0.1
 
 
 def annotator_agreement(labels: Labels, scale: Scale, *, quadratic: bool) -> tuple[AnnotatorAgreement, ...]:
@@ -87,7 +90,8 @@ def _slice(column: str, value: str, codes: LevelCodes, quadratic: bool) -> Slice
 def leniency(matrix: Matrix) -> Leniency:
     """A sign test, with continuity correction, on the direction of the disagreements."""
     higher, lower = int(np.triu(matrix[:, :-1], 1).sum()), int(np.tril(matrix[:, :-1], -1).sum())
-    if abs(higher - lower) - 1 <= Z_95 * sqrt(higher + lower):
+    net = abs(higher - lower)
+    if net - 1 <= Z_95 * sqrt(higher + lower) or net < _SMALLEST_NET_SHARE * matrix.sum():
         return Leniency(higher=higher, lower=lower, lean=None)
     return Leniency(higher=higher, lower=lower, lean="lenient" if higher > lower else "strict")
 
@@ -107,5 +111,10 @@ def length_bias(readable: Sequence[CaseResult], judge: Judge, scale: Scale) -> L
         return None
     # Mistakes that ignore length still shrink the judge's correlation toward zero, by about this much.
     by_noise = lean.human * (correlation(human, verdicts) - 1)
-    favours = "longer" if lean.low > max(by_noise, 0) else "shorter" if lean.high < min(by_noise, 0) else None
+    leads = (lean.judge, lean.judge - lean.human)
+    favours = None
+    if lean.low > max(by_noise, 0) and min(leads) >= _SMALLEST_CORRELATION:
+        favours = "longer"
+    elif lean.high < min(by_noise, 0) and max(leads) <= -_SMALLEST_CORRELATION:
+        favours = "shorter"
     return LengthBias.model_validate({"human": lean.human, "judge": lean.judge, "favours": favours})

@@ -26,7 +26,7 @@ def criterion_checks(
     """`by_weighting` has the metrics under each kind of kappa that must pass. The worst result of each check counts."""
     checks: dict[str, Check] = {}
     for metrics in by_weighting:
-        for check in _rule_checks(Context(metrics, setup.requirements, criterion)):
+        for check in _rule_checks(setup, criterion, metrics):
             checks[check.name] = max(checks.get(check.name, check), check, key=lambda c: _SEVERITY.index(c.result))
     if no_base and "kappa_drop" not in checks:
         checks["kappa_drop"] = _not_compared(criterion.name, no_base, setup.requirements.policy.max_kappa_drop)
@@ -45,10 +45,17 @@ def checks_before_any_call(setup: CalibrationSetup, criterion: Criterion) -> lis
     metrics = Metrics.from_counts(levels, perfect, kappa=1, kappa_interval=(1, 1), left_out=dict(labels.left_out))
     of_labels = [
         check
-        for check in _rule_checks(Context(metrics, setup.requirements, criterion))
+        for check in _rule_checks(setup, criterion, metrics)
         if check.name == "cases" or check.code in ("one_class", "rare_level")
     ]
     return [*of_labels, *setup_checks(setup, criterion)]
+
+
+def too_few_for_holdout(setup: CalibrationSetup) -> Check | None:
+    """The check that fails because one side of the holdout has too few cases."""
+    criteria = setup.judge.criteria.values() if setup.holdout else ()
+    checks = (check for criterion in criteria for check in checks_before_any_call(setup, criterion))
+    return next((c for c in checks if c.code == "too_few_development" or (c.name, c.result) == ("cases", "fail")), None)
 
 
 def checks_after_early_stop(checks: Sequence[Check], failure: Check, before_any_call: Sequence[Check]) -> list[Check]:
@@ -75,8 +82,9 @@ def as_check(found: RuleResult, criterion: str, code: str, details: Mapping[str,
     )
 
 
-def _rule_checks(context: Context) -> Iterator[Check]:
-    name = context.criterion.name
+def _rule_checks(setup: CalibrationSetup, criterion: Criterion, metrics: Metrics) -> Iterator[Check]:
+    name = criterion.name
+    context = Context(metrics, setup.requirements, criterion, setup.holdout.share if setup.holdout else None)
     for found in apply_rules(context.metrics, context.requirements, name):
         if diagnosis := diagnose(found, context):
             yield as_check(found, name, diagnosis.code, diagnosis.details, warns=diagnosis.warns)

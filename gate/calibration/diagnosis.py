@@ -16,11 +16,12 @@ FEWEST_LABELS_OF_A_LEVEL = 10
 
 @dataclass(frozen=True)
 class Context:
-    """What a rule was applied to."""
+    """What a rule was applied to. `holdout` is the share of the cases that is held out."""
 
     metrics: Metrics
     requirements: Requirements
     criterion: Criterion
+    holdout: float | None
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def _any_rule(found: RuleResult, _: Context) -> Diagnosis | None:
 def _cases(found: RuleResult, context: Context) -> Diagnosis:
     left_out = context.metrics.left_out
     in_prompt = found.result == "pass" and "in_prompt" in left_out
-    return Diagnosis("in_prompt" if in_prompt else _code(found), {"left_out": left_out}, warns=in_prompt)
+    details = {"left_out": left_out, **({"holdout": context.holdout} if context.holdout else {})}
+    return Diagnosis("in_prompt" if in_prompt else _code(found), details, warns=in_prompt)
 
 
 def _kappa(found: RuleResult, context: Context) -> Diagnosis:

@@ -46,7 +46,9 @@ def label_edits(base: CalibrationSetup, head: CalibrationSetup) -> Iterator[Labe
             continue
         old = list(map(normalise_level, base.judge.criteria[name].scale.levels))
         new = list(map(normalise_level, head.judge.criteria[new_name].scale.levels))
-        now = {identity(each.case): new[each.label.level] for each in head.labels[new_name].cases}
+        # A case that leaves the holdout is removed from the checks. A first holdout has a notice of its own.
+        kept = head.labels[new_name].cases if base.holdout else head.all_cases(new_name)
+        now = {identity(each.case): new[each.label.level] for each in kept}
         for each in base.labels[name].cases:
             label = now.get(identity(each.case))
             if label != old[each.label.level]:

@@ -13,7 +13,7 @@ from gate.calibration.numbers import as_float
 from gate.cases.setup import CalibrationSetup
 from gate.config.criterion import Criterion
 from gate.config.fields import Weighting
-from gate.config.scale import A, B, Scale
+from gate.config.scale import TIE, A, B, Scale
 from gate.stats.bootstrap import change_interval, kappa_interval
 from gate.stats.confusion import agreement, majority_baseline
 from gate.stats.kappa import kappa
@@ -69,6 +69,7 @@ def measure_criterion(
         more["mae"] = _mean_number_error(readable)
     if scale.pairwise:
         more |= _order_metrics(readable)
+        more["kappa_without_flips"] = _kappa_without_flips(readable, codes)
     if criterion.reading.evidence and readable:
         more |= _quote_metrics(readable)
     if metrics.gated_kappa is not None and metrics.gated_interval:
@@ -116,6 +117,15 @@ def _order_metrics(readable: Sequence[CaseResult]) -> dict[str, Any]:
         "flips": len(flipped),
         "favoured_slot": "first" if slots[A] > slots[B] else "second" if slots[B] > slots[A] else None,
     }
+
+
+def _kappa_without_flips(readable: Sequence[CaseResult], codes: LevelCodes) -> float | None:
+    """A flip counts as a tie, so on a label of tie the judge is right by contradicting itself."""
+    credited = sum(result.verdict.flipped and result.agrees for result in readable)
+    matrix = codes.matrix.copy()
+    matrix[TIE, TIE] -= credited
+    matrix[TIE, -1] += credited
+    return as_float(kappa(matrix)) if credited else None
 
 
 def _quote_metrics(readable: Sequence[CaseResult]) -> dict[str, Any]:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue
 
 FEWEST_IN_SLICE = 30
 _FEWEST_SHARED_CASES = 20
+_MOST_LABELS_TO_ASK_FOR = 500
 
 
 def _check_shape(rows: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], ...]:
@@ -107,11 +108,30 @@ class Development(ReportPart):
     overfitted: bool = False
 
 
+class Suggestion(ReportPart):
+    """Lines of config that move the judge's verdicts.
+
+    `kappa` is cross-validated. `fitted_kappa` is what the lines give on the cases that they were fitted to.
+    """
+
+    kappa: float
+    config: str
+    fitted_kappa: float
+
+
+class Remedy(ReportPart):
+    """A likely cause of a failure, as a code and numbers."""
+
+    code: str
+    details: dict[str, JsonValue] = {}
+
+
 class Metrics(ReportPart):
     """The measurements of one criterion.
 
     `evidenced` counts the verdicts whose evidence holds up, and `quoted` those of them that quote the case.
     `weakest_slices` has each `slices` column's lowest kappa among all its slices of 30 cases or more.
+    `kappa_without_flips` counts a flip as a miss. It is set only where one was credited, on a label of tie.
     """
 
     cases: int
@@ -145,6 +165,9 @@ class Metrics(ReportPart):
     quoted: int | None = None
     weakest_slices: dict[str, Slice | None] = {}
     development: Development | None = None
+    kappa_without_flips: float | None = None
+    suggestion: Suggestion | None = None
+    remedies: tuple[Remedy, ...] = ()
 
     @staticmethod
     def from_counts(levels: Sequence[str], confusion: Sequence[Sequence[int]], **known: Any) -> "Metrics":
@@ -174,6 +197,15 @@ class Metrics(ReportPart):
         """Whether the annotators, on enough shared cases, agree with each other below the judge's limit."""
         kappas = [pair.kappa or 0 for pair in self.main_annotators if pair.cases >= _FEWEST_SHARED_CASES]
         return bool(kappas) and self.min_kappa is not None and fmean(kappas) < self.min_kappa
+
+    @property
+    def labels_worth_adding(self) -> int | None:
+        """`labels_to_settle`, with those that a holdout leaves to development. None where nobody would add so many."""
+        if not self.labels_to_settle:
+            return None
+        both_sides = 1 + (self.development.cases / self.cases if self.development else 0)
+        labels = int(round(self.labels_to_settle * both_sides, -1))
+        return labels if labels <= _MOST_LABELS_TO_ASK_FOR else None
 
     @property
     def gated_kappa(self) -> float | None:

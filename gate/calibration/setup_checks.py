@@ -10,6 +10,7 @@ from gate.config.model_names import canonical, family, own_answers
 from gate.config.rubric import is_blended, joins_two_things, levels_without_example
 
 SETUP_CHECKS = ("holdout", "recorded", "self_judging", "rubric")
+_HELD_OUT_PER_DEVELOPMENT_CASE = 5
 
 
 def setup_checks(setup: CalibrationSetup, criterion: Criterion, reported_models: Iterable[str] = ()) -> list[Check]:
@@ -19,12 +20,18 @@ def setup_checks(setup: CalibrationSetup, criterion: Criterion, reported_models:
     ]
     if setup.judge.verdict_columns:
         checks.insert(0, Check(name="recorded", criterion=criterion.name, result="warn", code="not_run"))
+    return [*checks, *_holdout(setup, criterion.name)]
+
+
+def _holdout(setup: CalibrationSetup, criterion: str) -> list[Check]:
+    failed = partial(Check, name="holdout", criterion=criterion, result="fail")
     # Leaving these out is not enough: pasting in the missed cases would remove the judge's errors from kappa.
-    if setup.holdout and (leaked := setup.labels[criterion.name].left_out.get("in_prompt")):
-        checks.append(
-            Check(name="holdout", criterion=criterion.name, result="fail", code="in_prompt", details={"cases": leaked})
-        )
-    return checks
+    if setup.holdout and (leaked := setup.labels[criterion].left_out.get("in_prompt")):
+        return [failed(code="in_prompt", details={"cases": leaked})]
+    fewest = setup.requirements.policy.min_cases // _HELD_OUT_PER_DEVELOPMENT_CASE
+    if setup.development and (cases := len(setup.development[criterion].cases)) < fewest:
+        return [failed(code="too_few_development", details={"cases": cases, "fewest": fewest})]
+    return []
 
 
 def _self_judging(criterion: str, models: Collection[str], generators: Collection[str]) -> Check:

@@ -15,7 +15,7 @@ from gate.text import listed, quoted, suggest
 
 @dataclass(frozen=True)
 class Candidate:
-    bar: ReleaseThreshold
+    threshold: ReleaseThreshold
     judge: Judge
     passing: frozenset[int]
     cases: Sequence[Case]

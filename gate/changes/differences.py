@@ -25,9 +25,15 @@ def possible_difference(name: str, old: Project, new: Project) -> str | None:
     return f"these files differ: {', '.join(edited)}"
 
 
-def measures_the_same(one: CalibrationSetup, other: CalibrationSetup) -> bool:
-    """Whether the judge, the cases and the labels are the same, whatever the limits."""
-    return _measured(one) == _measured(other)
+def what_differs(old: CalibrationSetup | None, new: CalibrationSetup) -> str | None:
+    """For the log. None where the judge, the cases and the labels are the same, whatever the limits."""
+    if old is None:
+        return "it is new, or its base cannot be loaded"
+    if old.judge.fingerprint != new.judge.fingerprint:
+        return "its fingerprint differs"
+    if old.generators != new.generators:
+        return "its generators differ"
+    return None if _labelled(old) == _labelled(new) else "its cases, labels or recorded verdicts differ"
 
 
 def is_stricter(new: Requirements, old: Requirements) -> bool:
@@ -44,13 +50,12 @@ def _is_same_judge(name: str, old: Project, new: Project) -> bool:
     return old.requirements(before) == new.requirements(after)
 
 
-def _measured(setup: CalibrationSetup) -> object:
+def _labelled(setup: CalibrationSetup) -> object:
     recorded = setup.judge.verdict_columns
-    labels = [
+    return [
         {
             name: {(one.case.key, one.label, *map(one.case.row.get, recorded)) for one in group.cases}
             for name, group in side.items()
         }
         for side in (setup.labels, setup.development)
     ]
-    return setup.judge.fingerprint, setup.generators, labels

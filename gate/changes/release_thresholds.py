@@ -22,15 +22,18 @@ def inherited_thresholds(
         outputs = _new_outputs(threshold, thresholds, project.config.release)
         if outputs != threshold.outputs:
             notices.append(warning("threshold_moved", **names, old=threshold.outputs, new=outputs))
-        successors = [each for each in own if _is_alike(each.bar, threshold) and each.bar.outputs == outputs]
-        moved = {"outputs": outputs, "generator": successors[0].bar.generator} if successors else {}
+        successors = [
+            each for each in own if _is_alike(each.threshold, threshold) and each.threshold.outputs == outputs
+        ]
+        moved = {"outputs": outputs, "generator": successors[0].threshold.generator} if successors else {}
         try:
             earlier = read_candidate(project, threshold.model_copy(update=moved))
         except InputError as error:
             notices.append(warning("threshold_dropped", **names, error=str(error)))
             continue
         if not any(
-            each.passing <= earlier.passing and each.bar.min_pass_rate >= threshold.min_pass_rate for each in successors
+            each.passing <= earlier.passing and each.threshold.min_pass_rate >= threshold.min_pass_rate
+            for each in successors
         ):
             inherited.append(earlier)
             notices.append(warning("threshold_loosened", **names))

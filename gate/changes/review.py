@@ -9,7 +9,9 @@ from gate.calibration.report import Notice
 from gate.cases.case import generator_names
 from gate.cases.setup import CalibrationSetup, load_setup, load_setups
 from gate.changes.base import Base, base_without_config, load_base, requirements_in
-from gate.changes.differences import is_stricter, measures_the_same, possible_difference
+from gate.changes.differences import is_stricter, possible_difference, what_differs
+from gate.changes.holdouts import holdout_in
+from gate.changes.judge_files import if_loadable
 from gate.changes.moves import Configs, former_names, open_configs
 from gate.changes.notices import about_judge, about_project, warning
 from gate.changes.stale_branch import about_stale_branch
@@ -86,14 +88,17 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
     setup = load_setup(new, name, also=before.columns if before else None)
     before = before or base_without_config(base, configs.old_path, setup)
     notices = []
-    if before.setup and before.setup.holdout and before.setup.holdout != setup.holdout:
-        setup = load_setup(new, name, holdout=before.setup.holdout, also=before.columns)
+    holdout = holdout_in(old, former, setup.judge)
+    if holdout and holdout != setup.holdout:
+        setup = load_setup(new, name, holdout=holdout, also=before.columns)
         notices.append(warning("holdout_changed", judge=name))
+    elif setup.holdout and before.judge and not holdout:
+        notices.append(warning("holdout_added", judge=name))
     if before.setup:
         before = replace(before, edits=tuple(label_edits(before.setup, setup)))
 
     # New rules alone must be free to merge, or no limit could ever be lowered.
-    if before.setup and former == name and not always and measures_the_same(before.setup, setup):
+    if before.setup and former == name and not always and not what_differs(before.setup, setup):
         notices += about_judge(setup, before, only_rules=True)
         if is_stricter(setup.requirements, before.setup.requirements):
             _log.info("Judge %s is calibrated: it is the same, but its limits are stricter.", name)
@@ -101,8 +106,11 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
         _log.info("Judge %s is not calibrated: it has the same fingerprint and labels, and no stricter limit.", name)
         return _JudgeReview(before, notices, None)
 
-    reason = "it was asked for" if always else "it is new, or its fingerprint, cases, labels or generator differ"
+    reason = "it was asked for" if always else what_differs(before.setup, setup) or "it has a new name"
     _log.info("Judge %s is calibrated: %s.", name, reason)
+    # A branch that is older than the target's holdout must not show its cases either.
+    if not holdout and (newer := holdout_in(latest, former or name, setup.judge)):
+        setup = if_loadable(lambda: load_setup(new, name, holdout=newer, also=before.columns)) or setup
     strictest = setup.under(before.requirements).under(requirements_in(latest, former or name) if latest else None)
     if old and former:
         strictest = _with_former_generators(strictest, old, former, before.setup)

@@ -30,19 +30,28 @@ class Reading:
 
 @dataclass(frozen=True)
 class Criterion:
-    """One thing that a judge decides."""
+    """One thing that a judge decides.
+
+    `adjust` sets `own_cut`, the range with the judge's threshold, or `counts_as`, the level that each verdict becomes.
+    """
 
     name: str
     scale: Scale
     reading: Reading
     kappa: Weighting
     rubric: RubricCriterion | None = None
+    own_cut: Scale | None = None
+    counts_as: tuple[int, ...] = ()
 
     def mark(self, value: str) -> Mark | None:
         """Where a value that the judge gave falls on the scale. None if the judge may not give it."""
         values = self.reading.values
         mark = self.scale.mark(values.get(normalise_level(value), value) if values else value)
-        return mark if mark and self.scale.levels[mark.level] in self.reading.allowed else None
+        if mark is None or self.scale.levels[mark.level] not in self.reading.allowed:
+            return None
+        if self.own_cut and mark.number is not None:
+            return Mark(int(self.own_cut.passes(mark.number)), mark.number)
+        return Mark(self.counts_as[mark.level]) if self.counts_as else mark
 
     def facts(self) -> list[object]:
         """This criterion's part of the judge's fingerprint."""
@@ -55,5 +64,7 @@ class Criterion:
             "between": reading.between,
             "pass_below": scale.pass_below,
             "categorical": scale.categorical or None,
+            "own_cut": self.own_cut and [self.own_cut.pass_at, self.own_cut.pass_below],
+            "counts_as": self.counts_as or None,
         }
         return facts + [[name, value] for name, value in optional.items() if value is not None]

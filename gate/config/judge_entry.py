@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from gate.config.adjust import adjusted
 from gate.config.criterion import Criterion
 from gate.config.document import YamlSource
 from gate.config.judge import Judge, Method
@@ -58,4 +59,8 @@ class JudgeEntry:
         if answer and answer not in shown:
             raise self.error("answer", f"the judge does not see {quoted(answer)}. {suggest(answer, shown)}")
         by_name = {criterion.name: criterion for criterion in criteria}
+        for name, adjustment in self.config.adjust.items():
+            if name not in by_name:
+                raise self.error("adjust", f"the judge has no criterion {quoted(name)}. {suggest(name, by_name)}")
+            by_name[name] = adjusted(by_name[name], adjustment, self.place("adjust", name))
         return Judge(self.name, method, self.config.model, by_name, shown, answer, self.compare)

@@ -98,10 +98,10 @@ class Scale:
             low, high = self.range
             if _THOUSANDS.fullmatch(_bare(text)) and low <= number * 1000 <= high:
                 return None  # `1,000` is one or a thousand, and this range does not tell which.
-            return Mark(int(self._passes(number)), number) if low <= number <= high else None
+            return Mark(int(self.passes(number)), number) if low <= number <= high else None
         return self._marks.get(text) or self._marks.get(normalise_level(text))
 
-    def _passes(self, number: float) -> bool:
+    def passes(self, number: float) -> bool:
         if self.pass_below is not None:
             return number < self.pass_below
         return self.pass_at is not None and number >= self.pass_at

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 from pydantic.json_schema import SkipJsonSchema
 
+from gate.config.adjust import Adjustment
 from gate.config.cases_schema import CasesSetting, ColumnPath, LabelsSetting
 from gate.config.document import Section, Text
 from gate.config.fields import FilePath, ModelName, Name, Names, as_list, as_names
@@ -122,6 +123,11 @@ class JudgeConfig(Section):
     )
     reply: dict[Name, ReplyConfig] = Field(
         {}, max_length=limits.CRITERIA, description="Each criterion's scale, and how to read its verdict from a reply."
+    )
+    adjust: dict[Name, Adjustment] = Field(
+        {},
+        max_length=limits.CRITERIA,
+        description="By criterion, a threshold or a mapping of levels for the judge's verdicts alone, not the labels.",
     )
     cases: CasesSetting = Field(
         description="The labelled cases: .csv, .tsv, .jsonl, .json or .xlsx. "

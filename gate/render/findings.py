@@ -12,8 +12,29 @@ _CLEAR_GAP = 0.1
 def findings(metrics: Metrics, *, enough_cases: bool) -> list[str]:
     """With too few cases, the `cases` check already says how many more labels are needed."""
     certainty = _certainty(metrics) if enough_cases else None
-    found = (_annotators(metrics), certainty, _weak_slice(metrics), _leniency(metrics), _length(metrics))
-    return [text for text in found if text]
+    found = (_overfitting(metrics), _annotators(metrics), certainty, _credited_flips(metrics))
+    return [text for text in (*found, _weak_slice(metrics), _leniency(metrics), _length(metrics)) if text]
+
+
+def _overfitting(metrics: Metrics) -> str | None:
+    development, limit = metrics.development, metrics.min_kappa
+    if development is None or not development.overfitted:
+        return None
+    return (
+        f"The judge looks overfitted: κ {format_number(development.kappa, limit)} on the development cases, but "
+        f"{format_number(metrics.gated_kappa, limit)} on the held-out ones. "
+        "Replace what it was told about single cases with general rules."
+    )
+
+
+def _credited_flips(metrics: Metrics) -> str | None:
+    if metrics.kappa_without_flips is None:
+        return None
+    return (
+        "Some pairs count as right only because the judge flipped and the label is a tie. Without that credit κ is "
+        f"{format_number(metrics.kappa_without_flips, metrics.min_kappa)}, "
+        f"not {format_number(metrics.kappa, metrics.min_kappa)}."
+    )
 
 
 def _annotators(metrics: Metrics) -> str | None:
@@ -26,7 +47,7 @@ def _annotators(metrics: Metrics) -> str | None:
         return None
     text = f"Annotators agree with each other: {'; '.join(pairs)}. "
     if metrics.annotators_disagree:
-        return text + "That is below the limit, so the rubric or the labels are the problem: settle them first."
+        return text + "That is below the limit that the judge is held to."
     return text + f"The judge is at κ {format_number(metrics.gated_kappa, metrics.min_kappa)}."
 
 
@@ -35,10 +56,9 @@ def _certainty(metrics: Metrics) -> str | None:
     if ends is None or limit is None or not ends[0] < limit <= ends[1]:
         return None
     text = f"The result is not certain: kappa's 95% interval, {format_interval(ends, limit)}, "
-    text += f"straddles {format_kappa_limit(limit)}. "
-    if metrics.labels_to_settle is None:
-        return text + "Kappa is too near the limit for any practical number of labels to settle it."
-    return text + f"About {counted(metrics.labels_to_settle, 'more label')} would settle it."
+    text += f"straddles {format_kappa_limit(limit)}."
+    more = metrics.labels_worth_adding
+    return f"{text} About {counted(more, 'more label')} would settle it." if more else text
 
 
 def _weak_slice(metrics: Metrics) -> str | None:
@@ -46,7 +66,11 @@ def _weak_slice(metrics: Metrics) -> str | None:
     if metrics.base and metrics.base.is_clearly_worse and losses:
         column = max(losses, key=lambda item: item[1] / item[0].cases)[0].column
         ranked = sorted((item for item in losses if item[0].column == column), key=lambda item: -item[1])
-        places = [f"{quoted(each.value)} ({lost:,} of {each.cases:,})" for each, lost in ranked[:3] if lost > 0]
+        places = [
+            f"{quoted(each.value)} ({each.broken:,} broken and {each.fixed:,} fixed, of {each.cases:,})"
+            for each, lost in ranked[:3]
+            if lost > 0
+        ]
         return f"By {quoted(column)}, the most cases were lost in {', '.join(places)}." if places else None
     large = [each for each in metrics.slices if each.cases >= _FEWEST_IN_SLICE]
     worst = min(large, key=lambda each: each.agreement, default=None)

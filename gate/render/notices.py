@@ -22,6 +22,10 @@ _TEMPLATES = {
         "Check that the `config` input of every workflow names the new path."
     ),
     "criteria_removed": "This change removes {criteria} from {judge}, so it will no longer be measured.",
+    "holdout_added": (
+        "This change gives {judge} a holdout, so its checks now apply to fewer cases. "
+        "Those could be seen until now, so they prove only later changes to the judge."
+    ),
     "holdout_changed": (
         "This change removes or redraws the holdout of {judge}. The base's holdout applies until it is merged. "
         "After that, the checks may include cases that the prompt was written against."

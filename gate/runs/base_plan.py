@@ -8,6 +8,7 @@ from gate.calibration.rules import too_many_unreadable
 from gate.cases.case import Case
 from gate.cases.setup import CalibrationSetup
 from gate.config.chat_judge import ChatMethod
+from gate.config.code_judge import CodeMethod
 from gate.config.judge import Judge
 from gate.config.scale import Mark, Scale, normalise_level
 from gate.errors import MeasureError, NoModelError, OutageError, RequestError
@@ -91,9 +92,16 @@ class BasePlan:
 
     def _refuse_empty_replies(self) -> None:
         for requests in self.requests.values():
-            empty = sum(self.batch.verdict(request).cause == "empty" for request in requests)
+            empty = sum(map(self._is_empty, requests))
             if too_many_unreadable(empty, len(requests), self._setup.requirements.policy):
                 raise OutageError(f"{empty:,} of its replies are empty, as in an outage. Run again.")
+
+    def _is_empty(self, request: Request) -> bool:
+        """A judge's code that catches an outage returns no verdict, where an endpoint returns no text."""
+        cause = self.batch.verdict(request).cause
+        if cause and isinstance(self.batch.judge.method, CodeMethod):
+            return cause == "empty" or any(reply.is_withheld for reply in self.batch.replies_to(request))
+        return cause == "empty"
 
     def _is_broken(self, error: MeasureError) -> bool:
         """Whether the base's own settings are at fault: it gave no verdict, for a reason that will not pass."""

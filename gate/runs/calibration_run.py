@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from gate.calibration.case_result import Detail, NoBase
-from gate.calibration.checks import checks_after_early_stop, checks_before_any_call, criterion_checks
+from gate.calibration.checks import checks_after_early_stop, checks_before_any_call
 from gate.calibration.judge_notices import judge_notices
 from gate.calibration.label_edits import edits_notice
 from gate.calibration.labels_digest import labels_digest
@@ -56,18 +56,12 @@ class CalibrationRun:
 
     async def _ask(self, options: CallOptions, fail_fast: bool) -> None:
         plan = self._plan
-        if fail_fast:
-            from gate.runs.fail_fast import FailFast  # It loads numpy.
-
-            watcher = FailFast(plan)
-            if not watcher.failure:
-                await plan.main.fetch(options, watcher.should_stop)
-            if watcher.failure and plan.missing():
-                self._early_failure = watcher.failure
-                for side in plan.sides():
-                    if side.before:
-                        side.before.give_up(NoBase("stopped_early"))
-                return
+        self._early_failure = plan.refusal or (await self._ask_until_certain(options) if fail_fast else None)
+        if self._early_failure:
+            for side in plan.sides():
+                if side.before:
+                    side.before.give_up(NoBase("stopped_early"))
+            return
         for side in plan.sides():
             await side.main.fetch(options)
         for side in plan.sides():
@@ -79,29 +73,33 @@ class CalibrationRun:
             with suppress(MeasureError):
                 await each.batch.fetch(options)
 
-    def _measured(self, report: JudgeReport) -> JudgeReport:
-        # These load numpy, which no call should wait for.
-        from gate.calibration.development import development_metrics
-        from gate.calibration.level_codes import LevelCodes
-        from gate.calibration.measure import measure_criterion
+    async def _ask_until_certain(self, options: CallOptions) -> Check | None:
+        """The check that must fail, if that is certain while calls are still to be made."""
+        from gate.runs.fail_fast import FailFast  # It loads numpy.
 
-        setup, failure, development = self._setup, self._early_failure, self._plan.development
-        models = tuple(sorted({model for side in self._plan.sides() for model in side.main.reported_models()}))
+        plan = self._plan
+        if plan.development and plan.main.missing:
+            # A fault in the settings shows on the first call, and only here may its error be quoted in full.
+            await plan.development.main.fetch(options, lambda _: True)
+        watcher = FailFast(plan)
+        if not watcher.failure:
+            await plan.main.fetch(options, watcher.should_stop)
+        return watcher.failure if plan.missing() else None
+
+    def _measured(self, report: JudgeReport) -> JudgeReport:
+        from gate.runs.criterion_report import criterion_report  # It loads numpy, which no call should wait for.
+
+        plan, setup, failure = self._plan, self._setup, self._early_failure
+        models = tuple(sorted({model for side in plan.sides() for model in side.main.reported_models()}))
         criteria, checked, shown, checks = {}, {}, {}, []
         for name, criterion in self._judge.criteria.items():
-            results = checked[name] = results_of(self._plan, criterion, stopped_early=bool(failure))
-            by_weighting = [
-                measure_criterion(setup, criterion, results.cases, weighting, results.probes)
-                for weighting in setup.requirements.weightings_of(criterion)
-            ]
-            criteria[name] = by_weighting[0]
-            if not setup.holdout:
-                shown[name] = results
-            elif development:
-                shown[name] = results_of(development, criterion, stopped_early=bool(failure))
-                measured = development_metrics(LevelCodes.of(shown[name].cases, criterion.scale), criteria[name])
-                criteria[name] = criteria[name].model_copy(update={"development": None if failure else measured})
-            own = criterion_checks(setup, criterion, by_weighting, models, self._plan.why_not_compared(name))
+            checked[name] = results_of(plan, criterion, stopped_early=bool(failure))
+            if plan.development:
+                shown[name] = results_of(plan.development, criterion, stopped_early=bool(failure))
+            elif not setup.holdout:
+                shown[name] = checked[name]
+            learn_from = None if failure else shown.get(name)
+            criteria[name], own = criterion_report(plan, criterion, checked[name], learn_from, models)
             checks += (
                 checks_after_early_stop(own, failure, checks_before_any_call(setup, criterion)) if failure else own
             )

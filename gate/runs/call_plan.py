@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from gate.calibration.case_result import NoBase
+from gate.calibration.checks import too_few_for_holdout
 from gate.calibration.probes import Attempt, attempts
-from gate.calibration.rules import too_many_unreadable
 from gate.cases.setup import CalibrationSetup
 from gate.changes.base import Base
 from gate.changes.review import Change
@@ -15,6 +15,8 @@ from gate.judges.batch import Batch, Request
 from gate.judges.source import Query
 from gate.llm.calls import CallOptions
 from gate.runs.base_plan import BasePlan, absent_columns
+from gate.runs.held_out_batch import HeldOutBatch
+from gate.runs.withheld import ask_again_if_too_many_withheld
 from gate.text import counted, quoted
 
 
@@ -31,6 +33,7 @@ class Plan:
 
     `requests` has, by criterion, one request for each case that the checks apply to.
     With a holdout, `development` plans the same calls on the development cases.
+    With a `refusal`, a check that fails for too few cases on one side, no call is planned.
     """
 
     def __init__(
@@ -39,7 +42,8 @@ class Plan:
         judge, policy = setup.judge, setup.requirements.policy
         self.setup, self._base, self._store = setup, base, options.store
         replies = part_of.main.replies if part_of else None
-        self.main: Batch = Batch(judge, options.store, replies, max_raised=policy.max_unreadable)
+        self._kind = HeldOutBatch if setup.holdout else Batch
+        self.main: Batch = self._kind(judge, options.store, replies, max_raised=policy.max_unreadable)
         self.requests = {
             name: self.main.add_cases(name, (each.case for each in setup.labels[name].cases)) for name in judge.criteria
         }
@@ -56,9 +60,13 @@ class Plan:
             self.before = BasePlan(setup, batch, base.setup, (part_of or self).setup)
             self.edited = [found for each in (judge, base.judge) if (found := self._plan_edited_cases(each))]
         if not options.offline:
-            self._ask_again_if_withheld()
+            self._ask_again_if_withheld(options)
         self.development = _development_plan(self, base, options) if setup.development else None
         self._fit_budget()
+        # The ratchet lets a failing judge merge, which takes a full measurement.
+        self.refusal = too_few_for_holdout(setup) if self.missing() and not policy.ratchet else None
+        for batch in self.batches() if self.refusal else ():
+            batch.missing = {}
 
     def sides(self) -> list["Plan"]:
         """The development cases come first, so that a fault shows on a case that may be named."""
@@ -76,24 +84,19 @@ class Plan:
     def why_not_compared(self, criterion: str) -> NoBase | None:
         if self._base and self._base.problem:
             return NoBase("unloadable", error=self._base.problem)
-        return self.before.not_compared.get(criterion) if self.before else None
+        found = [side.before.not_compared.get(criterion) if side.before else None for side in self.sides()]
+        # Where the base fails on both sides, only the development side's error has its full text.
+        return found[0] if found[0] and found[-1] and found[0].reason == found[-1].reason else found[-1]
 
     def _batch(self, judge: Judge, max_raised: float = 100) -> Batch:
-        return Batch(judge, self._store, self.main.replies, max_raised=max_raised)
+        return self._kind(judge, self._store, self.main.replies, max_raised=max_raised)
 
-    def _ask_again_if_withheld(self) -> None:
-        """Else a fixed filter or context window would never be noticed. A run within its limit stays warm."""
-        main, policy = self.main, self.setup.requirements.policy
+    def _ask_again_if_withheld(self, options: CallOptions) -> None:
+        """Else a fixed filter or context window would never be noticed."""
         if self.before:
             self.before.ask_again_if_withheld()
-        if not any(reply.is_withheld for reply in main.reused.values()):
-            return
-        failing = []
         for requests in self.requests.values():
-            unreadable = sum(bool(main.verdict(each).cause) for each in filter(main.is_answered, requests))
-            if too_many_unreadable(unreadable, len(requests), policy):
-                failing += requests
-        main.ask_again_if_withheld(failing)
+            ask_again_if_too_many_withheld(self.main, requests, self.setup.requirements.policy, options)
 
     def _plan_edited_cases(self, judge: Judge) -> EditedCases | None:
         if not self.edits or absent_columns(judge, [edit.case for edit in self.edits]):

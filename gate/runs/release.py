@@ -15,6 +15,7 @@ from gate.llm.calls import CallOptions
 from gate.runs.calibrate import calibrate
 from gate.runs.cost import with_spending
 from gate.runs.stored_report import another_model
+from gate.runs.withheld import ask_again_if_too_many_withheld
 
 
 async def decide_release(project: Project, options: CallOptions, *, base: Project | None = None) -> Report:
@@ -35,7 +36,9 @@ async def decide_release(project: Project, options: CallOptions, *, base: Projec
         name: Batch(judge, options.store, max_raised=project.policy(name).max_unreadable)
         for name, judge in judges.items()
     }
-    requests = [batches[each.judge.name].add_cases(each.bar.criterion, each.cases) for each in candidates]
+    requests = [batches[each.judge.name].add_cases(each.threshold.criterion, each.cases) for each in candidates]
+    for each, asked in zip(candidates, requests, strict=True):
+        ask_again_if_too_many_withheld(batches[each.judge.name], asked, project.policy(each.judge.name), options)
     report = await calibrate(change, options, reserved={name: len(batch.missing) for name, batch in batches.items()})
     if report.error:
         return report
@@ -55,7 +58,7 @@ async def decide_release(project: Project, options: CallOptions, *, base: Projec
 async def _decide(
     candidate: Candidate, requests: list[Request], batch: Batch, calibration: JudgeReport, options: CallOptions
 ) -> ThresholdResult:
-    threshold, keys = candidate.bar, [likeness(case, batch.judge)[0] for case in candidate.cases]
+    threshold, keys = candidate.threshold, [likeness(case, batch.judge)[0] for case in candidate.cases]
     cases = len(set(keys))
     if calibration.verdict != "pass":
         return threshold_result(threshold, cases, "fail", "judge_unmeasured")

@@ -4,7 +4,7 @@ from gate.calibration.report import Check
 from gate.render.checks.change import change_wording
 from gate.render.checks.limits import BY_CHECK, Details, Wording
 from gate.render.checks.probes import probe_wording
-from gate.render.checks.setup import FIXED_WORDING, rubric_wording, self_judging_wording
+from gate.render.checks.setup import RECORDED_WORDING, holdout_wording, rubric_wording, self_judging_wording
 from gate.render.measurements import mean_wording
 from gate.render.numbers import format_kappa_limit, format_number, format_percent
 
@@ -30,13 +30,15 @@ def _wording(check: Check, details: Details) -> Wording:
         return _cannot_pass(check, details)
     if code == "mean_of_runs":
         return Wording(*mean_wording(name, details))
-    if name in FIXED_WORDING:
-        return FIXED_WORDING[name]
     if name in BY_CHECK:
         return BY_CHECK[name](code, details)
     if name.startswith("probe_"):
         return probe_wording(code, details)
     match name:
+        case "recorded":
+            return RECORDED_WORDING
+        case "holdout":
+            return holdout_wording(code, details)
         case "kappa_drop":
             return change_wording(code, details, fails=check.result == "fail")
         case "self_judging":

@@ -1,6 +1,7 @@
 """The wording of the checks that hold a metric to a limit."""
 
 from collections.abc import Callable, Mapping
+from math import ceil
 from typing import Any, NamedTuple
 
 from gate.calibration.metrics import FEWEST_IN_SLICE
@@ -40,8 +41,15 @@ def _percent(details: Details) -> str:
 
 def _cases(code: str, details: Details) -> Wording:
     cases, fewest = int(details["value"]), details["limit"]
-    message, advice = counted(cases, "distinct labelled case"), ""
-    if code == "too_low":
+    share = details.get("holdout")
+    message, advice = counted(cases, "held-out case" if share else "distinct labelled case"), ""
+    if code == "too_low" and share:
+        message = f"Too few held-out cases to trust: {cases:,} of {fewest:,}"
+        advice = (
+            f"Label about {counted(ceil((fewest - cases) / share), 'more case')}, since only a share of them is "
+            "held out; `kappa-gate label` opens a page for it."
+        )
+    elif code == "too_low":
         message = f"Too few cases to trust: {cases:,} of {fewest:,}, so {counted(fewest - cases, 'more label')} needed"
         advice = f"Label {counted(fewest - cases, 'more case')}; `kappa-gate label` opens a page for it."
     elif code == "in_prompt":

@@ -1,20 +1,27 @@
 """The wording of the checks of how a judge is set up."""
 
 from gate.render.checks.limits import Details, Wording
-from gate.text import listed, quoted
+from gate.text import counted, listed, quoted
 
-FIXED_WORDING = {
-    "recorded": Wording(
-        "no, recorded verdicts",
-        "The gate did not run this judge: it read verdicts that were recorded in the cases file.",
-        "Record them again whenever the judge changes.",
-    ),
-    "holdout": Wording(
+RECORDED_WORDING = Wording(
+    "no, recorded verdicts",
+    "The gate did not run this judge: it read verdicts that were recorded in the cases file.",
+    "Record them again whenever the judge changes.",
+)
+
+
+def holdout_wording(code: str, details: Details) -> Wording:
+    if code == "too_few_development":
+        return Wording(
+            f"only {counted(details['cases'], 'development case')}",
+            f"Too few development cases are left to learn from: {details['cases']:,} of {details['fewest']:,}.",
+            "Label more cases, or lower `holdout` in a change of its own.",
+        )
+    return Wording(
         "no",
         "Held-out cases appear in the prompt or rubric, so the holdout no longer tests the judge on unseen cases.",
         "Remove them, and take examples only from the development cases.",
-    ),
-}
+    )
 
 
 def self_judging_wording(code: str, details: Details) -> Wording:

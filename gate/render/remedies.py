@@ -1,0 +1,119 @@
+"""What would help a failing judge, in words."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from gate.calibration.metrics import Metrics
+from gate.calibration.report import JudgeReport
+from gate.render.numbers import format_kappa_limit, format_number
+from gate.text import counted, quoted
+
+_Details = Mapping[str, Any]
+
+
+class Remedy(NamedTuple):
+    """One step to take. `config` has the lines to paste, or is empty."""
+
+    text: str
+    config: str = ""
+
+
+def remedies(name: str, judge: JudgeReport) -> list[Remedy]:
+    """The best first, criterion by criterion. A judge that passes has none."""
+    found: list[Remedy] = []
+    last: list[Remedy] = []
+    for criterion, metrics in judge.criteria.items() if judge.verdict == "fail" else ():
+        prefix = f"{quoted(criterion)}: " if len(judge.criteria) > 1 else ""
+        for remedy in metrics.remedies:
+            if remedy.code == "search":
+                last = [_search(judge, metrics)]
+            elif worded := _worded(remedy.code, remedy.details, name, metrics):
+                found.append(worded._replace(text=prefix + worded.text))
+    return found + last
+
+
+def _worded(code: str, details: _Details, judge: str, metrics: Metrics) -> Remedy | None:
+    """None for a code of a later release."""
+    errors = "errors on the development cases" if metrics.development else "errors"
+    match code:
+        case "reversed":
+            return _reversed(details, judge, metrics)
+        case "annotators":
+            return Remedy(
+                "Settle the labels first: the annotators agree with each other less than the judge must agree with "
+                "them. Sharpen the levels' definitions on the cases that they dispute, and label those again."
+            )
+        case "suggestion":
+            return _suggestion(judge, metrics)
+        case "confusion":
+            label, verdict = quoted(details["label"]), quoted(details["verdict"])
+            return Remedy(
+                f"Fix one confusion: {details['cases']:,} of the {details['errors']:,} {errors} are labelled {label} "
+                f"and judged {verdict}. With those right, κ would be {_kappa(details['kappa'], metrics)}. "
+                "Read them, and tell the judge what sets the two apart."
+            )
+        case "slice":
+            value = quoted(details["slice"]) if details["slice"] else "blank"
+            rest = "" if details["kappa"] is None else f" On the rest, κ is {_kappa(details['kappa'], metrics)}."
+            return Remedy(
+                f"Fix one slice: {details['own_errors']:,} of the {details['errors']:,} {errors} are in the "
+                f"{counted(details['cases'], 'case')} where {quoted(details['column'])} is {value}.{rest} "
+                "Read those, and tell the judge how to treat them."
+            )
+        case "more_labels":
+            return Remedy(
+                f"Label about {counted(details['labels'], 'more case')} with `kappa-gate label`. "
+                "If kappa stays where it is, its whole interval will then be above the limit."
+            )
+    return None
+
+
+def _kappa(value: float | None, metrics: Metrics) -> str:
+    return format_number(value, metrics.min_kappa, places=2)
+
+
+def _paste(judge: str) -> str:
+    return f"this under the judge {quoted(judge)}, in place of any `adjust` that it has"
+
+
+def _reversed(details: _Details, judge: str, metrics: Metrics) -> Remedy:
+    text = (
+        "The labels and the verdicts look reversed: with one side turned round, "
+        f"κ is {_kappa(details['kappa'], metrics)}. Read a few cases to see which side is wrong. "
+        "If it is the labels, correct them or `label_values`. "
+    )
+    if not details["config"]:
+        return Remedy(text + "If it is the judge, check the order of the two answers, and `values` under `reply`.")
+    if details["config"].strip() == "adjust:":
+        return Remedy(text + "If it is the judge, remove its `adjust`.")
+    return Remedy(f"{text}If it is the judge, put {_paste(judge)}:", details["config"])
+
+
+def _suggestion(judge: str, metrics: Metrics) -> Remedy | None:
+    if (found := metrics.suggestion) is None:
+        return None
+    step = "Move the judge's threshold" if len(metrics.levels) == 2 else "Map the judge's levels onto the labels'"
+    before = metrics.development.kappa if metrics.development else metrics.gated_kappa
+    text = f"{step}, which needs no new call: κ goes from {_kappa(before, metrics)} to about "
+    text += f"{_kappa(found.kappa, metrics)} in cross-validation"
+    text += " on the development cases" if metrics.development else ""
+    if metrics.min_kappa is not None and found.kappa < metrics.min_kappa:
+        text += f", still under {format_kappa_limit(metrics.min_kappa)}"
+    if not metrics.development:
+        text += (
+            f". The gate will show {_kappa(found.fitted_kappa, metrics)}, but a setting tuned on the cases that it "
+            "checks is optimistic: `holdout` tests it on others"
+        )
+    return Remedy(f"{text}. Put {_paste(judge)}:", found.config)
+
+
+def _search(judge: JudgeReport, metrics: Metrics) -> Remedy:
+    steps = ["`kappa-gate label --review` asks again about labels that may be wrong"]
+    if judge.recorded:
+        steps.append("`kappa-gate compare` ranks the judges of this config")
+    else:
+        steps.append("`kappa-gate compare` tries other models or prompts")
+        steps.append(
+            "`kappa-gate improve` rewrites the prompt" + ("" if metrics.development else ", given a `holdout`")
+        )
+    return Remedy("; ".join(steps) + ".")

@@ -1,0 +1,167 @@
+"""What would help a failing judge, and that the suggested lines give what they promise once pasted."""
+
+import random
+
+import pytest
+import yaml
+
+from gate.calibration.report import JudgeReport
+from gate.cases.holdout import Holdout
+from gate.render.error_rates import error_rates
+from gate.render.remedies import remedies
+from tests.support.projects import RUBRIC, Folder, cases, criterion
+
+YES_NO = {"levels": ["no", "yes"]}
+RANGE = {"range": [0, 1], "pass_at": 0.5}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path)
+
+
+def recorded(folder, pairs, reply, more=lambda number: {}, **settings):
+    rows = [{"id": f"c{n}", "right": label, "said": said, **more(n)} for n, (label, said) in enumerate(pairs)]
+    return folder.set_up(rows, {"verdicts": {"right": "said"}, "reply": {"right": reply}}, **settings).check()
+
+
+def pasted(folder, lines):
+    """The lines go at the end of the file, where the judge is, in place of any `adjust` that it has."""
+    config = (folder.path / "kappa-gate.yml").read_text().partition("    adjust:")[0]
+    return folder.write("kappa-gate.yml", f"{config}{lines}\n").check()
+
+
+def codes(run):
+    return [remedy["code"] for remedy in run.figures["remedies"]]
+
+
+def words(run):
+    return [f"{text}\n{config}".strip() for text, config in remedies("main", JudgeReport.model_validate(run.judge))]
+
+
+def scores(count=120, label=lambda quality: quality):
+    """A judge whose scores are right but for being 0.3 too low."""
+    chance = random.Random(0)
+    qualities = [round(chance.uniform(0.35, 0.95) - 0.15, 3) for _ in range(count)]
+    return [(label(each), round(max(each - 0.2 + chance.gauss(0, 0.04), 0), 3)) for each in qualities]
+
+
+def test_a_threshold_moves_the_judge_and_leaves_numeric_labels_alone(folder, snapshot):
+    before = recorded(folder, scores(), RANGE)
+    suggestion = before.figures["suggestion"]
+    after = pasted(folder, suggestion["config"])
+    assert (before.status, codes(before)[0], after.status) == (1, "suggestion", 0)
+    assert after.figures["kappa"] == pytest.approx(suggestion["fitted_kappa"])
+    assert before.figures["kappa"] + 0.03 < suggestion["kappa"] <= suggestion["fitted_kappa"]
+    assert after.judge["labels_digest"] == before.judge["labels_digest"]
+    assert after.judge["fingerprint"] != before.judge["fingerprint"]
+    assert (after.figures["suggestion"], codes(after)) == (None, [])
+    assert words(before) == snapshot
+
+
+def test_a_threshold_where_lower_is_better_on_tiny_scores_with_some_unreadable(folder):
+    pairs = [("pass" if n < 50 else "fail", "" if n % 40 == 7 else f"{n}e-7") for n in range(120)]
+    suggestion = recorded(folder, pairs, {"range": [0, 1], "pass_below": 0.5}).figures["suggestion"]
+    after = pasted(folder, suggestion["config"])
+    assert after.figures["confusion"] == [[69, 0, 1], [0, 48, 2]]
+    assert after.figures["kappa"] == pytest.approx(suggestion["fitted_kappa"])
+
+
+def test_with_a_holdout_no_held_out_label_affects_the_suggestion(folder, snapshot):
+    half = Holdout(0.5, None, ("id",), shows_text=False)
+    pairs = scores(240, lambda quality: "pass" if quality >= 0.5 else "fail")
+    spoilt = [(["pass", "fail"][n % 2] if half.holds([f"c{n}"]) else a, b) for n, (a, b) in enumerate(pairs)]
+    other, run = (recorded(folder, each, RANGE, holdout=0.5) for each in (spoilt, pairs))
+    suggestion = run.figures["suggestion"]
+    assert suggestion == other.figures["suggestion"]
+    after = pasted(folder, suggestion["config"])
+    assert (after.status, after.figures["development"]["kappa"]) == (0, pytest.approx(suggestion["fitted_kappa"]))
+    assert words(run) == snapshot
+
+
+def test_a_rubric_judge_gets_a_mapping_that_needs_no_new_call(folder):
+    folder.write("rubric.yml", {"criteria": {"right": criterion(levels=("1", "2", "3", "4"))}})
+    rows = cases(**{"1_2": 10, "2_3": 10, "3_4": 10, "4_4": 3})
+    suggestion = folder.set_up(rows, RUBRIC, policy={"min_cases": 30}).check().figures["suggestion"]
+    assert yaml.safe_load(suggestion["config"]) == {"adjust": {"right": {"levels": {2: 1, 3: 2, 4: 3}}}}
+    after = pasted(folder, suggestion["config"])
+    assert (after.status, after.calls, after.figures["kappa"]) == (0, 0, pytest.approx(suggestion["fitted_kappa"]))
+
+
+def test_a_new_mapping_includes_the_one_that_is_already_set(folder):
+    pairs = [("1", "3"), ("2", "4"), ("1", "2")] * 40
+    run = recorded(folder, pairs, {"levels": [1, 2, 3, 4]}, adjust={"right": {"levels": {2: 1, 3: 2, 4: 3}}})
+    assert pasted(folder, run.figures["suggestion"]["config"]).figures["kappa"] == 1
+
+
+@pytest.mark.parametrize(
+    ("pairs", "reply"),
+    [
+        ([("yes", "no")] * 90 + [("no", "yes")] * 10, YES_NO),
+        ([("pass", 0.1), ("fail", 0.9)] * 50, RANGE),
+        ([("1", "3"), ("2", "2"), ("3", "1")] * 34, {"levels": [1, 2, 3]}),
+    ],
+)
+def test_reversed_labels_are_the_only_remedy_named(folder, pairs, reply):
+    run = recorded(folder, pairs, reply)
+    (remedy,) = run.figures["remedies"]
+    assert (remedy["code"], remedy["details"]["kappa"]) == ("reversed", 1)
+    assert pasted(folder, remedy["details"]["config"]).figures["kappa"] == 1
+
+
+def test_a_judge_that_guesses_gets_only_the_commands_to_try(folder):
+    pairs = [("yes", "yes"), ("no", "no")] * 23 + [("yes", "no"), ("no", "yes")] * 27
+    assert codes(recorded(folder, pairs, YES_NO)) == ["search"]
+
+
+def test_annotators_a_confusion_and_a_slice_come_in_that_order(folder, snapshot):
+    pairs = [("no", "yes")] * 28 + [("yes", "yes"), ("no", "no")] * 45 + [("yes", "no")] * 2
+
+    def more(number):
+        label = pairs[number][0]
+        return {"topic": "tax" if number < 34 else "other", "ann": label, "bo": ["yes", "no"][number % 3 == 0]}
+
+    run = recorded(folder, pairs, YES_NO, more, slices=["topic"], labels={"right": ["right", "ann", "bo"]})
+    assert codes(run) == ["annotators", "confusion", "slice", "search"]
+    confusion, where = (remedy["details"] for remedy in run.figures["remedies"][1:3])
+    assert (confusion["cases"], confusion["errors"], where["slice"], where["own_errors"]) == (28, 30, "tax", 28)
+    assert words(run) == snapshot
+    assert error_rates(JudgeReport.model_validate(run.judge).criteria["right"]) == snapshot
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(0.6, ["more_labels", "search"]), (0.69, ["search"])])
+def test_more_labels_are_advised_only_in_a_number_that_people_would_add(folder, limit, expected):
+    pairs = [("yes", "yes"), ("no", "no")] * 51 + [("yes", "no"), ("no", "yes")] * 9
+    run = recorded(folder, pairs, YES_NO, policy={"kappa_bound": "lower", "min_kappa": limit})
+    assert codes(run) == expected
+    assert ("more label" in " ".join(run.judge["findings"])) == ("more_labels" in expected)
+
+
+def test_kappa_is_also_given_without_credit_for_flips_on_a_label_of_tie(folder):
+    kinds = [("a", "a", "a")] * 40 + [("b", "b", "b")] * 40 + [("tie", "a", "b")] * 20
+    rows = [{"id": n, "better": label, "one": one, "two": two} for n, (label, one, two) in enumerate(kinds)]
+    metrics = folder.set_up(rows, {"verdicts": {"better": ["one", "two"]}}).check().figures
+    assert (metrics["kappa"], metrics["kappa_without_flips"]) == (1, pytest.approx((0.8 - 0.32) / (1 - 0.32)))
+
+
+def test_a_leniency_too_small_to_matter_is_not_reported(folder):
+    pairs = [("yes", "yes"), ("no", "no")] * 240 + [("no", "yes")] * 20
+    assert recorded(folder, pairs, YES_NO).figures["leniency"] == {"higher": 20, "lower": 0, "lean": None}
+
+
+@pytest.mark.parametrize(
+    ("reply", "adjust"),
+    [
+        (RANGE, {"other": {"pass_at": 0.2}}),
+        (RANGE, {"right": {}}),
+        (RANGE, {"right": {"pass_at": 2}}),
+        (RANGE, {"right": {"pass_at": 0.2, "pass_below": 0.2}}),
+        (RANGE, {"right": {"levels": {"pass": "fail"}}}),
+        (YES_NO, {"right": {"pass_at": 0.2}}),
+        (YES_NO, {"right": {"levels": {"yes": "maybe"}}}),
+        (YES_NO, {"right": {"levels": {"yes": "no", "YES": "yes"}}}),
+    ],
+)
+def test_an_adjustment_that_does_not_fit_its_criterion_is_refused(folder, reply, adjust):
+    run = recorded(folder, [("pass", "pass")], reply, adjust=adjust)
+    assert (run.status, "kappa-gate.yml" in run.err) == (2, True)
