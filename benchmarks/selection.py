@@ -102,7 +102,8 @@ def main():
     print(tabulate(accuracy, headers, "github", floatfmt=("", "+.3f", "+.3f", ".3f", ".3f")), end="\n\n", flush=True)
     speed = list(cpu_rows(arguments.llmbar, verdicts, arguments.repeats))
     print(tabulate(speed, ["CPU seconds", "check", "compare", "Ratio"], "github", floatfmt=".2f"))
-    sys.exit(any(abs(row[1]) > MOST_MEAN_ERROR for row in accuracy) or speed[0][3] >= MOST_CPU_RATIO)
+    missed = any(abs(row[1]) > MOST_MEAN_ERROR for row in accuracy) or speed[0][3] >= MOST_CPU_RATIO
+    sys.exit(int(missed))
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from gate.config.project import open_local_project
 from gate.config.schema import Prices
 from gate.errors import InputError, MeasureError
 from gate.interrupt import run_interruptibly
-from gate.runs.compare import ComparisonRun
-from gate.runs.compare_candidates import load_candidates
+from gate.runs.compare.candidates import load_candidates
+from gate.runs.compare.run import ComparisonRun
 from gate.text import quoted
 
 

@@ -11,7 +11,7 @@ from gate.render.cost import estimate_line
 from gate.render.escape import for_terminal
 from gate.render.numbers import format_interval, format_kappa_limit, format_number
 from gate.render.wording import with_wording
-from gate.runs.compare_report import ComparisonReport, Rank, RankedKappa
+from gate.runs.compare.report import ComparisonReport, Rank, RankedKappa
 from gate.runs.cost import CostEstimate
 from gate.text import counted, listed, quoted
 
@@ -40,6 +40,8 @@ def render_estimates(estimates: Mapping[str, tuple[CostEstimate, CostEstimate | 
     unpriced = [name for name, own in estimates.items() if any(e and e.calls.made and e.cost is None for e in own)]
     if unpriced:
         total += f". The price is unknown for {listed(unpriced, 5)}"
+        if any(estimates[name][0].tokens.input for name in unpriced):
+            total += ". Give each model's with --price"
     else:
         cost = sum(each.cost or 0 for each in rankings) + max((each.cost or 0 for each in tests), default=0)
         total += f", about {dollars(cost)}"

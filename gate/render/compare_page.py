@@ -10,10 +10,10 @@ from jinja2 import Environment, StrictUndefined
 
 from gate.render import compare
 from gate.render.numbers import format_kappa_limit
-from gate.runs.compare_report import ComparisonReport
+from gate.runs.compare.report import ComparisonReport
 from gate.text import shorten, whole_characters
 
-_LEFT, _RIGHT, _TOP, _LEAST_HEIGHT = 56, 620, 16, 320
+_LEFT, _RIGHT, _TOP, _LEAST_HEIGHT = 56, 620, 20, 320
 _LABEL_HEIGHT, _UNKNOWN_WIDTH, _MARGIN = 19, 150, 24
 _LOG_SCALE_FROM = 20
 
@@ -73,7 +73,7 @@ def _plot(report: ComparisonReport) -> dict[str, object]:
         "box": {"left": _LEFT, "right": _RIGHT, "top": _TOP, "bottom": bottom, "divide": divide},
         "points": points,
         "kappa_ticks": [(y_of(tenth / 10), f"{tenth / 10:.1f}") for tenth in tenths],
-        "cost_ticks": [(x_of(tick), f"${tick:,.10f}".rstrip("0").rstrip(".")) for tick in ticks],
+        "cost_ticks": [(x_of(tick), _tick_text(tick)) for tick in ticks],
         "limits": [(y_of(limit), format_kappa_limit(limit)) for limit in limits],
         "logarithmic": logarithmic,
     }
@@ -90,6 +90,11 @@ def _cost_axis(costs: Sequence[float]) -> tuple[list[float], Callable[[float], f
     step = next(unit * factor for factor in (1, 2, 5, 10, 20) if 5 * unit * factor >= max(costs))
     ticks = [step * count for count in range(ceil(max(costs) / step) + 1)]
     return ticks, lambda cost: cost / ticks[-1], False
+
+
+def _tick_text(cost: float) -> str:
+    whole, _, fraction = f"${cost:,.10f}".rstrip("0").partition(".")
+    return f"{whole}.{fraction:0<2}" if fraction else whole
 
 
 def _spread(heights: Sequence[float], bottom: float) -> list[float]:

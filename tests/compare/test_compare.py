@@ -221,6 +221,6 @@ def test_the_page_plots_kappa_against_cost(written_page, page):  # noqa: F811
     at = {name: each.locator("circle").bounding_box() for name, each in points.items()}
     assert at["small"]["x"] < at["large"]["x"] < at[MARKUP]["x"] < at["poor"]["x"]
     assert at["large"]["y"] == at[MARKUP]["y"] < at["small"]["y"] < at["poor"]["y"]
-    upper, lower = (points[name].locator("text").bounding_box() for name in ("large", MARKUP))
+    upper, lower = (points[name].locator(".name").bounding_box() for name in ("large", MARKUP))
     assert upper["y"] + upper["height"] <= lower["y"]
     assert page.locator(".passes").count() == 3

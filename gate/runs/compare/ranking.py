@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from gate.calibration.level_codes import verdict_code
 from gate.calibration.report import JudgeReport
 from gate.config.criterion import Criterion
-from gate.runs.compare_candidates import Candidate
-from gate.runs.compare_cases import SharedLabels
-from gate.runs.compare_report import Rank, RankedKappa
+from gate.runs.compare.candidates import Candidate
+from gate.runs.compare.cases import SharedLabels
+from gate.runs.compare.report import Rank, RankedKappa
 from gate.stats.bootstrap import change_interval, kappa_interval
 from gate.stats.confusion import confusion
 from gate.stats.kappa import kappa

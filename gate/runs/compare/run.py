@@ -10,9 +10,9 @@ from gate.errors import InputError
 from gate.llm.calls import CallOptions
 from gate.runs.calibration_run import CalibrationRun
 from gate.runs.call_plan import Plan, check_budget
-from gate.runs.compare_candidates import Candidate
-from gate.runs.compare_cases import shared_labels
-from gate.runs.compare_report import ComparisonReport, Rank
+from gate.runs.compare.candidates import Candidate
+from gate.runs.compare.cases import shared_labels
+from gate.runs.compare.report import ComparisonReport, Rank
 from gate.runs.cost import CostEstimate, estimate_cost
 
 
@@ -46,7 +46,7 @@ class ComparisonRun:
         self.check_budget()
         reports = {name: await self._calibrate(plan) for name, plan in self._ranking.items()}
 
-        from gate.runs.compare_ranking import Measured, rank  # It loads numpy, which no call should wait for.
+        from gate.runs.compare.ranking import Measured, rank  # It loads numpy, which no call should wait for.
 
         measured = [
             Measured(each, reports[each.name], _cost_per_1000(self._ranking[each.name]))

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from gate.cases.labels import Labels
 from gate.errors import InputError
-from gate.runs.compare_candidates import Candidate
+from gate.runs.compare.candidates import Candidate
 from gate.text import counted, listed, quoted
 
 # For each criterion, the level of each case's label, by the case's id.

@@ -1,0 +1,1 @@
+"""Ranks several judges, models or prompts on the same cases."""
