@@ -84,8 +84,9 @@ def find_target(project: Project, judge: Judge, criterion: str, named: str | Non
     if kind == "rubric":
         file = DataFile(source, path, _rubric_locations(text, path, criterion))
     elif kind == "messages":
-        roles = [role for role, _ in parse_messages(text, path)]
-        file = DataFile(source, path, {f"{at + 1}. {role}": (at, "content") for at, role in enumerate(roles)})
+        if constant:
+            raise InputError(f"{reference}: to have these messages rewritten, move them to a YAML or JSON file.")
+        file = DataFile(source, path, _message_locations(text, path))
     else:
         value = read_prompt(project.tree, reference, "--file")
         file = PythonConstant(source, constant, value) if constant else PlainFile(source)
@@ -139,12 +140,19 @@ def _same(one: str, other: str) -> bool:
     return constant == other_constant and os.path.realpath(path) == os.path.realpath(other_path)
 
 
+def _message_locations(text: str, path: str) -> dict[str, Location]:
+    messages = enumerate(parse_messages(text, path))
+    return {f"{at + 1}. {role}": (at, "content") for at, (role, content) in messages if content.strip()}
+
+
 def _rubric_locations(text: str, path: str, criterion: str) -> dict[str, Location]:
     top: Location = ("criteria", criterion)
     locations = {"question": (*top, "question")}
     for level, anchor in parse_yaml(text, path)[0]["criteria"][criterion]["levels"].items():
         if isinstance(anchor, dict):
-            locations |= {f"{level}: {key}": (*top, "levels", level, key) for key in anchor if anchor[key]}
+            locations |= {
+                f"{level}: {key}": (*top, "levels", level, key) for key in anchor if str(anchor[key] or "").strip()
+            }
         else:
             locations[f"{level}: means"] = (*top, "levels", level)
     return locations
