@@ -120,4 +120,4 @@ def _next_steps(result: Improvement) -> Iterator[str]:
     if result.applied:
         yield f"Saved {result.file}. Read the diff, then run `kappa-gate check`."
     else:
-        yield f"To save it in {result.file}, run the same command with --apply. That makes no new call."
+        yield f"To save it in {result.file}, run again with --apply, which uses the stored replies."

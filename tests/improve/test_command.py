@@ -109,7 +109,7 @@ def test_a_constant_of_a_code_judge_is_rewritten_as_data_in_a_copy(tmp_path, mon
         "    words = answer.split()\n"
         f"    return words[3] if {HINT!r} in PROMPT.format(answer=answer) or int(words[1]) % 3 else 'no'\n"
     ).replace(repr(HINT), "'closely'")
-    folder = CodeFolder(tmp_path).write("judge.py", code).configure(ROWS, holdout=0.62).commit()
+    folder = CodeFolder(tmp_path).write("judge.py", code).configure(ROWS, holdout=0.62)
     monkeypatch.chdir(folder.path)
     hostile = f'{HINT}\n"""; open("ran", "w"); """ \\'
     arguments = ("--file", "judge.py:PROMPT")
@@ -151,12 +151,12 @@ def test_a_run_that_is_cut_short_resumes_with_no_call_twice(project):
     assert second.result["calls"]["reused"] == len([body for body in first.requests if body not in second.requests])
 
 
-@pytest.mark.parametrize("reply", [error(404, "No such model."), Completion("<rewrite", "length"), ""])
-def test_a_failing_writer_ends_the_run_and_changes_nothing(project, reply):
-    run = Run(project, "--apply", writer=lambda _: reply)
-    assert (run.status, run.out, text_of(project)) == (3, "", PROMPT)
-    assert "The writer `writer-1` failed" in run.err
-    assert "judge's" not in run.err
+def test_a_failing_writer_ends_the_run_and_changes_nothing(project):
+    for reply in (error(404, "No such model."), Completion("<rewrite", "length"), ""):
+        run = Run(project, "--apply", writer=lambda _, reply=reply: reply)
+        assert (run.status, run.out, text_of(project)) == (3, "", PROMPT)
+        assert "The writer `writer-1` failed" in run.err
+        assert "judge's" not in run.err
     again = Run(project, "--max-rounds", 1, writer=lambda _: "No idea.")
     assert (again.status, again.outcomes, len(again.requests)) == (1, ["no_rewrite"], 1)
 
@@ -228,11 +228,6 @@ def test_the_writer_may_have_its_own_endpoint_and_rewrite_the_system_text(projec
         run = Run(project, *arguments)
     assert (run.status, run.to_writer, len(server.requests)) == (0, [], 1)
     assert (text_of(project, "system.md"), text_of(project)) == (f"{HINT} You judge.\n", PROMPT)
-
-
-def test_a_file_edited_during_the_run_is_not_overwritten(project):
-    run = Run(project, "--apply", writer=lambda body: project.write("prompt.md", "Mine.") and adding(HINT)(body))
-    assert (run.status, text_of(project)) == (2, "Mine.")
 
 
 RECORDED = {"verdicts": {"right": "said"}, "reply": {"right": {"levels": ["no", "yes"]}}}

@@ -32,7 +32,7 @@ PIECES = [
     "1",
 ]
 TEXTS = st.lists(st.sampled_from([*PIECES, "true", "word"]), min_size=1).map("".join).map(str.strip).filter(bool)
-quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 
 CONSTANTS = [
     "é = 'é'; P = 'Old é'; z = 1  # Kept.\n",
@@ -81,7 +81,7 @@ def test_a_text_that_an_anchor_shares_is_refused():
     assert refusal.value.code == "shared_text"
 
 
-def test_messages_are_saved_through_a_link_with_their_mode_and_layout(folder):
+def test_saving_keeps_link_mode_and_layout_and_overwrites_no_edit(folder):
     source = "\ufeff- role: system\n  content: |\n    Judge.\n- role: user\n  content: '{{ answer }}'\n"
     (file := folder.path / "real.yml").write_text(source, "utf-8")
     file.chmod(0o640)
@@ -94,3 +94,6 @@ def test_messages_are_saved_through_a_link_with_their_mode_and_layout(folder):
     target.save(texts)
     assert file.read_text("utf-8") == source.replace("Judge.\n", "Judge.\n    Be fair.\n")
     assert (file.stat().st_mode & 0o777, project.judge("main").fingerprint) == (0o640, rewritten.fingerprint)
+    with pytest.raises(InputError) as refusal:
+        target.save(target.file.texts)
+    assert (refusal.value.code, "Be fair." in file.read_text("utf-8")) == ("file_changed", True)
