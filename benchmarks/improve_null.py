@@ -15,7 +15,7 @@ import numpy as np
 from tabulate import tabulate
 
 from gate.calibration.case_result import CaseResult
-from gate.calibration.report import Calls, Tokens
+from gate.calibration.report import Calls
 from gate.config.project import open_local_project
 from gate.config.scale import Mark
 from gate.judges.verdict import ParsedReply, from_one_reply
@@ -61,8 +61,9 @@ class SimulatedCaller:
     def spent(self):
         return len(self._calls)
 
-    def spending(self):
-        return Calls(made=self.spent), Tokens(), Tokens()
+    @property
+    def calls(self):
+        return Calls(made=self.spent)
 
     def check_writer(self):
         pass

@@ -50,7 +50,6 @@ def improve(task: Task, caller: Caller, progress: Progress, *, apply: bool = Fal
         progress.testing()
         change, broken = measure_on_holdout(task, best.judge, caller)
     is_gain = change is not None and is_proven_gain(change, broken)
-    calls, judge_tokens, writer_tokens = caller.spending()
     result = Improvement(
         verdict="gain" if is_gain else "no_proven_gain",
         judge=task.setup.judge.name,
@@ -66,9 +65,7 @@ def improve(task: Task, caller: Caller, progress: Progress, *, apply: bool = Fal
         applied=apply and is_gain,
         rounds=tuple(search.rounds),
         stopped_by=stopped_by,
-        calls=calls,
-        judge_tokens=judge_tokens,
-        writer_tokens=writer_tokens,
+        calls=caller.calls,
     )
     if result.applied:
         target.save(best.texts)

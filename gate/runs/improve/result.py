@@ -3,7 +3,7 @@
 from typing import Literal
 
 from gate.calibration.metrics import Interval, ReportPart
-from gate.calibration.report import Calls, Tokens
+from gate.calibration.report import Calls
 
 DropReason = Literal["no_rewrite", "repeated", "placeholders", "reply_form", "copies_case", "invalid"]
 
@@ -52,5 +52,3 @@ class Improvement(ReportPart):
     rounds: tuple[Round, ...]
     stopped_by: Literal["max_calls", "max_rounds", "no_mistakes"]
     calls: Calls
-    judge_tokens: Tokens
-    writer_tokens: Tokens

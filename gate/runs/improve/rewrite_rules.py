@@ -1,6 +1,7 @@
 """What a rewrite must keep and must not contain. One that breaks a rule is dropped before any call."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from gate.cases.case import content_columns
@@ -17,7 +18,6 @@ from gate.text import normalise_text
 _PLACEHOLDER = re.compile(
     r"\{%.*?%\}|\{\{.*?\}\}|\$?\{[^{}]*\}|[{}]|\$[A-Za-z_]\w*|%(?:\(\w+\))?[sdr](?![A-Za-z])", re.DOTALL
 )
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 _COPIED_LETTERS, _STEP = 40, 4
 
 
@@ -31,7 +31,7 @@ class RewriteRules:
         self._case_letters = " ".join(
             _letters(case.row[name]) for case in self._cases for name in content_columns(judge)
         )
-        self._original_letters, self._original_controls = _letters(whole), set(_CONTROL.findall(whole))
+        self._original_letters, self._original_hidden = _letters(whole), _hidden(whole)
         # A rubric has no placeholder, and the form of its reply is not written in it.
         terms = () if task.target.is_rubric else (term for each in judge.criteria.values() for term in _terms(each))
         self.reply_terms = [term for term in dict.fromkeys(terms) if _has_term(whole, term)]
@@ -40,7 +40,7 @@ class RewriteRules:
     def judge_or_reason(self, texts: Texts) -> Judge | DropReason:
         """The judge with these texts, or why there may be none."""
         whole = "\n".join(texts.values())
-        if not all(texts.values()) or set(_CONTROL.findall(whole)) - self._original_controls:
+        if not all(texts.values()) or _hidden(whole) - self._original_hidden:
             return "invalid"
         if any(self._placeholders(text) != self.placeholders[name] for name, text in texts.items()):
             return "placeholders"
@@ -60,6 +60,11 @@ class RewriteRules:
         letters = _letters(text)
         passages = (letters[at : at + _COPIED_LETTERS] for at in range(0, len(letters) - _COPIED_LETTERS + 1, _STEP))
         return any(each not in self._original_letters and each in self._case_letters for each in passages)
+
+
+def _hidden(text: str) -> set[str]:
+    """The characters that a reader of the diff would not see."""
+    return {each for each in set(text) - set("\n\t") if unicodedata.category(each) in ("Cc", "Cf", "Zl", "Zp")}
 
 
 def _letters(text: str) -> str:
