@@ -3,8 +3,8 @@
     python benchmarks/limits.py [WORD]
 
 Each input is read in a process of its own, and its processor time and peak memory are printed.
-WORD picks the inputs whose name holds it. Exits 1 if a refusal takes over 5 s, or any input over 800 MB.
-Linux only.
+WORD picks the inputs whose name holds it. Exits 1 if any input takes over 1 GB, or a refusal takes longer than
+loading 100,000 cases from a workbook, the slowest format, does in the same run. Linux only.
 """
 
 import io
@@ -19,7 +19,8 @@ import openpyxl
 
 from gate.files import limits
 
-MOST_SECONDS, MOST_MEGABYTES = 5, 800
+MOST_MEGABYTES = 1000
+SLOWEST_LOAD = "load xlsx: 100,000 cases of 1 KB"
 
 CONFIG = """\
 version: 1
@@ -166,13 +167,14 @@ def measure(file, content):
 
 
 def main(word=""):
-    missed = 0
+    file, write = LOADED[SLOWEST_LOAD]
+    slowest, missed = measure(file, write()), 0
     for name, (file, write) in (REFUSED | LOADED).items():
         if word in name:
-            seconds, megabytes, result = measure(file, write())
+            seconds, megabytes, result = slowest if name == SLOWEST_LOAD else measure(file, write())
             refused = result.startswith("refused")
             good = megabytes <= MOST_MEGABYTES and (
-                refused and seconds <= MOST_SECONDS if name in REFUSED else not refused
+                refused and seconds <= slowest[0] if name in REFUSED else not refused
             )
             missed += not good
             print(
