@@ -28,8 +28,10 @@ def write_outputs(result: Result, environ: Mapping[str, str], workspace: Path, l
 
 def set_outputs(outputs: Mapping[str, str], environ: Mapping[str, str]) -> None:
     end = secrets.token_hex(16)  # Random, so that no value can end itself and set another output.
-    text = "".join(f"{name}<<{end}\n{value}\n{end}\n" for name, value in outputs.items())
-    _append(environ.get("GITHUB_OUTPUT"), text)
+    lines = (
+        f"{name}<<{end}\n{value}\n{end}" if "\n" in value else f"{name}={value}" for name, value in outputs.items()
+    )
+    _append(environ.get("GITHUB_OUTPUT"), "".join(f"{line}\n" for line in lines))
 
 
 def _write_report(report: Report, samples: int, workspace: Path, log: Log) -> dict[str, str]:
