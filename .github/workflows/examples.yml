@@ -57,3 +57,21 @@ jobs:
             --json expected.json || [ $? -eq 1 ]
           figures='.verdict, .judges[].criteria'
           diff <(jq "$figures" expected.json) <(jq "$figures" "$REPORT")
+
+  code:
+    name: Run the code example
+    if: github.event_name != 'pull_request'
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ github.sha }}
+          persist-credentials: false
+      - uses: ./run-code # zizmor: ignore[self-repository] actionlint does not know `$/`
+        with:
+          config: examples/code/kappa-gate.yml
+      - name: Require the stored results to give a pass
+        run: |
+          "$RUNNER_TEMP/kappa-gate-venv/bin/kappa-gate" check --config examples/code/kappa-gate.yml \
+            --cache "$RUNNER_TEMP/kappa-gate-cache" --offline
