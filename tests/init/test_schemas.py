@@ -52,8 +52,9 @@ def test_generators_are_listed_without_a_key():
     assert errors("config", (JUDGE % "").replace("human", "{names: [a]}"))
 
 
-def test_the_configs_in_the_reference_are_valid():
-    configs = re.findall(r"```yaml\n(version:.*?)```", (ROOT / "docs/configuration.md").read_text(), re.DOTALL)
+def test_the_configs_in_the_docs_are_valid():
+    pages = "\n".join(page.read_text() for page in ROOT.glob("docs/*.md"))
+    configs = re.findall(r"```yaml\n(version:.*?)```", pages, re.DOTALL)
     assert configs
     for config in configs:
         assert errors("config", config) == []
