@@ -6,6 +6,8 @@ import re
 import sys
 from pathlib import Path
 
+from command_reference import command_reference
+
 from gate.config import schema as config
 from gate.config.policy import Policy
 from gate.config.reply_schema import ReplyConfig
@@ -60,6 +62,7 @@ def generated_files():
             yield f"examples/{example}/{path}", text
     for name, model in SCHEMAS.items():
         yield f"schemas/{name}.json", schema(model)
+    yield "docs/commands.md", command_reference()
     yield REFERENCE, with_key_tables((ROOT / REFERENCE).read_text("utf-8"))
 
 
