@@ -28,7 +28,7 @@ NOTICES = [
     *(warning(code, judges=["facts"]) for code in ("ratchet_passed", "ratchet_off")),
     *(
         warning(code, **JUDGE)
-        for code in ("holdout_changed", "quotes_unchecked", "judge_removed", "behind_judge_change")
+        for code in ("holdout_changed", "quotes_unchecked", "judge_removed", "behind_judge_change", "holdout_added")
     ),
     *(
         warning(code, **JUDGE, **FILES)

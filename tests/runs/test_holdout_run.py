@@ -53,3 +53,26 @@ def test_the_detail_has_only_development_cases_with_their_votes_and_probe_failur
     assert all(each.votes == {"right": each.label} for each in detail.results["right"])
     gamed = {row["id"] for row in DEVELOPMENT if row["right"] == "no" and "says no" in row["answer"]}
     assert {each.case.id for each in detail.probe_failures["right"]["injection"]} == gamed
+
+
+@pytest.mark.parametrize(("share", "check"), [(0.2, "cases"), (0.99, "holdout")])
+def test_too_few_cases_on_either_side_fail_before_any_call(folder, share, check, snapshot):
+    run = folder.set_up(top=FEW, holdout=share).check()
+    assert (run.status, run.calls, run.check(check)["result"]) == (1, 0, "fail")
+    assert [run.check(check)[part] for part in ("message", "advice")] == snapshot
+    assert (folder.check("--shard", "1/1").calls, folder.run("lint").status) == (0, 1)
+
+
+def test_a_first_holdout_is_noticed_and_is_no_edit_to_the_labels(folder):
+    kind = {"verdicts": {"right": "said"}, "show": ["answer"], "reply": {"right": {"levels": ["no", "yes"]}}}
+    folder.set_up([row | {"said": row["right"]} for row in ROWS], kind, FEW).commit()
+    run = folder.set_up(None, kind, FEW, holdout=0.45).check("--base", "HEAD")
+    assert [notice["code"] for notice in run.report["notices"]] == ["holdout_added"]
+    assert run.figures["base"]["kappa"] == 1
+
+
+def test_the_holdout_of_a_base_whose_labels_are_generated_still_applies(folder):
+    (folder.path / "cases.jsonl").unlink()
+    run = folder.commit().set_up(ROWS, top=FEW).check("--base", "HEAD")
+    assert run.figures["cases"] == len(HELD_OUT)
+    assert [notice["code"] for notice in run.report["notices"]] == ["holdout_changed"]

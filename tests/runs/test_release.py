@@ -13,7 +13,13 @@ from tests.support.judge_server import Completion, JudgeServer, error
 from tests.support.projects import POINTWISE, cases, field, obedient
 
 SOUND = cases(yes_yes=48, yes_no=2, no_no=48, no_yes=2)
-BAR = {"judge": "main", "criterion": "right", "outputs": "new.jsonl", "pass_levels": ["yes"], "min_pass_rate": 0.7}
+THRESHOLD = {
+    "judge": "main",
+    "criterion": "right",
+    "outputs": "new.jsonl",
+    "pass_levels": ["yes"],
+    "min_pass_rate": 0.7,
+}
 LENIENT = cases(yes_yes=50, no_no=33, no_yes=17)
 
 
@@ -22,29 +28,31 @@ def outputs(**counts):
     return [{"answer": f"Output {number} says {word}."} for number, word in enumerate(said)]
 
 
-def set_up(folder, rows, candidate, policy=None, **bar):
-    return folder.set_up(rows, top={"release": [BAR | bar]}, policy=policy or {}).write("new.jsonl", candidate)
+def set_up(folder, rows, candidate, policy=None, **threshold):
+    return folder.set_up(rows, top={"release": [THRESHOLD | threshold]}, policy=policy or {}).write(
+        "new.jsonl", candidate
+    )
 
 
-def test_a_candidate_clearly_over_the_bar_is_released(folder):
+def test_a_candidate_clearly_over_the_threshold_is_released(folder):
     run = set_up(folder, SOUND, outputs(yes=90, no=10)).run("release")
-    (bar,) = run.report["release"]
-    assert (run.status, run.calls, run.judge["calls"]["made"], bar["raw_rate"], bar["kappa"]) == (
+    (threshold,) = run.report["release"]
+    assert (run.status, run.calls, run.judge["calls"]["made"], threshold["raw_rate"], threshold["kappa"]) == (
         0,
         200,
         200,
         0.9,
         0.92,
     )
-    assert bar["corrected_rate"] == pytest.approx((0.9 - 0.04) / (0.96 - 0.04))
+    assert threshold["corrected_rate"] == pytest.approx((0.9 - 0.04) / (0.96 - 0.04))
     assert "assumes that the judge errs" in run.out
 
 
 def test_a_lenient_judge_that_the_raw_rate_would_let_through_is_held(folder):
     run = set_up(folder, LENIENT, outputs(yes=78, no=22)).run("release")
-    (bar,) = run.report["release"]
-    assert (run.status, run.judge["verdict"], bar["raw_rate"]) == (1, "pass", 0.78)
-    assert bar["corrected_rate"] == pytest.approx((0.78 - 0.34) / 0.66)
+    (threshold,) = run.report["release"]
+    assert (run.status, run.judge["verdict"], threshold["raw_rate"]) == (1, "pass", 0.78)
+    assert threshold["corrected_rate"] == pytest.approx((0.78 - 0.34) / 0.66)
     assert "Release held" in run.out
 
 
@@ -81,8 +89,13 @@ def test_unreadable_verdicts_never_help(folder):
 )
 def test_copies_of_an_output_never_help_a_release(folder, candidate, distinct, rate):
     run = set_up(folder, SOUND, candidate).run("release")
-    (bar,) = run.report["release"]
-    assert (run.status, bar["cases"], bar["copies"], bar["raw_rate"]) == (1, distinct, len(candidate) - distinct, rate)
+    (threshold,) = run.report["release"]
+    assert (run.status, threshold["cases"], threshold["copies"], threshold["raw_rate"]) == (
+        1,
+        distinct,
+        len(candidate) - distinct,
+        rate,
+    )
 
 
 def test_empty_outputs_are_not_taken_for_blank_lines(folder):
@@ -100,7 +113,7 @@ def test_trouble_while_scoring_is_no_release(folder, fault, status):
 
 
 @pytest.mark.parametrize(
-    "bar",
+    "threshold",
     [
         {"judge": "mian"},
         {"criterion": "rihgt"},
@@ -109,8 +122,8 @@ def test_trouble_while_scoring_is_no_release(folder, fault, status):
         {"generator": "judge-1"},
     ],
 )
-def test_a_bad_bar_is_refused_before_any_call_and_by_lint(folder, bar):
-    run = set_up(folder, SOUND, outputs(yes=5), **bar).run("release")
+def test_a_bad_threshold_is_refused_before_any_call_and_by_lint(folder, threshold):
+    run = set_up(folder, SOUND, outputs(yes=5), **threshold).run("release")
     assert (run.status, run.calls, folder.run("lint").status) == (2, 0, 2)
 
 
@@ -128,35 +141,40 @@ def against_base(folder):
 
 
 @pytest.mark.parametrize("name", ["main", "renamed"])
-def test_a_release_pull_request_cannot_lower_its_own_bar(folder, name):
+def test_a_release_pull_request_cannot_lower_its_own_threshold(folder, name):
     set_up(folder, SOUND, outputs(yes=20, no=20)).commit()
-    report = against_base(folder.set_up(name=name, top={"release": [BAR | {"judge": name, "min_pass_rate": 0.1}]}))
-    assert [(bar.min_pass_rate, bar.result) for bar in report.release] == [(0.1, "pass"), (0.7, "fail")]
+    report = against_base(
+        folder.set_up(name=name, top={"release": [THRESHOLD | {"judge": name, "min_pass_rate": 0.1}]})
+    )
+    assert [(threshold.min_pass_rate, threshold.result) for threshold in report.release] == [
+        (0.1, "pass"),
+        (0.7, "fail"),
+    ]
     assert report.verdict == "fail"
 
 
-def test_a_bar_on_other_outputs_does_not_stand_in_for_a_removed_one(folder):
-    good = BAR | {"outputs": "good.jsonl"}
+def test_a_threshold_on_other_outputs_does_not_stand_in_for_a_removed_one(folder):
+    good = THRESHOLD | {"outputs": "good.jsonl"}
     folder.write("new.jsonl", outputs(no=20)).write("good.jsonl", outputs(yes=50))
-    folder.set_up(SOUND, top={"release": [BAR, good]}).commit().set_up(top={"release": [good]})
+    folder.set_up(SOUND, top={"release": [THRESHOLD, good]}).commit().set_up(top={"release": [good]})
     assert against_base(folder).verdict == "fail"
 
 
-def test_bars_that_move_together_each_keep_their_own_rate(folder):
-    def bars(version, second_rate):
+def test_thresholds_that_move_together_each_keep_their_own_rate(folder):
+    def thresholds(version, second_rate):
         second = {"outputs": f"{version}-de.jsonl", "min_pass_rate": second_rate}
-        return {"release": [BAR | {"outputs": f"{version}-en.jsonl"}, BAR | second]}
+        return {"release": [THRESHOLD | {"outputs": f"{version}-en.jsonl"}, THRESHOLD | second]}
 
-    folder.set_up(SOUND, top=bars("v1", 0.7)).commit().set_up(top=bars("v2", 0.1))
+    folder.set_up(SOUND, top=thresholds("v1", 0.7)).commit().set_up(top=thresholds("v2", 0.1))
     folder.write("v2-en.jsonl", outputs(yes=50)).write("v2-de.jsonl", outputs(yes=20, no=30))
-    assert [bar.result for bar in against_base(folder).release] == ["pass", "pass", "fail"]
+    assert [threshold.result for threshold in against_base(folder).release] == ["pass", "pass", "fail"]
 
 
-def test_a_bar_follows_its_criterion_to_a_new_name(folder):
+def test_a_threshold_follows_its_criterion_to_a_new_name(folder):
     set_up(folder, SOUND, outputs(yes=20, no=30)).commit()
     renamed = {"reply": {"correct": POINTWISE["reply"]["right"]}, "labels": {"correct": "right"}}
-    folder.set_up(top={"release": [BAR | {"criterion": "correct", "min_pass_rate": 0.1}]}, **renamed)
-    assert [bar.result for bar in against_base(folder).release] == ["pass", "fail"]
+    folder.set_up(top={"release": [THRESHOLD | {"criterion": "correct", "min_pass_rate": 0.1}]}, **renamed)
+    assert [threshold.result for threshold in against_base(folder).release] == ["pass", "fail"]
 
 
 def test_an_endpoint_that_always_answers_under_several_names_can_release(folder):
@@ -168,6 +186,7 @@ def test_an_endpoint_that_always_answers_under_several_names_can_release(folder)
 
 def test_naming_a_new_file_of_outputs_is_shown(folder):
     set_up(folder, SOUND, outputs(no=20)).commit().write("next.jsonl", outputs(yes=50))
-    report = against_base(folder.set_up(top={"release": [BAR | {"outputs": "next.jsonl"}]}))
+    report = against_base(folder.set_up(top={"release": [THRESHOLD | {"outputs": "next.jsonl"}]}))
     assert report.verdict == "pass"
-    assert "from `new.jsonl` to `next.jsonl`" in report.notices[0].message
+    notice = report.notices[0]
+    assert (notice.code, notice.details["old"], notice.details["new"]) == ("threshold_moved", "new.jsonl", "next.jsonl")
