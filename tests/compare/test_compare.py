@@ -129,9 +129,15 @@ def test_a_candidates_error_keeps_the_others_results(folder):
     ("rows", "settings", "limit"), [(ROWS, {}, 63), (cases(yes_yes=36, no_no=36), {"holdout": 0.5}, 90)]
 )
 def test_the_variants_of_a_judge_share_its_max_calls(folder, rows, settings, limit):
-    run = compare(folder.set_up(rows, policy={"max_calls": limit}, **settings), *MODELS)
+    run = compare(folder.set_up(rows, top=TOP, policy={"max_calls": limit}, **settings), *MODELS)
     assert (run.status, run.calls) == (3, 0)
     assert "max_calls" in run.err
+
+
+def test_a_holdout_under_min_cases_is_refused_before_the_ranking_is_paid_for(folder):
+    run = compare(folder.set_up(cases(yes_yes=36, no_no=36), holdout=0.5), *MODELS)
+    assert (run.status, run.calls) == (2, 0)
+    assert "min_cases" in run.err
 
 
 def test_an_example_in_one_prompt_ranks_no_candidate(folder, monkeypatch):

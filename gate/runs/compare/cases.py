@@ -34,6 +34,8 @@ def shared_labels(candidates: Sequence[Candidate]) -> SharedLabels:
         _require_enough(name, levels.values(), "shared development" if first.setup.holdout else "shared labelled")
         for candidate in candidates if first.setup.holdout else ():
             _require_enough(name, _levels(candidate.setup.labels[name]).values(), "held-out")
+    for candidate in candidates:
+        _require_min_cases(candidate)
     return shared
 
 
@@ -89,6 +91,19 @@ def _require_enough(criterion: str, levels: Collection[int], kind: str) -> None:
             f", so no call was made. Add cases until at least {FEWEST_OF_OTHER_LEVELS} have another label.",
             code="too_few_cases",
         )
+
+
+def _require_min_cases(candidate: Candidate) -> None:
+    """Otherwise the ranking would be paid for, and the winner's test could only fail."""
+    setup, fewest = candidate.setup, candidate.setup.requirements.policy.min_cases
+    for name, labels in setup.labels.items() if setup.holdout else ():
+        if len(labels.cases) < fewest:
+            raise InputError(
+                f"{quoted(candidate.name)} has {len(labels.cases):,} held-out cases for {quoted(name)}, and "
+                f"`min_cases` is {fewest:,}. It could not pass, so no call was made. "
+                "Add labels with `kappa-gate label`.",
+                code="too_few_cases",
+            )
 
 
 def _refuse(first: Candidate, other: Candidate, why: str, setting: str, code: str) -> NoReturn:
