@@ -134,10 +134,11 @@ def test_the_variants_of_a_judge_share_its_max_calls(folder, rows, settings, lim
     assert "max_calls" in run.err
 
 
-def test_a_holdout_under_min_cases_is_refused_before_the_ranking_is_paid_for(folder):
-    run = compare(folder.set_up(cases(yes_yes=36, no_no=36), holdout=0.5), *MODELS)
+@pytest.mark.parametrize(("side", "holdout"), [("held-out", 0.5), ("development", 0.92)])
+def test_a_holdout_that_check_would_fail_is_refused_before_any_call(folder, side, holdout):
+    run = compare(folder.set_up(cases(yes_yes=300, no_no=300), holdout=holdout, policy={"min_cases": 500}), *MODELS)
     assert (run.status, run.calls) == (2, 0)
-    assert "min_cases" in run.err
+    assert f"too few {side}" in run.err
 
 
 def test_an_example_in_one_prompt_ranks_no_candidate(folder, monkeypatch):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NoReturn
 
+from gate.calibration.checks import too_few_for_holdout
 from gate.cases.labels import Labels
 from gate.errors import InputError
 from gate.runs.compare.candidates import Candidate
@@ -94,16 +95,15 @@ def _require_enough(criterion: str, levels: Collection[int], kind: str) -> None:
 
 
 def _require_min_cases(candidate: Candidate) -> None:
-    """Otherwise the ranking would be paid for, and the winner's test could only fail."""
-    setup, fewest = candidate.setup, candidate.setup.requirements.policy.min_cases
-    for name, labels in setup.labels.items() if setup.holdout else ():
-        if len(labels.cases) < fewest:
-            raise InputError(
-                f"{quoted(candidate.name)} has {len(labels.cases):,} held-out cases for {quoted(name)}, and "
-                f"`min_cases` is {fewest:,}. It could not pass, so no call was made. "
-                "Add labels with `kappa-gate label`.",
-                code="too_few_cases",
-            )
+    """Otherwise the ranking would be paid for, and the winner could only fail `check`."""
+    if check := too_few_for_holdout(candidate.setup):
+        side = "held-out" if check.name == "cases" else "development"
+        raise InputError(
+            f"{quoted(candidate.name)} has too few {side} cases for {quoted(check.criterion)} to pass with a "
+            f"`min_cases` of {candidate.setup.requirements.policy.min_cases:,}, so no call was made. "
+            "Add labels with `kappa-gate label`.",
+            code="too_few_cases",
+        )
 
 
 def _refuse(first: Candidate, other: Candidate, why: str, setting: str, code: str) -> NoReturn:
