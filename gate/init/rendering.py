@@ -1,5 +1,7 @@
 """Fills the templates in this package."""
 
+from functools import cache
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gate.config.writing import as_yaml
@@ -9,6 +11,11 @@ REPOSITORY = "OWNER/kappa-gate"
 
 
 def render(template: str, **values: object) -> str:
+    return _environment().get_template(f"{template}.jinja").render(values)
+
+
+@cache
+def _environment() -> Environment:
     # Jinja's own braces would collide with the `${{ }}` of workflows.
     environment = Environment(
         loader=PackageLoader(__package__),
@@ -22,4 +29,4 @@ def render(template: str, **values: object) -> str:
     )
     environment.filters["yaml"] = as_yaml
     environment.globals["repository"] = REPOSITORY
-    return environment.get_template(f"{template}.jinja").render(values)
+    return environment

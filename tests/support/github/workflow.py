@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import redirect_stdout
+from functools import cache
 from pathlib import Path
 
 import yaml
@@ -20,6 +21,11 @@ from .runner import read_outputs, runner_environment
 
 ROOT = Path(__file__).parents[3]
 _TOKEN = re.compile(r"'[^']*'|[A-Za-z_][\w.-]*\(?|&&|\|\||!=|!")
+
+
+@cache
+def _parse(text):
+    return yaml.load(text, yaml.BaseLoader)
 
 
 def evaluate(expression, contexts, *, is_ok=True):
@@ -54,7 +60,7 @@ class Workflow:
 
     def __init__(self, hub, text, folder, cache, variables=None, *, shell=False):
         self.hub, self.folder, self.cache, self.shell = hub, folder, cache, shell
-        self.jobs = yaml.load(text, yaml.BaseLoader)["jobs"]
+        self.jobs = _parse(text)["jobs"]
         self.variables = variables or {}
         self.artifact = folder / f"artifact-{hub.next_id()}"
         self.needs, self.steps_run, self.log, self.outputs, self.workspace = {}, {}, "", {}, None
@@ -154,7 +160,7 @@ class Workflow:
         return done.returncode
 
     def _composite(self, given, environ, contexts):
-        action = yaml.load((ROOT / "run-code/action.yml").read_text(), yaml.BaseLoader)
+        action = _parse((ROOT / "run-code/action.yml").read_text())
         defaults = fill({name: each.get("default", "") for name, each in action["inputs"].items()}, contexts)
         own = contexts | {"inputs": defaults | given, "steps": {}}
         environ = environ | {"GITHUB_ACTION_PATH": str(ROOT / "run-code"), "INPUT_GITHUB-TOKEN": ""}
