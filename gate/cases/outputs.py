@@ -24,10 +24,18 @@ class Outputs:
 
 
 def read_outputs(
-    tree: Tree, path: str, judge: Judge, generator: Generator | str, named_at: str = "", *, layout: Layout = AS_STORED
+    tree: Tree,
+    path: str,
+    judge: Judge,
+    generator: Generator | str,
+    named_at: str = "",
+    *,
+    layout: Layout = AS_STORED,
+    keep: Sequence[str] = (),
 ) -> Outputs:
-    """The outputs in a file. `layout` is that of the judge's cases."""
-    needed, data = _needed(judge, generator), require(tree, path, limits.DATA_FILE_BYTES, named_at)
+    """The outputs in a file. `layout` is that of the judge's cases, and `keep` names more columns for each row."""
+    needed = dict.fromkeys(map(normalise_column, keep), "which --keep names") | _needed(judge, generator)
+    data = require(tree, path, limits.DATA_FILE_BYTES, named_at)
     rows = layout.rows if path.lower().endswith(".json") and not is_array(data) else None
     named = _with_columns(read_table(data, path, {*needed, *stored_columns(needed, layout)}, rows), needed, layout)
     named.require(needed)

@@ -3,9 +3,11 @@
 import csv
 import io
 import json
-from collections import Counter
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,8 +20,13 @@ from gate.files.tree import FolderTree
 from gate.interrupt import run_interruptibly
 from gate.render.escape import for_spreadsheet, for_terminal
 from gate.render.score import Score, worded_score
+from gate.render.score_summary import score_summary
 from gate.runs.score import Scorer
 from gate.runs.stored_report import read_report
+from gate.tables.cells import cell_value
+from gate.text import normalise_column
+
+_SCORE_KEYS = {field.name for field in fields(Score)}
 
 
 @click.command("score")
@@ -28,6 +35,7 @@ from gate.runs.stored_report import read_report
 @click.option("--calibration", type=FILE, help="A report from `check --json`. Without one, scores are unmeasured.")
 @click.option("--generator", metavar="MODEL", help="Who wrote these answers.  [default: the config's `generator`]")
 @click.option("--csv", "csv_file", type=FILE, help="Also write the scores for a spreadsheet.")
+@click.option("--keep", metavar="COLUMN", multiple=True, help="Copy this input column to each score. May be repeated.")
 @call_options
 @click.argument("input_file", metavar="INPUT", type=FILE)
 def command(
@@ -36,6 +44,7 @@ def command(
     calibration: Path | None,
     generator: str | None,
     csv_file: Path | None,
+    keep: tuple[str, ...],
     cache: Path,
     offline: bool,
     fresh: bool,
@@ -44,7 +53,7 @@ def command(
 ) -> None:
     """Score unlabelled outputs, with kappa beside each score.
 
-    Writes one line of JSON for each case and criterion.
+    Writes one line of JSON for each case and criterion, and a summary to standard error.
     """
     project = open_local_project(config)
     name = chosen_judge(project, judge)
@@ -56,28 +65,35 @@ def command(
         scorer.judge,
         generator or project.entry(name).generator,
         layout=project.layout(name),
+        keep=keep,
     )
     options = open_call_options(cache, offline, fresh, concurrency)
     scores = list(map(worded_score, run_interruptibly(scorer.run(outputs, options))))
-    for score in scores:
+    rows = {case.id: case.row for case in outputs.cases}
+    records = [asdict(score) | _kept(rows[score.id], keep) for score in scores]
+    for record in records:
         # An Actions runner obeys `##[` anywhere in a line of its log.
-        print(json.dumps(asdict(score)).replace("##[", "#\\u0023["))
-    reasons = Counter(score.reason for score in scores if score.reason)
-    warnings = [f"Unmeasured, {count:,} of {len(scores):,}: {reason}." for reason, count in reasons.items()]
-    for warning in (*warnings, *options.store.problems):
-        click.echo(for_terminal(warning), err=True)
+        print(json.dumps(record).replace("##[", "#\\u0023["))
+    sys.stdout.flush()
+    click.echo(for_terminal("\n".join([*options.store.problems, *score_summary(scorer.judge, scores)])), err=True)
     if csv_file:
-        write_file(csv_file, _as_csv(scores), "utf-8-sig")
+        write_file(csv_file, _as_csv(records), "utf-8-sig")
 
 
-def _as_csv(scores: list[Score]) -> str:
+def _kept(row: Mapping[str, str], columns: Sequence[str]) -> dict[str, Any]:
+    """An input column never takes the place of a score's own key."""
+    cells = {f"input.{name}" if name in _SCORE_KEYS else name: row.get(normalise_column(name)) for name in columns}
+    return {key: None if cell is None else cell_value(cell) for key, cell in cells.items()}
+
+
+def _as_csv(records: Sequence[Mapping[str, Any]]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, [field.name for field in fields(Score)], quoting=csv.QUOTE_NONNUMERIC)
-    writer.writeheader()
-    for score in scores:
-        row = asdict(score)
-        row["evidence"] = json.dumps(row["evidence"], ensure_ascii=False)
-        writer.writerow(
-            {key: for_spreadsheet(value) if isinstance(value, str) else value for key, value in row.items()}
-        )
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows(map(_csv_cell, row) for row in [records[0], *(record.values() for record in records)])
     return text.getvalue()
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return for_spreadsheet(value) if isinstance(value, str) else value

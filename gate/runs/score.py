@@ -18,6 +18,7 @@ from gate.llm.calls import CallOptions
 from gate.llm.reply import Reply
 from gate.runs.call_plan import check_budget
 from gate.runs.stored_report import Unmeasured, another_model, why_unmeasured
+from gate.runs.withheld import ask_again_if_too_many_withheld
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +55,8 @@ class Scorer:
         max_raised = self.requirements.policy.max_unreadable if len(outputs.cases) > 1 else 100
         batch = Batch(self.judge, options.store, max_raised=max_raised)
         requests = {name: batch.add_cases(name, outputs.cases) for name in self.judge.criteria}
+        for asked in requests.values():
+            ask_again_if_too_many_withheld(batch, asked, self.requirements.policy, options)
         check_budget(self.judge.name, len(batch.missing), self.requirements.policy.max_calls)
         await batch.fetch(options)
         refuse_own_answers(self.judge, batch.reported_models(), outputs.generators)

@@ -164,6 +164,38 @@ def test_text_stays_text_in_the_spreadsheet_and_the_log(folder):
     assert "##[" not in run.out
 
 
+def test_the_summary_has_kappa_beside_it_or_says_unmeasured(folder, snapshot):
+    calibrated(folder).write("new.jsonl", [*NEW, *ROWS[7:11]])
+    assert [score(folder, report=report)[0].err for report in (True, False)] == snapshot
+
+
+def test_kept_columns_come_through_as_they_are_and_stay_text_in_a_spreadsheet(folder):
+    own = {"Ticket": "=1+1", "-turns": [1, "é"], "cost": -2, "meta": {"user": "007"}, "note": "mine"}
+    calibrated(folder).write("new.jsonl", [NEW[0] | own, NEW[1]])
+    names = ["Ticket", "-turns", "cost", "meta.user", "note"]
+    _, (first, second) = score(folder, "--csv", folder.path / "scores.csv", *(f"--keep={name}" for name in names))
+    plain = score(folder)[1][0]
+    kept = {"Ticket": "=1+1", "-turns": [1, "é"], "cost": -2, "meta.user": "007", "input.note": "mine"}
+    assert first == plain | kept
+    assert [second[key] for key in kept] == [None] * 5
+    with (folder.path / "scores.csv").open(encoding="utf-8-sig", newline="") as file:
+        header, row, _ = csv.reader(file)
+    assert header == [*plain, "Ticket", "'-turns", "cost", "meta.user", "input.note"]
+    assert row[-5:] == ["'=1+1", '[1, "é"]', "-2", "007", "mine"]
+
+
+def test_keeping_a_column_that_is_not_there_is_refused_before_any_call(folder):
+    run, _ = score(calibrated(folder), "--keep", "anser")
+    assert (run.status, run.calls) == (2, 0)
+    assert "`answer`" in run.err
+
+
+def test_replies_that_an_outage_withheld_are_asked_for_again(folder):
+    calibrated(folder).write("new.jsonl", NEW[:1])
+    assert score(folder, answer=lambda _: "")[1][0]["score"] is None
+    assert score(folder)[1][0]["score"] == "yes"
+
+
 def test_an_output_never_overwrites_an_input(folder):
     assert score(calibrated(folder), "--csv", folder.path / "new.jsonl")[0].status == 2
     assert folder.check("--markdown", folder.path / "prompt.md").status == 2
@@ -178,13 +210,14 @@ def server(monkeypatch):
         yield running
 
 
-def test_the_api_scores_with_a_report_and_no_labels_file(folder, server):
+def test_the_api_scores_with_a_report_and_no_labels_file(folder, server, snapshot):
     (calibrated(folder).path / "cases.jsonl").unlink()
     paths = {"config": folder.path / "kappa-gate.yml", "calibration": folder.path / "report.json"}
     assert str(gate.load_judge(**paths).score({"Answer": "It says yes."})["right"]) == "yes (κ 0.90, n=20)"
     folder.write("prompt.md", PROMPT + "!")
     unmeasured = gate.load_judge(**paths).score({"answer": "It says no."})["right"]
-    assert str(unmeasured) == "no (unmeasured: the judge changed after calibration)"
+    assert unmeasured.reason_code == "judge_changed"
+    assert str(unmeasured) == snapshot
 
 
 def test_the_api_works_inside_a_running_loop_both_ways(folder, server):
