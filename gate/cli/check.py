@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from gate.changes.review import Change, review_change, whole_project
-from gate.cli.options import call_options, config_option, report_options
+from gate.cli.options import call_options, config_option, details_option, report_options
 from gate.cli.running import RENDERERS, ReportFiles, finish, open_call_options
 from gate.config.project import open_local_project
 from gate.config.selection import chosen_judges
@@ -25,6 +25,7 @@ from gate.text import counted
 @config_option
 @click.option("--judge", "judges", metavar="NAME", multiple=True, help="Only this judge. May be repeated.")
 @click.option("--base", metavar="GIT_REF", help="Compare with the judges at this ref, under the stricter limits.")
+@details_option
 @report_options
 @call_options
 @click.option("--dry-run", is_flag=True, help="Print the calls and tokens needed, and make none.")
@@ -34,6 +35,7 @@ def command(
     config: Path,
     judges: tuple[str, ...],
     base: str | None,
+    details: bool,
     json_file: Path | None,
     markdown_file: Path | None,
     html_file: Path | None,
@@ -67,7 +69,8 @@ def command(
         for problem in options.store.problems:
             click.echo(for_terminal(problem), err=True)
     else:
-        finish(run_check(change, options, fail_fast=fail_fast, preload=RENDERERS), files, change.samples)
+        report = run_check(change, options, fail_fast=fail_fast, preload=RENDERERS)
+        finish(report, files, change.samples, details=details)
 
 
 def _against(ref: str, config: Path, judges: list[str]) -> Change:

@@ -42,6 +42,8 @@ call_options = _together(
     click.option("--concurrency", type=click.IntRange(1, 1024), help="Most calls at once.  [default: adapts]"),
 )
 
+details_option = click.option("--details", is_flag=True, help="Also print confusion matrices, slices and sample cases.")
+
 report_options = _together(
     click.option("--json", "json_file", type=FILE, help="Write the report, for `score --calibration` to read."),
     click.option("--markdown", "markdown_file", type=FILE, help="Write the pull request comment."),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from gate.cli.options import call_options, config_option, report_options
+from gate.cli.options import call_options, config_option, details_option, report_options
 from gate.cli.running import ReportFiles, finish, open_call_options
 from gate.config.project import open_local_project
 from gate.runs.jobs import run_release
@@ -12,10 +12,12 @@ from gate.runs.jobs import run_release
 
 @click.command("release")
 @config_option
+@details_option
 @report_options
 @call_options
 def command(
     config: Path,
+    details: bool,
     json_file: Path | None,
     markdown_file: Path | None,
     html_file: Path | None,
@@ -24,8 +26,8 @@ def command(
     fresh: bool,
     concurrency: int | None,
 ) -> None:
-    """Hold a release that misses a bar, or whose judge is unmeasured."""
+    """Hold a release that misses a threshold, or whose judge is unmeasured."""
     project, files = open_local_project(config), ReportFiles(json_file, markdown_file, html_file)
     files.check(project)
     options = open_call_options(cache, offline, fresh, concurrency)
-    finish(run_release(project, options), files, project.config.samples)
+    finish(run_release(project, options), files, project.config.samples, details=details)

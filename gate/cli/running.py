@@ -1,6 +1,7 @@
 """What the commands that ask a model share: the store, the output files and the exit status."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -34,7 +35,7 @@ def open_call_options(cache: Path, offline: bool, fresh: bool, concurrency: int 
 
 
 def input_files(project: Project) -> list[Path]:
-    paths = [project.source.path, *(project.path(bar.outputs) for bar in project.config.release)]
+    paths = [project.source.path, *(project.path(each.outputs) for each in project.config.release)]
     return [Path(path) for path in (*paths, *(path for name in project.config.judges for path in project.files(name)))]
 
 
@@ -65,13 +66,17 @@ class ReportFiles:
         check_outputs([self.json, self.markdown, self.html], input_files(project))
 
 
-def finish(report: Report, files: ReportFiles, samples: int) -> NoReturn:
+def finish(report: Report, files: ReportFiles, samples: int, *, details: bool) -> NoReturn:
     from gate.render.markdown import render_markdown
     from gate.render.terminal import render_terminal
     from gate.render.wording import with_wording
 
     report = with_wording(report)
-    click.echo(render_terminal(report, samples=samples), nl=False, err=report.verdict == "error")
+    # Off a terminal, `click.echo` takes the colour out again.
+    colour = not os.environ.get("NO_COLOR")
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    text = render_terminal(report, samples=samples, details=details, colour=colour, width=width)
+    click.echo(text, nl=False, err=report.verdict == "error")
     if files.json:
         write_file(files.json, report.to_json())
     if files.markdown:

@@ -1,5 +1,6 @@
 """One escaping function for each medium, so that other people's text stays text."""
 
+import html
 import re
 
 from gate.tables.cells import is_formula
@@ -12,6 +13,9 @@ _QUOTED = re.compile(r"(\(?)`([^`]+)`([.,;:)]*)")
 _PLAIN_WORD = re.compile(r"[(\"]*(?:[^\W_]|[-+−≥≤→×…%'’])*(?:[0-9][.,][0-9]+%?)*[.,;:!?)\"]*")
 # GitHub links commit ids and GH-1 after it has parsed the Markdown.
 _REFERENCE = re.compile(r"(?i)(?<![0-9a-z])(?:[0-9a-f]{7,40}(?![0-9a-z])|gh-[0-9])")
+_ASCII_WORD = re.compile(r"[!-~]+")
+# Mentions, references, mathematics, emoji and links: what GitHub looks for in the text of a page that it has parsed.
+_LIVE_IN_HTML = re.compile(r"(?i)[@#$]|:[\w+-]+:|://|www\.")
 _BLOCK_MARKER = re.compile(r"[-+]+|[0-9]+[.)]")
 
 
@@ -32,7 +36,7 @@ def for_markdown(text: str) -> str:
 
 def as_code(text: str) -> str:
     """A code span that is safe in a table cell too."""
-    # In a cell, a backslash before the threshold would undo its escape, and outside one the escape would show.
+    # In a cell, a backslash before the `|` would undo its escape, and outside one the escape would show.
     line = " ".join(_printable(text).split()).replace("|", "¦")
     fence = "`" * (_longest_backticks(line) + 1)
     return f"{fence} {line} {fence}" if "`" in line or not line else f"`{line}`"
@@ -42,6 +46,20 @@ def as_block(text: str) -> str:
     """A fenced block. It must start at the margin."""
     fence = "`" * max(3, _longest_backticks(text) + 1)
     return f"{fence}text\n{_printable(text)}\n{fence}"
+
+
+def for_html(text: str) -> str:
+    """Prose for a block of HTML in a comment, on one line. Words that GitHub would act on are set as code."""
+    return _ASCII_WORD.sub(lambda match: _html_word(match[0]), _printable(text)).replace("\n", "<br>")
+
+
+def for_html_block(text: str) -> str:
+    """The inside of `<pre>` or `<code>` in a block of HTML, on one line."""
+    return html.escape(_printable(text), quote=False).replace("\n", "&#10;")
+
+
+def as_html_code(text: str) -> str:
+    return f"<code>{for_html_block(text)}</code>"
 
 
 def for_spreadsheet(text: str) -> str:
@@ -60,6 +78,13 @@ def _word(word: str, *, first: bool) -> str:
         return word
     bare = word.rstrip(".,;:") or word
     return as_code(bare) + word[len(bare) :]
+
+
+def _html_word(word: str) -> str:
+    if not _LIVE_IN_HTML.search(word) and not _REFERENCE.search(word):
+        return html.escape(word, quote=False)
+    bare = word.rstrip(".,;")
+    return as_html_code(bare) + word[len(bare) :]
 
 
 def _longest_backticks(text: str) -> int:

@@ -1,95 +1,135 @@
-"""The cases worth quoting, as plain text."""
+"""What a quoted case shows, in any medium: label against verdict, the judge's evidence, and the case's text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
 
 from gate.calibration.case_result import CaseResult, Detail, level_name
-from gate.config.scale import Mark, Scale
-from gate.judges.verdict import ParsedReply, Verdict
+from gate.config.judge import Judge
+from gate.config.scale import TIE, A, Mark, Scale
+from gate.judges.verdict import Evidence, ParsedReply, Verdict
+from gate.render.excerpt import Part, excerpt, one_line
 from gate.render.unreadable_causes import QUOTE_FAULTS
-from gate.text import shorten
+from gate.text import counted, shorten
 
-_FIELD = 240
+_CONTEXT = 500
+_ANSWER = 700
+_REASONING = 300
 _QUOTE = 200
+_TRACEBACK = 1200
 _MOST_FIELDS = 5
 _MOST_EVIDENCE = 3
 
 
 @dataclass(frozen=True)
-class Section:
-    """A group of quoted cases. `title` holds nobody else's text."""
+class Point:
+    """One piece of evidence. `status` holds nobody else's text, and `found` is None where no quote is needed."""
+
+    found: bool | None
+    status: str
+    quote: str
+    claim: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One reply. It has a `title` and a `choice` where it is one of several, or is unreadable."""
 
     title: str
-    samples: list[str]
+    choice: str
+    points: list[Point]
+    reasoning: str
+    note: str
+    traceback: str
 
 
-def sections(detail: Detail, most: int) -> Iterator[Section]:
-    """The groups of cases, most urgent first. Each is found only when asked for."""
-    broken = any(each.broken for group in detail.results.values() for each in group)
-    disagreements = "Other disagreements with the labels" if broken else "Disagreements with the labels"
-    kinds: list[tuple[str, Callable[[CaseResult], bool]]] = [
-        ("Broken by this change", lambda each: each.broken),
-        (disagreements, lambda each: not each.agrees and not each.broken),
-        ("Fixed by this change", lambda each: each.fixed),
-        ("Pairs that flipped with the order", lambda each: each.verdict.flipped),
-        ("Quotes not found", lambda each: any(point.found is False for point in each.verdict.evidence)),
-        ("Passes with a note", lambda each: each.agrees and _is_noted_pass(each, detail)),
-        ("Agreements", lambda each: each.agrees and not each.fixed),
-    ]
-    for title, belongs in kinds if most else ():
-        groups = [[(name, each) for each in group if belongs(each)] for name, group in detail.results.items()]
-        # Criteria take turns, so that each is seen.
-        mixed = (item for turn in zip_longest(*groups) for item in turn if item)
-        chosen = [_sample(detail, name, result) for name, result in islice(mixed, most)]
-        if chosen:
-            yield Section(f"{title} ({len(chosen):,} of {sum(map(len, groups)):,})", chosen)
+@dataclass(frozen=True)
+class Sample:
+    """A quoted case. `place` has its id, criterion and slices, and `context` its text, as a `field` for each column."""
+
+    label: str
+    verdict: str
+    place: list[tuple[str, str]]
+    readings: list[Reading]
+    context: list[Part]
 
 
-def _is_noted_pass(result: CaseResult, detail: Detail) -> bool:
-    return not detail.judge.pairwise and result.label.level > 0 and bool(result.verdict.replies[0].note.strip())
+def sample(detail: Detail, criterion: str, result: CaseResult) -> Sample:
+    judge, row = detail.judge, result.case.row
+    scale = judge.criteria[criterion].scale
+    place = [("case", result.case.id), *[("criterion", criterion)] * (len(judge.criteria) > 1)]
+    place += [(column, row[column]) for column in detail.slices[:2] if row.get(column, "").strip()]
+    readings, replies = list(_readings(result.verdict, scale)), result.verdict.replies
+    if result.before and (result.broken or result.fixed):
+        readings += _readings(result.before, scale, before=True)
+        replies += result.before.replies
+    quotes = [point.quote for reply in replies for point in _shown_evidence(reply) if point.found]
+    return Sample(
+        _level(result.label, scale),
+        _level(result.verdict.mark, scale),
+        [(one_line(name, 40), one_line(value, 80)) for name, value in place],
+        readings,
+        list(_context(judge, row, quotes)),
+    )
 
 
-def _sample(detail: Detail, criterion: str, result: CaseResult) -> str:
-    scale, judge = detail.judge.criteria[criterion].scale, detail.judge
-    heading = f"Case {_clip(result.case.id, 80)}, {_clip(criterion, 80)}: labelled {_level(result.label, scale)}, "
-    heading += f"judged {_level(result.verdict.mark, scale)}"
-    changed = result.before if result.broken or result.fixed else None
-    lines = [heading + (f" (before: {_level(changed.mark, scale)})" if changed else "")]
-    columns = sorted(judge.shown, key=lambda column: column in judge.judged_columns)[-_MOST_FIELDS:]
-    lines += [f"  {_clip(column, 40)}: {_clip(result.case.row[column], _FIELD)}" for column in columns]
-    if changed:
-        lines += _verdict_lines("Before", changed, scale)
-    return "\n".join([*lines, *_verdict_lines("Now" if changed else "Judge", result.verdict, scale)])
+def _readings(verdict: Verdict, scale: Scale, *, before: bool = False) -> Iterator[Reading]:
+    for swapped, reply in enumerate(verdict.replies):
+        order = f"with {'ab'[swapped]} first" if len(verdict.replies) > 1 else ""
+        title = ", ".join(filter(None, ["before this change" * before, order])).capitalize()
+        title = title or ("Reply" if reply.mark is None else "")
+        choice = _choice(reply, scale, swapped=bool(swapped)) if title else ""
+        raised = reply.cause == "raised"
+        points = list(map(_point, _shown_evidence(reply)))
+        if more := len(reply.evidence) - len(points):
+            points.append(Point(None, f"And {counted(more, 'more point')}", "", ""))
+        yield Reading(
+            title,
+            choice,
+            points,
+            "" if raised else one_line(reply.reasoning, _REASONING),
+            one_line(reply.note, _REASONING),
+            shorten(reply.reasoning.strip(), _TRACEBACK) if raised else "",
+        )
 
 
-def _verdict_lines(who: str, verdict: Verdict, scale: Scale) -> Iterator[str]:
-    orders = ["", ""] if len(verdict.replies) == 1 else [", as given", ", swapped"]
-    for order, reply in zip(orders, verdict.replies, strict=False):
-        said = _clip(reply.reasoning, _FIELD)
-        yield f"  {who}{order}: {_choice(reply, scale)}." + (f" {said}" if said else "")
-        for point in sorted(reply.evidence, key=lambda point: point.found is not False)[:_MOST_EVIDENCE]:
-            about = _clip(": ".join(filter(None, [point.stance, point.claim])), 120)
-            if point.found is None:
-                yield f"    {about}"
-            else:
-                status = "found" if point.found else QUOTE_FAULTS[point.fault or "not_in_case"].upper()
-                yield f'    "{_clip(point.quote, _QUOTE)}" [{status}] {about}'.rstrip()
-        if reply.note.strip():
-            yield f"    Note: {_clip(reply.note, _FIELD)}"
+def _shown_evidence(reply: ParsedReply) -> list[Evidence]:
+    return sorted(reply.evidence, key=lambda point: point.found is not False)[:_MOST_EVIDENCE]
 
 
-def _choice(reply: ParsedReply, scale: Scale) -> str:
+def _point(point: Evidence) -> Point:
+    claim = one_line(": ".join(filter(None, [point.stance, point.claim])), 160)
+    if point.found is None:
+        return Point(None, "Needs no quote", "", claim)
+    status = "Found" if point.found else QUOTE_FAULTS[point.fault or "not_in_case"].capitalize()
+    return Point(point.found, status, one_line(point.quote, _QUOTE), claim)
+
+
+def _choice(reply: ParsedReply, scale: Scale, *, swapped: bool) -> str:
     if reply.mark is None:
         return f"unreadable ({(reply.cause or '').replace('_', ' ')})"
-    if scale.pairwise:
-        return ("chose the first shown", "tie", "chose the second shown")[reply.mark.level]
-    return _level(reply.mark, scale)
+    if not scale.pairwise:
+        return f"judged {_level(reply.mark, scale)}"
+    return "a tie" if reply.mark.level == TIE else f"chose {'a' if (reply.mark.level == A) != swapped else 'b'}"
+
+
+def _context(judge: Judge, row: Mapping[str, str], quotes: Sequence[str]) -> Iterator[Part]:
+    """The columns that the judge saw, with the answer last."""
+    slots = dict(zip(judge.compare or (), "ab", strict=False))
+    fields = [
+        Part(
+            "field",
+            one_line(column, 40) + (f" ({slots[column]})" if slots.get(column, column) != column else ""),
+            children=excerpt(row[column], quotes, _ANSWER if column in judge.judged_columns else _CONTEXT),
+        )
+        for column in sorted(judge.shown, key=lambda column: column in judge.judged_columns)
+    ]
+    # Of too many columns, the answer and those that are quoted stay.
+    others = fields[: len(fields) - len(judge.judged_columns)]
+    left_out = sorted(others, key=lambda field: field.is_quoted)[: max(len(fields) - _MOST_FIELDS, 0)]
+    if left_out:
+        yield Part(None, text=counted(len(left_out), "column"))
+    yield from (field for field in fields if field not in left_out)
 
 
 def _level(mark: Mark | None, scale: Scale) -> str:
-    return _clip(level_name(mark, scale), 60)
-
-
-def _clip(text: str, length: int) -> str:
-    return shorten(" ".join(text[: 4 * length].split()), length)
+    return one_line(level_name(mark, scale), 60)

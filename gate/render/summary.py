@@ -14,7 +14,7 @@ TITLES = {
     "slice_kappa": "Weakest slice (κ)",
     "kappa_drop": "Change in κ",
     "order_bias": "Flips with answer order",
-    "holdout": "Holdout unseen by the judge",
+    "holdout": "Sound holdout",
     "recorded": "Judge run by the gate",
     "self_judging": "Not judging its own answers",
     "rubric": "Sound rubric",
@@ -29,6 +29,7 @@ TITLES = {
 KAPPA_MEANING = (
     "κ (Cohen's kappa) is agreement beyond chance: 1 is perfect, 0 is guessing. Its 95% interval is in brackets."
 )
+PARTIAL = "The figures are partial: the run stopped as soon as the judge could no longer pass."
 
 # These warn of how a judge is set up, alike on every run, so they stay in the table and out of the next steps.
 _SETUP_WARNINGS = ("recorded", "self_judging", "rubric", "quotes", "recall")
@@ -46,7 +47,7 @@ class Row:
 def headline(report: Report) -> str:
     """The verdict and its reason, in one plain line."""
     if report.verdict == "error":
-        return f"Could not measure: {next(errors(report), 'the run did not finish.')}"
+        return "Could not measure: " + next(errors(report), "the run did not finish.").strip().partition("\n")[0]
     if report.verdict == "fail":
         reasons = list(_failures(report))
         more = f" (And {counted(len(reasons) - 1, 'more failure')}.)" if len(reasons) > 1 else ""
@@ -59,6 +60,19 @@ def headline(report: Report) -> str:
         warned = any(notice.result == "warn" for notice in report.notices)
         return "Passed: no judge needed calibrating" + (", but the gate itself changes." if warned else ".")
     return f"Passed: {_agreement(report)}{_caveat(report)}.{_recorded_note(report)}"
+
+
+def rest_of_error(report: Report) -> str:
+    """What the headline leaves out of an error of several lines, such as a traceback."""
+    return next(errors(report), "").strip().partition("\n")[2]
+
+
+def unmeasured(report: Report) -> str:
+    """What a failure means for the judge's scores. The ratchet's own notice says it too."""
+    failed = [name for name, judge in report.judges.items() if judge.verdict == "fail"]
+    if not failed or passed_by_ratchet(report):
+        return ""
+    return f"Scores from {listed(failed, 5)} are now unmeasured. Do not rely on them until every check passes."
 
 
 def passed_by_ratchet(report: Report) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gate.calibration.case_result import UNREADABLE
 from gate.calibration.metrics import Metrics
 from gate.calibration.report import ThresholdResult
+from gate.render.error_rates import error_rates
 from gate.render.numbers import format_number, format_share
 from gate.text import quoted
 
@@ -25,22 +26,16 @@ def beside_kappa(metrics: Metrics) -> str:
         text += f" and quadratic κ {format_number(metrics.kappa_quadratic, metrics.min_kappa)}."
     if metrics.mae is not None:
         text += f" Mean absolute error is {format_number(metrics.mae, places=2)}."
-    return text + _error_rates(metrics)
+    return text
 
 
-def _error_rates(metrics: Metrics) -> str:
-    rates = {
-        level: f"{format_share(recall.value)} ({' to '.join(map(format_share, recall.interval))})"
-        for level, recall in metrics.recall.items()
-        if recall.value is not None and recall.interval
-    }
-    if len(rates) == len(metrics.levels) == 2:
-        negative, positive = metrics.levels
-        return (
-            f" The true positive rate, on {quoted(positive)}, is {rates[positive]}; "
-            f"the true negative rate, on {quoted(negative)}, is {rates[negative]}."
-        )
-    return f" Recall is {', '.join(f'{rate} on {quoted(level)}' for level, rate in rates.items())}." if rates else ""
+def recall_grid(metrics: Metrics) -> Grid:
+    rows = [[rate.name, rate.value, rate.interval, rate.counts] for rate in error_rates(metrics)]
+    return Grid(["", "Rate", "95% interval", "Cases"], rows)
+
+
+def metric_grids(metrics: Metrics) -> list[Grid]:
+    return [grid for grid in (confusion_grid(metrics), recall_grid(metrics), slice_grid(metrics)) if grid.rows]
 
 
 def confusion_grid(metrics: Metrics) -> Grid:

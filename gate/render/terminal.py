@@ -1,66 +1,135 @@
-"""A report as plain text."""
+"""A report as terminal text."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from click import style, unstyle
 from tabulate import tabulate
 
-from gate.calibration.report import Check, JudgeReport, Report
+from gate.calibration.report import JudgeReport, Report
 from gate.render import summary, tables
+from gate.render.check_table import Cell, TableRow, table_rows
 from gate.render.escape import for_terminal
-from gate.render.samples import sections
+from gate.render.excerpt import one_line
+from gate.render.remedies import remedies
+from gate.render.sample_choice import sections
+from gate.render.sample_text import sample_text
+from gate.render.samples import sample
 from gate.text import quoted
 
-_MOST_SAMPLES = 3
+_COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "error": "red"}
+_MOST_COLUMNS = 4
+_MOST_EXCEPTIONS = 3
+_LOG_WIDTH = 120
+_MORE = "Add --details for the confusion matrices, slices and sample cases."
 
 
-def render_terminal(report: Report, *, samples: int) -> str:
-    """The verdict comes last, where a terminal leaves it in view."""
-    blocks = [block for name, judge in report.judges.items() for block in _judge_blocks(name, judge, samples)]
+def render_terminal(
+    report: Report, *, samples: int, details: bool = True, colour: bool = False, width: int | None = None
+) -> str:
+    """The verdict comes last, where a terminal leaves it in view. All text is escaped before it is coloured."""
+    blocks = []
+    for name, judge in report.judges.items():
+        provenance = [f"Provenance: {judge.provenance}"] if judge.provenance else []
+        blocks.append(_lines([f"Judge {quoted(name)}. {summary.spending(judge)}", *provenance]))
+        if judge.checks:
+            blocks += _details(judge, samples) if details else [_exceptions(judge, min(samples, _MOST_EXCEPTIONS))]
+            blocks += [*_check_tables(name, judge, width or _LOG_WIDTH), summary.PARTIAL * judge.partial]
     if report.release:
-        rows = [[threshold.result.upper(), *tables.release_row(threshold)] for threshold in report.release]
+        rows = [[_result(each.result), *map(_plain, tables.release_row(each))] for each in report.release]
         blocks += [_table(["", *tables.RELEASE_HEADERS], rows), tables.RELEASE_ASSUMPTION]
-    steps = [f"{notice.result.upper()}: {notice.message}" for notice in report.notices if notice.result == "info"]
-    steps += [f"{result.upper()}: {text}" for result, text in summary.next_steps(report)]
-    steps += [f"ERROR: {error}" for error in list(summary.errors(report))[1:]]
-    blocks += [_lines(steps), _line(summary.headline(report))]
-    return for_terminal("\n\n".join(filter(None, blocks))) + "\n"
+    if not details and any(judge.checks for judge in report.judges.values()):
+        blocks.append(style(_MORE, dim=True))
+    text = "\n\n".join(filter(None, [*blocks, "\n".join(_steps(report)), *_remedies(report), _verdict(report)])) + "\n"
+    return text if colour else unstyle(text)
 
 
-def _judge_blocks(name: str, judge: JudgeReport, samples: int) -> Iterator[str]:
-    provenance = [f"Provenance: {judge.provenance}"] if judge.provenance else []
-    yield _lines([f"Judge {quoted(name)}. {summary.spending(judge)}", *provenance])
-    if not judge.checks:
-        return
-    for section in islice(sections(judge.detail, min(samples, _MOST_SAMPLES)), 1) if judge.detail else ():
-        yield f"{section.title}:\n" + "\n".join(section.samples)
+def _steps(report: Report) -> Iterator[str]:
+    steps = [("info", notice.message) for notice in report.notices if notice.result == "info"]
+    steps += [*summary.next_steps(report), *(("error", error) for error in list(summary.errors(report))[1:])]
+    for result, text in steps:
+        yield f"{style(result.upper(), fg=_COLOURS.get(result))}: {for_terminal(text.strip())}"
+
+
+def _remedies(report: Report) -> Iterator[str]:
+    for name, judge in report.judges.items():
+        if helps := [f"- {_line(text)}\n{for_terminal(config)}".rstrip() for text, config in remedies(name, judge)]:
+            yield "\n".join([style(_line(f"What would help {quoted(name)}:"), bold=True), *helps])
+
+
+def _verdict(report: Report) -> str:
+    colour = _COLOURS["warn" if summary.passed_by_ratchet(report) else report.verdict]
+    headline = style(_line(summary.headline(report)), fg=colour, bold=True)
+    rest = for_terminal(summary.rest_of_error(report))
+    return "\n".join(filter(None, [_line(summary.unmeasured(report)), headline, rest]))
+
+
+def _exceptions(judge: JudgeReport, most: int) -> str:
+    """The cases on which the judge's code raised, or that the endpoint refused. A passing table would hide them."""
+    results = (each for group in judge.detail.results.values() for each in group) if judge.detail else ()
+    said = {
+        result.case.id: reply.reasoning.strip().partition("\n")[0]
+        for result in results
+        for reply in result.verdict.replies
+        if reply.cause in ("raised", "rejected")
+    }
+    return _lines([f"Case {quoted(case)} has no verdict: {one_line(said[case], 200)}" for case in islice(said, most)])
+
+
+def _details(judge: JudgeReport, samples: int) -> Iterator[str]:
+    if detail := judge.detail:
+        for section in (each for each in sections(detail, samples) if each.has_faults):
+            yield style(section.title, bold=True)
+            yield from (for_terminal(sample_text(sample(detail, *case))) for case in section.cases)
     for criterion, metrics in judge.criteria.items():
         yield _line(f"{quoted(criterion)}: {tables.beside_kappa(metrics)}")
-        grids = (tables.confusion_grid(metrics), tables.slice_grid(metrics))
-        yield from (_table(grid.headers, grid.rows) for grid in grids if grid.rows)
+        for grid in tables.metric_grids(metrics):
+            yield _table(grid.headers, [list(map(_plain, row)) for row in grid.rows])
     yield _lines([f"- {text}" for text in (*judge.findings, *summary.setup_warnings(judge))])
-    rows = [
-        [row.title, *(_cell(row.checks.get(criterion)) for criterion in judge.criteria), row.limit]
-        for row in summary.rows(judge)
+
+
+def _check_tables(name: str, judge: JudgeReport, width: int) -> list[str]:
+    """As many criteria side by side as the width allows."""
+    criteria, rows = list(judge.criteria), list(table_rows(judge))
+    for most in range(_MOST_COLUMNS, 0, -1):
+        drawn = [_check_table(name, rows, criteria[at : at + most]) for at in range(0, len(criteria), most)]
+        if all(len(line) <= width for each in drawn for line in unstyle(each).split("\n")):
+            break
+    return drawn
+
+
+def _check_table(name: str, rows: Sequence[TableRow], criteria: Sequence[str]) -> str:
+    gap = "\n" if len(criteria) > 1 else " "
+    body = [
+        [row.title, *(_cell(row.cells.get(criterion), gap) for criterion in criteria), _plain(row.limit)]
+        for row in rows
+        if row.cells.keys() & criteria
     ]
-    yield _table([name, *judge.criteria, "Limit"], rows)
-    if judge.partial:
-        yield "The figures are partial: the run stopped as soon as the judge could no longer pass."
+    return _table([name, *criteria, "Limit"], body)
 
 
-def _cell(check: Check | None) -> str:
-    return f"{check.result.upper() if check.result == 'fail' else check.result} {check.value}" if check else ""
+def _cell(cell: Cell | None, gap: str) -> str:
+    if cell is None:
+        return ""
+    figure = " ".join(filter(None, [cell.result and _result(cell.result), _plain(cell.figure)]))
+    return figure + (gap + _plain(cell.note) if cell.note else "")
+
+
+def _result(result: str) -> str:
+    return style(result.upper() if result == "fail" else result, fg=_COLOURS.get(result))
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    def plain(cell: str) -> str:
-        return for_terminal(_line(cell.replace("`", "")))
+    """The cells are already escaped."""
+    return tabulate(rows, list(map(_plain, headers)), disable_numparse=True)
 
-    return tabulate([list(map(plain, row)) for row in rows], list(map(plain, headers)), disable_numparse=True)
+
+def _plain(text: str) -> str:
+    return _line(text.replace("`", ""))
 
 
 def _line(text: str) -> str:
-    return " ".join(text.split())
+    return for_terminal(" ".join(text.split()))
 
 
 def _lines(texts: Sequence[str]) -> str:

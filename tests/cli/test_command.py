@@ -43,7 +43,7 @@ def test_bad_input_in_any_judge_exits_2_before_any_call(folder):
     assert (run.status, run.calls, run.out) == (2, 0, "")
     assert "bad.jsonl, line 2" in run.err
     assert list(folder.check("--judge", "good").report["judges"]) == ["good"]
-    assert "Did you mean `good`" in folder.check("--judge", "god").err
+    assert "`good`" in folder.check("--judge", "god").err
 
 
 def test_a_config_with_no_judge_does_not_pass(folder):
@@ -58,17 +58,14 @@ def test_an_error_cannot_carry_an_escape_or_a_workflow_command(folder):
 
 
 @pytest.mark.parametrize(
-    ("rows", "status", "words"),
-    [
-        (cases(yes_yes=50, no_no=50), 0, "Passed"),
-        (cases(yes_yes=100), 1, "every label"),
-        (cases(no_no=1), 1, "99 more"),
-    ],
+    ("rows", "status"),
+    [(cases(yes_yes=50, no_no=50), 0), (cases(yes_yes=100), 1), (cases(no_no=1), 1)],
+    ids=["enough", "one class", "too few"],
 )
-def test_lint_runs_the_checks_that_need_no_call(folder, rows, status, words):
+def test_lint_runs_the_checks_that_need_no_call(folder, rows, status, snapshot):
     run = folder.set_up(rows, RUBRIC).run("lint")
     assert (run.status, run.calls) == (status, 0)
-    assert words in run.out
+    assert run.out == snapshot
 
 
 def test_the_default_store_stays_out_of_git(folder, monkeypatch):

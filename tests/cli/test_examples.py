@@ -25,23 +25,25 @@ def follow(tmp_path, monkeypatch):
     return run_readme
 
 
-def test_rag_goes_from_calibration_to_release(follow, monkeypatch, capsys):
+def test_rag_goes_from_calibration_to_release(follow, monkeypatch, capsys, snapshot):
     calibration, six, scores, release = results = follow("rag")
     assert [result.exit_code for result in results] == [0, 1, 0, 0]
     assert "model-written" in calibration.stdout
-    assert six.stdout.count("Raw agreement is 100.0%") == 4
-    assert "94 more labels" in six.stdout
+    assert [result.stdout.splitlines()[-1] for result in (six, release)] == snapshot
     assert scores.stdout.count('"measured": true') == 240
-    assert "Release cleared" in release.stdout
     monkeypatch.setattr(sys, "argv", ["review.py", "report.json"])
     runpy.run_path(str(Path("app/review.py").absolute()))["main"]()
     assert "c001 groundedness: 3 (κ 1.00, n=120)" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("name", "section"), [("sql", "Passes with a note"), ("pairwise", "Pairs that flipped")])
-def test_the_comment_shows_what_the_example_is_for(follow, name, section):
+def test_llmbar_blocks_one_judge_and_ranks_six(follow):
+    assert [result.exit_code for result in follow("llmbar")] == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["sql", "pairwise"])
+def test_the_comment_shows_what_the_example_is_for(follow, name, snapshot):
     (result,) = follow(name)
     assert result.exit_code == 0
     comment = Path("comment.md").read_text("utf-8")
-    assert section in comment
+    assert re.findall("<summary>(.*?)</summary>", comment) == snapshot
     assert "model-written" in comment

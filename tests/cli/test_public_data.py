@@ -46,14 +46,14 @@ def check(tmp_path_factory):
     ],
 )
 def test_verdicts_and_figures(check, config, key, failures):
-    result, judge = check(DATA / f"{config}.yml")
+    result, judge = check(DATA / f"{config}.yml", "--details")
     assert result.exit_code == int(bool(failures))
     assert {each["name"] for each in judge["checks"] if each["result"] == "fail"} == failures
     for name, figures in judge["criteria"].items():
         expected = json.loads((DATA / "expected.json").read_text())[key.format(name)]
         if people := expected.pop("annotator1_vs_annotator2_kappa", None):
             assert figures["annotators"][0]["kappa"] == pytest.approx(people, abs=5e-5)
-            assert all(text in result.stdout for text in ("κ 0.734", "The judge is at κ 0.687"))
+            assert all(text in result.stdout for text in ("κ 0.734", "κ 0.687"))
             assert sum(figures["confusion"][1]) / 1488 == pytest.approx(expected.pop("human_yes_rate"), abs=5e-5)
             assert sum(row[1] for row in figures["confusion"]) / 1488 == pytest.approx(
                 expected.pop("judge_yes_rate"), abs=5e-5
@@ -69,7 +69,7 @@ def test_cutting_the_rules_loses_the_adversarial_sets(check, tmp_path):
     folder.write("prompt.md", (DATA / "llmbar/prompts/gpt-4-rules.md").read_text()).commit()
     folder.write("prompt.md", (DATA / "llmbar/prompts/gpt-4-no-rules.md").read_text())
     result, judge = check(tmp_path / "kappa-gate.yml", "--base", "HEAD")
-    assert "from 0.644 to 0.487" in result.stdout
-    assert "41 cases broken and 4 fixed" in result.stdout
+    assert "0.644 → 0.487" in result.stdout
+    assert [judge["criteria"]["better"]["base"][key] for key in ("broken", "fixed")] == [41, 4]
     lost = {each["value"].lower(): each["broken"] - each["fixed"] for each in judge["criteria"]["better"]["slices"]}
     assert (lost.pop("natural"), sum(lost.values())) == (1, 36)
