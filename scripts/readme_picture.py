@@ -1,0 +1,48 @@
+"""Makes docs/comment.png: the comment on a change that breaks the judge of examples/code.
+
+The change masks the numbers in the text that the judge compares. Wrong numbers then pass, and quotes that hold a
+number are no longer in the case. The picture has two parts of the real comment side by side: its verdict and table,
+and its first sample.
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from comment_picture import as_page, draw
+
+ROOT = Path(__file__).parents[1]
+LINE = '    facts = [sentence for chunk in chunks for sentence in sentences(chunk["text"])]\n'
+MASKED = """\
+    answer = re.sub(r"[0-9]+", "N", answer)
+    chunks = [{"text": re.sub(r"[0-9]+", "N", chunk["text"])} for chunk in chunks]
+"""
+SIDE_BY_SIDE = """<style>
+body { width: 1100px; display: grid; grid-template-columns: 470px 1fr; gap: 20px; }
+details { padding-left: 20px; border-left: 1px solid #d1d9e0; }
+table { margin: 0; }
+</style>"""
+
+
+def comment_on_the_change(project: Path) -> str:
+    config, judge = project / "kappa-gate.yml", project / "evals/judge.py"
+    config.write_text(config.read_text("utf-8") + "samples: 1\n", "utf-8")
+    identity = ["-c", "user.name=Example", "-c", "user.email=example@example.com"]
+    for arguments in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Add the judge"]):
+        subprocess.run(["git", *arguments], cwd=project, check=True)
+    judge.write_text("import re\n" + judge.read_text("utf-8").replace(LINE, MASKED + LINE), "utf-8")
+    check = [sys.executable, "-m", "gate", "check", "--base", "HEAD", "--markdown", "comment.md"]
+    if subprocess.run(check, cwd=project, check=False).returncode != 1:
+        sys.exit("The change was not blocked. Has examples/code changed?")
+    return (project / "comment.md").read_text("utf-8")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        comment = comment_on_the_change(shutil.copytree(ROOT / "examples/code", Path(scratch, "project")))
+    verdict = comment[: comment.index("<sub>")]
+    start = comment.index("<details open><summary>Broken by this change")
+    sample = comment[start : comment.index("</details>", start)] + "</details>"
+    draw(as_page(f"<div>\n\n{verdict}</div>\n\n{sample}") + SIDE_BY_SIDE, ROOT / "docs/comment.png")
