@@ -1,5 +1,6 @@
 """Shared steps of the labelling tests. Each works on the project in the working folder."""
 
+import asyncio
 import json
 from pathlib import Path
 
@@ -9,7 +10,10 @@ from gate.cases.setup import load_setup
 from gate.config.project import open_local_project
 from gate.errors import InputError
 from gate.labelling.assignment import assign
+from gate.labelling.review import ReviewSession
 from gate.labelling.session import LabellingSession
+from gate.llm.calls import CallOptions
+from gate.llm.store import Store
 
 PAIR_PROMPT = "{{ question }}\nFirst: {{ chosen }}\nSecond: {{ rejected }}"
 PAIR_SETTINGS = ("compare: [chosen, rejected]", "reply: {better: {pattern: '(a|b)', levels: [a, b]}}")
@@ -31,6 +35,12 @@ def project():
 def open_session(annotator=None, labels_file=None):
     session = LabellingSession(assign(project(), None, annotator, labels_file and Path(labels_file)))
     session.check_can_save()
+    return session
+
+
+def open_review(environ=None):
+    session = ReviewSession(assign(project(), None, None))
+    asyncio.run(session.choose_cases(CallOptions(Store(Path("cache")), environ or {}, offline=not environ)))
     return session
 
 

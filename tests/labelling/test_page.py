@@ -4,11 +4,22 @@ import contextlib
 import csv
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from gate.labelling.server import listen
-from tests.labelling.sessions import PAIR_PROMPT, PAIR_SETTINGS, checked, jsonl, numbered, open_session, pairs
+from tests.labelling.sessions import (
+    PAIR_PROMPT,
+    PAIR_SETTINGS,
+    checked,
+    jsonl,
+    numbered,
+    open_review,
+    open_session,
+    pairs,
+    write_reviewable_project,
+)
 from tests.support.browser import browser, page  # noqa: F401
 
 TWO_CRITERIA = """\
@@ -23,8 +34,8 @@ criteria:
 
 
 @contextlib.contextmanager
-def serving(port=0):
-    with listen(open_session(), port) as server:
+def serving(port=0, session=None):
+    with listen(session or open_session(), port) as server:
         thread = threading.Thread(target=server.serve_forever, args=[0.01])
         thread.start()
         try:
@@ -162,6 +173,37 @@ def test_chats_code_and_arabic_are_readable_and_a_long_source_hides_nothing(make
         file.write_text("{half saved")
         tab.page.click(".level[value=yes]")
         assert tab.settled().is_on_screen("#problem")
+
+
+def test_the_count_is_lints_and_a_reverted_correction_is_noticed(make_project, tab):
+    copies = [{"question": "q", "answer": answer, "grounded": "yes"} for answer in ("Same", "same.", "SAME")]
+    file = make_project("cases.jsonl", jsonl(copies) + numbered(1), "policy: {min_cases: 2}")
+    with serving() as address:
+        assert (tab.open(address).text("#count"), len(checked())) == ("1 of 2 labelled", 1)
+        tab.press("2")
+        assert (tab.text("#count"), len(checked())) == ("2 labelled: enough to check", 2)
+        older = file.read_text()
+        tab.press("Backspace", "1")
+        file.write_text(older)
+        tab.page.evaluate("window.dispatchEvent(new Event('focus'))")
+        tab.settled().page.click("#restore")
+        tab.settled()
+    assert checked()["a0"] == "no"
+
+
+def test_a_review_shows_neither_the_old_label_nor_the_verdict(make_project, tab):
+    write_reviewable_project(30, 1)
+    with ThreadPoolExecutor() as pool:  # The browser holds this thread's event loop.
+        session = pool.submit(open_review).result()
+    with serving(session=session) as address:
+        pages = set()
+        for _ in range(2):
+            tab.open(address)
+            assert tab.page.locator(".level[aria-pressed=true]").count() == 0
+            pages.add(tab.page.inner_html("aside") + tab.text("main").replace(tab.answer, ""))
+            tab.press("1")
+        assert (len(pages), tab.text("#count")) == (1, "2 of 2 reviewed")
+    assert list(checked().values()).count("no") == 2
 
 
 def test_a_pair_is_labelled_by_side(make_project, tab):

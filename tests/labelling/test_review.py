@@ -1,6 +1,5 @@
 """`label --review`."""
 
-import asyncio
 import json
 import re
 import sys
@@ -13,22 +12,12 @@ from click.testing import CliRunner
 from gate.cases.setup import load_setup
 from gate.cli import main
 from gate.errors import MeasureError
-from gate.labelling.assignment import assign
-from gate.labelling.review import ReviewSession
-from gate.llm.calls import CallOptions
-from gate.llm.store import Store
-from tests.labelling.sessions import checked, numbered, project, refusal, write_reviewable_project
+from tests.labelling.sessions import checked, numbered, open_review, project, refusal, write_reviewable_project
 from tests.support import projects
 from tests.support.code_judges import ENVIRON, CodeFolder
 from tests.support.judge_server import JudgeServer
 
 pytestmark = pytest.mark.usefixtures("make_project")
-
-
-def open_review(environ=None):
-    session = ReviewSession(assign(project(), None, None))
-    asyncio.run(session.choose_cases(CallOptions(Store(Path("cache")), environ or {}, offline=not environ)))
-    return session
 
 
 def asked(session):
