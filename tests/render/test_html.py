@@ -10,6 +10,8 @@ from gate.calibration.report import Calls, JudgeReport, Notice, Report, Threshol
 from gate.render import summary
 from gate.render.html import cases as case_module
 from gate.render.html import render_html
+from gate.render.remedies import remedies
+from gate.render.wording import with_wording
 from tests.render.html_reports import (  # noqa: F401
     ARABIC,
     DISPUTED,
@@ -393,6 +395,25 @@ def test_a_print_has_every_row_column_word_and_mark(show, chat_report):
     assert len(listed(page)) == 25
     page.get_by_label("Open every case").check()
     assert page.locator(".case[open] .body").count() == 25
+
+
+def test_what_would_help_comes_with_lines_to_paste(show, holdout_report):
+    page, steps = show(holdout_report), remedies("j", holdout_report.judges["j"])
+    assert page.locator(".remedies li").all_text_contents() == [
+        each.text.replace("`", "") + each.config for each in steps
+    ]
+    assert "pass_at" in page.inner_text(".remedies pre")
+
+
+def test_the_text_and_the_table_give_a_slice_the_same_counts(show, report):
+    judge = report.judges["j"]
+    metrics = judge.criteria["grounded"]
+    worse = metrics.base.model_copy(update={"change_interval": (-0.3, -0.1)})
+    hours = metrics.slices[0].model_copy(update={"broken": 7, "fixed": 2})
+    changed = metrics.model_copy(update={"base": worse, "slices": (hours,)})
+    page = show(with_wording(with_judge(report, criteria={"grounded": changed}, findings=())))
+    cases, *_, broken, fixed = page.locator(".slices td").all_inner_texts()
+    assert f"Hours ({broken} broken and {fixed} fixed, of {cases})" in page.inner_text(".findings")
 
 
 def test_with_a_holdout_only_development_cases_are_listed_or_counted_by_a_link(show, holdout_report):

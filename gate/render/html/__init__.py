@@ -15,6 +15,7 @@ from gate.render import numbers, summary, tables
 from gate.render.html import filters
 from gate.render.html.axis import Axis
 from gate.render.html.cases import case_data
+from gate.render.remedies import remedies
 from gate.text import counted, whole_characters
 
 _IN_BACKTICKS = re.compile(r"`([^`]+)`")
@@ -44,6 +45,7 @@ def _template() -> Template:
         "numbers": numbers,
         "summary": summary,
         "tables": tables,
+        "remedies": remedies,
         "counted": counted,
         "Axis": Axis,
         "UNREADABLE": UNREADABLE,
