@@ -25,7 +25,7 @@ TRUE_RATES = (0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
 JUDGES = ((0.99, 0.99), (0.9, 0.9), (0.98, 0.7), (0.7, 0.98), (0.8, 0.8))
 # Labelled passes, labelled fails, and the candidate's outputs.
 SIZES = ((50, 50, 200), (90, 10, 200), (150, 150, 2000))
-LENIENT, BAR = (0.99, 0.65), 0.85
+LENIENT, THRESHOLD = (0.99, 0.65), 0.85
 NQ301_LABELLED = 300
 FAIL, PASS, UNREADABLE = range(3)
 
@@ -49,8 +49,8 @@ class Trials:
             np.array([passed / scored for passed, scored, *_ in counts]),
         )
 
-    def released(self, bar):
-        return np.mean(self.corrected[:, 0] >= bar)
+    def released(self, threshold):
+        return np.mean(self.corrected[:, 0] >= threshold)
 
 
 def coverage(intervals, truth):
@@ -122,7 +122,12 @@ def _lenient_table(trials):
     rows = []
     for rate in (0.8, 0.84, 0.9, 0.95, 0.99):
         run = simulate(rate, LENIENT, (100, 100, 1000), trials)
-        shares = [run.raw_rates.mean(), np.mean(run.raw_rates >= BAR), np.mean(run.raw[:, 0] >= BAR), run.released(BAR)]
+        shares = [
+            run.raw_rates.mean(),
+            np.mean(run.raw_rates >= THRESHOLD),
+            np.mean(run.raw[:, 0] >= THRESHOLD),
+            run.released(THRESHOLD),
+        ]
         rows.append([f"{rate:.0%}", *(f"{share:.1%}" for share in shares)])
     return rows, ["True rate", "Mean raw rate", "Raw rate passes", "Raw lower end passes", "Released"]
 

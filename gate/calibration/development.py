@@ -11,6 +11,7 @@ from gate.stats.proportion import Z_95
 from gate.text import normalise_text, shorten
 
 UNNAMED_SLICE = "(held out)"
+_SMALLEST_GAP = 0.1
 _ONE_SIDED = NormalDist().inv_cdf(0.95) / Z_95
 
 
@@ -20,7 +21,8 @@ def development_metrics(development: Metrics, held_out: Metrics) -> Development:
     overfitted = False
     if value is not None and ends and unseen is not None and unseen_ends:
         # The two samples are independent, so the margins that face each other add in squares.
-        overfitted = value - unseen > _ONE_SIDED * hypot(value - ends[0], unseen_ends[1] - unseen)
+        by_chance = _ONE_SIDED * hypot(value - ends[0], unseen_ends[1] - unseen)
+        overfitted = value - unseen > max(by_chance, _SMALLEST_GAP)
     return Development(cases=development.cases, kappa=value, kappa_interval=ends, overfitted=overfitted)
 
 

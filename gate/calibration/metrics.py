@@ -99,7 +99,7 @@ class ProbeMetrics(ReportPart):
 class Development(ReportPart):
     """The judge on the development cases, by the weighting that the criterion gates on.
 
-    `overfitted` is set where this kappa is above the held-out one by more than chance explains.
+    `overfitted` is set where this kappa is above the held-out one by over 0.1, and by more than chance.
     """
 
     cases: int

@@ -21,7 +21,7 @@ def _overfitting(metrics: Metrics) -> str | None:
     if development is None or not development.overfitted:
         return None
     return (
-        f"The judge looks overfitted: κ {format_number(development.kappa, limit)} on the development cases, but "
+        f"The judge may be overfitted: κ {format_number(development.kappa, limit)} on the development cases, but "
         f"{format_number(metrics.gated_kappa, limit)} on the held-out ones. "
         "Replace what it was told about single cases with general rules."
     )

@@ -84,9 +84,9 @@ def test_coverage(judge, true_rate, size):
 
 def test_a_lenient_judge_that_the_raw_rate_would_let_through_is_held():
     bad, good = (simulation.simulate(rate, simulation.LENIENT, (100, 100, 1000), trials=300) for rate in (0.84, 0.95))
-    assert np.mean(bad.raw_rates >= simulation.BAR) > 0.95
-    assert bad.released(simulation.BAR) <= 0.025
-    assert good.released(simulation.BAR) > 0.95
+    assert np.mean(bad.raw_rates >= simulation.THRESHOLD) > 0.95
+    assert bad.released(simulation.THRESHOLD) <= 0.025
+    assert good.released(simulation.THRESHOLD) > 0.95
 
 
 @pytest.mark.skipif(not NQ301.exists(), reason="the NQ301 data is not beside this checkout")
