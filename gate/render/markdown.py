@@ -25,7 +25,7 @@ def render_markdown(report: Report, *, samples: int, most_characters: int = 65_0
             blocks = chain([first.rstrip()], folds, _footer(report, shortened=count != samples))
             if text := _joined(blocks, most_characters):
                 return text
-    return _barest(report, most_characters)
+    return _row_for_each_judge(report, most_characters)
 
 
 def _joined(blocks: Iterable[str], most_characters: int) -> str | None:
@@ -129,7 +129,7 @@ def _footer(report: Report, *, shortened: bool) -> Iterator[str]:
     yield "<br>\n".join(f"<sub>{each}</sub>" for each in lines)
 
 
-def _barest(report: Report, most_characters: int) -> str:
+def _row_for_each_judge(report: Report, most_characters: int) -> str:
     """One row for each judge, failures first, for as many as fit."""
     ending = "There are too many checks for a comment. The JSON and HTML reports have them all."
     rows = [
