@@ -1,7 +1,7 @@
 """Edits the cells of one sheet in its XML.
 
 Saving through openpyxl would drop charts, pictures and the results of formulas. Here the workbook's other
-parts, and the sheet's other cells, are copied as they are.
+parts, and the sheet's other cells, are copied, and the workbook is marked for recalculation.
 """
 
 import io
@@ -54,9 +54,16 @@ def edit_xlsx(data: bytes, table: Table, wanted: Collection[str], edit: Edit) ->
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as target:
         for info in source.infolist():
-            edited = info.filename == part
-            target.writestr(info, sheet.xml().encode(errors="surrogateescape") if edited else source.read(info))
+            xml = sheet.xml().encode(errors="surrogateescape") if info.filename == part else source.read(info)
+            target.writestr(info, _recalculated_on_opening(xml) if info.filename == "xl/workbook.xml" else xml)
     return content.getvalue()
+
+
+def _recalculated_on_opening(workbook: bytes) -> bytes:
+    """A formula over the labels would otherwise keep its old result."""
+    if b"fullCalcOnLoad" in workbook:
+        return workbook
+    return re.sub(rb"<(?:\w+:)?calcPr\b", rb'\g<0> fullCalcOnLoad="1"', workbook, count=1)
 
 
 class _Sheet:
