@@ -10,7 +10,13 @@ from openai.types.shared import chat_model
 from gate.cli.init import DEFAULT_MODEL
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md"), *ROOT.glob("examples/*/*.yml")]
+EXAMPLES = [file for suffix in ("md", "yml", "py") for file in ROOT.glob(f"examples/**/*.{suffix}")]
+# A config of recorded verdicts says which model gave them, and calls none.
+PAGES = [
+    ROOT / "README.md",
+    *ROOT.glob("docs/*.md"),
+    *(file for file in EXAMPLES if b" verdicts: {" not in file.read_bytes()),
+]
 
 
 def retiring():
@@ -27,7 +33,7 @@ def test_no_page_advises_a_retiring_model():
     advised = {
         (page.name, name)
         for page in PAGES
-        for name in re.findall(r"(?:model: |--model |--writer |model=\")(?:\w+/)?([\w.-]+)", page.read_text("utf-8"))
+        for name in re.findall(r"(?:model: |--model |--writer |model=\")(?:\w+[/:])?([\w.-]+)", page.read_text("utf-8"))
     }
     assert ("README.md", DEFAULT_MODEL) in advised
     assert [each for each in advised if each[1] in retiring()] == []

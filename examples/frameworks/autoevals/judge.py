@@ -1,7 +1,7 @@
 from autoevals import Factuality
 from openai import AsyncOpenAI
 
-scorer = Factuality(model="gpt-4.1", client=AsyncOpenAI())
+scorer = Factuality(model="gpt-6-luna", client=AsyncOpenAI())
 
 
 async def grade(turns, chunks, answer):

@@ -2,7 +2,7 @@ from openai import AsyncOpenAI
 from ragas.llms import llm_factory
 from ragas.metrics.collections import Faithfulness
 
-metric = Faithfulness(llm=llm_factory("gpt-4.1", client=AsyncOpenAI()))
+metric = Faithfulness(llm=llm_factory("gpt-6-luna", client=AsyncOpenAI()))
 
 
 async def grade(turns, chunks, answer):

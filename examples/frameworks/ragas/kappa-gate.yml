@@ -2,7 +2,7 @@ version: 1
 judges:
   grounded:
     python: judge.py:grade
-    model: gpt-4.1
+    model: gpt-6-luna
     watch: [requirements.txt]
     cases: ../../code/labels/chats.jsonl
     generator: unknown
