@@ -139,7 +139,7 @@ def test_quotes_from_before_and_after_are_highlighted_in_the_source(show, report
 
 def test_a_pair_shows_which_answer_each_order_chose(show, pair_report):
     page = show(pair_report)
-    assert "not usable" in page.inner_text(".judge h2")
+    assert "not usable" in page.inner_text(".judge h2") and "unmeasured" in page.inner_text("header")
     assert page.locator(".plot").count() == 0, "every label is the same, so the check calls kappa undefined"
     page.get_by_label("Flips 1").check()
     assert listed(page) == ["pair-0"]
@@ -263,7 +263,10 @@ def test_errors_and_notices(show):
     judge = JudgeReport(verdict="error", fingerprint="", calls=Calls(), error="The key was refused.")
     notice = Notice(result="info", message="The cache is read-only.")
     for stopped, texts in [
-        (Report(verdict="error", error="Over budget."), ["Could not measure: Over budget.", "neither a pass nor"]),
+        (
+            Report(verdict="error", error="It broke:\n  line 3"),
+            ["measure: It broke:", "  line 3", "neither a pass nor"],
+        ),
         (
             Report(verdict="error", judges={"j": judge}, notices=[notice]),
             [judge.error, "could not be measured", notice.message],
