@@ -100,6 +100,41 @@ def test_a_case_that_raises_is_unreadable_and_only_a_run_that_cannot_retry_reuse
     assert "c3" in run.out
 
 
+@pytest.mark.parametrize("caught", ["None", "{'passed': None}", "{'error': 'It is down.'}"])
+def test_unreadable_results_are_asked_for_again_until_few_enough_are_left(folder, caught):
+    down = folder.path.parent / "down"
+    folder.configure(reply={"right": {"field": "passed", "levels": ["no", "yes"]}}).function(f"""
+        def grade(answer):
+            return {caught} if answer.split()[1] in open("../down").read().split() else {{"passed": said(answer)}}
+    """)
+    runs = []
+    for numbers, options in [("1 2 3", []), ("", ["--offline"]), ("3", []), ("", [])]:
+        down.write_text(numbers)
+        runs.append(folder.check(*options))
+    assert [(run.status, run.judge["calls"]["made"]) for run in runs] == [(1, 20), (1, 0), (0, 3), (0, 0)]
+    assert folder.events("import") == 2
+
+
+@pytest.mark.parametrize("failure", ["raise OSError", "return None"])
+def test_an_outage_on_new_outputs_passes_no_release_and_does_not_stick(folder, failure):
+    bar = {"judge": "main", "criterion": "right", "outputs": "new.jsonl", "pass_levels": ["yes"], "min_pass_rate": 0.5}
+    config, down = folder.path / "kappa-gate.yml", folder.path.parent / "down"
+    folder.write("kappa-gate.yml", config.read_text() + f"release: {json.dumps([bar])}\n").function(f"""
+        def grade(answer):
+            if answer.startswith(("New", "Other")) and open("../down").read():
+                {failure}
+            return said(answer)
+    """)
+    for name in ("New", "Other"):
+        folder.write(f"{name.lower()}.jsonl", [{"answer": f"{name} {number} says yes"} for number in range(40)])
+    down.write_text("yes")
+    release, score = folder.run("release"), folder.run("score", folder.path / "other.jsonl")
+    assert (release.status, score.status == 3) == ((3, True) if "raise" in failure else (1, False))
+    down.write_text("")
+    assert folder.run("release").status == 0
+    assert folder.run("score", folder.path / "other.jsonl").out.count('"level": "yes"') == 40
+
+
 def test_too_many_exceptions_end_the_run_early(folder):
     run = folder.function(RAISES_ON.format(numbers=list(map(str, range(20))))).check()
     assert (run.status, folder.events("call")) == (3, 2 * 3)
