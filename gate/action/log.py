@@ -1,5 +1,7 @@
 """Text on its way out: no secret in any of it, and no workflow command in the log."""
 
+import html
+import json
 import logging
 import re
 from collections.abc import Iterator, Mapping
@@ -18,7 +20,12 @@ class Log:
         secrets = {value.strip() for name, value in environ.items() if _SECRET_NAME.search(name)}
         for headers in (value for name, value in environ.items() if name.upper().endswith("_HEADERS")):
             secrets |= header_secrets(headers)
-        self._secrets = sorted((value for value in secrets if not is_placeholder(value)), key=len, reverse=True)
+        real = [value for value in secrets if not is_placeholder(value)]
+        # Comments and reports are redacted after their text has been escaped.
+        spellings = {
+            each for value in real for each in (value, html.escape(value, quote=False), json.dumps(value)[1:-1])
+        }
+        self._secrets = sorted(spellings, key=len, reverse=True)
 
     def redact(self, text: str) -> str:
         """The runner masks secrets in the log, but not in comments, statuses or files."""

@@ -140,3 +140,10 @@ def test_keys_and_tokens_are_in_no_output(shop, hub, server, echo):
 def test_a_placeholder_key_is_not_hidden_in_honest_text(shop, hub):
     run = shop.run(events.pull_request(hub.open_pull({"prompt.md": None})), api_key="prompt")
     assert "prompt.md" in run.summary
+
+
+def test_a_secret_is_redacted_after_it_has_been_escaped(shop, hub):
+    pull = hub.open_pull(SLOPPY | {"cases.jsonl": cases(text=' p4ss&"0123456789')})
+    run = shop.run_in(shop.environ(events.pull_request(pull)) | {"OTHER_API_KEY": 'p4ss&"0123456789'})
+    assert "REDACTED" in pull.comments[0].body
+    assert "p4ss" not in pull.comments[0].body + run.summary + run.log + run.file("report").read_text()
