@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator
 
-from gate.calibration.report import JudgeReport, Notice, Report
+from gate.calibration.report import Check, JudgeReport, Notice, Report
 from gate.render.checks import worded_check
 from gate.render.findings import findings
 from gate.render.notices import worded_notice
 from gate.render.release import worded_threshold
 from gate.text import listed, quoted
+
+_FIRST_STEPS = {
+    "reversed": "Check whether the labels or the judge's scale are reversed.",
+    "suggestion": "Start with the suggested `adjust`, which needs no new call.",
+}
 
 
 def with_wording(report: Report) -> Report:
@@ -22,7 +27,7 @@ def with_wording(report: Report) -> Report:
 
 
 def _worded_judge(judge: JudgeReport) -> JudgeReport:
-    checks = [worded_check(check, recorded=judge.recorded) for check in judge.checks]
+    checks = [_with_first_step(worded_check(check, recorded=judge.recorded), judge) for check in judge.checks]
     # Where the change is what made kappa fail, that check already says to undo it.
     advised = {check.criterion for check in checks if check.details.get("cause") == "change"}
     checks = [
@@ -30,6 +35,15 @@ def _worded_judge(judge: JudgeReport) -> JudgeReport:
         for check in checks
     ]
     return judge.model_copy(update={"checks": tuple(checks), "findings": judge.findings or tuple(_findings(judge))})
+
+
+def _with_first_step(check: Check, judge: JudgeReport) -> Check:
+    """Where a few lines of config may fix kappa, reading the disagreements is not the first thing to do."""
+    if (check.name, check.result) != ("kappa", "fail") or "cause" in check.details:
+        return check
+    metrics = judge.criteria.get(check.criterion)
+    advice = _FIRST_STEPS.get(metrics.remedies[0].code) if metrics and metrics.remedies else None
+    return check.model_copy(update={"advice": advice}) if advice else check
 
 
 def _findings(judge: JudgeReport) -> Iterator[str]:

@@ -107,3 +107,12 @@ def test_code_that_fails_on_held_out_cases_does_not_reveal_them(tmp_path, fault)
     folder.set_up(rows(), kind, policy={"min_cases": 10}, holdout=0.5, group="chat")
     run, shown = everything_shown(folder, "--concurrency", 1)
     assert (run.status, run.judge["calls"]["made"] >= 40 - len(HELD_OUT), "unseenword" in shown) == (3, True, False)
+
+
+def test_a_branch_that_is_older_than_the_holdout_does_not_show_it(shop, hub):
+    hub.commit(lines(rows()))
+    pull = hub.open_pull({"prompt.md": prompt("sloppy")})
+    hub.commit(config({"facts": judge(holdout=0.5, group="chat")}))
+    run = shop.run(events.pull_request(pull))
+    assert run.metrics["cases"] == len(HELD_OUT)
+    assert "unseenword" not in pull.comments[0].body + run.file("html").read_text()

@@ -56,7 +56,7 @@ def test_a_threshold_moves_the_judge_and_leaves_numeric_labels_alone(folder, sna
     assert after.judge["labels_digest"] == before.judge["labels_digest"]
     assert after.judge["fingerprint"] != before.judge["fingerprint"]
     assert (after.figures["suggestion"], codes(after)) == (None, [])
-    assert words(before) == snapshot
+    assert [before.check("kappa")["advice"], *words(before)] == snapshot
 
 
 def test_a_threshold_where_lower_is_better_on_tiny_scores_with_some_unreadable(folder):
@@ -165,3 +165,11 @@ def test_a_leniency_too_small_to_matter_is_not_reported(folder):
 def test_an_adjustment_that_does_not_fit_its_criterion_is_refused(folder, reply, adjust):
     run = recorded(folder, [("pass", "pass")], reply, adjust=adjust)
     assert (run.status, "kappa-gate.yml" in run.err) == (2, True)
+
+
+def test_a_judge_that_ignores_length_is_not_said_to_favour_it(folder):
+    # The labels favour short answers, and the verdicts ignore length.
+    pairs = [("yes" if n < 100 else "no", ["no", "yes"][n % 2] if 20 < n < 180 else "yes") for n in range(200)]
+    run = recorded(folder, pairs, YES_NO, lambda n: {"answer": f"{n:03} " + "word " * n}, show=["answer"])
+    bias = run.figures["length_bias"]
+    assert (bias["human"] < -0.5, abs(bias["judge"]) < 0.1, bias["favours"]) == (True, True, None)

@@ -158,7 +158,7 @@ def test_a_recorded_pair_with_no_model_warns_and_renders_everywhere(folder, snap
     judge = {"cases": "cases.jsonl", "verdicts": {"better": ["one", "two"]}, "policy": FEW}
     folder.write("kappa-gate.yml", {"version": 1, "judges": {"old": judge}})
     comment, page = folder.path / "comment.md", folder.path / "page.html"
-    run = folder.check("--markdown", comment, "--html", page)
+    run = folder.check("--details", "--markdown", comment, "--html", page)
     assert [coded(run, name) for name in ("recorded", "self_judging")] == [
         ("warn", "not_run"),
         ("warn", "unknown_judge"),
