@@ -1,4 +1,4 @@
-"""Writes the files that are derived from the code: example workflows, JSON Schemas and the key tables in the docs."""
+"""Writes what is derived from the code: example workflows, JSON Schemas, the reference and the tutorials' output."""
 
 import argparse
 import json
@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from command_reference import command_reference
+from tutorials import with_real_output
 
 from gate.config import schema as config
 from gate.config.policy import Policy
@@ -29,6 +30,7 @@ TABLES = {
     for model in (config.Config, config.JudgeConfig, ReplyConfig, Policy, config.ProbeConfig, config.ReleaseThreshold)
 }
 REFERENCE = "docs/configuration.md"
+TUTORIALS = ("docs/tutorial.md", "docs/failing-judge.md")
 
 
 def schema(model):
@@ -63,6 +65,8 @@ def generated_files():
     for name, model in SCHEMAS.items():
         yield f"schemas/{name}.json", schema(model)
     yield "docs/commands.md", command_reference()
+    for path in TUTORIALS:
+        yield path, with_real_output((ROOT / path).read_text("utf-8"), ROOT)
     yield REFERENCE, with_key_tables((ROOT / REFERENCE).read_text("utf-8"))
 
 

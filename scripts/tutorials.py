@@ -1,0 +1,57 @@
+"""Follows a tutorial in an empty folder, and puts each command's real output into its page.
+
+A `console` block is run. A `yaml` block that starts with a file's name is saved there. A `diff` block is applied.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+_BLOCK = re.compile(r"(?ms)^```(console|yaml|diff)\n(.*?)^```$")
+_GIT = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_AUTHOR_NAME": "Tutorial",
+    "GIT_COMMITTER_NAME": "Tutorial",
+    "EMAIL": "tutorial@example.com",
+}
+
+
+def with_real_output(page, clone):
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "kappa-gate").symlink_to(clone)
+        folder = Path(scratch, "project")
+        folder.mkdir()
+        steps = {"console": _run, "yaml": _save, "diff": _apply}
+        return _BLOCK.sub(lambda block: f"```{block[1]}\n{steps[block[1]](block[2], folder)}```", page)
+
+
+def _run(block, folder):
+    environ = _GIT | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    shown = ""
+    for command in re.findall(r"(?m)^\$ (.+)$", block):
+        done = subprocess.run(f"exec 2>&1; {command}", shell=True, cwd=folder, env=environ, capture_output=True)
+        # Exit status 1 is a judge that fails, which a tutorial shows on purpose.
+        if done.returncode > command.startswith("kappa-gate"):
+            sys.exit(f"`{command}` failed:\n{done.stdout.decode()}")
+        shown += f"$ {command}\n{done.stdout.decode()}"
+    return shown
+
+
+def _save(block, folder):
+    if named := re.match(r"# (\S+\.yml)\n", block):
+        (folder / named[1]).write_text(block, "utf-8")
+    return block
+
+
+def _apply(block, folder):
+    header, *lines = block.splitlines(keepends=True)
+    file = folder / header.removeprefix("--- ").strip()
+    old, new = ("".join(line[1:] for line in lines if line[0] != absent) for absent in "+-")
+    text = file.read_text("utf-8")
+    if text.count(old) != 1:
+        sys.exit(f"This diff does not fit its file:\n{block}")
+    file.write_text(text.replace(old, new), "utf-8")
+    return block
