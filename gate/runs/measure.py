@@ -1,6 +1,6 @@
 """Measures a list of verdicts against a list of labels, with no config and no call."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 
 from gate.calibration.level_codes import LevelCodes
 from gate.calibration.measure import agreement_metrics
@@ -21,8 +21,12 @@ def measure(
 
     A case with a missing label is left out. A missing verdict is unreadable.
     """
+    levels = _in_order(levels, "levels")
     scale = level_scale(tuple(map(str, levels)), "`levels`", ordered=ordered)
-    human, judge = _level_codes(labels, scale, "labels"), _level_codes(verdicts, scale, "verdicts")
+    # Values that Python holds equal are one level: True is 1, as in scikit-learn.
+    spellings = {level: str(level) for level in levels if isinstance(level, Hashable)}
+    human = _level_codes(labels, scale, spellings, "labels")
+    judge = _level_codes(verdicts, scale, spellings, "verdicts")
     if len(human) != len(judge):
         raise InputError(
             f"There are {len(human):,} labels and {len(judge):,} verdicts. Give one of each for every case."
@@ -37,10 +41,17 @@ def measure(
     return metrics.model_copy(update=counts)
 
 
-def _level_codes(values: Iterable[object], scale: Scale, name: str) -> list[int]:
+def _in_order(values: Iterable[object], name: str) -> list[object]:
+    """A dict would give its keys, a string its letters, and a set an order of its own."""
+    if isinstance(values, str | bytes | Mapping | set | frozenset):
+        raise InputError(f"`{name}` is a {type(values).__name__}. Give a list of its values, in order.")
+    return list(values)
+
+
+def _level_codes(values: Iterable[object], scale: Scale, spellings: Mapping[Hashable, str], name: str) -> list[int]:
     codes = []
-    for index, value in enumerate(values):
-        text = str(value).strip()
+    for index, value in enumerate(_in_order(values, name)):
+        text = str(spellings.get(value, value) if isinstance(value, Hashable) else value).strip()
         mark = None if value is None else scale.mark(text)
         if mark is None and text and (isinstance(value, str) or text not in _MISSING):
             raise InputError(f"`{name}[{index}]` is {quoted(text)}, which is not one of {listed(scale.levels)}.")
