@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from gate.cases.recorded import check_recorded_verdicts
 from gate.config.judge import Judge
-from gate.config.recorded_judge import RecordedMethod
 from gate.config.schema import Generator
 from gate.errors import InputError
 from gate.tables import Row, Table
@@ -68,13 +67,8 @@ def authors(text: str) -> frozenset[str]:
 def read_cases(table: Table, judge: Judge) -> list[Case]:
     """A case for each row, in the table's order. Recorded verdicts must fit their scales."""
     cases = cases_showing(table, judge.shown)
-    check_verdicts(table, judge)
+    check_recorded_verdicts(table, judge)
     return cases
-
-
-def check_verdicts(table: Table, judge: Judge) -> None:
-    if isinstance(judge.method, RecordedMethod):
-        check_recorded_verdicts(table, judge, judge.method)
 
 
 def cases_showing(table: Table, columns: Collection[str]) -> list[Case]:

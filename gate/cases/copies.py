@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gate.cases.case import Case, content_digest, likeness, visible_text
 from gate.config.judge import Judge
-from gate.config.scale import B, Mark
+from gate.config.scale import Mark, other_slot
 
 # Two models often give one short answer with and without a full stop. More such copies than this are padding.
 _MOST_PUNCTUATION_COPIES = 0.05
@@ -47,5 +47,5 @@ def _firsts(keys: Sequence[tuple[str, bool]], labels: Sequence[Mark | None]) -> 
     first: dict[object, int] = {}
     for index, ((digest, swapped), label) in enumerate(zip(keys, labels, strict=True)):
         # Copies with different labels are different cases: the spacing may be what is judged.
-        first.setdefault((digest, label and (B - label.level if swapped else label.level)), index)
+        first.setdefault((digest, label and (other_slot(label) if swapped else label).level), index)
     return list(first.values())

@@ -10,18 +10,22 @@ from gate.cases.copies import CopyKeys, originals
 from gate.cases.label_files import LabelColumn
 from gate.cases.votes import Votes, read_votes
 from gate.config.judge import Judge
-from gate.config.scale import B, Mark, Scale
+from gate.config.scale import Mark, Scale, other_slot
 from gate.errors import InputError
 from gate.tables import Table
 
 
 @dataclass(frozen=True, slots=True)
 class Labelled:
-    """A case and its label. `votes` has the vote of each annotator who gave one, for a pair in this case's order."""
+    """A case and its label. `votes` has the vote of each annotator who gave one, for a pair in this case's order.
+
+    `repeats` are the later labelled rows that show the judge the same text, in the same order.
+    """
 
     case: Case
     label: Mark
     votes: Mapping[str, Mark] = field(default_factory=dict)
+    repeats: Sequence[Case] = ()
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,7 @@ def settle_cases(
     """Pools the votes on copies, and gives each distinct case its label. `examples` holds keys to leave out."""
     left_out: Counter[str] = Counter()
     pooled: dict[str, tuple[Case, list[Votes]]] = {}
+    repeats: dict[str, list[Case]] = {}
     for case, votes in rows:
         if not any(votes):
             left_out["unlabelled"] += 1
@@ -70,8 +75,11 @@ def settle_cases(
         else:
             exact, swapped = copies[case.key].exact
             first, rounds = pooled.setdefault(exact, (case, []))
-            reverse = swapped != copies[first.key].exact[1]
-            rounds.append(tuple(vote and Mark(B - vote.level) for vote in votes) if reverse else votes)
+            if swapped != copies[first.key].exact[1]:
+                votes = tuple(vote and other_slot(vote) for vote in votes)
+            elif rounds:
+                repeats.setdefault(first.id, []).append(case)
+            rounds.append(votes)
     groups = list(pooled.values())
     labels = [settle([vote for votes in rounds for vote in votes if vote], scale) for _, rounds in groups]
     kept = originals([copies[case.key] for case, _ in groups], labels)
@@ -85,7 +93,7 @@ def settle_cases(
             left_out["no_majority"] += 1
         else:
             by_annotator = {name: vote for name, vote in zip(annotators, votes, strict=True) if vote}
-            labelled.append(Labelled(case, label, by_annotator))
+            labelled.append(Labelled(case, label, by_annotator, repeats.get(case.id, ())))
     return Labels(labelled, annotators, all_votes, dict(+left_out))
 
 

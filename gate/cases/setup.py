@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from gate.cases.case import check_verdicts, generator_names
+from gate.cases.case import generator_names
 from gate.cases.holdout import Holdout
 from gate.cases.labels import Labelled, Labels
 from gate.cases.reader import CasesReader, CasesRequest
+from gate.cases.recorded import check_recorded_verdicts, check_same_verdict
 from gate.config.judge import Judge
 from gate.config.project import Project
 from gate.config.requirements import Requirements
@@ -76,8 +77,12 @@ def _setup(project: Project, reader: CasesReader, request: CasesRequest) -> Cali
     named.require(request.needed)
     project.refuse_exposed_labels(judge, request.sources, named.overlap)
     generators = generator_names(entry.generator, reader.cases(request))
-    check_verdicts(named.table, judge)
+    check_recorded_verdicts(named.table, judge)
     labels, development = reader.labels(request)
+    for criterion, side in (*labels.items(), *development.items()):
+        for each in (each for each in side.cases if each.repeats):
+            rows = {case.id: case.row for case in (each.case, *each.repeats)}
+            check_same_verdict(request.path, judge, criterion, rows)
     return CalibrationSetup(
         judge,
         labels,

@@ -44,6 +44,11 @@ class Mark:
     number: float | None = None
 
 
+def other_slot(mark: Mark) -> Mark:
+    """The same choice, once the two answers of a pair have changed places."""
+    return Mark(B - mark.level)
+
+
 @dataclass(frozen=True)
 class Scale:
     """A criterion's levels: from worst to best, or plain categories, or a pair's a, tie and b.

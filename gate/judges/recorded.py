@@ -6,9 +6,10 @@ from typing import Never
 
 from gate.config.judge import Judge
 from gate.config.recorded_judge import RecordedMethod
+from gate.config.scale import other_slot
 from gate.judges.reading import parse_reply
 from gate.judges.source import Query
-from gate.judges.verdict import ParsedReply, Verdict, from_one_reply, other_slot
+from gate.judges.verdict import ParsedReply, Verdict, from_one_reply
 from gate.llm.calls import CallOptions
 from gate.llm.reply import Reply
 from gate.text import normalise_text

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from gate.config.scale import TIE, B, Mark
+from gate.config.scale import TIE, Mark
+from gate.config.scale import other_slot as other_slot
 
 Cause = Literal[
     "cut_off",
@@ -95,8 +96,3 @@ def from_both_orders(given: Verdict, swapped: Verdict) -> Verdict:
         return Verdict(None, given.cause or swapped.cause, replies)
     flipped = given.mark.level != other_slot(swapped.mark).level
     return Verdict(Mark(TIE) if flipped else given.mark, None, replies, flipped)
-
-
-def other_slot(mark: Mark) -> Mark:
-    """The same choice, once the two answers of a pair have changed places."""
-    return Mark(B - mark.level)

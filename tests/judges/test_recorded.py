@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from sklearn.metrics import cohen_kappa_score
 
 from gate.cli import main
+from tests.support.configs import error_of, read, setup_of
 from tests.support.projects import Folder
 
 DATA = Path(__file__).parents[3] / "shared/data"
@@ -59,6 +60,17 @@ def test_whole_replies_are_read_as_a_model_s_would_be(folder):
 def test_with_show_copies_count_once(folder):
     cases = [case | {"answer": f"Answer {n % 6}", "right": "yes", "said": "yes"} for n, case in enumerate(rows(a_b=30))]
     assert recorded(folder, cases, show=["answer"]).check().figures["cases"] == 6
+
+
+@pytest.mark.parametrize(("first", "second"), [(0.9, 0.1), (0.1, 0.9), ("", 0.9)])
+def test_copies_with_different_verdicts_are_refused_since_their_order_would_decide(first, second):
+    def load(second, label):
+        content = f"answer,score,ok\nLima,{first},pass\nLima,{second},{label}\n"
+        reply = "{ok: {range: [0, 1], pass_at: 0.5}}"
+        return setup_of(content, prompt=None, verdicts="{ok: score}", reply=reply, show="[answer]")
+
+    assert error_of(load, second, "pass").code == "conflicting_verdicts"
+    assert len(read(load(second, ""))) == len(read(load(first and first + 0.05, "pass"))) == 1
 
 
 @pytest.mark.parametrize(
