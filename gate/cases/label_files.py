@@ -50,7 +50,7 @@ def join_labels(cases: Table, labels: Table, source: LabelSource) -> LabelColumn
         elif name not in known:
             raise InputError(
                 f"{labels.place(row)}: no case in {cases.path} has the id {quoted(name)}. "
-                "Correct the id, or remove this row.",
+                f"Its ids look like {quoted(next(filter(None, ids), ''))}. Correct the id, or remove this row.",
                 code="unknown_id",
             )
         elif (first := by_id.setdefault(name, row)) is not row:

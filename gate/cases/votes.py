@@ -24,10 +24,10 @@ class _Cell(NamedTuple):
     column: LabelColumn
     case: int
 
-    @property
-    def place(self) -> str:
-        row = self.column.rows[self.case]
-        return self.column.table.place(row) if row else self.column.table.path
+    def place(self, known_file: str = "") -> str:
+        table, row = self.column.table, self.column.rows[self.case]
+        assert row, "a cell with text is in a row"
+        return f"{table.unit} {row.number}" if table.path == known_file else table.place(row)
 
 
 def read_votes(
@@ -95,7 +95,7 @@ def _read_texts(
             continue
         if scale.mark(text):
             raise InputError(
-                f"{cell.place}: {quoted(text)} in column {quoted(cell.column.column)} is already a label, yet "
+                f"{cell.place()}: {quoted(text)} in column {quoted(cell.column.column)} is already a label, yet "
                 f"`label_values`, which serves every criterion, makes it {quoted(level)}. Remove that entry, "
                 "and write the level that is meant in the cases.",
                 code="ambiguous_label",
@@ -117,8 +117,7 @@ def _unknown_labels(unknown: Mapping[str, Sequence[_Cell]], scales: Mapping[str,
 
 def _describe_unknown(cells: Sequence[_Cell], scale: Scale) -> str:
     first, *rest = cells
-    same_file = f"{first.column.table.path}, "
-    others = [f"{quoted(cell.text)} ({cell.place.removeprefix(same_file)})" for cell in rest[: _MOST_UNKNOWN - 1]]
+    others = [f"{quoted(cell.text)} ({cell.place(first.column.table.path)})" for cell in rest[: _MOST_UNKNOWN - 1]]
     if len(rest) > len(others):
         others.append(f"any of {len(rest) - len(others):,} more")
     nor = f", nor is {' or '.join(others)}" if others else ""
@@ -126,4 +125,4 @@ def _describe_unknown(cells: Sequence[_Cell], scale: Scale) -> str:
     if scale.range:
         allowed = "a number from {:g} to {:g}, `pass` or `fail`".format(*scale.range)
     column = quoted(first.column.column)
-    return f"{first.place}: {quoted(first.text)} in column {column} is not a label{nor}. Use {allowed}."
+    return f"{first.place()}: {quoted(first.text)} in column {column} is not a label{nor}. Use {allowed}."

@@ -68,6 +68,10 @@ def _parse_double(text: str, path: str) -> Template:
     return Template((*texts, text[end:]), tuple(columns))
 
 
+class _NotAColumnError(ValueError):
+    pass
+
+
 def _parse_single(text: str, path: str) -> Template:
     texts: list[list[str]] = [[]]
     columns = []
@@ -77,13 +81,13 @@ def _parse_single(text: str, path: str) -> Template:
             if name is None:
                 continue
             if format_spec or conversion or not _NAME.fullmatch(name):
-                raise ValueError(f"{quoted('{' + name)} does not start a plain column name")
+                raise _NotAColumnError(f"{quoted('{' + name)} does not start a plain column name")
             columns.append(normalise_column(name))
             texts.append([])
     except ValueError as error:
         line = 1 + sum(piece.count("\n") for pieces in texts for piece in pieces)
         # The formatter keeps back the text before a brace that it cannot parse.
-        where = f"line {line}" if "plain column" in str(error) else f"line {line} or below"
+        where = f"line {line}" if isinstance(error, _NotAColumnError) else f"line {line} or below"
         raise InputError(
             f"{path}, {where}: {error}. With `placeholders: single`, write a literal brace twice, "
             "as `str.format` needs.",
