@@ -23,7 +23,7 @@ QuotingError: type[Exception] = _csv.Error
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     """How a file is written. `padded` means that a space follows each separator."""
 
     delimiter: str

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from gate.tables.cells import is_formula
-from gate.tables.csv_files.parser import Layout
-from gate.tables.csv_files.read import find_layout
+from gate.tables.csv_files.parser import Dialect
+from gate.tables.csv_files.read import find_dialect
 from gate.tables.edit import Edit, UnfitTextError
 from gate.tables.table import Table
 from gate.text import normalise_column, quoted
@@ -16,17 +16,17 @@ _SIGN_OR_NUMBER = re.compile(r"[-+]([0-9]+([.,][0-9]+)?)?")
 
 
 def edit_csv(data: bytes, table: Table, wanted: Collection[str], edit: Edit) -> bytes:
-    layout = find_layout(data, table.path, wanted)
+    dialect = find_dialect(data, table.path, wanted)
     text = data.decode()
     mark = "\ufeff" if text.startswith("\ufeff") else ""
-    records = list(_records(text.removeprefix(mark), layout))
-    header = records[layout.header_index]
-    writer = _Writer(table.path, layout, _needing_quotes(header, text, layout))
+    records = list(_records(text.removeprefix(mark), dialect))
+    header = records[dialect.header_index]
+    writer = _Writer(table.path, dialect, _needing_quotes(header, text, dialect))
     names = [normalise_column(name) for name in header.values]
     added = [column for column in edit.columns if column not in names]
     names += added
     if added:
-        for record in records[layout.header_index :]:
+        for record in records[dialect.header_index :]:
             if record.values == header.values:  # Files that were joined end to end repeat their header.
                 writer.extend(record, added)
             elif len(record.values) == len(header.values):
@@ -46,17 +46,17 @@ class _Record:
     end: str
     values: list[str]
 
-    def cells(self, layout: Layout) -> list[str]:
+    def cells(self, dialect: Dialect) -> list[str]:
         """Each cell as it is written, quotes included."""
-        if not layout.quoted:
-            return self.text.split(layout.delimiter)
-        separator, padding = re.escape(layout.delimiter), " *" if layout.padded else ""
-        return re.findall(rf'({padding}"(?:[^"]+|"")*+"|[^{separator}]*){separator}', self.text + layout.delimiter)
+        if not dialect.quoted:
+            return self.text.split(dialect.delimiter)
+        separator, padding = re.escape(dialect.delimiter), " *" if dialect.padded else ""
+        return re.findall(rf'({padding}"(?:[^"]+|"")*+"|[^{separator}]*){separator}', self.text + dialect.delimiter)
 
 
-def _records(text: str, layout: Layout) -> Iterator[_Record]:
+def _records(text: str, dialect: Dialect) -> Iterator[_Record]:
     lines = list(io.StringIO(text, newline=""))
-    reader = layout.reader(lines)
+    reader = dialect.reader(lines)
     start = 0
     for values in reader:
         whole = "".join(lines[start : reader.line_num])
@@ -65,11 +65,11 @@ def _records(text: str, layout: Layout) -> Iterator[_Record]:
         start = reader.line_num
 
 
-def _needing_quotes(header: _Record, text: str, layout: Layout) -> str:
+def _needing_quotes(header: _Record, text: str, dialect: Dialect) -> str:
     """A pattern for the texts to put in quotes, in keeping with the rest of the file."""
-    if all(cell.startswith('"') for cell in header.cells(layout)):
+    if all(cell.startswith('"') for cell in header.cells(dialect)):
         return ""
-    if layout.delimiter == "\t":
+    if dialect.delimiter == "\t":
         return r'["\t\n]' if re.search(r'[\t\r\n]"', text) else r'^"|[\t\n]'
     # A spreadsheet set to another separator would otherwise split the cell, and could find a formula in it.
     return r'^ |["\n,;\t|]'
@@ -78,30 +78,30 @@ def _needing_quotes(header: _Record, text: str, layout: Layout) -> str:
 @dataclass(frozen=True)
 class _Writer:
     path: str
-    layout: Layout
+    dialect: Dialect
     needing_quotes: str
 
     def extend(self, record: _Record, texts: list[str]) -> None:
-        record.text += "".join(self.layout.delimiter + self._cell(self._checked(text)) for text in texts)
+        record.text += "".join(self.dialect.delimiter + self._cell(self._checked(text)) for text in texts)
 
     def put(self, record: _Record, labels: dict[int, str]) -> None:
-        cells = record.cells(self.layout)
+        cells = record.cells(self.dialect)
         cells += [""] * (max(labels) + 1 - len(cells))
         for index, label in labels.items():
             cells[index] = self._cell(label, first=not index)
-        record.text = self.layout.delimiter.join(cells)
+        record.text = self.dialect.delimiter.join(cells)
 
     def line(self, texts: list[str]) -> str:
         cells = (self._cell(self._checked(text), first=not index) for index, text in enumerate(texts))
-        return self.layout.delimiter.join(cells)
+        return self.dialect.delimiter.join(cells)
 
     def _cell(self, text: str, *, first: bool = False) -> str:
-        if not self.layout.quoted:
+        if not self.dialect.quoted:
             if re.search(r"[\t\n]", text):
                 raise self._unfit(text, "has a tab or a line break, and this file does not quote its cells")
         elif re.search(self.needing_quotes, text):
             text = '"' + text.replace('"', '""') + '"'
-        return " " + text if self.layout.padded and not first else text
+        return " " + text if self.dialect.padded and not first else text
 
     def _checked(self, text: str) -> str:
         # The usual guard, a leading apostrophe, would change what the judge reads.
