@@ -116,6 +116,14 @@ def in_a_notebook(judge):
         loop.close()
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with SIGINT ignored, and the test would then wait for ever."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize(
     "calibrate",
     [
@@ -125,7 +133,7 @@ def in_a_notebook(judge):
         in_a_notebook,
     ],
 )
-def test_an_interrupt_stops_a_calibration_and_keeps_its_replies(config, server, calibrate):
+def test_an_interrupt_stops_a_calibration_and_keeps_its_replies(config, server, calibrate, interruptible):
     judge, main_thread = gate.load_judge(config), threading.get_ident()
 
     def answer(body):

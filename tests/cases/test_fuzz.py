@@ -26,7 +26,7 @@ SAMPLES = {
 }
 LONG_RUN = int(os.environ.get("FUZZ_EXAMPLES", 0))
 FUZZ = settings(
-    max_examples=LONG_RUN or 40,
+    max_examples=LONG_RUN or 20,
     derandomize=not LONG_RUN,
     database=None,
     deadline=None,

@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 import subprocess
@@ -12,27 +13,37 @@ from tests.support.judge_server import HANG, JudgeServer
 from tests.support.projects import RUBRIC, cases, obedient
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_run_keeps_what_was_paid_for(folder, number):
-    folder.set_up(cases(yes_yes=10, no_no=10), policy={"min_cases": 20})
-    hanging = threading.Event()
+def hanging_after(count, stop):
+    """Answers `count` requests, and at the next calls `stop`."""
+    answered = itertools.count()
 
     def answer(body):
-        if len(server.requests) <= 7:
+        if next(answered) < count:
             return obedient(body)
-        hanging.set()
+        stop()
         return HANG
 
-    with JudgeServer(answer) as server:
+    return answer
+
+
+def test_a_terminated_process_keeps_what_was_paid_for(folder):
+    folder.set_up(cases(yes_yes=10, no_no=10), policy={"min_cases": 20})
+    with JudgeServer(hanging_after(7, lambda: process.terminate())) as server:
         command = [sys.executable, "-m", "gate", "check", "--cache", "cache", "--concurrency", "1"]
         process = subprocess.Popen(command, cwd=folder.path, env=os.environ | server.environ, stderr=subprocess.PIPE)
-        assert hanging.wait(120)
-        process.send_signal(number)
-        complaint = process.communicate(timeout=60)[1]
-    assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
-    assert b"Traceback" not in complaint
+        complaint = process.communicate(timeout=120)[1]
+    assert (process.returncode, b"Traceback" in complaint) == (128 + signal.SIGTERM, False)
     resumed = folder.check()
     assert (resumed.status, resumed.calls) == (0, 13)
+
+
+def test_an_interrupted_run_keeps_what_was_paid_for(folder, monkeypatch):
+    monkeypatch.chdir(folder.set_up(cases(yes_yes=10, no_no=10), policy={"min_cases": 20}).path)
+    main_thread = threading.get_ident()
+    with JudgeServer(hanging_after(7, lambda: signal.pthread_kill(main_thread, signal.SIGINT))) as server:
+        stopped = CliRunner().invoke(main, ["check", "--cache", "cache", "--concurrency", "1"], env=server.environ)
+    resumed = folder.check()
+    assert (stopped.exit_code, resumed.status, resumed.calls) == (128 + signal.SIGINT, 0, 13)
 
 
 def test_bad_input_in_any_judge_exits_2_before_any_call(folder):

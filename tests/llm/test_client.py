@@ -201,7 +201,8 @@ def test_a_lasting_hang_names_the_timeout():
     assert requests <= 4
 
 
-def test_a_lasting_rate_limit_ends_as_an_error():
+def test_a_lasting_rate_limit_ends_as_an_error(monkeypatch):
+    monkeypatch.setattr("gate.llm.limiter._MAX_PAUSES_WITHOUT_REPLY", 3)  # These pauses take real time.
     raised, requests = error_for(error(429, retry_after=0), make_calls(100), raises=OutageError)
     assert raised.code == "rate_limit"
     assert requests < 50
