@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterable, Mapping
 from gate.calibration.level_codes import LevelCodes
 from gate.calibration.measure import agreement_metrics
 from gate.calibration.metrics import Metrics
+from gate.cases.votes import read_label, respellings
 from gate.config.reply import level_scale
-from gate.config.scale import Scale
+from gate.config.scale import Scale, as_number
 from gate.errors import InputError
 from gate.text import listed, quoted
 
@@ -49,11 +50,22 @@ def _in_order(values: Iterable[object], name: str) -> list[object]:
 
 
 def _level_codes(values: Iterable[object], scale: Scale, spellings: Mapping[Hashable, str], name: str) -> list[int]:
-    codes = []
-    for index, value in enumerate(_in_order(values, name)):
-        text = str(spellings.get(value, value) if isinstance(value, Hashable) else value).strip()
-        mark = None if value is None else scale.mark(text)
-        if mark is None and text and (isinstance(value, str) or text not in _MISSING):
-            raise InputError(f"`{name}[{index}]` is {quoted(text)}, which is not one of {listed(scale.levels)}.")
-        codes.append(mark.level if mark else len(scale.levels))
-    return codes
+    texts = [_text(value, spellings) for value in _in_order(values, name)]
+    respelled, codes = respellings({}, scale, set(texts)), {"": len(scale.levels)}
+    for text in filter(None, dict.fromkeys(texts)):
+        mark = read_label(text, scale, respelled, [scale])
+        if mark is None:
+            is_score = as_number(text) is not None
+            advice = "If these are scores, apply your threshold first." if is_score else "Fix it, or `levels`."
+            raise InputError(
+                f"`{name}[{texts.index(text)}]` is {quoted(text)}, which is not one of {listed(scale.levels)}. {advice}"
+            )
+        codes[text] = mark.level
+    return [codes[text] for text in texts]
+
+
+def _text(value: object, spellings: Mapping[Hashable, str]) -> str:
+    """Empty for a missing value."""
+    if not isinstance(value, str) and str(value) in _MISSING:
+        return ""
+    return str(spellings.get(value, value) if isinstance(value, Hashable) else value).strip()

@@ -29,8 +29,8 @@ def test_a_level_may_be_called_none():
     assert gate.measure(["none", "high"], [None, "high"], levels=["none", "high"]).confusion == ((0, 0, 1), (0, 1, 0))
 
 
-@pytest.mark.parametrize("levels", [[0, 1], [False, True]])
-def test_true_is_one(levels):
+@pytest.mark.parametrize("levels", [[0, 1], [False, True], ["no", "yes"]])
+def test_true_and_one_and_yes_are_one_level(levels):
     assert gate.measure([1, 0, 1], np.array([0.9, 0.1, 0.2]) > 0.5, levels=levels).confusion == ((1, 0, 0), (1, 1, 0))
 
 
@@ -38,6 +38,8 @@ def test_true_is_one(levels):
     ("verdicts", "levels", "named"),
     [
         (["no", "maybe"], ["no", "yes"], r"verdicts\[1\]"),
+        ([1, 2], ["no", "yes"], r"verdicts\[0\]"),
+        ([0.9, 0.1], ["no", "yes"], "threshold"),
         (["no"], ["no", "yes"], r"\b2\b.*\b1\b"),
         ({"no": "yes", "yes": "no"}, ["no", "yes"], "`verdicts`"),
         (["no", "yes"], {"no", "yes"}, "`levels`"),
