@@ -57,7 +57,8 @@ def outputs_from_mapping(case: object, judge: Judge, generator: Generator | str,
     row = named.table.rows[0].cells
     if absent := next((name for name in needed if name not in row), None):
         names = " or ".join(map(quoted, dict.fromkeys([layout.source(absent), absent])))
-        raise InputError(f"The case has no {names}, {needed[absent]}.", code="missing_column")
+        advice = "Add it." if absent in judge_columns(judge) else 'Add it, or pass `generator="MODEL"`.'
+        raise InputError(f"The case has no {names}, {needed[absent]}. {advice}", code="missing_column")
     return _outputs([Case(row.get("id", ""), digest([row[name] for name in sorted(judge.shown)]), row)], generator)
 
 

@@ -103,6 +103,13 @@ def test_a_single_refused_case_is_unreadable_and_a_refused_key_is_an_error(confi
     assert caught.value.code == "bad_key"
 
 
+def test_a_case_without_the_generators_column_is_pointed_to_the_argument(folder, server):
+    judge = gate.load_judge(folder.set_up(ROWS, generator={"column": "meta.model"}).path / "kappa-gate.yml")
+    with pytest.raises(gate.GateError, match="generator="):
+        judge.score(case(1))
+    assert judge.score(case(1), generator="human")["right"].level == "yes"
+
+
 async def blocking(judge):
     judge.calibrate()
 
