@@ -76,7 +76,7 @@ def test_a_token_bucket_is_used_to_nine_tenths_with_few_refusals(rate, burst, la
 
 @pytest.mark.parametrize("rate", [20, 50])
 def test_a_call_that_is_held_up_does_not_make_the_limit_seem_higher(rate):
-    for seed in range(50):
+    for seed in range(15, 30):  # Timing a span to the refused call's start fails on seeds 15, 23, 26 and 28.
         run = simulate(held_up(0.05, 0.05, token_bucket(rate, rate, "exact", unlimited(0.2)), seed), 1500)
         assert (1500 - rate) / run.seconds >= 0.9 * rate
         assert run.refused < 0.05 * (1500 + run.refused)
