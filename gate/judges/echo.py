@@ -20,7 +20,10 @@ _CLOSING = " \t\r\n*_`\"'”’»」)]}.,;:!?。"
 _TOKEN = re.compile(r"[a-z0-9]+(?:[.,][0-9]+)*|[^\s*_`\"'“”‘’]")
 _QUOTE_MARK = re.compile('["“”`]')
 # A sentence may open with a one-word label, as `Rating: [[4]]` does.
-_SENTENCE_START = re.compile(r"(?:\A|[.!?。]\s|[^:\s] *\r?\n)[\s*_#-]*(?:final )?(?:\w+[*_]*:[*_ ]*)?\Z", re.IGNORECASE)
+_SENTENCE_START = re.compile(
+    r"(?:\A|[.!?。]\s|[^:\s] *\r?\n)[\s*_#-]*(?:(?:final|revised|corrected|updated) )?(?:\w+[*_]*:[*_ ]*)?\Z",
+    re.IGNORECASE,
+)
 _MID_CLAUSE = re.compile(r"[^\W_][ *_`\"'“(]*\Z")
 
 

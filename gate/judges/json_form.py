@@ -22,6 +22,8 @@ def read_json(text: str, criterion: Criterion, case: Sequence[str]) -> tuple[Val
         return "no_verdict", None
     if _is_part_of_malformed_json(text, found, path):
         return "bad_json", None
+    if at_path((kept := _without_remarks(text, found, path))[-1].data, path) is not None:
+        found = kept
     values = [_read_field(each.data, path, criterion) for each in found]
     # Earlier JSON without the field is no verdict, so it does not dispute the last.
     candidates = [
@@ -62,7 +64,21 @@ def _is_part_of_malformed_json(text: str, found: Sequence[JsonValue], path: str)
     rest = text[found[-1].end :]
     if "}" in rest and any(each.data is None for each in found):
         return True
-    return bool(re.search(rf"""["']{re.escape(path.rpartition(".")[2])}["']\s*:""", rest, re.IGNORECASE))
+    return bool(re.search(rf"""["']{_key(path)}["']\s*:""", rest, re.IGNORECASE))
+
+
+def _without_remarks(text: str, found: list[JsonValue], path: str) -> list[JsonValue]:
+    """A verdict that starts a line may be followed by prose that quotes JSON, if that does not name the field."""
+    for index, each in reversed(list(enumerate(found))):
+        if each.start == 0 or text[each.start - 1] == "\n":
+            return found[: index + 1]
+        if re.search(_key(path), text[each.start : each.end], re.IGNORECASE):
+            break
+    return found
+
+
+def _key(path: str) -> str:
+    return re.escape(path.rpartition(".")[2])
 
 
 def _read_field(data: Any, path: str, criterion: Criterion) -> tuple[Value, Any]:

@@ -11,6 +11,7 @@ REPEATED = "(repeated key)"
 _MOST_VALUES = 1_000
 # Also the start of what a model means as JSON but misspells, as in `{'score': 4}` and `{score: 4}`.
 _START = re.compile(r"""(?:\[\s{0,99})?\{\s*(?:["'“]|\w+\s*:)""")
+_INLINE_CODE = re.compile(r"[^`\n]*`")
 _BRACKET = re.compile(r"[\[\]{}]")
 
 
@@ -70,4 +71,6 @@ def _end_of_brackets(text: str, start: int) -> int:
         depth += (bracket[0] == pair[0]) - (bracket[0] == pair[1])
         if depth == 0:
             return bracket.end()
-    return len(text)
+    # A fragment in inline code, such as a cut-off answer that the judge quotes, ends with that code.
+    code = _INLINE_CODE.match(text, start)
+    return code.end() if code and text[max(start - 200, 0) : start].rpartition("\n")[2].count("`") % 2 else len(text)

@@ -14,6 +14,7 @@ from gate.judges.values import Value, clauses, conflicts, is_negated, read_leadi
 _PATTERN_SECONDS = 1
 _MOST_MATCHES = 200
 _LOOK_AHEAD = 400
+_GAP = r"[*_ \t]{0,8}?"
 _LIST_ITEM = re.compile(r"[\s*_#]*(\d+)[*_]*[.)][*_]* +\S")
 
 
@@ -125,7 +126,7 @@ def _by_pattern(text: str, pattern: str, criterion: Criterion) -> list[Candidate
     for match in list(regex.finditer(pattern, text, timeout=_PATTERN_SECONDS))[-_MOST_MATCHES:]:
         caught = match[1] or ""
         value = read_matched_value(text, *match.span(1), criterion) if caught else "no_verdict"
-        bare = not match[0].replace(caught, "", 1).strip(" \t\r\n*_`\"'.,:;!")
+        bare = not match[0].replace(caught, "", 1).strip(" \t\r\n*_`\"'.,:;!)]}")
         found.append(Candidate(match.start(), match.end(), _expected(value, caught), bare))
     return found
 
@@ -137,11 +138,15 @@ def _expected(value: Value, text: str) -> Value:
 
 @lru_cache(256)
 def _marker(marker: str) -> re.Pattern[str]:
-    """Matches the marker in any letter case, with emphasis or spaces between its words and signs."""
+    """Matches the marker in any letter case, with emphasis or spaces between its parts, or as a heading."""
     parts = re.findall(r"\w+|\S", marker)
+    *name, last = ("[:\uff1a]" if part == ":" else re.escape(part) for part in parts)
     start = "(?<![a-z0-9])" if parts[0].isascii() and parts[0].isalnum() else ""
     end = "(?![a-z])" if parts[-1].isascii() and parts[-1].isalpha() else ""
-    return re.compile(start + r"[*_ \t]{0,8}?".join(map(re.escape, parts)) + end, re.IGNORECASE)
+    forms = [start + _GAP.join([*name, last]) + end]
+    if name and parts[-1] == ":":
+        forms.append(rf"^[#*][#* ]{{1,8}}(?:final )?{_GAP.join(name)}[* \r]*$")
+    return re.compile("|".join(forms), re.IGNORECASE | re.MULTILINE)
 
 
 @lru_cache(256)

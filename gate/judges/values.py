@@ -16,10 +16,13 @@ _LONGEST = 300
 _MOST_CLAUSES = 6
 _OPENING = " \t\r\n*_`#\"'“‘«「([{"
 _CLOSING = " \t\r\n*_`\"'”’»」)]}.!。"
+# Emoji, and LaTeX's box.
+_DECORATION = re.compile(r"[\u2600-\u27bf\u2b50\ufe0f\U0001f300-\U0001faff]|\$*\\boxed(?=\{)|(?<=\})\$+")
 
 _DIGITS = r"(?:\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)(?:e[-+]?\d+)?"
 _NUMBER = rf"(?:(?<![\w-])[-+−–])?{_DIGITS}"
 _OUT_OF = rf"[*_` ]*(?:(?P<percent>%)|[,(]? ?(?:/|(?:points? |stars? )?out of|of)[*_` ]*(?P<top>{_DIGITS}))"
+_UNIT = re.compile(r"[*_` ]+(?:points?|stars?)\Z")
 _SPREAD = rf"(?:[-–]| (?:to|or) ){_DIGITS}"
 _QUANTITY = re.compile(rf"(?P<number>{_NUMBER})(?:{_OUT_OF}|(?P<spread>{_SPREAD}))?", re.IGNORECASE)
 
@@ -28,9 +31,13 @@ _NEGATION_FIRST = re.compile(_NEGATION)
 _NEGATION_LAST = re.compile(rf"{_NEGATION}[*_`\"'“(\[]*\Z", re.IGNORECASE)
 
 _CLAUSE_END = re.compile(
-    r"[.,;:!](?=[*_`\"'”’)\]]*(?:\s|\Z))|[。、！；：—|]|，(?!\d)|\s[-–]+\s|\s\(|</|\s(?:because|since)\s|\Z"  # noqa: RUF001
+    r"[.,;:!](?=[*_`\"'”’)\]]*(?:\s|\Z))|[。、！；：—|]|，(?!\d)|\s[-–]+\s|\s\(|<[/|]|\s(?:because|since)\s|\Z"  # noqa: RUF001
 )
-_HEDGE = re.compile(r"\A\W*(?:or|maybe|perhaps)\b", re.IGNORECASE)
+# Words that lead up to a second verdict.
+_LEAD_IN = re.compile(
+    r"\A\W*(?:or|maybe|perhaps|(?:\w+ )?(?:the|my) (?:final )?(?:answer|verdict|score|rating) (?:is|should be))\b",
+    re.IGNORECASE,
+)
 
 
 def read_value(text: str, criterion: Criterion) -> Value:
@@ -40,7 +47,9 @@ def read_value(text: str, criterion: Criterion) -> Value:
     plain = normalise_text(text).lstrip(_OPENING).rstrip(_CLOSING)
     if mark := criterion.mark(text) or criterion.mark(plain):
         return mark
-    if quantity := _QUANTITY.fullmatch(plain):
+    if (undecorated := _DECORATION.sub("", plain)) != plain:
+        return read_value(undecorated, criterion)
+    if quantity := _QUANTITY.fullmatch(_UNIT.sub("", plain)):
         return _read_quantity(quantity, criterion)
     if (negation := _NEGATION_FIRST.match(plain)) and criterion.mark(plain[negation.end() :]):
         return "negated"
@@ -58,7 +67,7 @@ def read_leading_value(text: str, criterion: Criterion) -> tuple[Value, int]:
         if value == "no_verdict":
             continue
         following = line[end.end() : ends[index + 1].start()] if index + 1 < len(ends) else ""
-        if isinstance(value, Mark) and conflicts(value, read_value(_HEDGE.sub("", following), criterion)):
+        if isinstance(value, Mark) and conflicts(value, read_value(_LEAD_IN.sub("", following), criterion)):
             value = "ambiguous"  # `3, maybe 4`
         elif end[0] == ":" and normalise_level(following) in ("no", "false") and value != criterion.mark("no"):
             value = "negated"  # `Correct: no`
@@ -67,8 +76,8 @@ def read_leading_value(text: str, criterion: Criterion) -> tuple[Value, int]:
 
 
 def clauses(line: str) -> list[str]:
-    """The parts of a line between its punctuation, without a leading `or` or `maybe`."""
-    return [_HEDGE.sub("", clause) for clause in _CLAUSE_END.split(line)]
+    """The parts of a line between its punctuation, without a leading `or`, `maybe` or `the answer is`."""
+    return [_LEAD_IN.sub("", clause) for clause in _CLAUSE_END.split(line)]
 
 
 def read_matched_value(text: str, start: int, end: int, criterion: Criterion) -> Value:
