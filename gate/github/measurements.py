@@ -12,6 +12,8 @@ from gate.github.history import first_commit
 from gate.github.pulls import read_pull
 from gate.github.status import Status, own_statuses, set_status
 
+# All pull requests share that commit, and a hundred statuses cost a request.
+_MOST_READ = 1_000
 _NUMBER = r"-?\d\.\d+"
 _DESCRIPTION = re.compile(
     rf"v1 (\w+) (\w+) (\w+) (\w+) (\w+) (fresh|stored) ({_NUMBER}) ({_NUMBER}) (\w+) ({_NUMBER}|none)"
@@ -22,10 +24,12 @@ def add_measurements(
     client: Client, number: int, default_branch: str, new: Sequence[Measurement], run_url: str
 ) -> list[Measurement]:
     """Keeps these, and gives all of the pull request's, oldest first. Writing first lets two runs see each other."""
-    commit, context = first_commit(client, default_branch), f"kappa-gate/measurements/{number}"
+    commit, prefix = first_commit(client, default_branch), f"kappa-gate/measurements/{number}/"
     for each in new:
-        set_status(client, commit, context, Status("success", _described(each), run_url))
-    statuses = own_statuses(client, commit, lambda name: name == context, since=read_pull(client, number).created)
+        # GitHub takes 1,000 statuses under one name, so each push has its own.
+        set_status(client, commit, prefix + each.commit, Status("success", _described(each), run_url))
+    since = read_pull(client, number).created
+    statuses = own_statuses(client, commit, lambda name: name.startswith(prefix), since=since, most=_MOST_READ)
     # A request that seemed to fail may have worked, and the listing may not show the newest yet.
     descriptions = dict.fromkeys([*(status.description for _, status in reversed(statuses)), *map(_described, new)])
     return [_parsed(match) for match in map(_DESCRIPTION.fullmatch, descriptions) if match]

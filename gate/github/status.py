@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import takewhile
+from itertools import islice, takewhile
+
+from github.CommitStatus import CommitStatus
 
 from gate.github.client import Client
 from gate.text import shorten
@@ -37,16 +39,22 @@ def set_status(client: Client, commit: str, context: str, status: Status) -> Non
 
 
 def own_statuses(
-    client: Client, commit: str, is_wanted: Callable[[str], bool], since: datetime | None = None
+    client: Client,
+    commit: str,
+    is_wanted: Callable[[str], bool],
+    since: datetime | None = None,
+    most: int | None = None,
 ) -> list[tuple[str, Status]]:
-    """What this token's owner has set on the commit, newest first, each with its context in lower case."""
-    every = client.attempt(
-        "read the commit status",
-        "statuses: write",
-        lambda: list(
-            takewhile(lambda each: not since or each.created_at >= since, client.repo.get_commit(commit).get_statuses())
-        ),
-    )
+    """What this token's owner has set on the commit, newest first, each with its context in lower case.
+
+    `since` and `most` limit how far back the commit's statuses are read.
+    """
+
+    def read() -> list[CommitStatus]:
+        newest = islice(client.repo.get_commit(commit).get_statuses(), most)
+        return list(takewhile(lambda each: not since or each.created_at >= since, newest))
+
+    every = client.attempt("read the commit status", "statuses: write", read)
     return [
         (status.context.lower(), Status(status.state, status.description or "", status.target_url or ""))
         for status in every

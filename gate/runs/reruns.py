@@ -45,18 +45,23 @@ def rule_results(setup: CalibrationSetup, judge: JudgeReport) -> RuleResults:
 def measurements_of(
     setup: CalibrationSetup, base: Base | None, judge: JudgeReport, commit: str, *, is_fresh: bool
 ) -> Iterator[Measurement]:
-    """This run's measurements. Too many unreadable replies, as in an outage, say nothing about the judge's kappa."""
+    """This run's measurements. An outage says nothing about kappa, and nor does an early stop for another check."""
     results, required = rule_results(setup, judge), setup.requirements
+    stopped_by = {(check.name, check.criterion) for check in judge.checks if check.result == "fail"}
+    # No fingerprint covers whatever wrote recorded verdicts, so any push may have changed it.
+    version = judge.fingerprint + (commit if judge.recorded else "")
     for name, levels in judge.detail.checked.items() if judge.detail else ():
         value, kappa = results["kappa", name].value, judge.criteria[name].gated_kappa
         if value is None or kappa is None or results["unreadable", name].result == "fail":
+            continue
+        if judge.partial and ("kappa", name) not in stopped_by:
             continue
         held_to = required.policy.kappa_bound, sorted(required.weightings[name])
         yield Measurement(
             run=secrets.token_hex(3),
             commit=commit[:7],
             name=short_digest(setup.judge.name, name),
-            series=short_digest(judge.fingerprint, judge.labels_digest, name, held_to),
+            series=short_digest(version, judge.labels_digest, name, held_to),
             verdicts=short_digest(sorted(levels.items())),
             is_fresh=is_fresh,
             kappa=kappa,

@@ -63,6 +63,14 @@ def config(judges=None, policy=None, **settings):
     return {CONFIG: yaml.safe_dump(document | settings)}
 
 
+def recorded(wrong, count=CASES, policy=None):
+    """A judge of recorded verdicts that says yes to this many wrong answers."""
+    rows = (json.loads(line) for line in cases(numbers=range(count)).splitlines())
+    said = (row | {"said": "yes" if n < 2 * wrong else row["right"]} for n, row in enumerate(rows))
+    entry = {"cases": "cases.jsonl", "verdicts": {"right": "said"}, "reply": {"right": {"levels": ["no", "yes"]}}}
+    return config({"facts": entry}, policy) | {"cases.jsonl": "".join(json.dumps(row) + "\n" for row in said)}
+
+
 FILES = config() | CAREFUL | {"cases.jsonl": cases()}
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.action.shop import HASTY, THOROUGH, config, judge_answer, mistakes
+from tests.action.shop import HASTY, THOROUGH, UNRELATED, cases, config, judge_answer, mistakes, recorded
 from tests.support.github import ServerError, events
 from tests.support.judge_server import prompt_of
 
@@ -109,3 +109,41 @@ def test_measurements_kept_by_an_earlier_release_still_count(hub, run_with):
     hub.add_status(root, "success", kept.context, line)
     hub.add_status(root, "success", kept.context, line.replace("0a0a0a", "0b0b0b"), creator="contributor")
     assert check(run_with(pull, 0.4))["details"]["value"] == pytest.approx(0.6)
+
+
+def test_a_lucky_start_does_not_lift_the_mean_of_a_run_that_stopped_for_another_reason(shop, hub, server):
+    hub.commit(config(policy={"min_recall": 95}) | {"cases.jsonl": cases(numbers=range(200))})
+    pull = hub.open_pull(THOROUGH)
+    server.answer = lambda body: mistakes(100 * int(int(re.search(r"answer (\d+)", prompt_of(body))[1]) % 8 == 1))(body)
+    run = shop.run(events.pull_request(pull), fail_fast="true")
+    assert (run.report["judges"]["facts"]["partial"], check(run, "recall")["result"]) == (True, "fail")
+    assert not hub.statuses(hub.git.history(pull.head_sha)[0])
+
+
+@pytest.mark.parametrize(("wrong", "verdicts"), [((0, 6), ["pass", "fail"]), ((8, 3), ["fail", "pass"])])
+def test_each_push_of_recorded_verdicts_is_a_new_judge(shop, hub, wrong, verdicts):
+    hub.commit(recorded(1))
+    pull, found = hub.open_pull(UNRELATED), []
+    for count in wrong:
+        pull.push(recorded(count))
+        found.append(shop.run(events.pull_request(pull)).verdict)
+    assert found == verdicts
+
+
+def test_the_measurements_of_other_pull_requests_cost_a_bounded_number_of_requests(hub, run_with):
+    pull, root = hub.open_pull(THOROUGH), hub.git.history(hub.branches["main"])[0]
+    for number in range(1500):
+        hub.add_status(root, "success", f"kappa-gate/measurements/{1000 + number}", "")
+    run_with(pull, 0.4)
+    run = run_with(pull, 0.7)
+    assert (run.verdict, sum(method == "GET" and root in path for method, path in run.requests)) == ("fail", 10)
+
+
+def test_a_pull_request_with_a_thousand_measurements_is_not_stuck(hub, run_with):
+    pull, root = hub.open_pull(THOROUGH), hub.git.history(hub.branches["main"])[0]
+    run_with(pull, 0.7)
+    [kept] = hub.statuses(root)
+    for _ in range(999):
+        hub.add_status(root, "success", kept.context, "")
+    pull.push({})
+    assert run_with(pull, 0.7).verdict == "pass"

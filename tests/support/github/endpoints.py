@@ -206,6 +206,8 @@ def create_status(hub, request, sha):
     if any(character > "\uffff" for character in description or ""):
         raise invalid("Status", "description", "description doesn't accept 4-byte Unicode")
     context = request.body.get("context", "default")
+    if sum(each.context.lower() == context.lower() for each in hub.statuses(sha)) >= 1000:
+        raise invalid("Status", "context", "This SHA and context has reached the maximum number of statuses.")
     status = hub.add_status(sha, state, context, description, target_url, caller(hub, request))
     return Reply(shapes.status(hub, status), 201)
 
