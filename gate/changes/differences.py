@@ -1,5 +1,7 @@
 """Whether a judge differs from its base in a way that could change its result."""
 
+from collections.abc import Collection
+
 from gate.cases.setup import CalibrationSetup
 from gate.changes.judge_files import if_loadable, version
 from gate.config.policy import loosened
@@ -7,33 +9,44 @@ from gate.config.project import Project
 from gate.config.requirements import Requirements
 
 
-def possible_difference(name: str, old: Project, new: Project) -> str | None:
-    """What may have changed, for the log, or None. It never reads the cases, which may be large."""
+def possible_differences(name: str, old: Project, new: Project) -> list[str]:
+    """What may have changed, for the log. It never reads the cases, which may be large."""
     if name not in old.config.judges:
-        return "the base has no judge of this name"
+        return ["the base has no judge of this name"]
     before, after = old.entry(name), new.entry(name)
-    if before != after or str(before.params) != str(after.params):  # The order of a schema's keys counts.
-        return "its entry in the config differs"
-    if old.policy(name) != new.policy(name):
-        return "its limits differ"
-    files = set(new.files(name))
-    if files != set(if_loadable(lambda: old.files(name)) or ()):
-        return "it has gained or lost a file"
-    edited = sorted(path for path in files if new.tree.version(path) != version(old.tree, path))
-    if not edited or (set(edited).isdisjoint(new.data_files(name)) and _is_same_judge(name, old, new)):
-        return None
-    return f"these files differ: {', '.join(edited)}"
+    settings = [key for key, value in after if key != "policy" and value != getattr(before, key)]
+    if "params" not in settings and str(before.params) != str(after.params):  # The order of a schema's keys counts.
+        settings.append("params")
+    limits = [key for key, value in new.policy(name) if value != getattr(old.policy(name), key)]
+    files, old_files = set(new.files(name)), set(if_loadable(lambda: old.files(name)) or ())
+    edited = {path for path in files & old_files if new.tree.version(path) != version(old.tree, path)}
+    if edited and edited.isdisjoint(new.data_files(name)) and _is_same_judge(name, old, new):
+        edited = set()
+    found = {
+        "settings that differ": [f"`{key}`" for key in settings],
+        "limits that differ": [f"`{key}`" for key in limits],
+        "files that differ": sorted(edited),
+        "files that it gains or loses": sorted(files ^ old_files),
+    }
+    return [f"{kind}: {', '.join(names)}" for kind, names in found.items() if names]
 
 
-def what_differs(old: CalibrationSetup | None, new: CalibrationSetup) -> str | None:
-    """For the log. None where the judge, the cases and the labels are the same, whatever the limits."""
+def actual_differences(old: CalibrationSetup | None, new: CalibrationSetup) -> list[str]:
+    """For the log. There are none where the judge, the cases and the labels are the same, whatever the limits."""
     if old is None:
-        return "it is new, or its base cannot be loaded"
+        return ["it is new, or its base cannot be loaded"]
+    found = []
     if old.judge.fingerprint != new.judge.fingerprint:
-        return "its fingerprint differs"
+        found.append("it is asked or read in another way")
     if old.generators != new.generators:
-        return "its generators differ"
-    return None if _labelled(old) == _labelled(new) else "its cases, labels or recorded verdicts differ"
+        found.append("its generators differ")
+    has_limit = new.requirements.policy.min_slice_kappa is not None
+    before, after = (_labelled(each, set(old.slices) & set(new.slices) if has_limit else ()) for each in (old, new))
+    if before != after:
+        added, removed = len(after.keys() - before.keys()), len(before.keys() - after.keys())
+        changed = sum(before[key] != value for key, value in after.items() if key in before)
+        found.append(f"its labelled cases differ ({added:,} added, {removed:,} removed, {changed:,} changed)")
+    return found
 
 
 def is_stricter(new: Requirements, old: Requirements) -> bool:
@@ -50,12 +63,12 @@ def _is_same_judge(name: str, old: Project, new: Project) -> bool:
     return old.requirements(before) == new.requirements(after)
 
 
-def _labelled(setup: CalibrationSetup) -> object:
-    recorded = setup.judge.verdict_columns
-    return [
-        {
-            name: {(one.case.key, one.label, *map(one.case.row.get, recorded)) for one in group.cases}
-            for name, group in side.items()
-        }
+def _labelled(setup: CalibrationSetup, slices: Collection[str]) -> dict[tuple[str, str], object]:
+    """By criterion and case: its side of the holdout, its label, its recorded verdicts and its slices."""
+    columns = [*setup.judge.verdict_columns, *sorted(slices)]
+    return {
+        (name, one.case.key): (side is setup.labels, one.label, *map(one.case.row.get, columns))
         for side in (setup.labels, setup.development)
-    ]
+        for name, group in side.items()
+        for one in group.cases
+    }

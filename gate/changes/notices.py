@@ -50,7 +50,7 @@ def about_project(old: Project, new: Project | None, head: Tree, formers: Mappin
         edited = [each for each in prompts_of(old, name) if each not in still_read and is_edited(each, old.tree, head)]
         is_now_recorded = new and successors and all(new.entry(each).verdicts for each in successors)
         if is_now_recorded and not old.entry(name).verdicts:
-            yield (failure if edited else warning)("judge_now_recorded", judge=name, files=edited)
+            yield failure("judge_now_recorded", judge=name)
         elif edited and name in successors:
             yield warning("unread_prompt_edited", judge=name, files=edited)
         elif edited:
@@ -66,6 +66,7 @@ def _loosened(old: Requirements, new: Requirements) -> dict[str, Any]:
     return {
         "limits": {key: [value, getattr(new.policy, key)] for key, value in loosened(old.policy, new.policy).items()},
         "probes": sorted({key[0] for key, limit in probes.items() if new.probes.get(key) != limit}),
+        "slices": [column for column in new.at_least(old).slices if column not in new.slices],
         "weightings": {name: min(own) for name, own in new.weightings.items() if own != old.weightings.get(name, own)},
     }
 

@@ -9,7 +9,7 @@ from gate.calibration.report import Notice
 from gate.cases.case import generator_names
 from gate.cases.setup import CalibrationSetup, load_setup, load_setups
 from gate.changes.base import Base, base_without_config, load_base, requirements_in
-from gate.changes.differences import is_stricter, possible_difference, what_differs
+from gate.changes.differences import actual_differences, is_stricter, possible_differences
 from gate.changes.holdouts import holdout_in
 from gate.changes.judge_files import if_loadable
 from gate.changes.moves import Configs, former_names, open_configs
@@ -64,7 +64,7 @@ def review_change(
         notices += about_project(old, new, head, formers)
     elif configs.old_path:
         notices.append(warning("base_config_broken"))
-    notices += about_stale_branch(configs, head, base, measured=bases)
+    notices += about_stale_branch(configs, head, base, measured={formers.get(name, name): name for name in bases})
 
     setups = tuple(review.setup for review in reviews.values() if review.setup)
     samples = min((project.config.samples for project in (new, old, configs.latest) if project), default=0)
@@ -73,12 +73,12 @@ def review_change(
 
 def _may_differ(name: str, configs: Configs) -> bool:
     new, old = configs.new, configs.old
-    reason = possible_difference(name, old, new) if old and new else "the base has no config that loads"
-    if reason:
-        _log.info("Judge %s may have changed: %s.", name, reason)
+    reasons = possible_differences(name, old, new) if old and new else ["the base has no config that loads"]
+    if reasons:
+        _log.info("Judge %s may have changed; %s.", name, "; ".join(reasons))
     else:
         _log.info("Judge %s has not changed: its entry, limits, prompts and labels are the base's.", name)
-    return reason is not None
+    return bool(reasons)
 
 
 def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *, always: bool) -> _JudgeReview:
@@ -97,8 +97,15 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
     if before.setup:
         before = replace(before, edits=tuple(label_edits(before.setup, setup)))
 
+    reasons = ["it was asked for"] if always else actual_differences(before.setup, setup)
+    if former not in (name, None):
+        reasons.append("it has a new name")
+    # A branch that is older than the target's holdout must not show its cases either.
+    if not holdout and (newer := holdout_in(latest, former or name, setup.judge)):
+        setup = if_loadable(lambda: load_setup(new, name, holdout=newer, also=before.columns)) or setup
+
     # New rules alone must be free to merge, or no limit could ever be lowered.
-    if before.setup and former == name and not always and not what_differs(before.setup, setup):
+    if before.setup and not reasons:
         notices += about_judge(setup, before, only_rules=True)
         if is_stricter(setup.requirements, before.setup.requirements):
             _log.info("Judge %s is calibrated: it is the same, but its limits are stricter.", name)
@@ -106,11 +113,7 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
         _log.info("Judge %s is not calibrated: it has the same fingerprint and labels, and no stricter limit.", name)
         return _JudgeReview(before, notices, None)
 
-    reason = "it was asked for" if always else what_differs(before.setup, setup) or "it has a new name"
-    _log.info("Judge %s is calibrated: %s.", name, reason)
-    # A branch that is older than the target's holdout must not show its cases either.
-    if not holdout and (newer := holdout_in(latest, former or name, setup.judge)):
-        setup = if_loadable(lambda: load_setup(new, name, holdout=newer, also=before.columns)) or setup
+    _log.info("Judge %s is calibrated: %s.", name, "; ".join(reasons))
     strictest = setup.under(before.requirements).under(requirements_in(latest, former or name) if latest else None)
     if old and former:
         strictest = _with_former_generators(strictest, old, former, before.setup)

@@ -1,7 +1,8 @@
 """What the target branch has done to the judges since a branch left it."""
 
 import posixpath
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
 
 from gate.calibration.report import Notice
 from gate.changes.base import requirements_in
@@ -14,26 +15,27 @@ from gate.config.prompt_file import split_reference
 from gate.files.tree import Tree
 
 
-def about_stale_branch(configs: Configs, head: Tree, base: Tree, measured: Collection[str]) -> Iterator[Notice]:
-    """`measured` names the judges that this change calibrates."""
+def about_stale_branch(configs: Configs, head: Tree, base: Tree, measured: Mapping[str, str]) -> Iterator[Notice]:
+    """`measured` has the judges that this change calibrates: each one's name in the base, then in the change."""
     new, old, latest = configs.new, configs.old, configs.latest
     if latest is None:
         return
     for name, entry in latest.config.judges.items():
+        own_name, references = measured.get(name, name), references_of(latest, name)
+        is_reconfigured = bool(old and entry != old.config.judges.get(name))
         # What this branch's own judge reads is either measured, or reported as removed or no longer read.
-        known = {each for project in (old, new) for each in references_of(project, name)}
-        references = [each for each in references_of(latest, name) if each not in known]
-        unmeasured = [edited for each in references for edited in _edits_to(each, head, base, latest.tree, known)]
-        if unmeasured:
-            yield failure("behind_judge_files", judge=name, files=list(dict.fromkeys(unmeasured)))
+        known = {*references_of(old, name), *references_of(new, own_name)}
+        if is_reconfigured and name not in measured:
+            known -= set(latest.data_files(name))  # The target's judge may read other columns of them.
+        edits = (_edits_to(each, head, base, latest.tree, known) for each in references if each not in known)
+        if unmeasured := list(dict.fromkeys(chain.from_iterable(edits))):
+            yield failure("behind_judge_files", judge=name, files=unmeasured)
         if unmeasured or name not in measured:
             continue
-        if lowered := old and new and _lowered_limits(name, new, old, latest):
-            yield warning("behind_lower_limit", judge=name, limits=lowered)
-        if (old and entry != old.config.judges.get(name)) or any(
-            differs(each, base, latest.tree) for each in references_of(latest, name)
-        ):
-            yield warning("behind_judge_change", judge=name)
+        if lowered := old and new and _lowered_limits(name, own_name, new, old, latest):
+            yield warning("behind_lower_limit", judge=own_name, limits=lowered)
+        if is_reconfigured or any(differs(each, base, latest.tree) for each in references):
+            yield warning("behind_judge_change", judge=own_name)
 
 
 def _edits_to(reference: str, head: Tree, base: Tree, tip: Tree, known: Collection[str]) -> Iterator[str]:
@@ -58,7 +60,8 @@ def _former_paths(path: str, base: Tree, tip: Tree, known: Collection[str]) -> l
     return [each for each in (*same_content, *same_name) if each in own_files] or same_content or same_name or gone
 
 
-def _lowered_limits(name: str, new: Project, old: Project, latest: Project) -> dict[str, object]:
+def _lowered_limits(name: str, own_name: str, new: Project, old: Project, latest: Project) -> dict[str, object]:
     """The target's present value of each limit that it has loosened, and that the branch does not tighten."""
-    own, before, now = (requirements_in(project, name).policy for project in (new, old, latest))
+    own = requirements_in(new, own_name).policy
+    before, now = (requirements_in(project, name).policy for project in (old, latest))
     return {key: getattr(now, key) for key in loosened(before, now) if key not in loosened(own, before)}

@@ -48,6 +48,10 @@ _TEMPLATES = {
         "This change removes the judge {judge} and also edits {files}, unmeasured. "
         "Keep the judge, or leave that file as it was."
     ),
+    "judge_now_recorded": (
+        "This change replaces the judge {judge} with recorded `verdicts`, and nothing shows that the judge gave them. "
+        "Add them under a new name beside it. To stop running the judge, remove it in a later change."
+    ),
     "judge_removed": "This change removes the judge {judge}. It will no longer be measured.",
     "judge_renamed": "This change renames {judge} to {names}, under the same limits.",
     "behind_judge_files": (
@@ -85,6 +89,7 @@ def _limits_loosened(details: _Details) -> str:
     changes = [
         *(f"loosens `{key}` from {_setting(old)} to {_setting(new)}" for key, (old, new) in details["limits"].items()),
         *(f"loosens or removes the `{probe}` probe" for probe in details["probes"]),
+        *(f"takes {quoted(column)} out of `slices`" for column in details["slices"]),
         *(f"gates {quoted(name)} on {weighting} kappa" for name, weighting in details["weightings"].items()),
     ]
     when = (
@@ -101,16 +106,6 @@ def _behind_lower_limit(details: _Details) -> str:
     return (
         f"For {quoted(details['judge'])}, the target branch has since loosened {limits}. "
         "This branch is still held to the old value. Update the branch to get the new one."
-    )
-
-
-def _judge_now_recorded(details: _Details) -> str:
-    start = f"This change replaces the judge {quoted(details['judge'])} with recorded `verdicts`"
-    if details["files"]:
-        return f"{start} and also edits {listed(details['files'])}, unmeasured. Keep the judge, or undo that edit."
-    return (
-        f"{start}. The gate will no longer run it, so later edits to its prompt or code will pass unmeasured. "
-        "Check that this is intended, and where the verdicts came from."
     )
 
 
@@ -149,7 +144,6 @@ def _setting(value: object) -> str:
 _WRITERS: dict[str, Callable[[_Details], str]] = {
     "limits_loosened": _limits_loosened,
     "behind_lower_limit": _behind_lower_limit,
-    "judge_now_recorded": _judge_now_recorded,
     "labels_edited": _labels_edited,
     "base_on_own_labels": _base_on_own_labels,
     "threshold_dropped": _threshold_dropped,

@@ -44,11 +44,10 @@ async def ratchet_notice(
 
 
 def _is_comparable(setup: CalibrationSetup, base: Base, judge: JudgeReport) -> bool:
-    """Every label of the base is kept, and so is every criterion with its kind of kappa, and the way it is run."""
+    """Every label of the base is kept, and so is every criterion with its kind of kappa."""
     if base.setup is None or base.edits or judge.partial:
         return False
-    is_now_recorded = judge.recorded and not base.setup.judge.verdict_columns
-    return not is_now_recorded and base.setup.requirements.weightings == setup.requirements.weightings
+    return base.setup.requirements.weightings == setup.requirements.weightings
 
 
 def _is_no_worse(judge: JudgeReport, now: RuleResults, base: JudgeReport, before: RuleResults) -> bool:
@@ -59,9 +58,12 @@ def _is_no_worse(judge: JudgeReport, now: RuleResults, base: JudgeReport, before
         return False
     if not all(_has_not_fallen(now.get(key), before[key]) for key in failed_before if key in before):
         return False
+    drops = {criterion: now["kappa_drop", criterion].value for criterion in judge.criteria}
+    # A base that could not be compared, as in an outage, seems to fail every check.
+    if None in drops.values() and (judge.recorded or judge.fingerprint != base.fingerprint):
+        return False
     # Added easy cases can lift a worse judge, so kappa must not fall on the same cases either.
-    drops = (now["kappa_drop", criterion].value for check, criterion in failed if check == "kappa")
-    return judge.fingerprint == base.fingerprint or all(drop is not None and drop <= 0 for drop in drops)
+    return all((drops[criterion] or 0) <= 0 for check, criterion in failed if check == "kappa")
 
 
 def _has_not_fallen(now: RuleResult | None, before: RuleResult) -> bool:

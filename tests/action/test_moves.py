@@ -110,3 +110,15 @@ def test_a_branch_behind_a_lower_limit_is_told_to_update(shop, hub):
     assert (run.verdict, run.notices["behind_lower_limit"]["limits"]) == ("fail", {"min_kappa": 0.3})
     pull.update_branch()
     assert shop.run(events.pull_request(pull)).verdict == "pass"
+
+
+def test_a_branch_cannot_edit_labels_that_only_the_targets_judge_reads(shop, hub):
+    def with_second_labels(label):
+        return {"cases.jsonl": cases().replace('"right": "yes"', f'"checked": "{label}", "right": "yes"')}
+
+    hub.commit(with_second_labels("yes"))
+    pull = hub.open_pull(with_second_labels("no"))
+    assert shop.run(events.pull_request(pull)).verdict == "pass"
+    hub.commit(config({"facts": judge(labels={"right": ["right", "checked"]})}))
+    run = shop.run(events.pull_request(pull))
+    assert (run.verdict, run.notices["behind_judge_files"]["files"]) == ("fail", ["cases.jsonl"])

@@ -2,7 +2,19 @@
 
 import pytest
 
-from tests.action.shop import CASES, FILES, HASTY, SLOPPY, THOROUGH, cases, config, judge, judge_answer, mistakes
+from tests.action.shop import (
+    CASES,
+    FILES,
+    HASTY,
+    SLOPPY,
+    THOROUGH,
+    cases,
+    config,
+    judge,
+    judge_answer,
+    mistakes,
+    recorded,
+)
 from tests.support.github import events
 from tests.support.judge_server import prompt_of
 
@@ -87,3 +99,23 @@ def test_a_lucky_rerun_of_a_worse_judge_does_not_merge(shop, hub, server):
     for wrong in (mistakes(5), mistakes(2)):
         server.answer = lambda body, wrong=wrong: (judge_answer if "hasty" in prompt_of(body) else wrong)(body)
         assert shop.run(events.pull_request(pull)).exit_status == 1
+
+
+@pytest.mark.parametrize(("wrong", "ended"), [(6, BLOCKED), (2, MERGES)])
+def test_easy_cases_do_not_hide_worse_recorded_verdicts(shop, hub, wrong, ended):
+    hub.commit(recorded(2, policy=RATCHET | {"min_kappa": 0.99}))
+    assert ending(shop, {"cases.jsonl": recorded(wrong, count=80)["cases.jsonl"]})[1] == ended
+
+
+def test_a_base_that_fails_only_in_an_outage_lets_nothing_through(shop, hub, server):
+    hub.commit(config(policy={"min_recall": 90, "ratchet": True}))
+    server.answer = lambda body: "" if "careful" in prompt_of(body) else judge_answer(body)
+    assert ending(shop, HASTY)[1] == BLOCKED
+
+
+def test_a_renamed_judge_that_is_behind_a_better_one_must_be_updated(shop, hub):
+    hub.commit(SLOPPY | config(policy=RATCHET))
+    pull = hub.open_pull(config({"truth": judge(model="judge-2")}, RATCHET))
+    hub.commit(THOROUGH)
+    run = shop.run(events.pull_request(pull))
+    assert (run.exit_status, run.notices["behind_judge_change"]) == (1, {"judge": "truth"})

@@ -6,7 +6,7 @@ from gate.render.notices import worded_notice
 
 JUDGE, FILES = {"judge": "facts"}, {"files": ["prompt.md"]}
 THRESHOLD = JUDGE | {"criterion": "right"}
-LOOSER = {"limits": {"min_kappa": [0.6, 0.5], "max_kappa_drop": [0.1, None]}, "probes": ["repeat"]}
+LOOSER = {"limits": {"min_kappa": [0.6, 0.5], "max_kappa_drop": [0.1, None]}, "probes": ["repeat"], "slices": ["topic"]}
 NOTICES = [
     warning("base_config_broken"),
     warning("config_removed", path="kappa-gate.yml"),
@@ -16,7 +16,7 @@ NOTICES = [
     warning("criteria_removed", **JUDGE, criteria=["kind"]),
     warning("generators_removed", **JUDGE, generators=["writer-1"]),
     warning("judge_renamed", **JUDGE, names=["truth"]),
-    warning("judge_now_recorded", **JUDGE, files=[]),
+    warning("judge_now_recorded", **JUDGE),
     warning("behind_lower_limit", **JUDGE, limits={"min_kappa": 0.5}),
     warning("labels_edited", **JUDGE, changed=1, removed=3, missed=3),
     warning("labels_edited", **JUDGE, changed=2, removed=0, missed=None),
@@ -32,7 +32,7 @@ NOTICES = [
     ),
     *(
         warning(code, **JUDGE, **FILES)
-        for code in ("unread_prompt_edited", "removed_judge_edited", "judge_now_recorded", "behind_judge_files")
+        for code in ("unread_prompt_edited", "removed_judge_edited", "behind_judge_files")
     ),
 ]
 

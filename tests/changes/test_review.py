@@ -248,9 +248,9 @@ def test_a_moved_config_keeps_its_base_and_its_limits(folder):
     assert (run.status, run.figures["min_kappa"], run.figures["base"]["kappa"]) == (1, 0.9, 1)
 
 
-@pytest.mark.parametrize(("prompt", "result"), [(PROMPT, "warn"), (PROMPT + " Be brief.", "fail")])
-def test_replacing_a_judge_with_recorded_verdicts_warns_and_fails_with_an_edited_prompt(folder, prompt, result):
-    folder.set_up([{**row, "said": row["right"]} for row in ROWS], policy=FEW).commit().write("prompt.md", prompt)
+@pytest.mark.parametrize("name", ["main", "renamed"])
+def test_a_judge_cannot_pass_by_becoming_a_copy_of_its_labels(folder, name):
+    folder.set_up([{**row, "said": row["right"]} for row in ROWS], policy=FEW).commit()
     recorded = {"cases": "cases.jsonl", "verdicts": {"right": "said"}, "reply": {"right": {"levels": ["no", "yes"]}}}
-    folder.write("kappa-gate.yml", {"version": 1, "policy": FEW, "judges": {"main": recorded}})
-    assert "judge_now_recorded" in notices(review(folder), result)
+    folder.write("kappa-gate.yml", {"version": 1, "policy": FEW, "judges": {name: recorded}})
+    assert notices(review(folder), "fail") == {"judge_now_recorded": {"judge": "main"}}
