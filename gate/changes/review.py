@@ -10,7 +10,7 @@ from gate.cases.case import generator_names
 from gate.cases.setup import CalibrationSetup, load_setup, load_setups
 from gate.changes.base import Base, base_without_config, load_base, requirements_in
 from gate.changes.differences import actual_differences, is_stricter, possible_differences
-from gate.changes.holdouts import holdout_in
+from gate.changes.holdouts import holdout_in, without_seen_cases
 from gate.changes.judge_files import if_loadable
 from gate.changes.moves import Configs, former_names, open_configs
 from gate.changes.notices import about_judge, about_project, warning
@@ -94,6 +94,8 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
         notices.append(warning("holdout_changed", judge=name))
     elif setup.holdout and before.judge and not holdout:
         notices.append(warning("holdout_added", judge=name))
+    if before.setup and (unseen := without_seen_cases(setup, before.setup)):
+        setup, notices = unseen, [warning("holdout_changed", judge=name)]
     if before.setup:
         before = replace(before, edits=tuple(label_edits(before.setup, setup)))
 
