@@ -23,6 +23,8 @@ def _point(item: Any, shown: Mapping[str, str], quote_from: Sequence[str]) -> Ev
     if stance == "absent" and fault in ("too_short", "other_column"):
         # A claim that something is missing needs no quote, but it may not invent one.
         return Evidence(claim, quote, stance, None)
+    if parts.keys() - {"claim", "stance"} and "quote" not in parts:
+        return Evidence(claim, as_text(item), stance, False, "no_quote_key")
     return Evidence(claim, quote, stance, fault is None, fault)
 
 

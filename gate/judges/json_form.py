@@ -36,12 +36,15 @@ def read_json(text: str, criterion: Criterion, case: Sequence[str]) -> tuple[Val
 
 
 def at_path(data: Any, path: str | None, missing: Any = None) -> Any:
-    """What is at a dotted path, in which a number is a place in a list."""
+    """What is at a dotted path, in which a number is a place in a list, and `*` is every place."""
     if path is None:
         return missing
     if isinstance(data, dict) and path in data:
         return data[path]
-    for key in path.split("."):
+    keys = path.split(".")
+    for number, key in enumerate(keys, 1):
+        if isinstance(data, list) and key == "*":
+            return [at_path(item, ".".join(keys[number:])) for item in data] if keys[number:] else data
         if isinstance(data, list) and key.isdecimal() and int(key) < len(data):
             data = data[int(key)]
         elif isinstance(data, dict) and key in data:

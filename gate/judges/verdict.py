@@ -30,7 +30,7 @@ Cause = Literal[
     "missing_field",
     "needs_field",
 ]
-QuoteFault = Literal["not_in_case", "too_short", "other_column"]
+QuoteFault = Literal["not_in_case", "too_short", "other_column", "no_quote_key"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,4 +50,5 @@ QUOTE_FAULTS = {
     "not_in_case": "not found in the case",
     "too_short": "too short to be evidence",
     "other_column": "from a column outside quote_from",
+    "no_quote_key": "has no key named quote, so give evidence the full path of the text",
 }

@@ -90,3 +90,16 @@ def test_spans_are_right_anywhere_in_a_long_text():
         quote = " ".join(words[first : first + 5])
         ((start, end),) = spans(quote, source)
         assert normalise_quote(source[start:end]) == normalise_quote(quote)
+
+
+OBJECTS = json.dumps({"score": "no", "quotes": [{"text": "there is no fee", "chunk": 1}, {"chunk": 2}]})
+
+
+def test_a_star_reaches_a_key_in_every_item_of_a_list():
+    parsed = parse(judge_with(QUOTING | {"evidence": "quotes.*.text"}), OBJECTS)
+    assert [(point.quote, point.found) for point in parsed.evidence] == [("there is no fee", True), ("", False)]
+
+
+def test_an_object_with_no_quote_key_is_shown_with_that_cause():
+    point = parse(judge_with(QUOTING | {"evidence": "quotes"}), OBJECTS).evidence[0]
+    assert (point.fault, json.loads(point.quote)) == ("no_quote_key", {"text": "there is no fee", "chunk": 1})
