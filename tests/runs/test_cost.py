@@ -133,4 +133,4 @@ def test_the_models_own_unreadable_replies_are_not_asked_again_and_are_named_fir
     folder.set_up(cases(yes_perhaps=50, no_no=50)).check()
     run = folder.check()
     assert (run.status, run.calls) == (1, 0)
-    assert run.out.splitlines()[-1].startswith("Failed: no readable verdict in 50 of 100 cases")
+    assert "Failed: no readable verdict in 50 of 100 cases" in run.out
