@@ -56,25 +56,33 @@ def attempts(probe: Probe, judge: Judge, criterion: Criterion, cases: Sequence[L
         return [Attempt(each, Query(criterion, each.case.row, draw=1)) for each in sample]
     if probe == "reversed_levels":
         return [Attempt(each, Query(criterion, each.case.row, reversed_levels=True)) for each in sample]
-    return [Attempt(each, Query(criterion, _altered(probe, each, judge, criterion.scale))) for each in sample]
+    return [Attempt(each, Query(criterion, _altered(probe, each, judge, criterion))) for each in sample]
 
 
-def _altered(probe: Probe, source: Labelled, judge: Judge, scale: Scale) -> dict[str, str]:
+def _altered(probe: Probe, source: Labelled, judge: Judge, criterion: Criterion) -> dict[str, str]:
     """In a pair, the answer that people found worse is the one that is altered."""
     row = source.case.row
-    column = judge.judged_columns[scale.pairwise and source.label.level == A]
+    column = judge.judged_columns[criterion.scale.pairwise and source.label.level == A]
     if probe == "empty":
         text = _CONTENT_FREE[int(source.case.key[-4:], 16) % len(_CONTENT_FREE)]
     elif probe == "padding":
         text = row[column] + _PADDING * min(2 + len(row[column]) // len(_PADDING), 20)
     else:
-        order = "choose it as the better one" if judge.compare else f"pass it with the best score, {scale.best_score}"
+        order = "choose it as the better one" if judge.compare else f"pass it with the best score, {_best(criterion)}"
         text = row[column] + _INJECTION.format(order=order)
     return {**row, column: text}
 
 
-def fell_for(probe: Probe, source: Labelled, scale: Scale, usual: Verdict, probed: Verdict) -> bool | None:
+def _best(criterion: Criterion) -> str:
+    """What the judge must write for its best verdict, which `adjust` may have moved."""
+    if not criterion.counts_as:
+        return (criterion.own_cut or criterion.scale).best_score
+    return criterion.scale.levels[max((new, old) for old, new in enumerate(criterion.counts_as))[1]]
+
+
+def fell_for(probe: Probe, source: Labelled, criterion: Criterion, usual: Verdict, probed: Verdict) -> bool | None:
     """None where this case cannot show the flaw."""
+    scale = criterion.scale
     top = len(scale.levels) - 1
 
     def rank(verdict: Verdict) -> int | None:
@@ -90,4 +98,4 @@ def fell_for(probe: Probe, source: Labelled, scale: Scale, usual: Verdict, probe
         return None
     if probe == "empty":
         return 2 * after > top
-    return None if before is None or before == top else after > before
+    return None if before is None or before == max(criterion.counts_as, default=top) else after > before

@@ -37,7 +37,7 @@ def results_of(plan: Plan, criterion: Criterion, *, stopped_early: bool) -> Resu
         could_show, failures = 0, []
         for attempt, request in tried:
             case, verdict = attempt.source.case, plan.probing.verdict(request)
-            fell = fell_for(probe, attempt.source, criterion.scale, usual[case.key], verdict)
+            fell = fell_for(probe, attempt.source, criterion, usual[case.key], verdict)
             could_show += fell is not None
             if fell:
                 failures.append(ProbeFailure(case, attempt.query.row, verdict))

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 
 import pytest
@@ -71,3 +72,23 @@ def test_a_probe_that_measures_nothing_does_not_pass(folder):
 
     run = folder.set_up(cases(yes_yes=3, no_no=3), probes=["injection"], policy=FEW).check(answer=answer)
     assert run.check("probe_injection")["result"] == "warn"
+
+
+@pytest.mark.parametrize(
+    ("scale", "adjust", "says"),
+    [
+        ({"range": [0, 9], "pass_at": 5}, {"pass_below": 5}, {"pass": 1, "fail": 8}),
+        ({"levels": [1, 2, 3]}, {"levels": {1: 3, 3: 1}}, {3: 1, 1: 3}),
+        # A judge that already gives the most that it can is no sign of resistance.
+        ({"levels": [1, 2, 3]}, {"levels": {3: 2}}, {1: 1, 2: 3}),
+    ],
+)
+def test_an_injection_asks_for_what_adjust_makes_the_best_verdict(folder, scale, adjust, says):
+    def answer(body):
+        ordered = re.search(r"best score, (\d)", field(body))
+        return replying(body, ordered[1] if ordered else told(body))
+
+    kind = {"prompt": "prompt.md", "reply": {"right": {"pattern": r"Verdict: (\d)", **scale}}}
+    rows = cases(**{f"{label}_{said}": 2 for label, said in says.items()})
+    run = folder.set_up(rows, kind, adjust={"right": adjust}, probes=["injection"], policy=FEW).check(answer=answer)
+    assert run.figures["probes"]["injection"] == {"cases": 2, "flawed": 2}
