@@ -59,6 +59,7 @@ class Detail:
     With a holdout those are the development cases, and `held_out` counts the others. Without, it is None.
     `probe_failures` is by criterion, then by probe.
     `checked` has the verdict's level, or -1 if unreadable, by the key of each case that the checks apply to.
+    `generator_column` names each answer's model, where a column does.
     """
 
     judge: Judge
@@ -67,6 +68,7 @@ class Detail:
     held_out: int | None = None
     probe_failures: Mapping[str, Mapping[str, Sequence[ProbeFailure]]] = field(default_factory=dict)
     checked: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    generator_column: str | None = None
 
 
 @dataclass(frozen=True)
