@@ -39,7 +39,8 @@ def remedies_for(
     found += _main_slice(shown)
     if failed.get("kappa") == "interval_too_low" and "cases" not in failed and (more := checked.labels_worth_adding):
         found.append(Remedy(code="more_labels", details={"labels": more}))
-    return (*found, Remedy(code="search"))
+    has_text = bool(judge.compare if criterion.scale.pairwise else judge.shown)
+    return (*found, Remedy(code="search", details={"can_review": has_text}))
 
 
 def _kappa(matrix: Matrix, metrics: Metrics) -> float:

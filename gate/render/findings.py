@@ -16,6 +16,11 @@ def findings(metrics: Metrics, *, enough_cases: bool) -> list[str]:
     return [text for text in (*found, _weak_slice(metrics), _leniency(metrics), _length(metrics)) if text]
 
 
+def _cases(count: int, metrics: Metrics) -> str:
+    """Remedies count development cases, so a finding says that it does not."""
+    return counted(count, "held-out case" if metrics.development else "case")
+
+
 def _overfitting(metrics: Metrics) -> str | None:
     development, limit = metrics.development, metrics.min_kappa
     if development is None or not development.overfitted:
@@ -57,7 +62,8 @@ def _certainty(metrics: Metrics) -> str | None:
         return None
     text = f"The result is not certain: kappa's 95% interval, {format_interval(ends, limit)}, "
     text += f"straddles {format_kappa_limit(limit)}."
-    more = metrics.labels_worth_adding
+    # Under the limit, more labels would most likely only confirm the failure.
+    more = (metrics.gated_kappa or 0) >= limit and metrics.labels_worth_adding
     return f"{text} About {counted(more, 'more label')} would settle it." if more else text
 
 
@@ -71,14 +77,15 @@ def _weak_slice(metrics: Metrics) -> str | None:
             for each, lost in ranked[:3]
             if lost > 0
         ]
-        return f"By {quoted(column)}, the most cases were lost in {', '.join(places)}." if places else None
+        cases = "held-out cases" if metrics.development else "cases"
+        return f"By {quoted(column)}, the most {cases} were lost in {', '.join(places)}." if places else None
     large = [each for each in metrics.slices if each.cases >= _FEWEST_IN_SLICE]
     worst = min(large, key=lambda each: each.agreement, default=None)
     if worst is None or metrics.agreement is None or worst.agreement > metrics.agreement - _CLEAR_GAP:
         return _failing_slice(metrics)
     return (
         f"The judge is weakest where {quoted(worst.column)} is {quoted(worst.value)}: it agrees on "
-        f"{format_share(worst.agreement)} of {counted(worst.cases, 'case')}, "
+        f"{format_share(worst.agreement)} of {_cases(worst.cases, metrics)}, "
         f"against {format_share(metrics.agreement)} overall."
     )
 
@@ -92,7 +99,7 @@ def _failing_slice(metrics: Metrics) -> str | None:
         return None
     return (
         f"The judge is under the limit where {quoted(worst.column)} is {quoted(worst.value)}: "
-        f"κ {format_number(kappa, limit)} on {counted(worst.cases, 'case')}."
+        f"κ {format_number(kappa, limit)} on {_cases(worst.cases, metrics)}."
     )
 
 
@@ -101,7 +108,7 @@ def _leniency(metrics: Metrics) -> str | None:
     if leniency is None or leniency.lean is None:
         return None
     return (
-        f"The judge is too {leniency.lean}: it scored {counted(leniency.higher, 'case')} above the label "
+        f"The judge is too {leniency.lean}: it scored {_cases(leniency.higher, metrics)} above the label "
         f"and {leniency.lower:,} below."
     )
 

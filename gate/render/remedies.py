@@ -26,7 +26,7 @@ def remedies(name: str, judge: JudgeReport) -> list[Remedy]:
         prefix = f"{quoted(criterion)}: " if len(judge.criteria) > 1 else ""
         for remedy in metrics.remedies:
             if remedy.code == "search":
-                last = [_search(judge, metrics)]
+                last = [_search(remedy.details, judge, metrics)]
             elif worded := _worded(remedy.code, remedy.details, name, metrics):
                 found.append(worded._replace(text=prefix + worded.text))
     return found + last
@@ -107,10 +107,12 @@ def _suggestion(judge: str, metrics: Metrics) -> Remedy | None:
     return Remedy(f"{text}. Put {_paste(judge)}:", found.config)
 
 
-def _search(judge: JudgeReport, metrics: Metrics) -> Remedy:
-    steps = ["`kappa-gate label --review` asks again about labels that may be wrong"]
+def _search(details: _Details, judge: JudgeReport, metrics: Metrics) -> Remedy:
+    steps = (
+        ["`kappa-gate label --review` asks again about labels that may be wrong"] if details.get("can_review") else []
+    )
     if judge.recorded:
-        steps.append("`kappa-gate compare` ranks the judges of this config")
+        steps.append("`kappa-gate compare` ranks it against other judges that you put in this config")
     else:
         steps.append("`kappa-gate compare` tries other models or prompts")
         steps.append(

@@ -114,6 +114,14 @@ def test_a_judge_that_guesses_gets_only_the_commands_to_try(folder):
     assert codes(recorded(folder, pairs, YES_NO)) == ["search"]
 
 
+@pytest.mark.parametrize("show", [{}, {"show": ["answer"]}])
+def test_a_review_is_advised_only_with_text_to_read_and_labels_never_under_the_limit(folder, show):
+    pairs = [("yes", "yes"), ("no", "no")] * 38 + [("yes", "no"), ("no", "yes")] * 12
+    run = recorded(folder, pairs, YES_NO, lambda number: {"answer": f"Answer {number}"}, **show)
+    assert ("--review" in run.out) == bool(show)
+    assert (run.figures["labels_to_settle"] > 0, "more label" in run.out) == (True, False)
+
+
 def test_annotators_a_confusion_and_a_slice_come_in_that_order(folder, snapshot):
     pairs = [("no", "yes")] * 28 + [("yes", "yes"), ("no", "no")] * 45 + [("yes", "no")] * 2
 
