@@ -68,7 +68,8 @@ def command(
     if dry_run:
         click.echo(render_estimate(task, most_spending(task, options)))
         return
-    caller = Caller(Writer(writer, (writer_endpoint or project.entry(name).endpoint).lower(), writer_timeout), options)
+    endpoint = (writer_endpoint or project.entry(name).endpoint).lower()
+    caller = Caller(task.setup, Writer(writer, endpoint, writer_timeout), options)
     try:
         result = improve(task, caller, ProgressLines(task, partial(click.echo, err=True)), apply=apply)
     finally:

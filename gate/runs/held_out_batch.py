@@ -9,13 +9,15 @@ from gate.judges.source import Query
 from gate.llm.calls import CallOptions
 from gate.text import quoted
 
-# Errors about the settings, the account or the store. Any other may quote an endpoint or the judge's code on a case.
+# Errors about the settings, the network or the store. Any other may quote an endpoint or the judge's code on a case.
 _ABOUT_NO_CASE = {
-    *("bad_headers", "bad_key", "bad_timeout", "bad_url", "no_key", "no_url", "no_credit", "offline"),
-    *("rate_limit", "timeout", "unreachable"),
+    *("bad_headers", "bad_timeout", "bad_url", "no_key", "no_url", "offline", "timeout", "unreachable"),
     *("code_changed", "no_program", "reads_labels", "results_missing", "worker_import"),
 }
 _WHAT_HAPPENED = {
+    "bad_key": "the API key is not valid",
+    "no_credit": "the endpoint says that the quota or credit is used up",
+    "rate_limit": "the endpoint refuses calls at its rate limit",
     "too_many_raised": "its code raised an exception on more of them than `max_unreadable` allows",
     "uncovered_file": "its code read a file that `watch` does not cover",
     "worker_crashed": "its process ended before it had answered",

@@ -1,21 +1,25 @@
 import json
 import re
+import shutil
 import sys
+from contextlib import chdir
 
 import pytest
 from click.testing import CliRunner
 
+from gate.cases.holdout import Holdout
 from gate.cases.setup import load_setup
 from gate.cli import main
 from gate.config.project import open_local_project
 from tests.support.code_judges import ENVIRON, CodeFolder
 from tests.support.judge_server import Completion, JudgeServer, error, prompt_of
-from tests.support.projects import POINTWISE, RUBRIC, cases, criterion, field, replying, told
+from tests.support.projects import POINTWISE, RUBRIC, Folder, cases, criterion, field, replying, told
 
 ROWS = cases(yes_yes=48, no_no=48)
 PROMPT = "Is this right? End with Verdict: yes or no.\n<answer>\n{{ answer }}\n</answer>\n"
 HINT = "Look closely."
 SETTINGS = {"holdout": 0.62, "policy": {"min_cases": 50}}
+DEVELOPMENT = {row["answer"] for row in ROWS if not Holdout(0.62, None, (), shows_text=True).holds([row["answer"]])}
 
 
 def judge(body):
@@ -37,15 +41,15 @@ def adding(text):
 
 
 class Run:
-    def __init__(self, folder, *arguments, writer=None, judge=judge, calls=400):
+    def __init__(self, folder, *arguments, writer=None, judge=judge, calls=400, model="writer-1"):
         report, writer = folder.path / "report.json", writer or adding(HINT)
         report.unlink(missing_ok=True)
         words = ["improve", "--config", folder.path / "kappa-gate.yml", "--cache", folder.path / "cache"]
-        words += ["--json", report, "--writer", "writer-1", "--max-calls", calls, *arguments]
-        with JudgeServer(lambda body: (writer if body["model"] == "writer-1" else judge)(body)) as server:
+        words += ["--json", report, "--writer", model, "--max-calls", calls, *arguments]
+        with JudgeServer(lambda body: (writer if body["model"] == model else judge)(body)) as server:
             done = CliRunner().invoke(main, list(map(str, words)), env=server.environ | ENVIRON, catch_exceptions=False)
         self.status, self.out, self.err, self.requests = done.exit_code, done.stdout, done.stderr, server.requests
-        self.to_writer = [prompt_of(body) for body in server.requests if body["model"] == "writer-1"]
+        self.to_writer = [prompt_of(body) for body in server.requests if body["model"] == model]
         self.json = report.read_text("utf-8") if report.exists() else "null"
         self.result = json.loads(self.json)
 
@@ -60,15 +64,30 @@ def project(folder, monkeypatch):
     return folder.write("prompt.md", PROMPT).set_up(ROWS, **SETTINGS)
 
 
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    """A whole run that gains, and its folder. Its writer is no other test's, so they share only the judge's replies."""
+    folder = Folder(tmp_path_factory.mktemp("first")).write("prompt.md", PROMPT).set_up(ROWS, **SETTINGS)
+    with chdir(folder.path):
+        return folder, Run(folder, "--verbose", model="writer-0")
+
+
+@pytest.fixture
+def stored(project, first):
+    """The judge's replies to the prompt, with and without the hint, are stored."""
+    shutil.copytree(first[0].path / "cache", project.path / "cache")
+    return project
+
+
 def text_of(folder, name="prompt.md"):
     return (folder.path / name).read_bytes().decode()
 
 
-def test_a_prompt_is_improved_without_showing_a_held_out_case(project, snapshot):
-    run = Run(project, "--verbose")
+def test_a_prompt_is_improved_without_showing_a_held_out_case(first, stored, snapshot):
+    project, run = stored, first[1]
     assert (run.status, run.result["verdict"], run.result["holdout"]["after"]) == (0, "gain", 1)
     assert run.result["holdout"]["change_interval"][0] > 0
-    assert text_of(project) == PROMPT
+    assert text_of(first[0]) == PROMPT
     assert run.result["calls"] == {"made": len(run.requests), "reused": 0}
 
     setup = load_setup(open_local_project(project.path / "kappa-gate.yml"), "main")
@@ -76,11 +95,11 @@ def test_a_prompt_is_improved_without_showing_a_held_out_case(project, snapshot)
     shown = "\n".join([*run.to_writer, run.out, run.err, run.json])
     assert not [case for case in held_out if case.row["answer"] in shown or f"`{case.id}`" in shown]
     assert any(case.row["answer"] in shown for case in development)
-    last_to_writer = max(at for at, body in enumerate(run.requests) if body["model"] == "writer-1")
+    last_to_writer = max(at for at, body in enumerate(run.requests) if body["model"] == "writer-0")
     asked_before = "\n".join(map(prompt_of, run.requests[:last_to_writer]))
     assert not [case for case in held_out if case.row["answer"] in asked_before]
 
-    applied = Run(project, "--apply")
+    applied = Run(project, "--apply", model="writer-0")
     assert (applied.status, applied.requests, text_of(project)) == (0, [], f"{HINT} {PROMPT}")
     assert (applied.err + applied.out).replace(f"{project.path}/", "") == snapshot
     assert run.to_writer == snapshot(name="request")
@@ -129,29 +148,32 @@ def test_a_constant_of_a_code_judge_is_rewritten_as_data_in_a_copy(tmp_path, mon
     assert "does not depend" in Run(folder, "--file", "cases.jsonl").err
 
 
-def test_the_budget_is_hard_and_keeps_the_test_back(project):
-    refused = Run(project, calls=1)
+def test_the_budget_is_hard_and_a_gain_that_breaks_another_check_is_not_one(stored):
+    refused = Run(stored, calls=1)
     fewest = int(re.search(r"needs (\d+)", refused.err)[1])
-    assert (refused.status, refused.requests, Run(project, calls=fewest - 1).status) == (2, [], 2)
+    assert (refused.status, refused.requests, Run(stored, calls=fewest - 1).status) == (2, [], 2)
 
-    def partly(body):
-        return judge(body) if int(field(body).split()[1]) % 9 else replying(body, "no")
+    def mumbling(body):
+        return judge(body) if int(field(body).split()[1]) % 12 else "Hm."
 
-    run = Run(project, calls=fewest, judge=partly)
-    assert (len(run.requests), run.result["stopped_by"], run.result["verdict"]) == (fewest, "max_calls", "gain")
+    run = Run(stored, "--apply", calls=fewest, judge=mumbling, writer=adding(f"{HINT} Mumble."))
+    assert run.result["calls"] == {"made": len(run.requests), "reused": fewest - len(run.requests)}
+    assert (run.result["stopped_by"], run.result["holdout"]["change_interval"][0] > 0) == ("max_calls", True)
+    assert (run.status, run.result["broken_checks"]) == (1, [{"name": "unreadable", "criterion": "right"}])
+    assert text_of(stored) == PROMPT
 
 
-def test_a_run_that_is_cut_short_resumes_with_no_call_twice(project):
+def test_a_run_that_is_cut_short_resumes_with_no_call_twice(stored):
     replies = iter([adding("Think.")])
-    first = Run(project, writer=lambda body: next(replies, lambda _: error(402, "No credit."))(body))
-    assert (first.status, first.result) == (3, None)
-    second = Run(project)
-    assert (second.status, second.outcomes) == (0, ["not_better", "best"])
-    assert [body for body in second.requests if body in first.requests] == [first.requests[-1]]
-    assert second.result["calls"]["reused"] == len([body for body in first.requests if body not in second.requests])
+    cut_short = Run(stored, writer=lambda body: next(replies, lambda _: error(402, "No credit."))(body))
+    assert (cut_short.status, cut_short.result) == (3, None)
+    second = Run(stored)
+    assert (second.status, second.outcomes, second.requests) == (0, ["not_better", "best"], cut_short.requests[-1:])
+    assert second.result["calls"] == {"made": 1, "reused": 2 * len(ROWS) + len(set(map(str, cut_short.requests))) - 1}
 
 
-def test_a_failing_writer_ends_the_run_and_changes_nothing(project):
+def test_a_failing_writer_ends_the_run_and_changes_nothing(stored):
+    project = stored
     for reply in (error(404, "No such model."), Completion("<rewrite", "length"), ""):
         run = Run(project, "--apply", writer=lambda _, reply=reply: reply)
         assert (run.status, run.out, text_of(project)) == (3, "", PROMPT)
@@ -187,47 +209,27 @@ def test_rewrites_that_break_a_rule_cost_no_call_to_the_judge(project):
     assert len(run.requests) == run.result["development"]["cases"] + len(writers)
 
 
-def test_a_gain_on_the_development_cases_alone_is_not_applied(project):
-    setup = load_setup(open_local_project(project.path / "kappa-gate.yml"), "main")
-    known = {each.case.row["answer"] for each in setup.development["right"].cases}
+def test_no_failure_or_outage_or_gain_on_the_development_cases_alone_is_applied(project):
+    def on_held_out(reply):
+        return lambda body: reply(body) if field(body) not in DEVELOPMENT else judge(body)
 
-    def overfitted(body):
-        return judge(body if field(body) in known else json.loads(json.dumps(body).replace(HINT, "")))
-
-    run = Run(project, "--apply", judge=overfitted)
+    failed = Run(project, "--apply", judge=on_held_out(lambda body: error(402, f"No credit for {field(body)}")))
+    assert (failed.status, "credit is used up" in failed.err, "Answer" in failed.err) == (3, True, False)
+    outage = Run(project, "--apply", judge=on_held_out(lambda body: judge(body) if HINT in prompt_of(body) else ""))
+    assert (outage.status, outage.result) == (3, None)
+    run = Run(project, "--apply", judge=on_held_out(lambda body: judge(json.loads(json.dumps(body).replace(HINT, "")))))
     assert (run.status, run.result["development"]["after"], run.result["holdout"]["change"]) == (1, 1, 0)
     assert (run.result["applied"], text_of(project)) == (False, PROMPT)
 
 
-def test_a_gain_that_breaks_another_check_is_not_one(project):
-    def mumbling(body):
-        return "Hm." if HINT in prompt_of(body) and int(field(body).split()[1]) % 12 == 0 else judge(body)
-
-    run = Run(project, "--apply", "--max-rounds", 1, judge=mumbling)
-    assert run.result["holdout"]["change_interval"][0] > 0
-    assert (run.status, run.result["broken_checks"]) == (1, [{"name": "unreadable", "criterion": "right"}])
-
-
-def test_a_failure_on_the_holdout_quotes_no_case(project):
-    def failing(body):
-        return error(402, f"No credit for {field(body)}") if seen and HINT not in prompt_of(body) else judge(body)
-
-    seen = []
-    run = Run(project, judge=failing, writer=lambda body: seen.append(body) or adding(HINT)(body))
-    assert (run.status, "held-out cases (no_credit)" in run.err, "Answer" in run.err) == (3, True, False)
-
-
-def test_the_writer_may_have_its_own_endpoint_and_rewrite_the_system_text(project, monkeypatch):
-    project.write("system.md", "You judge.\n").set_up(system="system.md", **SETTINGS)
-    arguments = ("--writer-endpoint", "big", "--file", "system.md", "--apply")
-    unset = Run(project, *arguments)
+def test_the_writer_may_have_its_own_endpoint(stored, monkeypatch):
+    unset = Run(stored, "--writer-endpoint", "big")
     assert (unset.status, unset.requests, "BIG_BASE_URL" in unset.err) == (3, [], True)
     with JudgeServer(adding(HINT), endpoint="big") as server:
         for name, value in server.environ.items():
             monkeypatch.setenv(name, value)
-        run = Run(project, *arguments)
-    assert (run.status, run.to_writer, len(server.requests)) == (0, [], 1)
-    assert (text_of(project, "system.md"), text_of(project)) == (f"{HINT} You judge.\n", PROMPT)
+        run = Run(stored, "--writer-endpoint", "big")
+    assert (run.status, run.requests, len(server.requests)) == (0, [], 1)
 
 
 RECORDED = {"verdicts": {"right": "said"}, "reply": {"right": {"levels": ["no", "yes"]}}}
@@ -238,8 +240,8 @@ LONG = [row | {"answer": f"{row['answer']} It goes on for long enough to be know
     ("rows", "kind", "holdout", "prompt", "words"),
     [
         (ROWS, POINTWISE, None, PROMPT, "holdout: 0.5"),
-        (ROWS[20:80], POINTWISE, 0.5, PROMPT, "held-out cases, and"),
-        (ROWS, POINTWISE, 0.9, PROMPT, "development cases, and"),
+        (ROWS[20:80], POINTWISE, 0.5, PROMPT, "held-out cases, and on fewer than 50"),
+        (ROWS, POINTWISE, 0.9, PROMPT, "development cases, and on fewer than 30"),
         (cases(yes_yes=140, no_no=2), POINTWISE, 0.5, PROMPT, "same label"),
         (ROWS, RECORDED, 0.5, PROMPT, "recorded"),
         (LONG, POINTWISE, 0.6, PROMPT + "\n".join(row["answer"] for row in LONG[:9]), "contains held-out"),

@@ -97,3 +97,12 @@ def test_saving_keeps_link_mode_and_layout_and_overwrites_no_edit(folder):
     with pytest.raises(InputError) as refusal:
         target.save(target.file.texts)
     assert (refusal.value.code, "Be fair." in file.read_text("utf-8")) == ("file_changed", True)
+
+
+def test_the_system_text_is_rewritten_when_it_is_named(folder):
+    folder.write("system.md", "You judge.\n").set_up(cases(yes_yes=1), system="system.md")
+    project, system = open_local_project(folder.path / "kappa-gate.yml"), folder.path / "system.md"
+    target = find_target(project, project.judge("main"), "right", str(system))
+    rewritten = target.judge({"prompt": "Be fair."})
+    target.save({"prompt": "Be fair."})
+    assert (system.read_text("utf-8"), project.judge("main").fingerprint) == ("Be fair.\n", rewritten.fingerprint)

@@ -1,20 +1,17 @@
 """The cases on which candidates are ranked, and the reasons to refuse a comparison before any call."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from gate.calibration.checks import too_few_for_holdout
 from gate.cases.labels import Labels
 from gate.errors import InputError
 from gate.runs.compare.candidates import Candidate
-from gate.text import counted, listed, quoted
+from gate.runs.enough_cases import require_enough
+from gate.text import listed, quoted
 
 # For each criterion, the level of each case's label, by the case's id.
 SharedLabels = Mapping[str, Mapping[str, int]]
-
-FEWEST_CASES = 30
-FEWEST_OF_OTHER_LEVELS = 5
 
 
 def shared_labels(candidates: Sequence[Candidate]) -> SharedLabels:
@@ -32,9 +29,9 @@ def shared_labels(candidates: Sequence[Candidate]) -> SharedLabels:
                 why = f"they have different labels for {quoted(name)}, as on the case {quoted(case)}"
                 _refuse(first, other, why, "`labels`", "different_labels")
     for name, levels in shared.items():
-        _require_enough(name, levels.values(), "shared development" if first.setup.holdout else "shared labelled")
+        require_enough(name, levels.values(), "shared development" if first.setup.holdout else "shared labelled")
         for candidate in candidates if first.setup.holdout else ():
-            _require_enough(name, _levels(candidate.setup.labels[name]).values(), "held-out")
+            require_enough(name, _levels(candidate.setup.labels[name]).values(), "held-out")
     for candidate in candidates:
         _require_min_cases(candidate)
     return shared
@@ -77,21 +74,6 @@ def _require_same_holdout(candidates: Sequence[Candidate]) -> None:
             continue
         same = "`holdout`, and the same `group` if they see different columns"
         _refuse(each, other, "they do not hold out the same cases", same, "different_holdout")
-
-
-def _require_enough(criterion: str, levels: Collection[int], kind: str) -> None:
-    if len(levels) < FEWEST_CASES:
-        raise InputError(
-            f"{quoted(criterion)} has {counted(len(levels), f'{kind} case')}, and on fewer than {FEWEST_CASES} a "
-            "comparison is mostly chance, so no call was made. Add labels with `kappa-gate label`.",
-            code="too_few_cases",
-        )
-    if (others := len(levels) - max(Counter(levels).values())) < FEWEST_OF_OTHER_LEVELS:
-        raise InputError(
-            f"{len(levels) - others:,} of the {len(levels):,} {kind} cases have the same label for {quoted(criterion)}"
-            f", so no call was made. Add cases until at least {FEWEST_OF_OTHER_LEVELS} have another label.",
-            code="too_few_cases",
-        )
 
 
 def _require_min_cases(candidate: Candidate) -> None:

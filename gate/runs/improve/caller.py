@@ -4,17 +4,21 @@ from dataclasses import dataclass, replace
 
 from gate.calibration.case_result import CaseResult
 from gate.calibration.report import Calls
+from gate.calibration.rules import too_many_unreadable
+from gate.cases.setup import CalibrationSetup
 from gate.config.chat import ChatModel, ChatPrompt
 from gate.config.judge import Judge
 from gate.config.template import Template
-from gate.errors import MeasureError
+from gate.errors import MeasureError, OutageError
 from gate.interrupt import run_interruptibly
-from gate.judges.batch import Batch
+from gate.judges.batch import Batch, Request
 from gate.llm.calls import CallOptions, ask
 from gate.llm.reply import Reply
 from gate.llm.request import chat_call
 from gate.llm.settings import TIMEOUT_VARIABLE, read_endpoint
+from gate.runs.held_out_batch import HeldOutBatch
 from gate.runs.improve.task import CasesByCriterion
+from gate.runs.withheld import ask_again_if_too_many_withheld
 from gate.text import quoted
 
 # By the error's code, where its own message would point to a judge's settings.
@@ -38,8 +42,10 @@ class Writer:
 class Caller:
     """Each distinct call counts once, stored or not, so a run that is started again stops where the first would."""
 
-    def __init__(self, writer: Writer, options: CallOptions) -> None:
+    def __init__(self, setup: CalibrationSetup, writer: Writer, options: CallOptions) -> None:
         self.writer, self._options = writer, options
+        self._present, self._policy = setup.judge, setup.requirements.policy
+        self._held_out = {each.case.key for labels in setup.labels.values() for each in labels.cases}
         environ = {**options.environ, TIMEOUT_VARIABLE: str(writer.timeout)}
         self._writer_options = replace(options, environ=environ, progress=False, limiters={})
         self._replies: dict[str, Reply | None] = {}
@@ -61,12 +67,20 @@ class Caller:
         except MeasureError as error:
             raise self._writer_failed(str(error), error.code) from None
 
-    def results(self, judge: Judge, cases: CasesByCriterion, max_raised: float = 100) -> dict[str, list[CaseResult]]:
-        batch = Batch(judge, self._options.store, self._replies, max_raised=max_raised)
+    def results(self, judge: Judge, cases: CasesByCriterion) -> dict[str, list[CaseResult]]:
+        """A rewrite may break the judge on the development cases, and only loses by it. Any other fault is an error."""
+        is_test = any(each.case.key in self._held_out for group in cases.values() for each in group)
+        is_strict = is_test or judge is self._present
+        kind, max_raised = HeldOutBatch if is_test else Batch, self._policy.max_unreadable if is_strict else 100
+        batch = kind(judge, self._options.store, self._replies, max_raised=max_raised)
         requests = {name: batch.add_cases(name, (each.case for each in cases[name])) for name in cases}
+        for asked in requests.values() if is_strict else ():
+            ask_again_if_too_many_withheld(batch, asked, self._policy, self._options)
         if batch.missing:
             run_interruptibly(batch.fetch(self._options))
         self._made += len(batch.made)
+        for asked in requests.values() if judge is self._present and (batch.made or batch.reused) else ():
+            self._refuse_outage(batch, asked)
         return {
             name: [
                 CaseResult(each.case, each.label, batch.verdict(request))
@@ -92,6 +106,16 @@ class Caller:
             raise self._writer_failed(f"It gave no complete reply ({ending}). Run again, or use another.", ending)
         self._replies[call.key] = reply
         return reply.text
+
+    def _refuse_outage(self, batch: Batch, requests: list[Request]) -> None:
+        """It would lower the present text's kappa, and any rewrite would then seem to gain."""
+        withheld = sum(any(reply.is_withheld for reply in batch.replies_to(each)) for each in requests)
+        if too_many_unreadable(withheld, len(requests), self._policy):
+            raise OutageError(
+                f"With the present text, the reply is empty or withheld on {withheld:,} of {len(requests):,} cases, as "
+                "in an outage. No file was changed. Run again, which asks for those again. If they stay so, "
+                "`kappa-gate check` gives the cause."
+            )
 
     def _writer_failed(self, reason: str, code: str) -> MeasureError:
         return MeasureError(f"The writer {quoted(self.writer.model)} failed. {reason} No file was changed.", code=code)

@@ -12,7 +12,7 @@ from gate.runs.improve.caller import Caller
 from gate.runs.improve.result import BrokenCheck, Improvement, KappaChange, Round
 from gate.runs.improve.search import Search
 from gate.runs.improve.task import Task
-from gate.runs.improve.verdict import is_proven_gain, measure_on_holdout
+from gate.runs.improve.verdict import measure_on_holdout
 
 
 class Progress(Protocol):
@@ -49,7 +49,7 @@ def improve(task: Task, caller: Caller, progress: Progress, *, apply: bool = Fal
     if best is not search.original:
         progress.testing()
         change, broken = measure_on_holdout(task, best.judge, caller)
-    is_gain = change is not None and is_proven_gain(change, broken)
+    is_gain = bool(change and change.change_interval and change.change_interval[0] > 0 and not broken)
     result = Improvement(
         verdict="gain" if is_gain else "no_proven_gain",
         judge=task.setup.judge.name,

@@ -6,13 +6,15 @@ from gate.calibration.metrics import Interval, ReportPart
 from gate.calibration.report import Calls
 
 DropReason = Literal["no_rewrite", "repeated", "placeholders", "reply_form", "copies_case", "invalid"]
+Outcome = Literal["best", "not_better"] | DropReason
+Stop = Literal["max_calls", "max_rounds", "no_mistakes"]
 
 
 class Round(ReportPart):
     """One request to the writer. `kappa` is on the development cases, if the rewrite got as far as all of them."""
 
     number: int
-    outcome: Literal["best", "not_better"] | DropReason
+    outcome: Outcome
     kappa: float | None = None
     calls: int
 
@@ -50,5 +52,5 @@ class Improvement(ReportPart):
     diff: str | None = None
     applied: bool = False
     rounds: tuple[Round, ...]
-    stopped_by: Literal["max_calls", "max_rounds", "no_mistakes"]
+    stopped_by: Stop
     calls: Calls

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
@@ -12,7 +12,7 @@ from gate.calibration.level_codes import LevelCodes
 from gate.cases.labels import Labelled
 from gate.config.judge import Judge
 from gate.runs.improve.caller import Caller
-from gate.runs.improve.result import DropReason, Round
+from gate.runs.improve.result import Outcome, Round, Stop
 from gate.runs.improve.rewrite_rules import RewriteRules
 from gate.runs.improve.task import Task
 from gate.runs.improve.text_files import Texts
@@ -44,11 +44,11 @@ class Search:
         self._task, self._caller, self._on_round, self._rules = task, caller, on_round, RewriteRules(task)
         texts, judge = task.target.file.texts, task.setup.judge
         self._judges = {_key(texts): judge}
-        results = self._results(judge, task.development, task.setup.requirements.policy.max_unreadable)
+        results = self._results(judge, task.development)
         self.original = self.best = Candidate(texts, judge, results, self._kappa(results))
         self.rounds: list[Round] = []
         self._rewrite: Texts | None = None
-        self._outcome: DropReason | Literal["best", "not_better"] | None = None
+        self._outcome: Outcome | None = None
         self._rewrite_kappa: float | None = None
         self._error: Exception | None = None
 
@@ -66,7 +66,7 @@ class Search:
         if self._error:
             raise self._error
 
-    def stopped_by(self) -> Literal["max_calls", "max_rounds", "no_mistakes"] | None:
+    def stopped_by(self) -> Stop | None:
         """A round starts only if all that it may need is left, since `gepa` would overrun a budget by a batch."""
         task = self._task
         if all(each.agrees for each in self.best.results):
@@ -131,9 +131,9 @@ class Search:
             self._outcome = self._rewrite_kappa = None
         return bool(self._error or self.stopped_by())
 
-    def _results(self, judge: Judge, cases: Sequence[Labelled], max_raised: float = 100) -> list[CaseResult]:
+    def _results(self, judge: Judge, cases: Sequence[Labelled]) -> list[CaseResult]:
         name = self._task.criterion.name
-        return self._caller.results(judge, {name: cases}, max_raised)[name]
+        return self._caller.results(judge, {name: cases})[name]
 
     def _kappa(self, results: Sequence[CaseResult]) -> float:
         criterion = self._task.criterion

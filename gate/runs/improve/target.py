@@ -16,12 +16,14 @@ from gate.files import limits
 from gate.files.decoding import decode
 from gate.files.tree import require
 from gate.runs.improve.edited_tree import EditedTree
-from gate.runs.improve.text_files import DataFile, PlainFile, PythonConstant, TextFile, Texts
+from gate.runs.improve.text_files import DataFile, PlainFile, PythonConstant, Texts
 from gate.text import listed, quoted
 
 _BYTE_ORDER_MARK = "\ufeff"
 _TEXT_SUFFIXES = (".txt", ".md", ".j2", ".jinja", ".jinja2")
 _DATA_SUFFIXES = (".json", ".yml", ".yaml")
+
+TextFile = PlainFile | PythonConstant | DataFile
 
 
 @dataclass(frozen=True)

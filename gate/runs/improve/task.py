@@ -1,11 +1,10 @@
 """What is to be improved, on which cases and within what budget. All that can be refused is refused here."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gate.cases.labels import Labelled, Labels
+from gate.cases.labels import Labelled
 from gate.cases.setup import CalibrationSetup, load_setup
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
@@ -13,11 +12,12 @@ from gate.config.project import Project
 from gate.errors import InputError
 from gate.judges.batch import Batch
 from gate.llm.store import Store
+from gate.runs.enough_cases import require_enough
 from gate.runs.improve.target import Target, find_target
-from gate.text import counted, listed, quoted, suggest
+from gate.text import listed, quoted, suggest
 
 # On 50 held-out cases, a true gain of 0.16 is confirmed about half the time; on 20, hardly ever.
-FEWEST_HELD_OUT, FEWEST_DEVELOPMENT, FEWEST_OF_A_LEVEL = 50, 30, 5
+FEWEST_HELD_OUT = 50
 MOST_DEVELOPMENT = 300
 
 CasesByCriterion = Mapping[str, Sequence[Labelled]]
@@ -81,8 +81,11 @@ def plan_task(
             "Replace its examples with development cases or invented ones.",
             code="in_prompt",
         )
-    _require_cases(setup.labels[chosen.name], FEWEST_HELD_OUT, "held-out", chosen.name)
-    _require_cases(setup.development[chosen.name], FEWEST_DEVELOPMENT, "development", chosen.name)
+    held_out, development = (
+        [each.label.level for each in side[chosen.name].cases] for side in (setup.labels, setup.development)
+    )
+    require_enough(chosen.name, held_out, "held-out", FEWEST_HELD_OUT)
+    require_enough(chosen.name, development, "development")
     task = Task(setup, chosen, find_target(project, setup.judge, chosen.name, file), max_calls, max_rounds)
     _require_budget(task)
     return task
@@ -96,22 +99,6 @@ def _chosen_criterion(judge: Judge, name: str | None) -> Criterion:
     if name is not None and name not in judge.criteria:
         raise InputError(f"There is no criterion {quoted(name)}. {suggest(name, judge.criteria)}", code="no_criterion")
     return judge.criteria[name or next(iter(judge.criteria))]
-
-
-def _require_cases(labels: Labels, fewest: int, part: str, criterion: str) -> None:
-    cases = len(labels.cases)
-    if cases < fewest:
-        raise InputError(
-            f"{quoted(criterion)} has {counted(cases, f'{part} case')}, and `improve` needs at least {fewest} to tell "
-            "a gain from luck. Label more with `kappa-gate label`; about 200 in all work well.",
-            code="too_few_cases",
-        )
-    if cases - max(Counter(each.label.level for each in labels.cases).values()) < FEWEST_OF_A_LEVEL:
-        raise InputError(
-            f"All or nearly all {part} cases of {quoted(criterion)} have the same label, so kappa means little. "
-            f"Label more, until at least {FEWEST_OF_A_LEVEL} have another.",
-            code="too_few_cases",
-        )
 
 
 def _require_budget(task: Task) -> None:

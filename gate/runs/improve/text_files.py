@@ -1,4 +1,8 @@
-"""The texts in a file that may be rewritten. New text goes in as data, and every other byte stays."""
+"""The texts in a file that may be rewritten. New text goes in as data, and every other byte stays.
+
+Each kind of file has its `source`, without a byte order mark, and its `texts` by name, without the white space around
+them. `rewritten` gives the source with other texts in their place.
+"""
 
 import ast
 import json
@@ -10,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
-from typing import Any, Protocol
+from typing import Any
 
 import yaml
 
@@ -21,17 +25,6 @@ from gate.text import quoted
 Texts = Mapping[str, str]
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
-
-
-class TextFile(Protocol):
-    """A file's source, without its byte order mark."""
-
-    @property
-    def texts(self) -> Texts:
-        """The texts as they are now, by name, without the white space around them."""
-
-    def rewritten(self, texts: Texts) -> str:
-        """The source with these texts in place of the present ones."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from gate.calibration.metrics import Metrics
 from gate.calibration.rules import apply_rules
 from gate.cases.prompt_examples import cases_in_prompts
 from gate.config.judge import Judge
-from gate.errors import MeasureError
 from gate.runs.improve.caller import Caller
 from gate.runs.improve.result import BrokenCheck, KappaChange
 from gate.runs.improve.task import Task
@@ -18,7 +17,7 @@ from gate.runs.improve.task import Task
 def measure_on_holdout(task: Task, winner: Judge, caller: Caller) -> tuple[KappaChange, list[BrokenCheck]]:
     """The change in the criterion's kappa, and the checks that the winner breaks on any criterion."""
     setup = task.setup
-    before, after = (_results(task, judge, caller) for judge in (setup.judge, winner))
+    before, after = (caller.results(judge, task.held_out) for judge in (setup.judge, winner))
     changes, broken = {}, []
     for name, criterion in setup.judge.criteria.items():
         paired = [replace(new, before=old.verdict) for old, new in zip(before[name], after[name], strict=True)]
@@ -33,21 +32,6 @@ def measure_on_holdout(task: Task, winner: Judge, caller: Caller) -> tuple[Kappa
         checks = dict.fromkeys(_broken(task, name, winner, old, new, paired))
         broken += [BrokenCheck(name=check, criterion=name) for check in checks]
     return changes[task.criterion.name], broken
-
-
-def is_proven_gain(change: KappaChange, broken: Sequence[BrokenCheck]) -> bool:
-    return change.change_interval is not None and change.change_interval[0] > 0 and not broken
-
-
-def _results(task: Task, judge: Judge, caller: Caller) -> dict[str, list[CaseResult]]:
-    try:
-        return caller.results(judge, task.held_out, task.setup.requirements.policy.max_unreadable)
-    except MeasureError as error:
-        raise MeasureError(
-            f"The judge failed on the held-out cases ({error.code}). The details could quote one, so they are not "
-            "shown. No file was changed. Run the same command again: it asks only for the replies that are missing.",
-            code=error.code,
-        ) from None
 
 
 def _broken(
