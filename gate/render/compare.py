@@ -97,7 +97,7 @@ def conclusions(report: ComparisonReport) -> Iterator[str]:
         text += f" Corrected for being picked from {len(report.ranking)}, expect"
         text += f" {format_number(report.expected_kappa, limit)} on new cases."
     yield text
-    if close := [each.name for each in others if not each.is_clearly_behind]:
+    if close := [each.name for each in others if not each.is_clearly_behind(best)]:
         yield f"Its lead over {listed(close, 4)} may be chance."
     yield from _held_out(report, report.held_out) if report.held_out else _who_passes(report)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 from collections import Counter
 from pathlib import Path
@@ -68,9 +69,21 @@ def test_recorded_judges_have_the_figures_of_check(folder, snapshot):
     assert run.out == snapshot
 
 
-def test_no_call_is_made_twice_and_stored_replies_keep_their_cost(folder, snapshot):
-    models = Models()
-    run = compare(folder.set_up(ROWS, top=TOP), *MODELS, "--model", "poor", *PRICES, answer=models)
+@pytest.fixture(scope="module")
+def three_models(tmp_path_factory):
+    """A folder with the stored replies of one comparison, that run, and what it asked."""
+    folder, models = Folder(tmp_path_factory.mktemp("models")).set_up(ROWS, top=TOP), Models()
+    return folder, compare(folder, *MODELS, "--model", "poor", *PRICES, answer=models), models
+
+
+@pytest.fixture
+def stored(folder, three_models):
+    shutil.copytree(three_models[0].path / "cache", folder.path / "cache")
+    return folder.set_up(ROWS, top=TOP)
+
+
+def test_no_call_is_made_twice_and_stored_replies_keep_their_cost(three_models, stored, snapshot):
+    folder, (_, run, models) = stored, three_models
     assert list(Counter(map(json.dumps, models.asked)).values()) == [1] * 96
     assert (run.status, run.report["best"], run.report["cheapest_passing"]) == (0, "large", "small")
     sent = [len(str(body["messages"])) // 4 for body in models.asked if body["model"] == "small"]
@@ -83,8 +96,11 @@ def test_no_call_is_made_twice_and_stored_replies_keep_their_cost(folder, snapsh
     assert (checked.status, checked.calls) == (0, 0)
 
 
-def test_the_configs_prices_are_only_for_its_own_model(folder):
-    run = compare(folder.set_up(ROWS, top=TOP, model="large", prices={"input": 10, "output": 20}), *MODELS)
+def test_variants_share_the_configs_warnings_but_not_its_prices(folder):
+    folder.set_up(ROWS, top=TOP, model="large", prices={"input": 10, "output": 20}, params={"logprobs": True})
+    run = compare(folder, *MODELS)
+    (notice,) = run.report["notices"]
+    assert (notice["code"], notice["message"] in run.out) == ("ignored_params", True)
     assert costs(run)["large"] > 0
     assert (costs(run)["small"], run.report["candidates"]["small"]["cost"]) == (None, None)
 
@@ -112,7 +128,8 @@ def test_only_the_winner_sees_the_held_out_cases(folder, snapshot):
     assert (failed.status, failed.report["best"], failed.report["cheapest_passing"]) == (1, "large", None)
 
 
-def test_a_candidates_error_keeps_the_others_results(folder):
+def test_a_candidates_error_keeps_the_others_results(stored):
+    folder = stored
     judge = {**POINTWISE, "cases": "cases.jsonl", "generator": "human"}
     judges = {name: judge | {"model": name} for name in ("gone", "large", "small")}
     judges["large"]["endpoint"] = "not-set-up"
@@ -181,6 +198,22 @@ def test_the_lowest_criterion_ranks_a_code_judge_against_a_recorded_one(folder, 
     assert [each["difference"] for each in other["criteria"].values()] == [0.25, -0.125]
 
 
+def test_a_clear_lead_on_a_criterion_that_does_not_rank_may_still_be_chance(folder):
+    def wrong(row, index, every, at):
+        return {"yes": "no", "no": "yes"}[row["right"]] if index % every == at else row["right"]
+
+    rows = [
+        row | {"also": row["right"], "one": wrong(row, n, 5, 0), "two": wrong(row, n, 5, 1), "x": wrong(row, n, 7, 0)}
+        for n, row in enumerate(cases(yes_yes=50, no_no=50))
+    ]
+    reply = {"reply": {name: {"levels": ["no", "yes"]} for name in ("right", "also")}}
+    first = reply | {"verdicts": {"right": "one", "also": "copy"}}
+    rows = [row | {"copy": row["right"]} for row in rows]
+    run = compare(two_recorded(folder, rows, first, **reply, verdicts={"right": "two", "also": "x"}))
+    assert run.report["ranking"][1]["criteria"]["also"]["difference_interval"][1] < 0
+    assert "may be chance" in run.out
+
+
 @pytest.mark.parametrize(
     ("settings", "arguments", "cause"),
     [
@@ -214,9 +247,9 @@ def test_an_output_may_not_overwrite_a_candidates_prompt(folder):
 
 
 @pytest.fixture(scope="module")
-def written_page(tmp_path_factory):
+def written_page(three_models):
     """It must come before `browser`, whose event loop would stop the command."""
-    folder = Folder(tmp_path_factory.mktemp("page")).set_up(ROWS, top=TOP)
+    folder = three_models[0]
     compare(folder, *MODELS, "--model", MARKUP, "--model", "poor", *PRICES, "--html", folder.path / "page.html")
     return folder.path / "page.html"
 

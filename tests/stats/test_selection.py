@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from gate.stats.selection import NO_LABEL, Ratings, expected_kappa
+from gate.stats.bootstrap import change_interval
+from gate.stats.selection import NO_LABEL, Ratings, differences_from_first, expected_kappa
 
 
 def judges_of(random, labels, true_kappas, levels=2):
@@ -45,3 +46,15 @@ def test_the_order_of_cases_makes_no_difference():
     labels = (np.arange(40) < 5).astype(int)
     judges, order = judges_of(random, labels, [0.7] * 4), random.permutation(40)
     assert expected_kappa([Ratings(2, labels, judges)]) == expected_kappa([Ratings(2, labels[order], judges[:, order])])
+
+
+@pytest.mark.parametrize(("cases", "quadratic"), [(30, False), (200, True)])
+def test_shared_draws_give_the_interval_of_each_pair_alone(cases, quadratic):
+    random = np.random.default_rng(4)
+    labels = random.integers(3, size=cases)
+    first, second = judges_of(random, labels, [0.8, 0.5], levels=3).tolist()
+    others = [second, first, [3] * 5 + second[5:]]
+    with_gap = Ratings(3, [*labels, NO_LABEL], [[*each, 0] for each in (first, *others)], quadratic)
+    for other, found in zip(others, differences_from_first(with_gap), strict=True):
+        low, high = change_interval(labels.tolist(), first, other, 3, quadratic=quadratic)
+        assert found == pytest.approx((low, high), abs=0.08 * (high - low))

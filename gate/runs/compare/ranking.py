@@ -9,10 +9,10 @@ from gate.config.criterion import Criterion
 from gate.runs.compare.candidates import Candidate
 from gate.runs.compare.cases import SharedLabels
 from gate.runs.compare.report import Rank, RankedKappa
-from gate.stats.bootstrap import change_interval, kappa_interval
+from gate.stats.bootstrap import kappa_interval
 from gate.stats.confusion import confusion
 from gate.stats.kappa import kappa
-from gate.stats.selection import NO_LABEL, Ratings, expected_kappa
+from gate.stats.selection import NO_LABEL, Ratings, differences_from_first, expected_kappa
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,12 @@ def rank(measured: Sequence[Measured], shared: SharedLabels) -> tuple[list[Rank]
         key=lambda each: (-lowest[each.candidate.name], each.report.verdict != "pass", each.cost is None, each.cost),
     )
     names = [each.candidate.name for each in ordered]
-    for other in names[1:]:
-        for name, criterion in criteria.items():
-            own, ends = kappas[other][name], _behind(criterion, shared[name], verdicts[names[0]], verdicts[other])
-            difference = own.kappa - kappas[names[0]][name].kappa
-            kappas[other][name] = own.model_copy(update={"difference": difference, "difference_interval": ends})
+    ratings = _ratings(criteria, shared, [verdicts[name] for name in names])
+    for name in criteria if names[1:] else ():
+        for other, (low, high) in zip(names[1:], differences_from_first(ratings[name]), strict=True):
+            difference = kappas[other][name].kappa - kappas[names[0]][name].kappa
+            behind = {"difference": difference, "difference_interval": (min(low, difference), max(high, difference))}
+            kappas[other][name] = kappas[other][name].model_copy(update=behind)
     ranking = [
         Rank(
             name=name,
@@ -57,7 +58,7 @@ def rank(measured: Sequence[Measured], shared: SharedLabels) -> tuple[list[Rank]
         )
         for name, each in zip(names, ordered, strict=True)
     ]
-    return ranking, _expected(criteria, shared, [verdicts[name] for name in names])
+    return ranking, expected_kappa(list(ratings.values()))
 
 
 def _verdicts(report: JudgeReport) -> SharedLabels:
@@ -82,23 +83,16 @@ def _kappa(
     return RankedKappa(cases=len(labels), kappa=value, interval=ends)
 
 
-def _behind(
-    criterion: Criterion, labels: Mapping[str, int], best: SharedLabels, other: SharedLabels
-) -> tuple[float, float] | None:
-    before, after = ([each[criterion.name][case] for case in labels] for each in (best, other))
-    levels = len(criterion.scale.levels)
-    return change_interval(list(labels.values()), before, after, levels, quadratic=criterion.kappa == "quadratic")
-
-
-def _expected(criteria: Mapping[str, Criterion], shared: SharedLabels, verdicts: Sequence[SharedLabels]) -> float:
+def _ratings(
+    criteria: Mapping[str, Criterion], shared: SharedLabels, verdicts: Sequence[SharedLabels]
+) -> dict[str, Ratings]:
     cases = list(dict.fromkeys(case for labels in shared.values() for case in labels))
-    ratings = [
-        Ratings(
+    return {
+        name: Ratings(
             len(criterion.scale.levels),
             [shared[name].get(case, NO_LABEL) for case in cases],
             [[each[name].get(case, NO_LABEL) for case in cases] for each in verdicts],
             criterion.kappa == "quadratic",
         )
         for name, criterion in criteria.items()
-    ]
-    return expected_kappa(ratings)
+    }

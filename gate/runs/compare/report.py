@@ -33,10 +33,12 @@ class Rank(ReportPart):
     def weakest(self) -> RankedKappa:
         return min(self.criteria.values(), key=lambda each: each.kappa)
 
-    @property
-    def is_clearly_behind(self) -> bool:
-        """Whether it is below the best by more than noise on some criterion."""
-        return any(each.difference_interval and each.difference_interval[1] < 0 for each in self.criteria.values())
+    def is_clearly_behind(self, best: "Rank") -> bool:
+        """Whether one of its criteria is below the best one's lowest kappa by more than noise."""
+        return any(
+            each.difference_interval and best.criteria[name].kappa + each.difference_interval[1] < best.kappa
+            for name, each in self.criteria.items()
+        )
 
 
 class ComparisonReport(ReportPart):

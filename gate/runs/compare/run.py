@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from gate.calibration.judge_notices import judge_notices
 from gate.calibration.report import Calls, Decision, JudgeReport, Notice, new_report
 from gate.config.chat_judge import ChatMethod
 from gate.errors import InputError
@@ -63,7 +64,7 @@ class ComparisonRun:
         passing = [each for each in ranking if each.name in tested and tested[each.name].verdict == "pass"]
         incomplete = any(report.verdict == "error" for report in (*reports.values(), *tested.values()))
         verdict: Decision = "error" if incomplete else "pass" if passing else "fail"
-        stamp, problems = new_report(verdict), self._options.store.problems
+        stamp = new_report(verdict)
         return ComparisonReport(
             verdict=verdict,
             best=best,
@@ -73,10 +74,17 @@ class ComparisonRun:
             ranking=tuple(ranking),
             candidates={each.name: reports[each.name] for each in ranking} | reports,
             held_out=held_out,
-            notices=tuple(Notice(result="info", code="store_problem", details={"error": each}) for each in problems),
+            notices=self._notices(),
             created=stamp.created,
             version=stamp.version,
         )
+
+    def _notices(self) -> tuple[Notice, ...]:
+        """The variants of one judge share its warnings."""
+        warnings = {str(one): one for each in self._candidates for one in judge_notices(each.setup.judge)}
+        problems = self._options.store.problems
+        about_store = (Notice(result="info", code="store_problem", details={"error": each}) for each in problems)
+        return (*warnings.values(), *about_store)
 
     async def _calibrate(self, plan: Plan) -> JudgeReport:
         try:
