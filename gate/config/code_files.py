@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import PurePosixPath
 
 from gate.config.judge_entry import JudgeEntry
 from gate.config.prompt_file import split_reference
@@ -40,6 +42,12 @@ class Code:
     covered: tuple[str, ...]
     labels: frozenset[str]
     paths: frozenset[str]
+
+    @cached_property
+    def folders(self) -> frozenset[str]:
+        """Every folder that holds one of the `paths`, at any depth. The root is `.`."""
+        nearest = {posixpath.dirname(path) for path in self.paths}
+        return frozenset(str(each) for folder in map(PurePosixPath, nearest) for each in (folder, *folder.parents))
 
     def as_in_config(self, path: str) -> str:
         return posixpath.relpath(f"/{path}", f"/{self.folder}")

@@ -1,5 +1,6 @@
 """Workers that cannot import, crash, hang, print rubbish or read what they should not."""
 
+import json
 import os
 import socket
 import subprocess
@@ -94,14 +95,44 @@ def test_an_uncovered_file_is_an_error_and_no_result_that_needed_it_is_stored(fo
     """)
     error = error_of(folder)
     assert (error.code, len(stored(folder).splitlines())) == ("uncovered_file", 1)
-    assert "watch: [extra/rules.py]" in str(error)
-    assert folder.configure(watch=["extra/rules.py"]).check().status == 0
+    assert 'watch: ["extra/*.py"]' in str(error)
+    assert folder.configure(watch=["extra/*.py"]).check().status == 0
 
 
 @pytest.mark.parametrize("ending", ["", "raise OSError"])
 def test_one_error_names_every_uncovered_file(folder, ending):
     folder.write("a.md", "").write("b c.md", "").function(f"open('a.md'), open('b c.md')\n{ending}")
     assert 'watch: [a.md, "b c.md"]' in str(error_of(folder))
+
+
+def test_where_a_judge_reads_all_of_a_folder_the_advice_covers_a_new_file_there(folder):
+    for name in ("examples/a.md", "examples/about.txt", "prompts/judge.md", "prompts/other.md"):
+        folder.write(name, "")
+    folder.function("import glob\nfor name in ['prompts/judge.md', *glob.glob('examples/*.md')]: open(name)")
+    assert 'watch: ["examples/*.md", prompts/judge.md]' in str(error_of(folder))
+
+
+@pytest.mark.parametrize(("source", "is_refused"), [("packages/core", True), ("../elsewhere", False)])
+def test_an_installed_copy_of_the_repositorys_own_package_is_refused(folder, tmp_path, monkeypatch, source, is_refused):
+    """As `pip install ./packages/core` leaves it. An edit to that folder would change no covered file."""
+    origin = {"url": (folder.path / source).resolve().as_uri(), "dir_info": {}}
+    folder.write(f"{source}/src/rules.py", "").write("../site/rules.py", "").function("import rules")
+    folder.write("../site/core-1.0.dist-info/direct_url.json", json.dumps(origin))
+    folder.write("../site/core-1.0.dist-info/RECORD", "rules.py,sha256=,0\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    run = folder.check()
+    assert (run.status, "--editable packages/core" in run.err) == (3 * is_refused, is_refused)
+
+
+def test_a_child_that_is_forked_and_exits_answers_no_case(folder):
+    folder.function("""
+        import os, sys
+        def grade(answer):
+            if " 0 " in answer:
+                os.waitpid(os.fork() or sys.exit(), 0)
+            return said(answer)
+    """)
+    assert folder.check().status == 0
 
 
 def test_a_symlink_must_be_covered_like_the_file_that_it_names(folder):

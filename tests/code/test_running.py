@@ -156,26 +156,6 @@ def test_fail_fast_stops_calling_and_a_probe_calls_again(folder):
     assert folder.configure(ROWS, probes=["repeat"]).check("--fresh").judge["calls"]["made"] == 40
 
 
-def test_the_base_runs_from_a_copy_of_its_own_files(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    folder.write(".gitignore", "cache/\nreport.json\n.env\n").write(".env", "KEY=1").configure(watch=["*.md"])
-    folder.write("word.md", "yes").function("""
-        open(".env").read()
-        def grade(answer):
-            return said(answer) == open("word.md").read()
-    """).commit()
-    run = folder.write("word.md", "no").check("--base", "HEAD")
-    assert (run.status, run.figures["kappa"], run.figures["base"]["kappa"]) == (1, -1, 1)
-    assert not list(tmp_path.glob("kappa-gate-base-*"))
-
-
-def test_the_base_is_not_measured_with_the_checkouts_modules(folder, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(folder.path / "lib"))
-    folder.write("lib/rules.py", "").function("import rules").commit()
-    run = folder.write("lib/rules.py", "# Edited.").configure(watch=["lib/rules.py"]).check("--base", "HEAD")
-    assert (run.status, run.judge["calls"]["made"], run.figures.get("base")) == (0, 20, None)
-
-
 def test_scores_share_one_worker_which_starts_again_after_a_crash(folder):
     folder.function("import os\ndef grade(answer):\n    return said(answer) if answer else os._exit(1)")
     judge = gate.load_judge(folder.path / "kappa-gate.yml")

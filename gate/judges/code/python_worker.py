@@ -1,12 +1,14 @@
 """Calls a team's function for each case on standard input.
 
 The team's own interpreter runs this script, so it uses only the standard library of Python 3.9.
-Beside results, it writes `started`, `ready` and a `read` for each file of the repository that is opened.
+Beside results, it writes `started`, `ready`, a `read` for each file of the repository that is opened, and
+`installed_from` for each package that it imports and that was copied from a folder.
 """
 
 from __future__ import annotations
 
 import asyncio
+import csv
 import dataclasses
 import enum
 import faulthandler
@@ -21,6 +23,7 @@ import threading
 import time
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
@@ -42,16 +45,33 @@ class Channel:
             self._output.flush()
 
 
-def report_reads(roots: list[str], channel: Channel) -> None:
-    """A file is reported before it is opened, and so before any result that depends on it."""
+def own_files(roots: list[str]) -> Callable[[Any], str | None]:
+    """A function that gives the real path of a file in the repository, and None for any other or an installed one."""
     inside = tuple(root.rstrip(os.sep) + os.sep for root in roots)
     prefixes = (os.path.realpath(prefix) + os.sep for prefix in (sys.prefix, sys.base_prefix))
     installed = tuple(prefix for prefix in prefixes if not any(root.startswith(prefix) for root in inside))
-    seen, usual_code = set(), SourceFileLoader.get_code
 
     def own(path: Any) -> str | None:
         real = os.path.realpath(os.fsdecode(path))
         return real if real.startswith(inside) and not real.startswith(installed) else None
+
+    return own
+
+
+def copied_modules() -> dict[str, str]:
+    """The URL of the source folder, for each file that was installed from a folder and is not editable."""
+    copies: dict[str, str] = {}
+    for file in (file for folder in sys.path for file in Path(folder).glob("*.dist-info/direct_url.json")):
+        with suppress(OSError, ValueError, LookupError):
+            if not (origin := json.loads(file.read_bytes()))["dir_info"].get("editable"):
+                rows = csv.reader(file.with_name("RECORD").read_text("utf-8").splitlines())
+                copies.update((str(file.parents[1] / row[0]), origin["url"]) for row in rows if row)
+    return copies
+
+
+def report_reads(own: Callable[[Any], str | None], channel: Channel) -> None:
+    """A file is reported before it is opened, and so before any result that depends on it."""
+    seen, copies, usual_code = set(), copied_modules(), SourceFileLoader.get_code
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         reads = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_TRUNC)
@@ -68,6 +88,8 @@ def report_reads(roots: list[str], channel: Channel) -> None:
                     seen.add(version)
 
     def get_code(loader: SourceFileLoader, name: str) -> Any:
+        if loader.path in copies:
+            channel.send(installed_from=copies[loader.path])
         # Cached bytecode would hide the read, and is stale after an edit within the same second.
         if own(loader.path):
             return compile(loader.get_data(loader.path), loader.path, "exec", dont_inherit=True)
@@ -77,9 +99,11 @@ def report_reads(roots: list[str], channel: Channel) -> None:
     sys.addaudithook(hook)
 
 
-def load(settings: dict[str, Any]) -> Callable[..., Any]:
-    ours = os.path.realpath(Path(__file__).parent)
-    sys.path[:] = [*settings["import_path"], *(each for each in sys.path if os.path.realpath(each) != ours)]
+def load(settings: dict[str, Any], own: Callable[[Any], str | None]) -> Callable[..., Any]:
+    ours, (root, checkout) = os.path.realpath(Path(__file__).parent), settings["roots"]
+    # An editable install points into the checkout, but the code of another commit is in a copy.
+    usual = [real.replace(checkout, root, 1) if (real := own(each)) else each for each in sys.path]
+    sys.path[:] = [*settings["import_path"], *(each for each in usual if os.path.realpath(each) != ours)]
     sys.argv[:] = [settings["file"]]
     module, name = importlib.import_module(settings["module"]), settings["function"]
     if os.path.realpath(getattr(module, "__file__", None) or "") != os.path.realpath(settings["file"]):
@@ -133,6 +157,7 @@ class Runner:
         self._channel, self._cases = channel, queue.SimpleQueue[Any]()
         self._loop, self._loop_unstarted = asyncio.new_event_loop(), threading.Lock()
         self._awaited: dict[int, Any] = {}
+        self._process = os.getpid()
         asyncio.set_event_loop(self._loop)
 
     def receive(self) -> None:
@@ -154,6 +179,8 @@ class Runner:
                 else:
                     self._send_result(message["id"], result, start)
             except BaseException as error:
+                if os.getpid() != self._process:  # A child that the judge forked is exiting.
+                    raise
                 self._channel.send(id=message["id"], error=failure(error))
         self._cases.put(None)
 
@@ -198,9 +225,9 @@ def main() -> None:
     faulthandler.enable()
     runner = Runner(channel)
     threading.Thread(target=runner.receive, daemon=True).start()
-    report_reads(settings["roots"], channel)
+    report_reads(own := own_files(settings["roots"]), channel)
     try:
-        function = load(settings)
+        function = load(settings, own)
     except Exception as error:
         sys.exit(failure(error))
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)

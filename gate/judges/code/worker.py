@@ -127,6 +127,8 @@ class Worker(asyncio.SubprocessProtocol):
         elif self._is_python and "read" in message:
             if path := self._workspace.check_read(Path(message["read"])):
                 self._uncovered.add(path)
+        elif self._is_python and "installed_from" in message:
+            self._workspace.check_installed_from(message["installed_from"])
         elif self._uncovered:  # Refused only at the end of the import or case, so that one error names them all.
             raise self._workspace.uncovered_error(self._uncovered)
         elif number is not None and number in self._waiting:

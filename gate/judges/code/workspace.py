@@ -3,19 +3,19 @@
 import glob
 import json
 import os
+import posixpath
 import re
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
 
 from gate.config.code_files import Code
 from gate.config.code_judge import CodeMethod, content_digest
 from gate.errors import MeasureError
-from gate.files import limits
-from gate.files.checkout import files_in, ignored_in
+from gate.files.checkout import files_in
 from gate.files.tree import CommitTree
-from gate.judges.code.cleanup import Cleanup
+from gate.judges.code.other_commit import temporary_copy
 from gate.text import counted, quoted
 
 
@@ -50,9 +50,22 @@ class Workspace:
             )
         return None
 
+    def check_installed_from(self, url: str) -> None:
+        """Refuses a package that was copied from the repository. A submodule cannot be covered, so it may be."""
+        from urllib.request import url2pathname
+
+        source = Path(url2pathname(urlsplit(url).path)).resolve()
+        folder = source.relative_to(self.checkout).as_posix() if source.is_relative_to(self.checkout) else None
+        if folder in self._code.folders:
+            raise MeasureError(
+                f"{self.title} imports an installed copy of the repository's package in {quoted(folder)}, so a change "
+                f"there would go unnoticed. Install it in place instead, as with `pip install --editable {folder}`.",
+                code="uncovered_file",
+            )
+
     def uncovered_error(self, paths: Collection[str]) -> MeasureError:
         """These files could change the verdicts without changing the keys of their results."""
-        named = ", ".join(_as_yaml(glob.escape(self._code.as_in_config(path))) for path in sorted(paths))
+        named = ", ".join(map(_as_yaml, dict.fromkeys(_globs_for(paths, self._code))))
         what = min(paths) + (f" and {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else "")
         return MeasureError(
             f"{self.title} reads {what}, which its fingerprint does not cover, so a change there would go unnoticed. "
@@ -84,13 +97,8 @@ def open_workspace(judge: str, method: CodeMethod, checkout: Path) -> Iterator[W
     if not isinstance(method.code.repository, CommitTree):
         yield Workspace(judge, method, checkout, checkout)
         return
-    root = Path(tempfile.mkdtemp(prefix="kappa-gate-base-")).resolve()
-    cleanup = Cleanup("folder", root)
-    try:
-        _export(method.code, root, checkout)
+    with temporary_copy(judge, method, checkout) as root:
         yield Workspace(judge, method, root, checkout)
-    finally:
-        cleanup.run()
 
 
 def _listed(file: Path, root: Path, paths: frozenset[str]) -> str | None:
@@ -101,22 +109,20 @@ def _listed(file: Path, root: Path, paths: frozenset[str]) -> str | None:
     return str(path) if any(str(each) in paths for each in (path, *path.parents)) else None
 
 
+def _globs_for(read: Collection[str], code: Code) -> Iterator[str]:
+    """Code that reads all files of one kind in a subfolder may well read the next one that is added there."""
+    partly_read = set(map(_folder_and_suffix, code.paths.difference(read, code.covered)))
+    for path in sorted(read):
+        folder, suffix = _folder_and_suffix(path)
+        if suffix and folder not in ("", code.folder) and (folder, suffix) not in partly_read:
+            yield f"{glob.escape(code.as_in_config(folder))}/*{glob.escape(suffix)}"
+        else:
+            yield glob.escape(code.as_in_config(path))
+
+
+def _folder_and_suffix(path: str) -> tuple[str, str]:
+    return posixpath.dirname(path), posixpath.splitext(path)[1]
+
+
 def _as_yaml(text: str) -> str:
     return text if re.fullmatch(r"[\w./][\w./-]*", text) else json.dumps(text, ensure_ascii=False)
-
-
-def _export(code: Code, root: Path, checkout: Path) -> None:
-    """What git ignores, such as `node_modules` or `.env`, is in no commit, so the copy links to the checkout's."""
-    try:
-        (root / code.folder).mkdir(parents=True, exist_ok=True)
-        for path in code.covered:
-            (root / path).parent.mkdir(parents=True, exist_ok=True)
-            (root / path).write_bytes(code.repository.read(path, limits.DATA_FILE_BYTES) or b"")
-            (root / path).chmod(0o755)
-    except OSError as error:
-        raise MeasureError(f"The judge's code could not be copied to a temporary folder: {error.strerror}.") from None
-    for path in ignored_in(checkout):
-        if "__pycache__" not in path and path not in code.paths:
-            with suppress(OSError):  # Windows lets few users make links. Code that needs the file then says so.
-                (root / path).parent.mkdir(parents=True, exist_ok=True)
-                (root / path).symlink_to(checkout / path)

@@ -1,0 +1,42 @@
+"""The base of a code judge runs its own code, never the checkout's."""
+
+import sys
+
+import pytest
+
+PROGRAM = """\
+import json, sys
+for asked in map(json.loads, sys.stdin):
+    print(json.dumps({"id": asked["id"], "result": asked["case"]["answer"].split()[3]}), flush=True)
+"""
+
+
+def test_it_runs_from_a_copy_with_its_own_files_folders_and_editable_packages(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(folder.path / "packages/core"))
+    folder.write(".gitignore", "cache/\nreport.json\n.env\n").write(".env", "KEY=1").write("logs/.gitkeep", "")
+    folder.write("word.md", "yes").write("packages/core/rules.py", "AT = 3").configure(watch=["*.md", "packages"])
+    folder.function("""
+        import rules
+        open(".env").read(), open("logs/judge.log", "a")
+        def grade(answer):
+            return answer.split()[rules.AT] == open("word.md").read()
+    """).commit()
+    run = folder.write("word.md", "no").write("packages/core/rules.py", "AT = -2").check("--base", "HEAD")
+    assert (run.status, run.figures["kappa"], run.figures["base"]["kappa"]) == (1, -1, 1)
+    assert not list(tmp_path.glob("kappa-gate-base-*"))
+
+
+def test_it_may_not_read_from_the_checkout(folder):
+    folder.write("word.md", "").configure(watch=["word.md"]).function(f"open('{folder.path}/word.md')").commit()
+    run = folder.write("word.md", "Edited.").check("--base", "HEAD")
+    assert (run.status, run.judge["calls"]["made"], run.figures.get("base")) == (0, 20, None)
+
+
+@pytest.mark.parametrize(("ignored", "is_compared"), [("dist", False), ("node_modules", True)])
+def test_it_may_run_an_installed_program_but_not_the_checkouts_build(folder, ignored, is_compared):
+    folder.write(".gitignore", f"cache/\nreport.json\n{ignored}/\n").write(f"{ignored}/judge.py", PROGRAM)
+    folder.configure(python=None, command=[sys.executable, "-S", f"{ignored}/judge.py"], watch=["helper.py"]).commit()
+    run = folder.write("helper.py", "# Edited.").check("--base", "HEAD")
+    assert (run.status, bool(run.figures["base"])) == (0, is_compared)
+    assert ("dist/judge.py" in str(run.report)) != is_compared
