@@ -1,5 +1,6 @@
 """How a workflow installs a team's packages, guessed from the files in their repository."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ _INSTALLERS = {
     "requirements.txt": ("python3 -m pip install -r requirements.txt", False),
     "pyproject.toml": ("python3 -m pip install --editable .", False),
 }
+_PACKAGE_TABLE = re.compile(rb"\[(project|build-system)[.\]]")
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def find_environment(root: Path, start: Path) -> Environment:
     version_file = next((file.as_posix() for file in version_files if (root / file).is_file()), "")
     for folder in folders:
         for name, (install, makes_venv) in _INSTALLERS.items():
-            if (root / folder / name).is_file():
+            if _names_packages(root / folder / name):
                 return Environment(
                     (folder / name).as_posix(),
                     install,
@@ -39,3 +41,8 @@ def find_environment(root: Path, start: Path) -> Environment:
                     version_file,
                 )
     return Environment(version_file=version_file)
+
+
+def _names_packages(file: Path) -> bool:
+    """Many a pyproject.toml holds only the settings of tools, and pip fails on it."""
+    return file.is_file() and (file.name != "pyproject.toml" or bool(_PACKAGE_TABLE.search(file.read_bytes())))

@@ -53,8 +53,9 @@ def arguments_of(function: Signature, start: Start, table: Table | None) -> tupl
 def use_function(
     draft: Draft, start: Start, function: Signature, shown: tuple[str, ...], *, is_pair: bool, labels: list[str]
 ) -> str:
-    """Gives the criterion's name."""
-    criterion, known = "better" if is_pair else "verdict", _worst_to_best(function.levels, is_pair)
+    """Gives the criterion's name, which is that of the labels' column where there is only one."""
+    criterion = start.labels[0] if len(start.labels) == 1 else "better" if is_pair else "verdict"
+    known = _worst_to_best(function.levels, is_pair)
     example = levels.PAIR.levels if is_pair else function.levels or levels.own_levels(labels) or levels.YES_NO
     reply = ({"field": function.field} if function.field else {}) | {"levels": list(known or example)}
     draft.entry |= {"python": start.from_config(start.python or ""), "show": shown, "reply": {criterion: reply}}

@@ -68,7 +68,7 @@ def test_the_config_that_it_writes_measures_the_function():
 def test_reply_is_set_only_where_the_annotation_shows_it(returns, reply):
     classes = "class One:\n    why: str\n    passed: bool\nclass Two:\n    cached: bool\n    score: float\n"
     output = init(f"{classes}def grade(answer) -> {returns}: ...")
-    assert (entry().get("reply", {}).get("verdict"), "must set `reply`" in output) == (reply, reply is None)
+    assert (entry().get("reply", {}).get("ok"), "must set `reply`" in output) == (reply, reply is None)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_show_names_the_columns_of_a_function_that_cannot_be_read():
     [("uv.lock", "uv sync", ".venv/bin/python"), ("evals/requirements.txt", "-r requirements.txt", None)],
 )
 def test_the_workflow_installs_from_the_file_nearest_to_the_judge(file, script, interpreter):
-    Path("pyproject.toml").touch()
+    Path("pyproject.toml").write_text("[project]\n")
     init("def grade(answer) -> bool: ...")
     Path(file).touch()
     (path := Path(".github/workflows/kappa-gate.yml")).unlink()
@@ -106,6 +106,13 @@ def test_the_workflow_installs_from_the_file_nearest_to_the_judge(file, script, 
     [install] = (step for step in steps if "run" in step)
     assert (script in install["run"], Path(install.get("working-directory", ""))) == (True, Path(file).parent)
     assert next(step["env"] for step in steps if "env" in step).get("KAPPA_GATE_PYTHON") == interpreter
+
+
+@pytest.mark.parametrize(("settings", "is_installed"), [("[tool.ruff]\n", False), ("[project]\n", True)])
+def test_a_pyproject_that_holds_only_the_settings_of_tools_is_not_installed(settings, is_installed):
+    Path("pyproject.toml").write_text(settings)
+    init("def grade(answer) -> bool: ...")
+    assert ("--editable" in Path(".github/workflows/kappa-gate.yml").read_text()) == is_installed
 
 
 def test_a_workflow_from_before_the_code_judge_is_pointed_out():
@@ -122,5 +129,5 @@ def test_a_holdout_is_offered_where_its_half_has_enough_cases(labels, is_offered
     if is_offered:
         config.write_text(config.read_text().replace("# holdout", "holdout"))
         run("check", "--json", "report.json")
-        measured = json.loads(Path("report.json").read_text())["judges"]["answers"]["criteria"]["verdict"]["cases"]
+        measured = json.loads(Path("report.json").read_text())["judges"]["answers"]["criteria"]["ok"]["cases"]
         assert f"on {measured} cases" in output
