@@ -18,6 +18,8 @@ inputs:
     default: check
   fresh:
     description: "`true` runs the code again instead of using stored results. By default, only a scheduled run does."
+  concurrency:
+    description: The most cases that a judge is given at once, as with `--concurrency`.
 
 outputs:
   error:
@@ -58,4 +60,5 @@ runs:
         INPUT_CACHE-DIR: ${{ inputs.cache-dir }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_FRESH: ${{ inputs.fresh }}
+        INPUT_CONCURRENCY: ${{ inputs.concurrency }}
       run: exec "$RUNNER_TEMP/kappa-gate-venv/bin/python" -I -m gate.action.run_code

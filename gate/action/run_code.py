@@ -19,9 +19,10 @@ from gate.interrupt import Stopped, stop_on_signals
 from gate.llm.calls import CallOptions
 from gate.render.summary import errors
 from gate.render.wording import with_wording
-from gate.text import counted, shorten
+from gate.text import counted, quoted, shorten
 
 _ERROR_CHARACTERS = 6_000
+_MOST_AT_ONCE = 1024
 
 
 def run_code(environ: Mapping[str, str], *, sleep: Callable[[float], None] = time.sleep) -> int:
@@ -52,7 +53,7 @@ def _store_results(environ: Mapping[str, str], log: Log, sleep: Callable[[float]
             )
         without_inputs = {name: value for name, value in environ.items() if not name.startswith("INPUT_")}
         with open_store(inputs, runner, work.trees.committed, log) as store:
-            report = with_wording(work.run(CallOptions(store, without_inputs)))
+            report = with_wording(work.run(CallOptions(store, without_inputs, concurrency=_concurrency(environ))))
     for problem in store.problems:
         log.say(f"Warning: {problem}")
     if error := next(errors(report), None):
@@ -61,6 +62,13 @@ def _store_results(environ: Mapping[str, str], log: Log, sleep: Callable[[float]
         f"{name}: {counted(judge.calls.made, 'call')} made, {judge.calls.reused:,} stored before."
         for name, judge in report.judges.items()
     )
+
+
+def _concurrency(environ: Mapping[str, str]) -> int | None:
+    given = environ.get("INPUT_CONCURRENCY", "").strip()
+    if given and given not in map(str, range(1, _MOST_AT_ONCE + 1)):
+        raise InputError(f"The `concurrency` input cannot be {quoted(given)}. Give a number from 1 to {_MOST_AT_ONCE}.")
+    return int(given) if given else None
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.action.code_shop import CodeShop, config, helper
+from tests.action.code_shop import AS_FUNCTION, CodeShop, config, helper
 from tests.action.shop import CAREFUL, SLOPPY, UNRELATED, Shop, cases, judge
+from tests.support.code_judges import AS_COMMAND
 from tests.support.github import DEPENDABOT, events
 from tests.support.github.workflow import Workflow
 
@@ -17,7 +18,7 @@ PLAN = "Find out whether any code must run"
 
 @pytest.fixture
 def code(hub, server, tmp_path):
-    return CodeShop(hub, server, tmp_path)
+    return CodeShop(hub, server, tmp_path, AS_COMMAND)
 
 
 def metrics(run):
@@ -42,7 +43,7 @@ def test_in_the_example_a_broken_helper_is_blocked_and_an_unrelated_change_runs_
     assert state(unrelated) == "success"
 
 
-def test_both_jobs_measure_the_head_and_the_merge_base_and_the_first_never_writes(code, hub):
+def test_both_jobs_measure_the_head_and_the_merge_base_and_the_first_never_writes(code, hub, server, tmp_path):
     pull = hub.open_pull(helper(2))
     hub.commit({"judge.py": "raise SystemExit"})
     workflow, event = code.workflow(), events.pull_request(pull)
@@ -53,6 +54,9 @@ def test_both_jobs_measure_the_head_and_the_merge_base_and_the_first_never_write
     workflow.run(event, only="calibrate")
     assert (state(pull), metrics(workflow)["kappa"], metrics(workflow)["base"]["kappa"]) == ("success", 0.8, 1)
     assert (code.imports, workflow.report["judges"]["facts"]["calls"]["made"]) == (2, 0)
+
+    Shop(hub, server, tmp_path).run(events.issue_comment(pull, f"/calibrate {pull.head_sha}"))
+    assert state(pull) == "success", "`/calibrate` has no results, and must keep this verdict"
 
 
 def test_a_checkout_of_the_merge_commit_is_refused_unless_both_jobs_read_the_workspace(code, hub):
@@ -111,6 +115,7 @@ def test_a_config_that_does_not_load_is_reported_by_the_second_job(code, hub):
 
 
 def test_a_traceback_reaches_the_comment_without_the_key(code, hub):
+    hub.commit(config(judge=AS_FUNCTION))
     leak = "import os\nraise OSError(os.environ['OPENAI_API_KEY'])"
     run = code.run(events.pull_request(pull := hub.open_pull({"helper.py": leak})))
     assert (run.needs["code"]["result"], state(pull)) == ("failure", "error")
@@ -119,12 +124,8 @@ def test_a_traceback_reaches_the_comment_without_the_key(code, hub):
     assert code.variables["OPENAI_API_KEY"] not in pull.comments[0].body + run.log + str(run.needs)
 
 
-def test_max_kappa_drop_holds_and_a_base_that_cannot_be_imported_does_not_block_its_fix(code, hub):
-    hub.commit(config(DROP))
-    run = code.run(events.pull_request(worse := hub.open_pull(helper(2))))
-    assert (state(worse), metrics(run)["base"]["kappa"]) == ("failure", 1)
-
-    hub.commit({"helper.py": "import not_installed"})
+def test_a_base_that_cannot_be_imported_does_not_block_its_fix_under_max_kappa_drop(code, hub):
+    hub.commit(config(DROP, AS_FUNCTION) | {"helper.py": "import not_installed"})
     run = code.run(events.pull_request(fix := hub.open_pull(helper(2))))
     assert (state(fix), metrics(run).get("base"), "not_installed" in str(run.report)) == ("success", None, True)
 
@@ -135,14 +136,14 @@ def test_the_ratchet_has_the_bases_results_for_its_probes(code, hub):
     assert (run.outputs["verdict"], state(pull)) == ("fail", "success")
 
 
-@pytest.mark.parametrize(("weather", "during"), [("outage", "error"), ("caught", "failure")])
-def test_an_outage_does_not_stick_and_a_warm_run_starts_no_worker(code, hub, weather, during):
-    code.weather.write_text(weather)
-    code.run(events.push(hub))
-    assert hub.status(hub.branches["main"]).state == during
-    code.weather.write_text("0")
-    assert code.run(events.push(hub)).outputs["verdict"] == "pass"
-    assert (code.run(events.push(hub)).outputs["verdict"], code.imports) == ("pass", 2)
+def test_an_outage_does_not_stick_a_warm_run_starts_no_worker_and_the_weekly_run_does(code, hub):
+    for weather, expected in [("outage", "error"), ("caught", "failure"), ("0", "success")]:
+        code.weather.write_text(weather)
+        code.run(events.push(hub))
+        assert hub.status(hub.branches["main"]).state == expected
+    code.weather.write_text("5")
+    assert (code.run(events.push(hub)).outputs["verdict"], code.imports) == ("pass", 3)
+    assert metrics(code.run(events.schedule(hub), "-weekly"))["kappa"] == 0.5
 
 
 def test_a_base_that_caught_an_outage_cannot_hide_a_fall(code, hub):
@@ -155,8 +156,8 @@ def test_a_base_that_caught_an_outage_cannot_hide_a_fall(code, hub):
     code.run(events.pull_request(pull))
     assert state(pull) == "error"
     code.weather.write_text("0")
-    code.run(events.pull_request(pull))
-    assert state(pull) == "failure"
+    run = code.run(events.pull_request(pull))
+    assert (state(pull), metrics(run)["base"]["kappa"]) == ("failure", 1)
 
 
 def test_a_lucky_run_counts_once_however_often_the_second_job_is_run_again(code, hub):
@@ -176,12 +177,6 @@ def test_a_lucky_run_counts_once_however_often_the_second_job_is_run_again(code,
 def test_a_merge_queue_measures_its_own_commit(code, hub):
     run = code.run(event := events.merge_group(hub.open_pull(helper(5))))
     assert (run.needs["code"]["outputs"]["commit"], hub.status(event.sha).state) == (event.sha, "failure")
-
-
-def test_the_weekly_run_finds_a_model_that_has_changed(code, hub):
-    assert code.run(events.push(hub)).outputs["verdict"] == "pass"
-    code.weather.write_text("5")
-    assert metrics(code.run(events.schedule(hub), "-weekly"))["kappa"] == 0.5
 
 
 def test_a_release_is_decided_on_the_first_jobs_results(code, hub):
@@ -226,7 +221,14 @@ def test_a_fork_that_changes_no_code_is_measured_on_the_default_branchs_results(
     assert (state(pull), code.imports) == ("success", 1)
 
 
-def test_calibrate_does_not_replace_the_verdict_of_the_two_jobs(code, hub, server, tmp_path):
-    code.run(events.pull_request(pull := hub.open_pull(helper(1))))
-    Shop(hub, server, tmp_path).run(events.issue_comment(pull, f"/calibrate {pull.head_sha}"))
-    assert state(pull) == "success"
+@pytest.mark.parametrize(("given", "status"), [("1", "success"), ("0", "error")])
+def test_concurrency_limits_the_cases_that_the_code_has_at_once(code, hub, given, status):
+    serve = "import json, os\nwhile lines := os.read(0, 9999).splitlines():\n    assert len(lines) == 1\n"
+    serve += "    asked = json.loads(lines[0])\n"
+    serve += (
+        "    print(json.dumps({'id': asked['id'], 'result': int(asked['case']['answer'][7:]) % 2 == 0}), flush=True)"
+    )
+    hub.commit({"serve.py": serve})
+    step = f"run-code@v1\n        with: {{concurrency: {given}}}\n"
+    code.workflow(edit=lambda text: text.replace("run-code@v1\n", step)).run(event := events.push(hub))
+    assert hub.status(event.sha).state == status

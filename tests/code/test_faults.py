@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 import gate
 from gate.errors import MeasureError
@@ -55,10 +56,16 @@ def test_a_missing_interpreter_is_named(folder, monkeypatch):
 
 
 def test_a_crash_shows_its_traceback_and_keeps_the_earlier_results(folder):
-    folder.function("import os\ndef grade(answer):\n    return os.abort() if ' 7 ' in answer else said(answer)")
+    folder.function("""
+        import os, sys
+        def grade(answer):
+            if " 0 " in answer:
+                os.waitpid(os.fork() or sys.exit(), 0)  # A child that exits is no crash, and answers no case.
+            return os.abort() if " 7 " in answer else said(answer)
+    """)
     run = folder.check()
     assert (run.status, len(stored(folder).splitlines())) == (3, 7)
-    assert 'File "judge.py", line 14' in run.judge["error"]
+    assert 'File "judge.py", line 17' in run.judge["error"]
 
 
 @pytest.mark.parametrize("waits", ["def grade(answer): time.sleep(600)", "async def grade(answer): await sleep(600)"])
@@ -77,39 +84,46 @@ def test_a_command_that_prints_rubbish_is_stopped(folder, line):
     assert (error.code, line in str(error), stored(folder)) == ("worker_protocol", True, "")
 
 
-@pytest.mark.parametrize("leak", ["raise OSError(KEY)", "def grade(answer): raise OSError(KEY)"])
-def test_secrets_reach_no_message_and_no_store(folder, monkeypatch, leak):
-    monkeypatch.setenv("MODEL_API_KEY", SECRET)
-    run = folder.function(f"import os\nKEY = os.environ['MODEL_API_KEY']\n{leak}").check()
-    assert "OSError: [redacted]" in run.out + run.err
+@pytest.mark.parametrize(
+    ("variable", "value", "leak"),
+    [
+        ("MODEL_API_KEY", SECRET, f"raise OSError({SECRET!r})"),
+        ("MODEL_HEADERS", json.dumps({"X-Auth": SECRET}), f"grade = lambda answer: open({SECRET!r})"),
+    ],
+)
+def test_secrets_reach_no_message_and_no_store(folder, monkeypatch, variable, value, leak):
+    monkeypatch.setenv(variable, value)
+    run = folder.function(leak).check()
+    assert "[redacted]" in run.out + run.err
     assert SECRET not in run.out + run.err + str(run.report) + stored(folder)
 
 
-@pytest.mark.parametrize("read", ["open('extra/rules.py').read()", "__import__('extra.rules')"])
-def test_an_uncovered_file_is_an_error_and_no_result_that_needed_it_is_stored(folder, read):
-    folder.write("extra/rules.py", "").function(f"""
+def test_an_uncovered_file_is_an_error_and_no_result_that_needed_it_is_stored(folder):
+    folder.write("extra/rules.py", "").function("""
         def grade(answer):
             if " 1 " in answer:
-                {read}
+                open('extra/rules.py').read()
             return said(answer)
     """)
     error = error_of(folder)
     assert (error.code, len(stored(folder).splitlines())) == ("uncovered_file", 1)
-    assert 'watch: ["extra/*.py"]' in str(error)
-    assert folder.configure(watch=["extra/*.py"]).check().status == 0
 
 
 @pytest.mark.parametrize("ending", ["", "raise OSError"])
-def test_one_error_names_every_uncovered_file(folder, ending):
-    folder.write("a.md", "").write("b c.md", "").function(f"open('a.md'), open('b c.md')\n{ending}")
-    assert 'watch: [a.md, "b c.md"]' in str(error_of(folder))
-
-
-def test_where_a_judge_reads_all_of_a_folder_the_advice_covers_a_new_file_there(folder):
-    for name in ("examples/a.md", "examples/about.txt", "prompts/judge.md", "prompts/other.md"):
+def test_one_error_names_every_uncovered_file_and_covers_new_ones_where_all_of_a_folder_is_read(folder, ending):
+    for name in ("b c.md", "examples/a.md", "examples/about.txt", "prompts/judge.md", "prompts/other.md"):
         folder.write(name, "")
-    folder.function("import glob\nfor name in ['prompts/judge.md', *glob.glob('examples/*.md')]: open(name)")
-    assert 'watch: ["examples/*.md", prompts/judge.md]' in str(error_of(folder))
+    folder.function(f"""
+        import glob, importlib
+        for name in ["b c.md", "prompts/judge.md", *glob.glob("examples/*.md")]:
+            open(name)
+        importlib.import_module("extra.rules")
+        {ending}
+    """).write("extra/rules.py", "")
+    advice = '["b c.md", "examples/*.md", "extra/*.py", prompts/judge.md]'
+    assert f"watch: {advice}" in str(error_of(folder))
+    if not ending:
+        assert folder.configure(watch=yaml.safe_load(advice)).check().status == 0
 
 
 @pytest.mark.parametrize(("source", "is_refused"), [("packages/core", True), ("../elsewhere", False)])
@@ -122,17 +136,6 @@ def test_an_installed_copy_of_the_repositorys_own_package_is_refused(folder, tmp
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     run = folder.check()
     assert (run.status, "--editable packages/core" in run.err) == (3 * is_refused, is_refused)
-
-
-def test_a_child_that_is_forked_and_exits_answers_no_case(folder):
-    folder.function("""
-        import os, sys
-        def grade(answer):
-            if " 0 " in answer:
-                os.waitpid(os.fork() or sys.exit(), 0)
-            return said(answer)
-    """)
-    assert folder.check().status == 0
 
 
 def test_a_symlink_must_be_covered_like_the_file_that_it_names(folder):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -45,9 +44,9 @@ def test_code_runs_once_and_a_changed_helper_is_measured_again(folder):
     assert (broken.status, broken.figures["kappa"]) == (1, 0)
 
 
-def test_a_new_threshold_reuses_the_results(folder):
-    folder.function("def grade(answer):\n    return 0.8 if said(answer) == 'yes' else 0.4")
-    low, high = (folder.configure(reply={"right": {"range": [0, 1], "pass_at": at}}).check() for at in (0.3, 0.6))
+def test_a_new_threshold_reuses_the_results(program):
+    program.function("def grade(answer):\n    return 0.8 if said(answer) == 'yes' else 0.4")
+    low, high = (program.configure(reply={"right": {"range": [0, 1], "pass_at": at}}).check() for at in (0.3, 0.6))
     assert (low.status, high.status, high.judge["calls"]["made"]) == (1, 0, 0)
     assert low.judge["fingerprint"] != high.judge["fingerprint"]
 
@@ -84,55 +83,55 @@ def test_every_form_of_result_is_read(folder):
     assert (run.status, run.figures["unreadable_causes"]) == (0, {"no_result": 1})
 
 
-def test_a_case_that_raises_is_unreadable_and_only_a_run_that_cannot_retry_reuses_it(folder):
-    folder.function(RAISES_ON.format(numbers=["3"]))
-    assert without_running_code(folder).verdict == "error"
-    assert folder.events("import") == 0
+def test_a_case_that_raises_is_unreadable_and_only_a_run_that_cannot_retry_reuses_it(program):
+    program.function(RAISES_ON.format(numbers=["3"]))
+    assert without_running_code(program).verdict == "error"
+    assert program.events("import") == 0
 
-    assert folder.check("--shard", "1/1").status == 0
-    stored = without_running_code(folder)
+    assert program.check("--shard", "1/1").status == 0
+    stored = without_running_code(program)
     assert (stored.verdict, stored.criteria["right"].unreadable_causes) == ("pass", {"raised": 1})
-    assert folder.events("call") == 19 + 3
+    assert program.events("call") == 19 + 3
 
-    run = folder.check()
-    assert folder.events("call") == 19 + 3 + 3
+    run = program.check()
+    assert program.events("call") == 19 + 3 + 3
     assert "KeyError" in run.out
     assert "c3" in run.out
 
 
 @pytest.mark.parametrize("caught", ["None", "{'passed': None}", "{'error': 'It is down.'}"])
-def test_unreadable_results_are_asked_for_again_until_few_enough_are_left(folder, caught):
-    down = folder.path.parent / "down"
-    folder.configure(reply={"right": {"field": "passed", "levels": ["no", "yes"]}}).function(f"""
+def test_unreadable_results_are_asked_for_again_until_few_enough_are_left(program, caught):
+    down = program.path.parent / "down"
+    program.configure(reply={"right": {"field": "passed", "levels": ["no", "yes"]}}).function(f"""
         def grade(answer):
             return {caught} if answer.split()[1] in open("../down").read().split() else {{"passed": said(answer)}}
     """)
     runs = []
     for numbers, options in [("1 2 3", []), ("", ["--offline"]), ("3", []), ("", [])]:
         down.write_text(numbers)
-        runs.append(folder.check(*options))
+        runs.append(program.check(*options))
     assert [(run.status, run.judge["calls"]["made"]) for run in runs] == [(1, 20), (1, 0), (0, 3), (0, 0)]
-    assert folder.events("import") == 2
+    assert program.events("import") == 2
 
 
 @pytest.mark.parametrize("failure", ["raise OSError", "return None"])
-def test_an_outage_on_new_outputs_passes_no_release_and_does_not_stick(folder, failure):
+def test_an_outage_on_new_outputs_passes_no_release_and_does_not_stick(program, failure):
     bar = {"judge": "main", "criterion": "right", "outputs": "new.jsonl", "pass_levels": ["yes"], "min_pass_rate": 0.5}
-    config, down = folder.path / "kappa-gate.yml", folder.path.parent / "down"
-    folder.write("kappa-gate.yml", config.read_text() + f"release: {json.dumps([bar])}\n").function(f"""
+    config, down = program.path / "kappa-gate.yml", program.path.parent / "down"
+    program.write("kappa-gate.yml", config.read_text() + f"release: {json.dumps([bar])}\n").function(f"""
         def grade(answer):
             if answer.startswith(("New", "Other")) and open("../down").read():
                 {failure}
             return said(answer)
     """)
     for name in ("New", "Other"):
-        folder.write(f"{name.lower()}.jsonl", [{"answer": f"{name} {number} says yes"} for number in range(40)])
+        program.write(f"{name.lower()}.jsonl", [{"answer": f"{name} {number} says yes"} for number in range(40)])
     down.write_text("yes")
-    release, score = folder.run("release"), folder.run("score", folder.path / "other.jsonl")
+    release, score = program.run("release"), program.run("score", program.path / "other.jsonl")
     assert (release.status, score.status == 3) == ((3, True) if "raise" in failure else (1, False))
     down.write_text("")
-    assert folder.run("release").status == 0
-    assert folder.run("score", folder.path / "other.jsonl").out.count('"level": "yes"') == 40
+    assert program.run("release").status == 0
+    assert program.run("score", program.path / "other.jsonl").out.count('"level": "yes"') == 40
 
 
 def test_too_many_exceptions_end_the_run_early(folder):
@@ -141,19 +140,19 @@ def test_too_many_exceptions_end_the_run_early(folder):
     assert 'File "judge.py", line' in run.judge["error"]
 
 
-def test_a_pair_is_asked_in_both_orders(folder):
+def test_a_pair_is_asked_in_both_orders(program):
     rows = [{"one": f"good {n}", "two": f"poor {n}", "better": "a"} for n in range(6)]
     rows += [{"one": f"poor {n}", "two": f"good {n}", "better": "b"} for n in range(6, 12)]
-    folder.configure(rows, show=["one", "two"], compare=["one", "two"], reply={"better": {"levels": ["a", "b"]}})
-    fair = folder.function("def grade(one, two):\n    return 'a' if 'good' in one else 'b'").check()
-    biased = folder.function("def grade(one, two):\n    return 'a'").check()
+    program.configure(rows, show=["one", "two"], compare=["one", "two"], reply={"better": {"levels": ["a", "b"]}})
+    fair = program.function("def grade(one, two):\n    return 'a' if 'good' in one else 'b'").check()
+    biased = program.function("def grade(one, two):\n    return 'a'").check()
     assert (fair.status, fair.judge["calls"]["made"], biased.check("order_bias")["result"]) == (0, 24, "fail")
 
 
-def test_fail_fast_stops_calling_and_a_probe_calls_again(folder):
-    assert folder.configure(cases(yes_no=30, no_yes=30)).check("--fail-fast").status == 1
-    assert folder.events("call") < 60
-    assert folder.configure(ROWS, probes=["repeat"]).check("--fresh").judge["calls"]["made"] == 40
+def test_fail_fast_stops_calling_and_a_probe_calls_again(program):
+    assert program.configure(cases(yes_no=30, no_yes=30)).check("--fail-fast").status == 1
+    assert program.events("call") < 60
+    assert program.configure(ROWS, probes=["repeat"]).check("--fresh").judge["calls"]["made"] == 40
 
 
 def test_scores_share_one_worker_which_starts_again_after_a_crash(folder):
@@ -190,17 +189,18 @@ def test_concurrency_puts_that_many_cases_in_one_process_at_once(folder, functio
     assert (folder.check("--concurrency", 20).status, folder.events("import")) == (0, 1)
 
 
-def test_a_plain_function_never_runs_beside_itself_and_gets_more_processes_if_it_waits(folder):
-    folder.configure(cases(yes_yes=500, no_no=500)).function("""
+def test_a_plain_function_never_runs_beside_itself_and_gets_more_processes_if_it_waits(folder, monkeypatch):
+    monkeypatch.setattr("gate.judges.code.pool._MOST_PROCESSES", 2)
+    folder.configure(cases(yes_yes=200, no_no=200)).function("""
         import threading, time
         def grade(answer):
             assert threading.current_thread() is threading.main_thread()
             if open("../runs").read().count("import") == 1:
-                time.sleep(0.02)
+                time.sleep(0.03)
             return said(answer)
     """)
     assert folder.check().figures["kappa"] == 1
-    assert 1 < folder.events("import") <= 8
+    assert folder.events("import") == 2
 
 
 def test_a_command_may_answer_in_any_order(folder):
@@ -214,14 +214,14 @@ def test_a_command_may_answer_in_any_order(folder):
     assert folder.check().figures["kappa"] == 1
 
 
-def test_score_and_release_use_the_code(folder):
+def test_score_and_release_use_the_code(program):
     bar = {"judge": "main", "criterion": "right", "outputs": "new.jsonl", "pass_levels": ["yes"], "min_pass_rate": 0.5}
-    config = folder.path / "kappa-gate.yml"
-    folder.write("kappa-gate.yml", config.read_text() + f"release: {json.dumps([bar])}\n")
-    folder.write("new.jsonl", [{"answer": f"New {number} says yes"} for number in range(40)])
-    assert folder.run("release").status == 0
-    scores = folder.run("score", folder.path / "new.jsonl").out
-    assert (len(scores.splitlines()), folder.events("call")) == (40, 60)
+    config = program.path / "kappa-gate.yml"
+    program.write("kappa-gate.yml", config.read_text() + f"release: {json.dumps([bar])}\n")
+    program.write("new.jsonl", [{"answer": f"New {number} says yes"} for number in range(40)])
+    assert program.run("release").status == 0
+    scores = program.run("score", program.path / "new.jsonl").out
+    assert (len(scores.splitlines()), program.events("call")) == (40, 60)
 
 
 OLDEST = next(Path.home().glob(".pyenv/versions/3.9*/bin/python"), None)
@@ -239,11 +239,3 @@ def test_the_worker_runs_on_the_oldest_python_without_kappa_gate(folder, monkeyp
                 return await asyncio.sleep(0, said(answer))
     """)
     assert folder.check().figures["kappa"] == 1
-
-
-def test_the_example_passes_until_its_helper_module_is_broken(folder):
-    shutil.copytree(Path(__file__).parents[2] / "examples/code", folder.path, dirs_exist_ok=True)
-    run = folder.check()
-    assert (run.status, round(run.figures["kappa"], 3)) == (0, 0.775)
-    support = (folder.path / "evals/support.py").read_text()
-    assert folder.write("evals/support.py", support.replace("word[:1].isdigit()", "False")).check().status == 1

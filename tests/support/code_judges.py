@@ -21,14 +21,26 @@ def grade(answer):
     return said(answer)
 """
 HELPER = "def said(answer):\n    return answer.split()[3]\n"
+# Serves `grade` as a `command`, which starts in a fifth of the time. For tests of what both kinds of code share.
+SERVE = """\
+import json, sys
+from judge import grade
+for asked in map(json.loads, sys.stdin):
+    try:
+        answer = {"result": grade(**asked["case"])}
+    except Exception as error:
+        answer = {"error": repr(error)}
+    print(json.dumps({"id": asked["id"], **answer}), flush=True)
+"""
+AS_COMMAND = {"python": None, "command": [sys.executable, "-SB", "serve.py"], "watch": ["*.py"]}
 KIND = {"python": "judge.py:grade", "show": ["answer"], "reply": {"right": {"levels": ["no", "yes"]}}}
 ROWS = cases(yes_yes=10, no_no=10)
 ENVIRON = {"KAPPA_GATE_PYTHON": sys.executable, "PATH": os.environ["PATH"]}
 
 
 class CodeFolder(Folder):
-    def __init__(self, path):
-        self.path = path / "project"
+    def __init__(self, path, kind=None):
+        self.path, self._kind = path / "project", KIND | (kind or {})
         self.write("judge.py", JUDGE).write("helper.py", HELPER).write(".gitignore", "cache/\nreport.json\n")
         self.configure(ROWS)
 
@@ -37,7 +49,7 @@ class CodeFolder(Folder):
         return super().write(name, content)
 
     def configure(self, rows=None, **settings):
-        kind = {key: value for key, value in (KIND | settings).items() if value is not None}
+        kind = {key: value for key, value in (self._kind | settings).items() if value is not None}
         return self.set_up(rows, kind, {"policy": {"min_cases": 10}})
 
     def function(self, code):

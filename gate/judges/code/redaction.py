@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from gate.llm.settings import is_placeholder
+from gate.llm.settings import header_secrets, is_placeholder
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL)S?(_|$)", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
@@ -18,6 +18,8 @@ class Redactor:
     def __init__(self, environ: Mapping[str, str]) -> None:
         values = {value.strip() for name, value in environ.items() if _SECRET_NAME.search(name)}
         values |= {password for value in environ.values() for password in _URL_PASSWORD.findall(value)}
+        for headers in (value for name, value in environ.items() if name.upper().endswith("_HEADERS")):
+            values |= header_secrets(headers)
         self._secrets = sorted((value for value in values if not is_placeholder(value)), key=len, reverse=True)
 
     def result(self, text: str) -> str:
