@@ -56,6 +56,9 @@ def _store_results(environ: Mapping[str, str], log: Log, sleep: Callable[[float]
             report = with_wording(work.run(CallOptions(store, without_inputs, concurrency=_concurrency(environ))))
     for problem in store.problems:
         log.say(f"Warning: {problem}")
+    checks = (check for judge in report.judges.values() for check in judge.checks if check.code == "not_compared")
+    for message in dict.fromkeys(check.message for check in checks):
+        log.say(f"Warning: {message}")  # The next job sees only that the base's results are missing.
     if error := next(errors(report), None):
         raise MeasureError(error)
     return "\n".join(

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gate.config.code_files import Code, find_code
+from gate.config.code_files import Code, Function, find_code
 from gate.config.judge import Judge
 from gate.config.judge_entry import JudgeEntry
 from gate.config.reply import reply_criterion
 from gate.files import limits
-from gate.text import normalise_column
+from gate.text import normalise_column, quoted
 
 _CHAT_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "prices")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n")
@@ -64,8 +64,16 @@ def build_code_judge(entry: JudgeEntry) -> Judge:
         digests[path] = content_digest(data)
         if len(data) <= limits.PROMPT_FILE_BYTES and not _is_binary(data):
             texts.append(_unescaped(data.decode(errors="replace")))
+    if code.function:
+        _check_defined(entry, code.function, code.repository.read(code.function.file, limits.DATA_FILE_BYTES) or b"")
     arguments = {normalise_column(name): name for name in (*(config.compare or ()), *config.show)}
     return entry.judge(CodeMethod(code, config.command, digests, arguments, texts), criteria, entry.shown)
+
+
+def _check_defined(entry: JudgeEntry, function: Function, source: bytes) -> None:
+    """Refuses only a name that is nowhere in the file, and that nothing there could supply."""
+    if not re.search(rb"%b|import[ \t]*\*|__getattr__|globals\(" % re.escape(function.name.encode()), source):
+        raise entry.error("python", f"{function.file} has no function {quoted(function.name)}. Fix the name.")
 
 
 def content_digest(data: bytes) -> str:

@@ -8,6 +8,10 @@ from typing import Literal
 from gate.init.rendering import render
 
 JUDGE = "answers"
+FOR_NESTED_CASES = (
+    "For a nested export, run `init` without --cases and --labels. Then set `cases`, `columns` and `labels` in the "
+    "config, as docs/exports.md shows."
+)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 import shlex
 
+from gate.config.writing import as_yaml
 from gate.init import columns, starter_cases
 from gate.init.draft import Draft, Start
 from gate.tables import Table
-from gate.text import counted, listed, quoted
+from gate.text import counted, listed, normalise_column, quoted
 
 CASES = "judge/cases.jsonl"
 
@@ -22,6 +23,10 @@ def add_cases(
     draft.entry["generator"] = {"column": by_column} if by_column else start.generator or "unknown"
     if start.labels:
         draft.entry |= {"cases": start.from_config(start.cases or ""), "labels": {criterion: start.labels}}
+        if table and not (start.prompt or start.python):
+            used = (*shown, *map(normalise_column, start.labels))
+            recorded = [column for column in table.columns if column not in used and columns.is_verdict(column)]
+            draft.notes += [_about_recorded(criterion, column) for column in recorded[:1]]
         return
     label = criterion
     if label in shown:
@@ -50,3 +55,10 @@ def add_cases(
             f"It leaves out {listed(dropped)}, which could be a model's verdicts. If people wrote them, "
             f"delete the new files and run `init` again with {quoted(f'--labels {shlex.quote(dropped[0])}')}."
         )
+
+
+def _about_recorded(criterion: str, column: str) -> str:
+    return (
+        f"If {quoted(column)} holds the verdicts of a judge that you already run, measure those instead, with no key: "
+        f"`verdicts: {as_yaml({criterion: column})}`. See docs/recorded-verdicts.md."
+    )

@@ -9,7 +9,7 @@ from gate.files import limits
 from gate.files.tree import FolderTree, require
 from gate.init import columns, starter_cases
 from gate.init.chat_judge import DEFAULT_MODEL, Prompt, read_own_prompt, use_prompt, use_rubric
-from gate.init.draft import Draft, Start
+from gate.init.draft import FOR_NESTED_CASES, Draft, Start
 from gate.init.draft_cases import add_cases
 from gate.init.prompt_style import guess_style, names_by_style
 from gate.init.python_judge import arguments_of, read_function, use_function
@@ -75,7 +75,10 @@ def _read_cases(start: Start, prompt: str, parameters: tuple[str, ...]) -> Table
     wanted = set(map(normalise_column, (*start.show, *start.labels, *parameters))).union(
         *names_by_style(prompt).values()
     )
-    table = read_table(require(FolderTree(), start.cases, limits.DATA_FILE_BYTES), start.cases, wanted)
+    try:
+        table = read_table(require(FolderTree(), start.cases, limits.DATA_FILE_BYTES), start.cases, wanted)
+    except InputError as error:
+        raise InputError(f"{error} {FOR_NESTED_CASES}") if error.code == "rows_needed" else error from None
     if not table.rows:
         raise InputError(f"{start.cases}: there are no cases in this file. Add some, or leave out --cases.")
     return table

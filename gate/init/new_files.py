@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from gate.cases.setup import CalibrationSetup, load_setup
+from gate.cases.setup import CalibrationSetup, load_setup, load_setups
+from gate.changes.judge_files import if_loadable
 from gate.config.project import Project, open_local_project, open_project
 from gate.errors import InputError
 from gate.files.tree import FolderTree, Repository, repository_root
@@ -14,6 +15,7 @@ from gate.init.draft import JUDGE, Draft, Start
 from gate.init.environment import Environment, find_environment
 from gate.init.first_judge import draft_judge
 from gate.init.workflows import github_files, ruleset_path, workflow_name
+from gate.text import quoted
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,10 @@ def plan_new_judge(start: Start) -> NewFiles:
 
 def plan_workflows(config: Path) -> NewFiles:
     """For a config that exists: only what GitHub needs."""
-    return _with_github_files(config, open_local_project(config), {}, [config], [])
+    project = open_local_project(config)
+    setups = if_loadable(lambda: load_setups(project, project.config.judges))
+    needs_labels = not setups or any(_labelled(each) < each.requirements.policy.min_cases for each in setups)
+    return replace(_with_github_files(config, project, {}, [config], []), needs_labels=needs_labels)
 
 
 def _load(start: Start, draft: Draft, *, holdout: Literal["", "on"]) -> tuple[Project, CalibrationSetup]:
@@ -125,6 +130,11 @@ def _code_notes(code: Environment, workflows: Collection[Path], new: Collection[
             f"The workflows' job `code` {packages}. It passes OPENAI_API_KEY. "
             "Could not tell what else the judge needs, so add any other step or variable there."
         )
+        if code.install:
+            yield (
+                f"An upgrade of those packages is found only by the weekly run. To measure it in its pull request, add "
+                f"{quoted(code.packages_file)} to `watch`. Dependabot's updates then each need a commit from you."
+            )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from gate.files import limits
 from gate.files.decoding import decode
 from gate.files.tree import FolderTree
 from gate.init import levels
-from gate.init.draft import Draft, Start
+from gate.init.draft import FOR_NESTED_CASES, Draft, Start
 from gate.init.label_values import map_labels
 from gate.init.signature import Signature, read_signature
 from gate.tables import Table
@@ -43,7 +43,8 @@ def arguments_of(function: Signature, start: Start, table: Table | None) -> tupl
     if absent and not (start.show and function.is_decorated):
         raise InputError(
             f"{start.python} needs {listed(absent)}, which {source} does not have, so nothing was written. "
-            "Each column is passed by its name. Name a short function that takes your columns and calls this one."
+            "Each column is passed by its name. Name a short function that takes your columns and calls this one. "
+            + FOR_NESTED_CASES
         )
     if not shown:
         raise InputError(f"Cannot tell which of {listed(function.optional)} are columns. Name them with --show.")

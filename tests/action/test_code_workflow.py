@@ -130,6 +130,11 @@ def test_a_base_that_cannot_be_imported_does_not_block_its_fix_under_max_kappa_d
     assert (state(fix), metrics(run).get("base"), "not_installed" in str(run.report)) == ("success", None, True)
 
 
+def test_the_first_jobs_log_says_why_the_base_gave_no_results(code, hub):
+    hub.commit({"helper.py": "raise SystemExit('No such model.')"})
+    assert "No such model." in code.workflow().run(events.pull_request(hub.open_pull(helper(1))), only="code").log
+
+
 def test_the_ratchet_has_the_bases_results_for_its_probes(code, hub):
     hub.commit(config({"ratchet": True}, {"probes": ["repeat"]}) | helper(7))
     run = code.run(events.pull_request(pull := hub.open_pull(helper(5))))

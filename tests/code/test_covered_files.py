@@ -91,6 +91,7 @@ def test_globs_skip_what_git_ignores_and_the_config(folder, glob, watched):
         ({"watch": ["prompts/*.md"]}, "`prompts/*.md`"),
         ({"watch": ["**"]}, "cases.jsonl"),
         ({"python": "judge.py"}, "judge.py:grade"),
+        ({"python": "judge.py:grde"}, "`grde`"),
         ({"python": "gone.py:grade"}, "gone.py"),
         ({"python": f"{__file__}:grade"}, "test_covered_files.py"),
         ({"python": None, "command": ["node", "judge.js"]}, "`watch`"),

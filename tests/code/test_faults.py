@@ -48,6 +48,12 @@ def stored(folder):
 def test_a_judge_that_cannot_be_loaded_says_why(folder, code, named):
     error = error_of(folder.function(code))
     assert (error.code, named in str(error)) == ("worker_import", True), error
+    assert ("KAPPA_GATE_PYTHON" in str(error)) == ("not_installed" in code)
+
+
+def test_an_exception_shows_the_judges_frames_and_only_the_last_of_a_librarys(folder):
+    error = str(error_of(folder.function("import json\njson.loads('')")))
+    assert ('"judge.py", line 13' in error, "in raw_decode" in error, "in loads" in error) == (True, True, False)
 
 
 def test_a_missing_interpreter_is_named(folder, monkeypatch):

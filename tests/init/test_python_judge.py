@@ -87,6 +87,18 @@ def test_what_it_cannot_tell_or_use_is_named(source, named):
     assert named in init(source, status=2)
 
 
+@pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"data": rows}], ids=["array", "object"])
+def test_a_nested_export_is_told_its_way_out(wrap):
+    Path("export.json").write_text(json.dumps(wrap([{"outputs": {"answer": "It is 1"}, "ok": True}])))
+    output = init("def grade(answer) -> bool: ...", "--cases", "export.json", "--labels", "ok", status=2)
+    assert ("without --cases" in output, "`columns`" in output) == (True, True)
+
+
+def test_a_column_of_recorded_verdicts_is_pointed_out():
+    Path("scores.csv").write_text("Answer,Judge Score,Human Label\nIt is one,1,1\nIt is two,0,0\n")
+    assert "`verdicts: {relevance: 'judge score'}`" in run("init", "--cases", "scores.csv", "--labels", "Human Label")
+
+
 def test_show_names_the_columns_of_a_function_that_cannot_be_read():
     init("from library import grade", *CASES, "--show", "Answer")
     assert entry()["show"] == ["Answer"]
@@ -101,7 +113,8 @@ def test_the_workflow_installs_from_the_file_nearest_to_the_judge(file, script, 
     init("def grade(answer) -> bool: ...")
     Path(file).touch()
     (path := Path(".github/workflows/kappa-gate.yml")).unlink()
-    assert file in run("init")
+    output = run("init")
+    assert (f"`{file}` to `watch`" in output, "Label at least" in output) == (True, False)
     steps = yaml.safe_load(path.read_text())["jobs"]["code"]["steps"]
     [install] = (step for step in steps if "run" in step)
     assert (script in install["run"], Path(install.get("working-directory", ""))) == (True, Path(file).parent)

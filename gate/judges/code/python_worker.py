@@ -139,8 +139,14 @@ def plain(value: Any) -> Any:
 
 
 def described(frames: traceback.StackSummary) -> str:
-    theirs = [frame for frame in frames if frame.filename != __file__ and "importlib" not in frame.filename]
-    return "".join(traceback.format_list(theirs))
+    """The team's own frames, and the innermost one."""
+    shown = [frame for frame in frames if frame.filename != __file__ and "importlib" not in frame.filename]
+    return "".join(traceback.format_list([*filter(is_own_frame, shown[:-1]), *shown[-1:]]))
+
+
+def is_own_frame(frame: traceback.FrameSummary) -> bool:
+    is_installed = {"site-packages", "dist-packages"}.intersection(Path(frame.filename).parts)
+    return not (is_installed or frame.filename.startswith((__file__, str(Path(os.__file__).parent))))
 
 
 def failure(error: BaseException) -> str:
@@ -209,14 +215,9 @@ class Runner:
             while frame := getattr(step, "cr_frame", None):
                 stacks[-1] += traceback.extract_stack(frame, 1)
                 step = step.cr_await
-        library = str(Path(os.__file__).parent)
-        for stack in {described(each) for each in stacks if any(_is_theirs(frame, library) for frame in each)}:
+        for stack in {described(each) for each in stacks if any(map(is_own_frame, each))}:
             print(f"Waiting at:\n{stack}", file=sys.__stderr__, flush=True)
         os._exit(1)
-
-
-def _is_theirs(frame: traceback.FrameSummary, library: str) -> bool:
-    return frame.filename != __file__ and not frame.filename.startswith(library)
 
 
 def main() -> None:

@@ -105,7 +105,8 @@ class CodeSource:
             "and this run is offline. Run once without --offline, or name the results' folder with --cache."
             if options.offline and options.run_code
             else "which the first job of the workflow did not supply. The Action never runs a judge's code. "
-            "Re-run all jobs. If the workflow has no such job, delete it and run `kappa-gate init` for one that has."
+            "See that job's log, then re-run all jobs. "
+            "If the workflow has no such job, delete it and run `kappa-gate init` for one that has."
         )
         raise MeasureError(
             f"The judge {quoted(self.judge.name)} lacks {counted(missing, 'result')}, {reason}", code="results_missing"

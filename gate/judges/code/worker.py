@@ -168,11 +168,10 @@ class Worker(asyncio.SubprocessProtocol):
                 code="worker_hangs",
             )
         if _READY in self._waiting:
-            return RequestError(
-                f"{title} could not be loaded by {self._transport.get_extra_info('subprocess').args[0]}. Fix the "
-                f"code or, if a package is missing, set KAPPA_GATE_PYTHON to your interpreter.{self._last_output()}",
-                code="worker_import",
-            )
+            python = self._transport.get_extra_info("subprocess").args[0]
+            advice = f"\nInstall that package for {python}, or set KAPPA_GATE_PYTHON to an interpreter that has it."
+            advice = advice if b"ModuleNotFoundError" in self._output else ""
+            return RequestError(f"{title} could not be loaded.{self._last_output()}{advice}", code="worker_import")
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return MeasureError(
             f"{title} {how} before it had answered every case. The results so far are stored.{self._last_output()}",
