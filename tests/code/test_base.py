@@ -40,3 +40,11 @@ def test_it_may_run_an_installed_program_but_not_the_checkouts_build(folder, ign
     run = folder.write("helper.py", "# Edited.").check("--base", "HEAD")
     assert (run.status, bool(run.figures["base"])) == (0, is_compared)
     assert ("dist/judge.py" in str(run.report)) != is_compared
+
+
+@pytest.mark.parametrize(("raised", "status"), [("KeyError", 0), ("RateLimitError", 3)])
+def test_a_bug_in_it_lifts_max_kappa_drop_but_an_outage_does_not(program, raised, status):
+    config = program.path / "kappa-gate.yml"
+    config.write_text(config.read_text().replace("min_cases: 10", "min_cases: 10\n  max_kappa_drop: 0.1"))
+    program.function(f"def grade(answer):\n    raise type('{raised}', (Exception,), {{}})").commit()
+    assert program.function("").check("--base", "HEAD").status == status

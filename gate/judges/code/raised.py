@@ -1,11 +1,18 @@
 """Ends a run early when a judge's code raises on too many cases."""
 
+import re
 from collections import defaultdict
 from fractions import Fraction
 
-from gate.errors import RequestError
+from gate.errors import OutageError, RequestError
 from gate.llm.reply import Reply
 from gate.text import counted, quoted
+
+# A base that raises on every case counts as broken, which lifts `max_kappa_drop`. An outage must not do that.
+_OUTAGE = re.compile(
+    r"connect|time[d ]*out|rate.?limit|quota|overloaded|unavailable|exhausted|throttl|server.?error|\b(429|50[023])\b",
+    re.IGNORECASE,
+)
 
 
 class RaisedLimit:
@@ -29,7 +36,8 @@ class RaisedLimit:
                 self._cases_of[each].append(case)
         self._raised.update(self._cases_of[key])
         if 100 * len(self._raised) > Fraction(str(self._most)) * len(self._cases):
-            raise RequestError(
+            kind = OutageError if _OUTAGE.search(reply.text.partition("\n")[0]) else RequestError
+            raise kind(
                 f"The judge {quoted(self._judge)} raised an exception on {len(self._raised):,} of "
                 f"{counted(len(self._cases), 'case')} so far, over the {self._most:g}% that `max_unreadable` allows. "
                 f"Fix the cause and run again; the results so far are stored. The last exception:\n{reply.text}",
