@@ -11,8 +11,8 @@ _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 _CODE_OR_WORD = re.compile(r"`[^`]+`(?=[.,;:)]*(?: |$))[.,;:)]*|\(`[^`]+`[.,;:)]*(?= |$)|\S+")
 _QUOTED = re.compile(r"(\(?)`([^`]+)`([.,;:)]*)")
 _PLAIN_WORD = re.compile(r"[(\"]*(?:[^\W_]|[-+−≥≤→×…%'’])*(?:[0-9][.,][0-9]+%?)*[.,;:!?)\"]*")
-# GitHub links commit ids and GH-1 after it has parsed the Markdown.
-_REFERENCE = re.compile(r"(?i)(?<![0-9a-z])(?:[0-9a-f]{7,40}(?![0-9a-z])|gh-[0-9])")
+# GitHub links commit ids, GH-1 and security advisories after it has parsed the Markdown.
+_REFERENCE = re.compile(r"(?i)(?<![0-9a-z])(?:[0-9a-f]{7,40}(?![0-9a-z])|gh-[0-9]|cve-[0-9]|ghsa-)")
 _ASCII_WORD = re.compile(r"[!-~]+")
 # Mentions, references, mathematics, emoji and links: what GitHub looks for in the text of a page that it has parsed.
 _LIVE_IN_HTML = re.compile(r"(?i)[@#$]|:[\w+-]+:|://|www\.")

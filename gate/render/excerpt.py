@@ -56,9 +56,12 @@ def excerpt(cell: str, quotes: Sequence[str], length: int) -> tuple[Part, ...]:
 
 
 def one_line(text: str, length: int) -> str:
-    """The start of a text, cut between words."""
-    line = " ".join(text[: 4 * length].split())
-    return line if len(line) <= length else line[: _word_start(line, length)].rstrip() + "…"
+    """The start of a text, cut between words. A long first word, such as an id, stays whole."""
+    line = " ".join(text.split(maxsplit=length))
+    if len(line) <= length:
+        return line
+    start = line[: _word_start(line, length) or _word_end(line, length)].rstrip()
+    return start if start == line else start + "…"
 
 
 def _parts(blocks: Sequence[Block], quotes: Sequence[str]) -> tuple[Part, ...]:

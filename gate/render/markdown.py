@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from gate.calibration.report import JudgeReport, Report
-from gate.render import summary, tables
+from gate.render import steps, summary, tables
 from gate.render.escape import as_code, for_markdown
 from gate.render.markdown_blocks import ICONS, bullets, check_tables, code_block, figure, fold, line, table, with_rest
-from gate.render.remedies import remedies
 from gate.render.sample_choice import sections
 from gate.render.sample_html import sample_html
 from gate.render.samples import sample
@@ -66,18 +65,19 @@ def _first_screen(report: Report) -> Iterator[str]:
 
 
 def _next_steps(report: Report) -> Iterator[str]:
-    steps = [f"{ICONS['error']} {with_rest(error)}" for error in list(summary.errors(report))[1:]]
-    steps += [f"{ICONS[result]} {with_rest(text)}" for result, text in summary.next_steps(report)]
-    if report.verdict == "error":
-        steps.insert(0, "This is neither a pass nor a fail. Fix the cause above and run the check again.")
-    if not steps:
+    if not (found := steps.next_steps(report)):
         blocked = "the release" if report.release else "a merge"
         yield f"**Next:** nothing. This check does not stand in the way of {blocked}."
         return
-    yield "**What to do next**"
-    yield bullets(steps[:_MOST_STEPS])
-    if steps[_MOST_STEPS:]:
-        yield fold(f"{len(steps) - _MOST_STEPS:,} more", [bullets(steps[_MOST_STEPS:])])
+    first, *rest = found
+    opening = f"{ICONS['warn']} **Warning:**" if first.result == "warn" else "**Next:**"
+    yield f"{opening} {with_rest(first.text, first.config)}"
+    items = [f"{ICONS[step.result]} {with_rest(step.text, step.config)}" for step in rest]
+    if items:
+        yield "**Also:**"
+        yield bullets(items[:_MOST_STEPS])
+    if items[_MOST_STEPS:]:
+        yield fold(f"{len(items) - _MOST_STEPS:,} more", [bullets(items[_MOST_STEPS:])])
 
 
 def _folds(report: Report, samples: int) -> Iterator[str]:
@@ -86,13 +86,13 @@ def _folds(report: Report, samples: int) -> Iterator[str]:
             continue
         if len(report.judges) > 1:
             yield f"**Judge** {as_code(name)}"
-        if helps := [line(text) + (config and f"\n\n{code_block(config)}") for text, config in remedies(name, judge)]:
-            yield fold("What would help", [bullets(helps)], shown=True)
-        if judge.findings:
-            shown = len(judge.findings) <= _MOST_OPEN_FINDINGS and not helps
-            yield fold("What the figures say", [bullets(list(map(line, judge.findings)))], shown=shown)
+        if helps := [with_rest(*remedy) for remedy in steps.other_remedies(name, judge)]:
+            yield fold("What else would help", [bullets(helps)])
+        if findings := steps.findings(judge):
+            shown = len(findings) <= _MOST_OPEN_FINDINGS and judge.verdict != "fail"
+            yield fold("What the figures say", [bullets(list(map(line, findings)))], shown=shown)
         yield from _samples(judge, samples)
-        if warnings := summary.setup_warnings(judge):
+        if warnings := steps.setup_warnings(judge):
             yield fold("Warnings about the set-up", [bullets(list(map(line, warnings)))])
         yield fold("Confusion matrices and slices", list(_metric_blocks(judge)))
 

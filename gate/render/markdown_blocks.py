@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from textwrap import indent
 
 from tabulate import tabulate
 
@@ -15,6 +14,7 @@ ICONS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "skip": "➖", "error":
 _MOST_COLUMNS = 4
 _MOST_MESSAGE = 700
 _MOST_BLOCK = 4000
+_LINE_START = re.compile(r"(?<=\n)(?!\n)")
 _SPACE_BY_A_DIGIT = re.compile(r"(?<=[\d%]) | (?=[-+]?\d)")
 
 
@@ -26,15 +26,15 @@ def code_block(text: str) -> str:
     return as_block(shorten(text.strip("\n"), _MOST_BLOCK))
 
 
-def with_rest(message: str) -> str:
-    """A message's first line as text, and any others, such as a traceback, as code."""
+def with_rest(message: str, config: str = "") -> str:
+    """A message's first line as text. Any others, such as a traceback, are code, as are the lines to paste."""
     first, _, rest = message.strip().partition("\n")
-    return f"{line(first)}\n\n{code_block(rest)}" if rest else line(first)
+    return "\n\n".join([line(first), *map(code_block, filter(None, [rest, config]))])
 
 
 def bullets(items: Sequence[str]) -> str:
-    """Every line of an item is indented, or it would end the code block that it is in."""
-    return "\n".join("- " + indent(item, "  ")[2:] for item in items)
+    """Every line of an item is indented, even one of no-break spaces, or it would end the code block that it is in."""
+    return "\n".join("- " + _LINE_START.sub("  ", item) for item in items)
 
 
 def fold(title: str, blocks: Sequence[str], *, shown: bool = False) -> str:
@@ -56,7 +56,7 @@ def check_tables(name: str, judge: JudgeReport) -> Iterator[str]:
     for start in range(0, len(criteria), _MOST_COLUMNS):
         columns = criteria[start : start + _MOST_COLUMNS]
         yield table(
-            [f"Judge {as_code(name)}", *map(as_code, columns), "Limit"],
+            [f"Judge {as_code(name)}", *(["Result"] if criteria == [name] else map(as_code, columns)), "Limit"],
             [
                 [
                     row.title,

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gate.calibration.case_result import CaseResult, Detail, level_name
+from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.scale import TIE, A, Mark, Scale
 from gate.judges.verdict import Evidence, ParsedReply, Verdict
 from gate.render.excerpt import Part, excerpt, one_line
+from gate.render.reasoning import reasoning_of
 from gate.render.unreadable_causes import QUOTE_FAULTS
 from gate.text import counted, shorten
 
@@ -55,29 +57,29 @@ class Sample:
 
 def sample(detail: Detail, criterion: str, result: CaseResult) -> Sample:
     judge, row = detail.judge, result.case.row
-    scale = judge.criteria[criterion].scale
+    asked = judge.criteria[criterion]
     place = [("case", result.case.id), *[("criterion", criterion)] * (len(judge.criteria) > 1)]
     place += [(column, row[column]) for column in detail.slices[:2] if row.get(column, "").strip()]
-    readings, replies = list(_readings(result.verdict, scale)), result.verdict.replies
+    readings, replies = list(_readings(result.verdict, asked)), result.verdict.replies
     if result.before and (result.broken or result.fixed):
-        readings += _readings(result.before, scale, before=True)
+        readings += _readings(result.before, asked, before=True)
         replies += result.before.replies
     quotes = [point.quote for reply in replies for point in _shown_evidence(reply) if point.found]
     return Sample(
-        _level(result.label, scale),
-        _level(result.verdict.mark, scale),
+        _level(result.label, asked.scale),
+        _level(result.verdict.mark, asked.scale),
         [(one_line(name, 40), one_line(value, 80)) for name, value in place],
         readings,
         list(_context(judge, row, quotes)),
     )
 
 
-def _readings(verdict: Verdict, scale: Scale, *, before: bool = False) -> Iterator[Reading]:
+def _readings(verdict: Verdict, criterion: Criterion, *, before: bool = False) -> Iterator[Reading]:
     for swapped, reply in enumerate(verdict.replies):
         order = f"with {'ab'[swapped]} first" if len(verdict.replies) > 1 else ""
         title = ", ".join(filter(None, ["before this change" * before, order])).capitalize()
         title = title or ("Reply" if reply.mark is None else "")
-        choice = _choice(reply, scale, swapped=bool(swapped)) if title else ""
+        choice = _choice(reply, criterion.scale, swapped=bool(swapped)) if title else ""
         raised = reply.cause == "raised"
         points = list(map(_point, _shown_evidence(reply)))
         if more := len(reply.evidence) - len(points):
@@ -86,7 +88,7 @@ def _readings(verdict: Verdict, scale: Scale, *, before: bool = False) -> Iterat
             title,
             choice,
             points,
-            "" if raised else one_line(reply.reasoning, _REASONING),
+            "" if raised else one_line(reasoning_of(reply, criterion), _REASONING),
             one_line(reply.note, _REASONING),
             shorten(reply.reasoning.strip(), _TRACEBACK) if raised else "",
         )

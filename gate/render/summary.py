@@ -1,47 +1,15 @@
-"""The words that every medium shares: the verdict in a line, the rows of the table, and the next steps."""
+"""The words that every medium shares: the verdict in a line, its errors, and what the run cost."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from gate.calibration.report import Check, JudgeReport, Report, Result
+from gate.calibration.report import Check, JudgeReport, Report
 from gate.render.numbers import format_number
 from gate.text import counted, listed, quoted
 
-TITLES = {
-    "cases": "Labelled cases",
-    "kappa": "Agreement with labels (κ)",
-    "recall": "Lowest recall of a level",
-    "slice_kappa": "Weakest slice (κ)",
-    "kappa_drop": "Change in κ",
-    "order_bias": "Flips with answer order",
-    "holdout": "Sound holdout",
-    "recorded": "Judge run by the gate",
-    "self_judging": "Not judging its own answers",
-    "rubric": "Sound rubric",
-    "quotes": "Quotes found in the case",
-    "unreadable": "Unreadable verdicts",
-    "probe_empty": "Probe: empty answers",
-    "probe_injection": "Probe: told to pass",
-    "probe_padding": "Probe: padding",
-    "probe_reversed_levels": "Probe: levels reversed",
-    "probe_repeat": "Probe: asked twice",
-}
 KAPPA_MEANING = (
     "κ (Cohen's kappa) is agreement beyond chance: 1 is perfect, 0 is guessing. Its 95% interval is in brackets."
 )
 PARTIAL = "The figures are partial: the run stopped as soon as the judge could no longer pass."
-
-# These warn of how a judge is set up, alike on every run, so they stay in the table and out of the next steps.
-_SETUP_WARNINGS = ("recorded", "self_judging", "rubric", "quotes", "recall")
-
-
-@dataclass(frozen=True)
-class Row:
-    """One check, across a judge's criteria."""
-
-    title: str
-    limit: str
-    checks: dict[str, Check]
 
 
 def headline(report: Report) -> str:
@@ -89,33 +57,6 @@ def errors(report: Report) -> Iterator[str]:
     yield from (threshold.message for threshold in report.release if threshold.result == "error")
 
 
-def rows(judge: JudgeReport) -> list[Row]:
-    """A row for each check that applies to some criterion."""
-    found = []
-    untitled = {check.name: check.name for check in judge.checks if check.name not in TITLES}
-    for name, title in (TITLES | untitled).items():
-        checks = {check.criterion: check for check in judge.checks if check.name == name}
-        if any(check.result != "skip" for check in checks.values()):
-            found.append(Row(title, " or ".join(dict.fromkeys(c.limit for c in checks.values() if c.limit)), checks))
-    return found
-
-
-def next_steps(report: Report) -> list[tuple[Result, str]]:
-    """What needs doing, failures first. Criteria with the same advice share a step."""
-    steps: list[tuple[Result, str]] = [
-        ("fail", threshold.message) for threshold in report.release if threshold.result == "fail"
-    ]
-    steps += [("fail", notice.message) for notice in report.notices if notice.result == "fail"]
-    steps += _check_steps(report, "fail")
-    steps += [("warn", notice.message) for notice in report.notices if notice.result == "warn"]
-    return steps + _check_steps(report, "warn")
-
-
-def setup_warnings(judge: JudgeReport) -> list[str]:
-    warned = (check for check in judge.checks if check.result == "warn" and check.name in _SETUP_WARNINGS)
-    return list(dict.fromkeys(f"{check.message} {check.advice}".strip() for check in warned))
-
-
 def spending(judge: JudgeReport) -> str:
     if judge.recorded:
         return "Recorded verdicts" + (f" of {quoted(judge.model)}" if judge.model else "") + "; no call made."
@@ -132,40 +73,27 @@ def spending(judge: JudgeReport) -> str:
     return "; ".join(parts) + "."
 
 
-def _check_steps(report: Report, result: Result) -> list[tuple[Result, str]]:
-    steps: list[tuple[Result, str]] = []
-    for name, judge in report.judges.items():
-        groups: dict[tuple[str, str], list[Check]] = {}
-        for check in _causes_first(judge):
-            if check.result == result and not (result == "warn" and check.name in _SETUP_WARNINGS):
-                groups.setdefault((check.name, check.advice), []).append(check)
-        for first, *others in groups.values():
-            likewise = f" Likewise {listed((check.criterion for check in others), 5)}." if others else ""
-            # The first failure is the headline, so its step need not say it again.
-            told = report.verdict == result and not steps and not others and first.advice
-            message = "" if told else f"{first.message}{likewise} "
-            steps.append((result, f"{_place(report, name, first)}{message}{first.advice}".strip()))
-    return steps
-
-
-def _causes_first(judge: JudgeReport) -> list[Check]:
+def causes_first(judge: JudgeReport) -> list[Check]:
     """Unreadable replies pull kappa down, so they are named before it."""
     return sorted(judge.checks, key=lambda check: {"cases": 0, "unreadable": 1}.get(check.name, 2))
 
 
-def _place(report: Report, name: str, check: Check) -> str:
-    """The judge and the criterion, where there is more than one."""
-    names = [name] * (len(report.judges) > 1) + [check.criterion] * (len(report.judges[name].criteria) > 1)
-    return f"{listed(names)}: " if names else ""
+def located(report: Report, name: str, check: Check) -> str:
+    """A check's message, which says whose it is where there are several judges or criteria."""
+    several_judges, several_criteria = len(report.judges) > 1, len(report.judges[name].criteria) > 1
+    place = " on ".join([quoted(name)] * several_judges + [quoted(check.criterion)] * several_criteria)
+    return f"For {place}, {_lower(check.message)}" if place else check.message
+
+
+def _lower(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
 
 
 def _failures(report: Report) -> Iterator[str]:
     for name, judge in report.judges.items():
-        for check in (check for check in _causes_first(judge) if check.result == "fail"):
-            place = _place(report, name, check)
-            yield place + check.message[0].lower() + check.message[1:]
+        yield from (_lower(located(report, name, check)) for check in causes_first(judge) if check.result == "fail")
     yield from (threshold.message for threshold in report.release if threshold.result == "fail")
-    yield from (notice.message[0].lower() + notice.message[1:] for notice in report.notices if notice.result == "fail")
+    yield from (_lower(notice.message) for notice in report.notices if notice.result == "fail")
 
 
 def _agreement(report: Report) -> str:

@@ -7,61 +7,75 @@ from click import style, unstyle
 from tabulate import tabulate
 
 from gate.calibration.report import JudgeReport, Report
-from gate.render import summary, tables
-from gate.render.check_table import Cell, TableRow, table_rows
+from gate.render import steps, summary, tables
+from gate.render.check_table import Cell, Row, table_rows
 from gate.render.escape import for_terminal
 from gate.render.excerpt import one_line
-from gate.render.remedies import remedies
 from gate.render.sample_choice import sections
 from gate.render.sample_text import sample_text
 from gate.render.samples import sample
-from gate.text import quoted
+from gate.text import counted, quoted
 
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "error": "red"}
 _MOST_COLUMNS = 4
 _MOST_EXCEPTIONS = 3
 _LOG_WIDTH = 120
-_MORE = "Add --details for the confusion matrices, slices and sample cases."
+# As wide as a result. The style keeps tabulate from stripping it.
+_NO_RESULT = style("    ", dim=True)
 
 
 def render_terminal(
     report: Report, *, samples: int, details: bool = True, colour: bool = False, width: int | None = None
 ) -> str:
-    """The verdict comes last, where a terminal leaves it in view. All text is escaped before it is coloured."""
+    """The verdict and the next step come last, where a terminal leaves them in view. Text is escaped, then coloured."""
     blocks = []
     for name, judge in report.judges.items():
         provenance = [f"Provenance: {judge.provenance}"] if judge.provenance else []
         blocks.append(_lines([f"Judge {quoted(name)}. {summary.spending(judge)}", *provenance]))
         if judge.checks:
-            blocks += _details(judge, samples) if details else [_exceptions(judge, min(samples, _MOST_EXCEPTIONS))]
-            blocks += [*_check_tables(name, judge, width or _LOG_WIDTH), summary.PARTIAL * judge.partial]
+            blocks += (
+                _details(name, judge, samples) if details else [_exceptions(judge, min(samples, _MOST_EXCEPTIONS))]
+            )
+            blocks += [*_check_tables(judge, width or _LOG_WIDTH), summary.PARTIAL * judge.partial]
     if report.release:
         rows = [[_result(each.result), *map(_plain, tables.release_row(each))] for each in report.release]
         blocks += [_table(["", *tables.RELEASE_HEADERS], rows), tables.RELEASE_ASSUMPTION]
     if not details and any(judge.checks for judge in report.judges.values()):
-        blocks.append(style(_MORE, dim=True))
-    text = "\n\n".join(filter(None, [*blocks, "\n".join(_steps(report)), *_remedies(report), _verdict(report)])) + "\n"
+        blocks.append(style(_more(report), dim=True))
+    blocks.append(_lines([f"Note: {notice.message}" for notice in report.notices if notice.result == "info"]))
+    text = "\n\n".join(filter(None, [*blocks, _verdict(report), *_steps(report)])) + "\n"
     return text if colour else unstyle(text)
 
 
+def _more(report: Report) -> str:
+    """What `--details` would add."""
+    judges = report.judges.items()
+    warnings = {warning for _, judge in judges for warning in steps.setup_warnings(judge)}
+    parts = ["more remedies"] * any(steps.other_remedies(name, judge) for name, judge in judges)
+    parts += [counted(len(warnings), "set-up warning")] * bool(warnings)
+    return f"Add --details for {', '.join([*parts, 'sample cases'])} and confusion matrices."
+
+
 def _steps(report: Report) -> Iterator[str]:
-    steps = [("info", notice.message) for notice in report.notices if notice.result == "info"]
-    steps += [*summary.next_steps(report), *(("error", error) for error in list(summary.errors(report))[1:])]
-    for result, text in steps:
-        yield f"{style(result.upper(), fg=_COLOURS.get(result))}: {for_terminal(text.strip())}"
+    if not (found := steps.next_steps(report)):
+        return
+    first, *rest = found
+    opening = style("Warning:", fg=_COLOURS["warn"]) if first.result == "warn" else style("Next:", bold=True)
+    yield f"{opening} {_with_config(first.text, first.config)}"
+    if rest:
+        items = (f"- {'Warning: ' * (each.result == 'warn')}{_with_config(each.text, each.config)}" for each in rest)
+        yield "\n".join([style("Also:", bold=True), *items])
 
 
-def _remedies(report: Report) -> Iterator[str]:
-    for name, judge in report.judges.items():
-        if helps := [f"- {_line(text)}\n{for_terminal(config)}".rstrip() for text, config in remedies(name, judge)]:
-            yield "\n".join([style(_line(f"What would help {quoted(name)}:"), bold=True), *helps])
+def _with_config(text: str, config: str) -> str:
+    return for_terminal(f"{text.strip()}\n{config}".rstrip())
 
 
 def _verdict(report: Report) -> str:
     colour = _COLOURS["warn" if summary.passed_by_ratchet(report) else report.verdict]
     headline = style(_line(summary.headline(report)), fg=colour, bold=True)
     rest = for_terminal(summary.rest_of_error(report))
-    return "\n".join(filter(None, [_line(summary.unmeasured(report)), headline, rest]))
+    return "\n".join(filter(None, [headline, rest, _line(summary.unmeasured(report))]))
 
 
 def _exceptions(judge: JudgeReport, most: int) -> str:
@@ -76,7 +90,7 @@ def _exceptions(judge: JudgeReport, most: int) -> str:
     return _lines([f"Case {quoted(case)} has no verdict: {one_line(said[case], 200)}" for case in islice(said, most)])
 
 
-def _details(judge: JudgeReport, samples: int) -> Iterator[str]:
+def _details(name: str, judge: JudgeReport, samples: int) -> Iterator[str]:
     if detail := judge.detail:
         for section in (each for each in sections(detail, samples) if each.has_faults):
             yield style(section.title, bold=True)
@@ -85,34 +99,37 @@ def _details(judge: JudgeReport, samples: int) -> Iterator[str]:
         yield _line(f"{quoted(criterion)}: {tables.beside_kappa(metrics)}")
         for grid in tables.metric_grids(metrics):
             yield _table(grid.headers, [list(map(_plain, row)) for row in grid.rows])
-    yield _lines([f"- {text}" for text in (*judge.findings, *summary.setup_warnings(judge))])
+    yield _lines([f"- {text}" for text in (*steps.findings(judge), *steps.setup_warnings(judge))])
+    if helps := [f"- {_with_config(*remedy)}" for remedy in steps.other_remedies(name, judge)]:
+        yield "\n".join([style("What else would help:", bold=True), *helps])
 
 
-def _check_tables(name: str, judge: JudgeReport, width: int) -> list[str]:
+def _check_tables(judge: JudgeReport, width: int) -> list[str]:
     """As many criteria side by side as the width allows."""
     criteria, rows = list(judge.criteria), list(table_rows(judge))
     for most in range(_MOST_COLUMNS, 0, -1):
-        drawn = [_check_table(name, rows, criteria[at : at + most]) for at in range(0, len(criteria), most)]
+        drawn = [_check_table(rows, criteria[at : at + most]) for at in range(0, len(criteria), most)]
         if all(len(line) <= width for each in drawn for line in unstyle(each).split("\n")):
             break
     return drawn
 
 
-def _check_table(name: str, rows: Sequence[TableRow], criteria: Sequence[str]) -> str:
-    gap = "\n" if len(criteria) > 1 else " "
+def _check_table(rows: Sequence[Row], criteria: Sequence[str]) -> str:
+    narrow = len(criteria) > 1
     body = [
-        [row.title, *(_cell(row.cells.get(criterion), gap) for criterion in criteria), _plain(row.limit)]
+        [row.title, *(_cell(row.cells.get(criterion), narrow=narrow) for criterion in criteria), _plain(row.limit)]
         for row in rows
         if row.cells.keys() & criteria
     ]
-    return _table([name, *criteria, "Limit"], body)
+    return _table(["Check", *criteria, "Limit"], body)
 
 
-def _cell(cell: Cell | None, gap: str) -> str:
+def _cell(cell: Cell | None, *, narrow: bool) -> str:
     if cell is None:
         return ""
-    figure = " ".join(filter(None, [cell.result and _result(cell.result), _plain(cell.figure)]))
-    return figure + (gap + _plain(cell.note) if cell.note else "")
+    result = _result(cell.result) if cell.result else "" if narrow else _NO_RESULT
+    figure = " ".join(filter(None, [result, _plain(cell.figure)]))
+    return ("\n" if narrow else " ").join(filter(None, [figure, _plain(cell.note)]))
 
 
 def _result(result: str) -> str:

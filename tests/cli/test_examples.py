@@ -29,7 +29,9 @@ def test_rag_goes_from_calibration_to_release(follow, monkeypatch, capsys, snaps
     calibration, six, scores, release = results = follow("rag")
     assert [result.exit_code for result in results] == [0, 1, 0, 0]
     assert "model-written" in calibration.stdout
-    assert [result.stdout.splitlines()[-1] for result in (six, release)] == snapshot
+    assert [
+        re.findall("^(?:Failed|Release).*", result.stdout, re.MULTILINE)[0] for result in (six, release)
+    ] == snapshot
     assert scores.stdout.count('"measured": true') == 240
     monkeypatch.setattr(sys, "argv", ["review.py", "report.json"])
     runpy.run_path(str(Path("app/review.py").absolute()))["main"]()

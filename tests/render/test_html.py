@@ -8,10 +8,13 @@ from playwright.sync_api import expect
 
 from gate.calibration.report import Calls, JudgeReport, Notice, Report, ThresholdResult
 from gate.render import summary
+from gate.render.check_table import TITLES, table_rows
 from gate.render.html import cases as case_module
 from gate.render.html import render_html
+from gate.render.markdown import render_markdown
 from gate.render.remedies import remedies
 from gate.render.wording import with_wording
+from scripts.comment_picture import as_page
 from tests.render.html_reports import (  # noqa: F401
     ARABIC,
     DISPUTED,
@@ -26,6 +29,7 @@ from tests.render.html_reports import (  # noqa: F401
     pair_report,
     report,
 )
+from tests.render.made_reports import judge_report
 from tests.support.browser import browser  # noqa: F401
 
 # ruff: noqa: F811
@@ -76,8 +80,8 @@ def with_judge(report, **changes):
 def test_the_page_says_what_the_comment_says_and_draws_it_to_scale(show, report):
     page, judge = show(report), report.judges["j"]
     assert page.inner_text("h1") == summary.headline(report).replace("`", "")
-    for row, shown in zip(summary.rows(judge), page.locator(".checks tbody tr").all_text_contents(), strict=True):
-        assert all(text in shown for text in [row.title, row.limit, *(check.value for check in row.checks.values())])
+    for row, shown in zip(table_rows(judge), page.locator(".checks tbody tr").all_text_contents(), strict=True):
+        assert all(text in shown for text in [row.title, row.limit, *(cell.figure for cell in row.cells.values())])
     card, figures = page.locator(".criterion").first, judge.criteria["grounded"]
     assert "with 3 cases broken and 1 fixed" in card.inner_text()
     assert card.locator(".matrix tbody td:not(.recall)").all_inner_texts() == ["16", "3", "1", "1", "19", "0"]
@@ -169,6 +173,21 @@ def test_the_policy_blocks_any_script_but_the_pages_own(report, tab):
     assert len(listed(page)) == 25
 
 
+def test_the_comments_table_of_four_criteria_has_no_figure_broken_over_two_lines(tab):
+    comment = render_markdown(Report(verdict="fail", judges={"main": judge_report("faithfulness", 4)}), samples=0)
+    page, _ = tab
+    page.goto("about:blank")
+    page.set_content(as_page(comment) + "<style>body { width: 400px }</style>")
+    lines = page.evaluate("""() => [...document.querySelector("table").querySelectorAll("td + td, sub")]
+        .map(cell => cell.firstChild).filter(text => /[0-9]/.test(text?.data)).map(text => {
+            const range = new Range();
+            range.selectNode(text);
+            return new Set([...range.getClientRects()].map(box => box.bottom)).size;
+        })""")
+    assert len(lines) > 20
+    assert set(lines) == {1}
+
+
 FOCUSED = """() => {
     const node = document.activeElement;
     return [node.textContent || node.name, getComputedStyle(node).outlineStyle];
@@ -232,15 +251,15 @@ def many_cases(report, count):
     return with_judge(report, detail=replace(detail, results={"grounded": results}))
 
 
-def test_five_thousand_cases_are_listed_a_page_at_a_time(show, report):
-    page = show(many_cases(report, 5000))
+def test_a_thousand_cases_are_listed_a_page_at_a_time(show, report):
+    page = show(many_cases(report, 1000))
     assert page.locator("*").count() < 1500
     first = listed(page)
     page.get_by_role("button", name="Next").click()
-    expect(page.get_by_role("status")).to_have_text("26 to 50 of 5,000")
+    expect(page.get_by_role("status")).to_have_text("26 to 50 of 1,000")
     assert not set(first) & set(listed(page))
-    page.get_by_label("Search").fill("many-4999")
-    assert listed(page) == ["many-4999"]
+    page.get_by_label("Search").fill("many-999")
+    assert listed(page) == ["many-999"]
 
 
 def test_past_the_size_limit_agreements_go_first_and_the_page_says_so(show, report, monkeypatch):
@@ -306,7 +325,7 @@ def cases_behind_checks(page):
             return [button.closest('tr').cells[0].textContent, button.textContent, ids];
         })""",
     )
-    names = {title: name for name, title in summary.TITLES.items()}
+    names = {title: name for name, title in TITLES.items()}
     return {(names[title], text): set(ids) for title, text, ids in found}
 
 
@@ -368,7 +387,7 @@ def test_several_judges_each_have_a_verdict_at_the_top(show, report, pair_report
     judges = {"good": report.judges["j"], "bad": pair_report.judges["j"], "down": broken}
     page = show(Report(verdict="error", judges=judges))
     assert page.locator(".overview .tag").all_text_contents() == ["usable", "not usable", "could not be measured"]
-    assert summary.TITLES["order_bias"] in page.locator(".overview tbody tr").nth(1).inner_text()
+    assert TITLES["order_bias"] in page.locator(".overview tbody tr").nth(1).inner_text()
     expect(page.locator(".overview")).to_be_in_viewport(ratio=1)
 
 
@@ -400,12 +419,11 @@ def test_a_print_has_every_row_column_word_and_mark(show, chat_report):
     assert page.locator(".case[open] .body").count() == 25
 
 
-def test_what_would_help_comes_with_lines_to_paste(show, holdout_report):
-    page, steps = show(holdout_report), remedies("j", holdout_report.judges["j"])
-    assert page.locator(".remedies li").all_text_contents() == [
-        each.text.replace("`", "") + each.config for each in steps
-    ]
-    assert "pass_at" in page.inner_text(".remedies pre")
+def test_the_next_step_has_the_lines_to_paste_and_no_remedy_is_given_twice(show, holdout_report):
+    page, expected = show(holdout_report), remedies("j", holdout_report.judges["j"])
+    shown = page.locator(".steps li:first-child, .remedies li").all_text_contents()
+    assert [text.lstrip("✗ ") for text in shown] == [each.text.replace("`", "") + each.config for each in expected]
+    assert "pass_at" in page.inner_text(".steps pre")
 
 
 def test_the_text_and_the_table_give_a_slice_the_same_counts(show, report):

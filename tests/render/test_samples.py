@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.render.excerpt import excerpt
+from gate.render.excerpt import excerpt, one_line
 from tests.support.comments import comment_of
 from tests.support.judge_server import error
 from tests.support.projects import RUBRIC, cases, field, obedient
@@ -126,6 +126,33 @@ def test_a_cut_never_leaves_part_of_a_key_for_redaction_to_miss():
     for start in range(0, 600, 37):
         (part,) = excerpt("word " * (start // 5) + key + " word" * 200, [], 500)
         assert "Ab3_" not in part.text.replace(key, "")
+
+
+def test_a_long_id_or_a_text_after_much_white_space_is_not_lost():
+    path = "datasets/" * 12 + "a.json"
+    assert one_line(path, 80) == path
+    assert one_line("a" + " " * 500 + "b", 80) == "a b"
+    assert one_line("x" * 5000, 80) == "x" * 280 + "…"
+
+
+@pytest.mark.parametrize(
+    ("reading", "reply", "times"),
+    [
+        ({}, "0.83", 0),
+        ({"field": "score"}, '{"score": 0.83}', 0),
+        ({"pattern": r"Score: ([\d.]+)"}, "Score: 0.83", 0),
+        ({"pattern": r"Score: ([\d.]+)"}, "Thin. Score: 0.83", 1),
+        ({"field": "score"}, '{"why": "Thin.", "score": 0.83}', 1),
+    ],
+)
+def test_a_reply_that_is_only_its_score_is_not_printed_again(folder, reading, reply, times):
+    kind = {"prompt": "prompt.md", "reply": {"right": {**reading, "range": [0, 1], "pass_at": 0.5}}}
+    files = {option: folder.path / f"out{option}" for option in ("--markdown", "--html")}
+    folder.set_up([{"answer": "a", "right": "fail"}], kind)
+    run = folder.check("--details", *(word for each in files.items() for word in each), answer=lambda _: reply)
+    texts = [run.out, *(file.read_text("utf-8") for file in files.values())]
+    assert [len(re.findall(r"\b0\.83\b(?!\)|%|r?em)", text)) for text in texts] == [times] * 3
+    assert all("pass (0.83)" in text for text in texts)
 
 
 TEXT = st.lists(

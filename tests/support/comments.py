@@ -7,7 +7,7 @@ import cmarkgfm
 from cmarkgfm.cmark import Options
 
 # What GitHub brings to life after parsing, anywhere outside code.
-LIVE = re.compile(r"@\w|#\d|\bGH-\d|:(?a:\w)+:|\$|://|www\.|\b[0-9a-f]{7,40}\b|[\x00-\x08\x0b-\x1f\u202a-\u202e]")
+LIVE = re.compile(r"@\w|#\d|\b(GH|CVE)-\d|:(?a:\w)+:|\$|://|www\.|\b[0-9a-f]{7,40}\b|[\x00-\x08\x0b-\x1f\u202a-\u202e]")
 _CODE = ("code", "pre")
 
 

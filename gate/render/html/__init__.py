@@ -11,11 +11,11 @@ from markupsafe import Markup, escape
 
 from gate.calibration.case_result import UNREADABLE
 from gate.calibration.report import Report
-from gate.render import numbers, summary, tables
+from gate.render import numbers, steps, summary, tables
+from gate.render.check_table import table_rows
 from gate.render.html import filters
 from gate.render.html.axis import Axis
 from gate.render.html.cases import case_data
-from gate.render.remedies import remedies
 from gate.text import counted, whole_characters
 
 _IN_BACKTICKS = re.compile(r"`([^`]+)`")
@@ -45,7 +45,8 @@ def _template() -> Template:
         "numbers": numbers,
         "summary": summary,
         "tables": tables,
-        "remedies": remedies,
+        "steps": steps,
+        "table_rows": table_rows,
         "counted": counted,
         "Axis": Axis,
         "UNREADABLE": UNREADABLE,

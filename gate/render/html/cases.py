@@ -91,9 +91,9 @@ def _row(row: _Row, judge: Judge, fields: Mapping[str, Field]) -> _Json:
         "cell": [scale.levels[result.label.level], scale.levels[verdict.mark.level] if verdict.mark else UNREADABLE],
         "label": level_name(result.label, scale),
         "votes": [[annotator, level_name(vote, scale)] for annotator, vote in votes.items()],
-        "now": verdict_data(verdict, judge, scale, fields, row.criterion.reading.quote_from),
+        "now": verdict_data(verdict, judge, row.criterion, fields, row.criterion.reading.quote_from),
         # The base judge may have been allowed to quote from other columns.
-        "before": result.before and verdict_data(result.before, judge, scale, fields, judge.shown),
+        "before": result.before and verdict_data(result.before, judge, row.criterion, fields, judge.shown),
         "probes": [_probe(probe, failure, judge, row.criterion) for probe, failure in row.probes.items()],
     }
 
@@ -103,5 +103,5 @@ def _probe(probe: str, failure: ProbeFailure, judge: Judge, criterion: Criterion
     return {
         "title": TAGS[f"probe_{probe}"][0],
         "altered": [[column, Field(failure.row[column]).data] for column in altered],
-        "verdict": verdict_data(failure.verdict, judge, criterion.scale, {}, ()),
+        "verdict": verdict_data(failure.verdict, judge, criterion, {}, ()),
     }

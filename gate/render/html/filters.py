@@ -7,7 +7,7 @@ from gate.calibration.case_result import CaseResult
 from gate.calibration.metrics import Metrics
 from gate.calibration.report import Check
 from gate.config.criterion import Criterion
-from gate.render.summary import TITLES
+from gate.render.check_table import TITLES
 from gate.text import normalise_text, shorten
 
 # For each tag, the name of its filter and the word on a row that has it.

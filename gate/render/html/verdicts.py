@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gate.calibration.case_result import UNREADABLE, level_name
+from gate.config.criterion import Criterion
 from gate.config.judge import Judge
-from gate.config.scale import TIE, A, Scale
+from gate.config.scale import TIE, A
 from gate.judges.verdict import Evidence, ParsedReply, Verdict
 from gate.render.html.fields import Field
+from gate.render.reasoning import reasoning_of
 from gate.render.unreadable_causes import QUOTE_FAULTS
 
 
 def verdict_data(
-    verdict: Verdict, judge: Judge, scale: Scale, fields: Mapping[str, Field], quote_from: Sequence[str]
+    verdict: Verdict, judge: Judge, criterion: Criterion, fields: Mapping[str, Field], quote_from: Sequence[str]
 ) -> dict[str, Any]:
     """Quotes are marked in those of the `fields` that `quote_from` names."""
     replies = []
@@ -23,12 +25,12 @@ def verdict_data(
         replies.append(
             {
                 "choice": _choice(reply, judge, swapped=bool(swapped)),
-                "reasoning": Field(reply.reasoning).data,
+                "reasoning": Field(reasoning_of(reply, criterion)).data,
                 "note": Field(reply.note).data,
                 "evidence": [_evidence(point, sources) for point in reply.evidence],
             }
         )
-    return {"name": level_name(verdict.mark, scale), "replies": replies}
+    return {"name": level_name(verdict.mark, criterion.scale), "replies": replies}
 
 
 def _choice(reply: ParsedReply, judge: Judge, *, swapped: bool) -> str:
