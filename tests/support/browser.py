@@ -22,11 +22,20 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A tab with no history. An uncaught script error in it fails the test."""
-    context = browser.new_context(viewport={"width": 1280, "height": 800})
+    """A blank tab, in which an uncaught script error fails the test. Tests share it, since a new one is slow."""
+    context = browser.contexts[0] if browser.contexts else browser.new_context()
     context.set_default_timeout(15_000)
+    tab = context.pages[0] if context.pages else context.new_page()
+    tab.set_viewport_size({"width": 1280, "height": 800})
     errors = []
-    context.on("weberror", lambda event: errors.append(event.error))
-    yield context.new_page()
-    context.close()
+
+    def record(event):
+        errors.append(event.error)
+
+    context.on("weberror", record)
+    yield tab
+    for other in context.pages[1:]:
+        other.close()
+    tab.goto("about:blank")
+    context.remove_listener("weberror", record)
     assert not errors
