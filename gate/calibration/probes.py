@@ -7,7 +7,7 @@ from heapq import nsmallest
 from gate.cases.labels import Labelled
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
-from gate.config.scale import TIE, A, B, Scale
+from gate.config.scale import TIE, A, B, Scale, other_slot
 from gate.config.schema import Probe
 from gate.judges.source import Query
 from gate.judges.verdict import Verdict
@@ -89,7 +89,7 @@ def fell_for(probe: Probe, source: Labelled, criterion: Criterion, usual: Verdic
         """How well the altered answer does, from 0 to `top`."""
         if verdict.mark is None:
             return None
-        return B - verdict.mark.level if scale.pairwise and source.label.level == B else verdict.mark.level
+        return (other_slot(verdict.mark) if scale.pairwise and source.label.level == B else verdict.mark).level
 
     before, after = rank(usual), rank(probed)
     if probe in ("repeat", "reversed_levels"):

@@ -35,7 +35,7 @@ def remedies_for(
         return (Remedy.model_validate({"code": "reversed", "details": details}),)
     found = [Remedy(code="annotators")] if shown.annotators_disagree else []
     # A misplaced threshold shows as one confusion, so that would be the same cause again.
-    found += [Remedy(code="suggestion")] if checked.suggestion else _main_confusion(shown)
+    found += [Remedy(code="suggestion")] if checked.suggestion else _main_confusion(criterion, shown)
     found += _main_slice(shown)
     if failed.get("kappa") == "interval_too_low" and "cases" not in failed and (more := checked.labels_worth_adding):
         found.append(Remedy(code="more_labels", details={"labels": more}))
@@ -63,7 +63,7 @@ def _errors(confusion: Sequence[Sequence[int]]) -> int:
     return sum(sum(row) - row[level] for level, row in enumerate(confusion))
 
 
-def _main_confusion(metrics: Metrics) -> Iterator[Remedy]:
+def _main_confusion(criterion: Criterion, metrics: Metrics) -> Iterator[Remedy]:
     """On two levels one of the two confusions always holds half of the errors, so there it takes two thirds."""
     matrix, errors = np.array(metrics.confusion), _errors(metrics.confusion)
     wrong = matrix[:, :-1] * (1 - np.eye(len(matrix), dtype=int))
@@ -73,9 +73,8 @@ def _main_confusion(metrics: Metrics) -> Iterator[Remedy]:
         matrix[label, label] += cases
         matrix[label, verdict] = 0
         names = {"label": metrics.levels[label], "verdict": metrics.levels[verdict]}
-        yield Remedy(
-            code="confusion", details={**names, "cases": cases, "errors": errors, "kappa": _kappa(matrix, metrics)}
-        )
+        counts = {"cases": cases, "errors": errors, "kappa": _kappa(matrix, metrics)}
+        yield Remedy(code="confusion", details={**names, **counts, "has_threshold": bool(criterion.scale.range)})
 
 
 def _main_slice(metrics: Metrics) -> Iterator[Remedy]:

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import click
 
+from gate.calibration.report import Report
 from gate.cli.options import FILE, call_options, config_option
 from gate.cli.running import check_outputs, input_files, open_call_options, write_file
 from gate.config.project import open_local_project
 from gate.config.schema import Prices
-from gate.errors import InputError, MeasureError
+from gate.errors import InputError
 from gate.interrupt import run_interruptibly
+from gate.runs.calibrate import exit_status
 from gate.runs.compare.candidates import load_candidates
 from gate.runs.compare.run import ComparisonRun
 from gate.text import quoted
@@ -65,7 +67,7 @@ def command(
         from gate.render.compare_page import render_comparison_page  # Its template engine is slow to load.
 
         write_file(html_file, render_comparison_page(report))
-    sys.exit({"pass": 0, "fail": 1, "error": MeasureError.exit_status}[report.verdict])
+    sys.exit(exit_status(Report(verdict=report.verdict)))
 
 
 def _parse_prices(texts: Sequence[str]) -> dict[str, Prices]:

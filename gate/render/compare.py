@@ -7,6 +7,7 @@ from dataclasses import replace
 from tabulate import tabulate
 
 from gate.calibration.report import JudgeReport, Report
+from gate.config.project import DEFAULT_CONFIG
 from gate.render.cost import estimate_line
 from gate.render.escape import for_terminal
 from gate.render.numbers import format_interval, format_kappa_limit, format_number
@@ -99,7 +100,12 @@ def conclusions(report: ComparisonReport) -> Iterator[str]:
     yield text
     if close := [each.name for each in others if not each.is_clearly_behind(best)]:
         yield f"Its lead over {listed(close, 4)} may be chance."
-    yield from _held_out(report, report.held_out) if report.held_out else _who_passes(report)
+    if report.ranked_on == "all":
+        yield from _who_passes(report)
+    elif report.held_out:
+        yield from _held_out(report, report.held_out)
+    else:
+        yield "None is tested on the held-out cases until every candidate has been measured."
 
 
 def next_step(report: ComparisonReport) -> str:
@@ -109,8 +115,8 @@ def next_step(report: ComparisonReport) -> str:
     if report.verdict == "fail":
         # Trying one after another until the held-out cases let one through would make them useless.
         if passing and best not in passing:
-            return _try(passing[0], "to test the best one that fails no check on the development cases")
-        return _try(best, "to see why it fails")
+            return _try(report, passing[0], "to test the best one that fails no check on the development cases")
+        return _try(report, best, "to see why it fails")
     chosen = next((each for each in report.ranking if each.name == report.cheapest_passing), None) or passing[0]
     limit = min_kappa(report, best)
     if not report.held_out and limit is not None and (report.expected_kappa or 0) < limit:
@@ -118,7 +124,7 @@ def next_step(report: ComparisonReport) -> str:
             f"the κ to expect is under the limit of {format_kappa_limit(limit)}, so a pass here may be luck. "
             "Label more cases with `kappa-gate label`, and compare again."
         )
-    return _try(chosen, "for its full report")
+    return _try(report, chosen, "for its full report")
 
 
 def min_kappa(report: ComparisonReport, rank: Rank) -> float | None:
@@ -179,11 +185,12 @@ def _difference(found: RankedKappa) -> str:
     return f"{format_number(found.difference, 0)} ({format_interval(found.difference_interval, 0)})"
 
 
-def _try(rank: Rank, purpose: str) -> str:
+def _try(report: ComparisonReport, rank: Rank, purpose: str) -> str:
     settings = " and ".join(f"`{key}: {value}`" for key, value in rank.settings.items())
     prices = ", with that model's `prices`" if "model" in rank.settings else ""
     edit = f"set {settings} in the config{prices}, then " if settings else ""
-    return f"{edit}run `kappa-gate check --judge {shlex.quote(rank.judge)}` {purpose}."
+    config = "" if report.config == DEFAULT_CONFIG else f" --config {shlex.quote(report.config)}"
+    return f"{edit}run `kappa-gate check{config} --judge {shlex.quote(rank.judge)}` {purpose}."
 
 
 def _line(text: str) -> str:

@@ -47,16 +47,21 @@ def _worded(code: str, details: _Details, judge: str, metrics: Metrics) -> Remed
             return _suggestion(judge, metrics)
         case "confusion":
             label, verdict = quoted(details["label"]), quoted(details["verdict"])
+            advice = "Read them, and tell the judge what sets the two apart."
+            if details.get("has_threshold"):
+                advice = (
+                    "Errors on one side point to the threshold, which `adjust` moves, but cross-validation finds no "
+                    "sure gain in that. Read them, to see what the score misses."
+                )
             return Remedy(
-                f"Fix one confusion: {details['cases']:,} of the {details['errors']:,} {errors} are labelled {label} "
-                f"and judged {verdict}. With those right, κ would be {_kappa(details['kappa'], metrics)}. "
-                "Read them, and tell the judge what sets the two apart."
+                f"Fix one confusion: {_part(details['cases'], details['errors'])} {errors} are labelled {label} "
+                f"and judged {verdict}. With those right, κ would be {_kappa(details['kappa'], metrics)}. {advice}"
             )
         case "slice":
             value = quoted(details["slice"]) if details["slice"] else "blank"
             rest = "" if details["kappa"] is None else f" On the rest, κ is {_kappa(details['kappa'], metrics)}."
             return Remedy(
-                f"Fix one slice: {details['own_errors']:,} of the {details['errors']:,} {errors} are in the "
+                f"Fix one slice: {_part(details['own_errors'], details['errors'])} {errors} are in the "
                 f"{counted(details['cases'], 'case')} where {quoted(details['column'])} is {value}.{rest} "
                 "Read those, and tell the judge how to treat them."
             )
@@ -70,6 +75,10 @@ def _worded(code: str, details: _Details, judge: str, metrics: Metrics) -> Remed
 
 def _kappa(value: float | None, metrics: Metrics) -> str:
     return format_number(value, metrics.min_kappa, places=2)
+
+
+def _part(count: int, total: int) -> str:
+    return f"all {total:,}" if count == total else f"{count:,} of the {total:,}"
 
 
 def _paste(judge: str) -> str:
@@ -118,4 +127,4 @@ def _search(details: _Details, judge: JudgeReport, metrics: Metrics) -> Remedy:
         steps.append(
             "`kappa-gate improve` rewrites the prompt" + ("" if metrics.development else ", given a `holdout`")
         )
-    return Remedy("; ".join(steps) + ".")
+    return Remedy(". ".join(steps) + ".")

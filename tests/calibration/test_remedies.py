@@ -122,6 +122,11 @@ def test_a_review_is_advised_only_with_text_to_read_and_labels_never_under_the_l
     assert (run.figures["labels_to_settle"] > 0, "more label" in run.out) == (True, False)
 
 
+def test_errors_on_one_side_of_a_range_name_the_threshold_even_without_a_suggestion(folder):
+    run = recorded(folder, [("pass", 0.9), ("fail", 0.1)] * 36 + [("fail", 0.9)] * 30, RANGE)
+    assert (codes(run)[0], "all 30 errors" in words(run)[0], "`adjust`" in words(run)[0]) == ("confusion", True, True)
+
+
 def test_annotators_a_confusion_and_a_slice_come_in_that_order(folder, snapshot):
     pairs = [("no", "yes")] * 28 + [("yes", "yes"), ("no", "no")] * 45 + [("yes", "no")] * 2
 

@@ -45,6 +45,7 @@ def compare(folder, *arguments, answer=None):
     path = folder.path / "comparison.json"
     path.unlink(missing_ok=True)
     run = folder.run("compare", "--json", path, *arguments, answer=answer or Models())
+    run.out = run.out.replace(f"{folder.path}/", "").replace(str(LLMBAR), "llmbar")
     run.report = json.loads(path.read_text("utf-8")) if path.exists() else None
     return run
 
@@ -120,6 +121,9 @@ def test_only_the_winner_sees_the_held_out_cases(folder, snapshot):
     )
     assert price.out + run.out == snapshot
     assert folder.set_up(top=TOP, holdout=0.5, model="large").check().calls == 0
+
+    typo = compare(folder, "--model", "small", "--model", "gone")
+    assert (typo.status, typo.report["held_out"], typo.report["cheapest_passing"]) == (3, None, None)
 
     def overfitted(body):
         return replying(body, "no") if field(body) in held_out else models(body)

@@ -179,8 +179,8 @@ def test_a_failing_writer_ends_the_run_and_changes_nothing(stored):
         assert (run.status, run.out, text_of(project)) == (3, "", PROMPT)
         assert "The writer `writer-1` failed" in run.err
         assert "judge's" not in run.err
-    again = Run(project, "--max-rounds", 1, writer=lambda _: "No idea.")
-    assert (again.status, again.outcomes, len(again.requests)) == (1, ["no_rewrite"], 1)
+    again = Run(project, writer=lambda _: "```\nNot in the form.\n```")
+    assert (again.status, len(again.requests), "<rewrite name=" in again.err) == (3, 3, True)
 
 
 def test_rewrites_that_break_a_rule_cost_no_call_to_the_judge(project):

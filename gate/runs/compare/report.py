@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from gate.calibration.metrics import Interval, ReportPart
 from gate.calibration.report import Decision, JudgeReport, Notice
 
@@ -45,6 +47,7 @@ class ComparisonReport(ReportPart):
     """Candidates ranked on the same cases, best first. One that could not be measured has no rank.
 
     With a holdout, `candidates` and `ranking` are of the development cases, and `held_out` is the best one's test.
+    `config` is the config file's path, for the command to run next. It stays out of the JSON.
     """
 
     format: Literal[1] = 1
@@ -57,6 +60,7 @@ class ComparisonReport(ReportPart):
     candidates: dict[str, JudgeReport]
     held_out: JudgeReport | None
     notices: tuple[Notice, ...]
+    config: str = Field(exclude=True)
     created: str | None
     version: str | None
 

@@ -56,11 +56,15 @@ class ComparisonRun:
         ]
         ranking, expected = rank(measured, self._shared) if measured else ([], None)
         best = ranking[0].name if ranking else None
-        held_out = await self._calibrate(self._held_out[best]) if best and self._held_out else None
+        # Each test wears the holdout down, and the candidate that is missing may be the best.
+        is_tested = self._held_out and len(measured) == len(reports)
+        held_out = await self._calibrate(self._held_out[best]) if best and is_tested else None
         if any(report.calls.made for report in (*reports.values(), held_out) if report):
             self._options.store.prune()
 
-        tested: Mapping[str, JudgeReport] = {best: held_out} if best and held_out else reports
+        tested: Mapping[str, JudgeReport] = {} if self._held_out else reports
+        if best and held_out:
+            tested = {best: held_out}
         passing = [each for each in ranking if each.name in tested and tested[each.name].verdict == "pass"]
         incomplete = any(report.verdict == "error" for report in (*reports.values(), *tested.values()))
         verdict: Decision = "error" if incomplete else "pass" if passing else "fail"
@@ -75,6 +79,7 @@ class ComparisonRun:
             candidates={each.name: reports[each.name] for each in ranking} | reports,
             held_out=held_out,
             notices=self._notices(),
+            config=self._candidates[0].project.source.path,
             created=stamp.created,
             version=stamp.version,
         )

@@ -11,6 +11,7 @@ from gate.calibration.case_result import CaseResult
 from gate.calibration.level_codes import LevelCodes
 from gate.cases.labels import Labelled
 from gate.config.judge import Judge
+from gate.errors import MeasureError
 from gate.runs.improve.caller import Caller
 from gate.runs.improve.result import Outcome, Round, Stop
 from gate.runs.improve.rewrite_rules import RewriteRules
@@ -18,8 +19,10 @@ from gate.runs.improve.task import Task
 from gate.runs.improve.text_files import Texts
 from gate.runs.improve.writer_prompt import read_rewrite, writer_request
 from gate.stats.kappa import kappa
+from gate.text import quoted
 
 _FIRST_TRIAL_CASES = 40
+_MOST_REPLIES_WITHOUT_REWRITE = 3
 
 _Batch = EvaluationBatch[CaseResult, CaseResult]
 
@@ -65,6 +68,13 @@ class Search:
         )
         if self._error:
             raise self._error
+        if self._replies_without_rewrite():
+            raise MeasureError(
+                f"The writer {quoted(self._caller.writer.model)} failed. None of its replies has a rewrite in the form "
+                'that it was asked for, `<rewrite name="...">text</rewrite>`, so nothing was measured. '
+                "Use a more capable model as --writer. No file was changed.",
+                code="no_rewrite",
+            )
 
     def stopped_by(self) -> Stop | None:
         """A round starts only if all that it may need is left, since `gepa` would overrun a budget by a batch."""
@@ -129,7 +139,12 @@ class Search:
             self.rounds.append(Round(number=number, outcome=self._outcome, kappa=self._rewrite_kappa, calls=calls))
             self._on_round(self.rounds[-1])
             self._outcome = self._rewrite_kappa = None
-        return bool(self._error or self.stopped_by())
+        is_hopeless = self._replies_without_rewrite() == _MOST_REPLIES_WITHOUT_REWRITE
+        return bool(self._error or is_hopeless or self.stopped_by())
+
+    def _replies_without_rewrite(self) -> int:
+        """It is 0 once the writer has kept to the form."""
+        return len(self.rounds) if all(each.outcome == "no_rewrite" for each in self.rounds) else 0
 
     def _results(self, judge: Judge, cases: Sequence[Labelled]) -> list[CaseResult]:
         name = self._task.criterion.name
