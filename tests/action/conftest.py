@@ -1,7 +1,10 @@
+import inspect
+import os
+
 import pytest
 
 from tests.action.processes import Processes
-from tests.action.shop import FILES, THOROUGH, Shop, judge_answer
+from tests.action.shop import CAREFUL, FILES, HASTY, SLOPPY, THOROUGH, Shop, judge_answer
 from tests.support.github import StandInGitHub, events
 from tests.support.judge_server import JudgeServer
 
@@ -19,15 +22,45 @@ def server():
 
 
 @pytest.fixture
-def bare_shop(hub, server, tmp_path):
+def bare_shop(hub, server, tmp_path, monkeypatch):
     """The repository before it has a judge."""
+    # `requests` reads every variable twice for each request.
+    for name in [name for name in os.environ if not name.startswith(("PATH", "PYT", "COV", "TMP", "LANG", "LD_"))]:
+        monkeypatch.delenv(name)
     return Shop(hub, server, tmp_path)
 
 
 @pytest.fixture
-def shop(bare_shop):
+def shop(bare_shop, request):
+    """Its runs start with the usual replies in their store, unless the test takes `server` or uses `empty_store`."""
     bare_shop.hub.commit(FILES)
+    if "server" not in inspect.signature(request.function).parameters and "empty_store" not in request.fixturenames:
+        bare_shop.stored = request.getfixturevalue("usual_replies")
     return bare_shop
+
+
+@pytest.fixture
+def empty_store():
+    """For a test that counts model calls, or changes the replies through another fixture."""
+
+
+@pytest.fixture(scope="session")
+def usual_replies(tmp_path_factory):
+    return replies_to([CAREFUL, THOROUGH, SLOPPY, HASTY], tmp_path_factory.mktemp("usual"))
+
+
+@pytest.fixture(scope="session")
+def base_replies(tmp_path_factory):
+    """What a run on the default branch stores."""
+    return replies_to([CAREFUL], tmp_path_factory.mktemp("base"))
+
+
+def replies_to(prompts, folder):
+    with StandInGitHub() as hub, JudgeServer(judge_answer) as server:
+        for prompt in prompts:
+            hub.commit(FILES | prompt)
+            Shop(hub, server, folder).run(events.push(hub), cache_dir=folder / "store")
+    return folder / "store"
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import shutil
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -87,9 +88,14 @@ class Run:
     exit_status: int
     log: str
     environ: dict
-    calls: int
+    counted_calls: int | None
     requests: list
     waits: list
+
+    @property
+    def calls(self):
+        assert self.counted_calls is not None, "stored replies hide calls, so use the `empty_store` fixture"
+        return self.counted_calls
 
     @property
     def outputs(self):
@@ -123,6 +129,7 @@ class Run:
 class Shop:
     def __init__(self, hub, server, folder):
         self.hub, self.server, self.folder = hub, server, folder
+        self.stored = None
 
     def environ(self, event, token=None, checkout=None, **inputs):
         """`checkout` is a commit to put in the workspace."""
@@ -131,6 +138,8 @@ class Shop:
         environ = runner_environment(
             self.hub, event, self.folder, token, {"base-url": self.server.url} | inputs, secrets
         )
+        if self.stored:
+            shutil.copytree(self.stored, Path(environ["RUNNER_TEMP"], "kappa-gate-cache"))
         if checkout:
             self.hub.checkout(checkout, Path(environ["GITHUB_WORKSPACE"]))
         return environ
@@ -142,9 +151,8 @@ class Shop:
         calls, requests, waits = len(self.server.requests), len(self.hub.requests), []
         with redirect_stdout(io.StringIO()) as log, redirect_stderr(log):
             status = run_action(environ, sleep=waits.append)
-        return Run(
-            status, log.getvalue(), environ, len(self.server.requests) - calls, self.hub.requests[requests:], waits
-        )
+        made = None if self.stored else len(self.server.requests) - calls
+        return Run(status, log.getvalue(), environ, made, self.hub.requests[requests:], waits)
 
     def states(self, commit, context="kappa-gate"):
         return [status.state for status in self.hub.statuses(commit) if status.context == context]

@@ -24,6 +24,7 @@ def three_judges(shop, hub):
 
 @pytest.mark.parametrize(("files", "most"), [(UNRELATED, 12), (module("RETRIES = 3\n"), 14)], ids=["other", "module"])
 @pytest.mark.parametrize("start", [events.pull_request, events.workflow_run, events.merge_group])
+@pytest.mark.usefixtures("empty_store")
 def test_it_takes_few_requests(three_judges, hub, files, most, start):
     pull = hub.open_pull(files, fork=start is events.workflow_run)
     hub.commit({"NEWS.md": "The target branch has moved on."})

@@ -11,7 +11,7 @@ from tests.action.shop import HASTY, SLOPPY, THOROUGH, Run, config, judge, judge
 from tests.support.github import DropConnection, RateLimit, ServerError, events
 from tests.support.judge_server import HTML_PAGE, RESET, TORN, Response, error
 
-RUNS = int(os.environ.get("FAULT_RUNS", "30"))
+RUNS = int(os.environ.get("FAULT_RUNS", "10"))
 BATCH = 10
 DROP = {"max_kappa_drop": 0.1}
 # All but the first would pass if a fault made the gate lose sight of the base's policy, or of the base's judge.

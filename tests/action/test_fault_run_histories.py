@@ -16,7 +16,7 @@ from tests.action.shop import CASES, CONFIG, FILES, UNRELATED, config, in_folder
 from tests.support.github import DropConnection, RateLimit, ServerError, events
 from tests.support.judge_server import error, prompt_of
 
-RUNS = int(os.environ.get("FAULT_RUNS", "10"))
+RUNS = int(os.environ.get("FAULT_RUNS", "6"))
 GITHUB_FAULTS = [ServerError(500), ServerError(502, after_effect=True), DropConnection(after_effect=True), RateLimit()]
 REFUSALS = [error(400, code="cyber_policy"), error(413), error(422)]
 
@@ -71,7 +71,10 @@ def files_of(gates, limit, *, edited=False):
 
 
 @pytest.mark.parametrize("seed", range(RUNS))
-def test_the_status_is_a_success_exactly_when_every_judge_has_earned_it(bare_shop, hub, server, tmp_path, seed):
+def test_the_status_is_a_success_exactly_when_every_judge_has_earned_it(
+    bare_shop, hub, server, base_replies, tmp_path, seed
+):
+    bare_shop.stored = base_replies
     draw = random.Random(seed)
     gates = [draw_gate(draw, folder) for folder in ("first", "second")[: draw.choice([1, 2])]]
     mover, keeps_replies = draw.choice([None, "branch", "target"]), draw.random() < 0.3

@@ -33,11 +33,11 @@ def test_every_request_may_fail_once_and_there_is_still_one_comment(shop, hub, f
     assert hub.status(pull.head_sha).target_url == comment.html_url
 
 
-def test_no_lasting_failure_at_any_request_turns_into_a_pass(shop, hub, tmp_path):
+def test_no_lasting_failure_at_any_request_turns_into_a_pass(shop, hub):
     def run_failing_at(path_number, fault):
         pull, paths = hub.open_pull(SLOPPY | config(policy={"min_kappa": 0.1})), {}
         hub.hook = lambda request: fault if paths.setdefault(request.path, len(paths)) == path_number else None
-        run = shop.run(events.pull_request(pull), cache_dir=tmp_path / "cache")
+        run = shop.run(events.pull_request(pull))
         assert run.exit_status in (1, 3)
         assert "Traceback" not in run.log
         assert shop.states(pull.head_sha)[-1:] in ([], ["failure"], ["error"])

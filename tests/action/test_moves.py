@@ -65,6 +65,7 @@ def test_a_renamed_config_keeps_its_base_and_its_limits(shop, hub):
     assert (run.verdict, run.metrics["min_kappa"], run.metrics["base"]["kappa"]) == ("fail", 0.9, 1)
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_a_move_alone_passes_with_no_call(shop, hub):
     run = shop.run(events.pull_request(hub.open_pull(moved_to("evals"))), config=MOVED)
     assert (run.verdict, run.calls, list(run.notices)) == ("pass", 0, ["config_moved"])

@@ -13,6 +13,7 @@ from tests.support.github import DEPENDABOT, events
 
 
 @pytest.mark.parametrize("start", [events.push, events.schedule, events.workflow_dispatch])
+@pytest.mark.usefixtures("empty_store")
 def test_the_default_branch_is_calibrated_whole(shop, hub, start):
     commit = hub.commit(UNRELATED)
     run = shop.run(start(hub))
@@ -20,6 +21,7 @@ def test_the_default_branch_is_calibrated_whole(shop, hub, start):
     assert hub.status(commit).target_url.endswith(f"/actions/runs/{run.environ['GITHUB_RUN_ID']}")
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_a_push_warms_the_cache_and_only_a_schedule_asks_afresh(shop, hub, tmp_path):
     def calls(event, **inputs):
         return shop.run(event, cache_dir=tmp_path / "cache", **inputs).calls
@@ -30,6 +32,7 @@ def test_a_push_warms_the_cache_and_only_a_schedule_asks_afresh(shop, hub, tmp_p
     assert calls(events.pull_request(hub.open_pull(THOROUGH))) == CASES
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_the_default_cache_is_outside_the_workspace_and_is_pruned(shop, hub):
     environ = shop.environ(events.push(hub))
     cache = Path(environ["RUNNER_TEMP"], "kappa-gate-cache")
@@ -86,6 +89,7 @@ def test_a_queue_entry_answers_for_the_entries_ahead_of_it(shop, hub):
     assert shop.run(events.merge_group(hub.open_pull(UNRELATED), behind=ahead)).verdict == "fail"
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_a_sharded_run_equals_a_single_run(shop, hub, tmp_path):
     pull = hub.open_pull(SLOPPY)
     shards = [shop.run(events.pull_request(pull), shard=f"{n}/3", cache_dir=tmp_path / f"all/{n}") for n in (1, 2, 3)]
@@ -102,6 +106,7 @@ def test_a_sharded_run_equals_a_single_run(shop, hub, tmp_path):
         assert merged.report["judges"]["facts"][key] == single.report["judges"]["facts"][key]
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_a_failing_shard_sets_no_status(shop, hub):
     pull = hub.open_pull(SLOPPY)
     assert shop.run(events.pull_request(pull), shard="4/3").exit_status == 2

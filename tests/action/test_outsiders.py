@@ -17,6 +17,7 @@ def gate_comments(pull):
 
 
 @OUTSIDERS
+@pytest.mark.usefixtures("empty_store")
 def test_with_no_judge_changed_it_passes_with_no_ones_help(shop, hub, origin):
     pull = hub.open_pull(UNRELATED, **origin)
     first = shop.run(events.pull_request(pull))
@@ -92,6 +93,7 @@ def test_a_verdict_returns_with_its_target(shop, hub):
     assert shop.states(pull.head_sha) == ["pending", "failure", "success", "failure"]
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_approval_does_not_carry_over_to_the_next_push(shop, hub):
     pull = hub.open_pull(THOROUGH, fork=True)
     shop.run(calibrate(pull))
@@ -101,6 +103,7 @@ def test_approval_does_not_carry_over_to_the_next_push(shop, hub):
     assert f"/calibrate {pull.head_sha}" in gate_comments(pull)[0].body
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_a_push_after_the_command_is_not_approved(shop, hub):
     pull = hub.open_pull(THOROUGH, fork=True)
     event = calibrate(pull)
@@ -122,6 +125,7 @@ def test_the_command_needs_write_access(shop, hub, role, verdict):
     assert bool(hub.statuses(pull.head_sha)) == (verdict == "pass")
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_no_key_is_spent_when_access_cannot_be_checked(shop, hub):
     hub.inject(ServerError(), "GET", "/permission", times=None)
     run = shop.run(calibrate(hub.open_pull(THOROUGH, fork=True)))
@@ -213,6 +217,7 @@ def test_bad_input_that_is_found_after_the_command_has_begun_ends_its_pending(sh
 
 
 @pytest.mark.parametrize(("fork", "verdict"), [(True, "pending"), (False, "fail")])
+@pytest.mark.usefixtures("empty_store")
 def test_pull_request_target_follows_the_same_rule(shop, hub, fork, verdict):
     run = shop.run(events.pull_request_target(hub.open_pull(SLOPPY, fork=fork)))
     assert (run.verdict, bool(run.calls)) == (verdict, not fork)
@@ -231,6 +236,7 @@ def test_dependabot_with_a_token_that_may_write_needs_no_companion(shop, hub):
 
 
 @pytest.mark.parametrize("inputs", [{"shard": "1/2"}, {"mode": "release"}])
+@pytest.mark.usefixtures("empty_store")
 def test_no_other_mode_spends_the_key_for_a_fork(shop, hub, inputs):
     run = shop.run(events.pull_request_target(hub.open_pull(SLOPPY, fork=True)), **inputs)
     assert (run.exit_status, run.calls) == (0, 0)

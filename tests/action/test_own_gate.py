@@ -13,13 +13,14 @@ from tests.action.shop import (
     SLOPPY,
     THOROUGH,
     UNRELATED,
+    Shop,
     cases,
     config,
     judge,
     judge_answer,
 )
-from tests.support.github import Symlink, events
-from tests.support.judge_server import error, prompt_of
+from tests.support.github import StandInGitHub, Symlink, events
+from tests.support.judge_server import JudgeServer, error, prompt_of
 
 LAX = config(policy={"min_kappa": 0.1})
 
@@ -82,14 +83,19 @@ def test_a_prompt_module_is_read_and_never_run(shop, hub, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.fixture
-def flattering_replies(shop, hub, server, tmp_path):
+@pytest.fixture(scope="module")
+def flattering_replies(tmp_path_factory):
     """A real store file in which the sloppy prompt is always right."""
-    honest, folder = server.answer, tmp_path / "flattering"
-    server.answer = lambda body: honest(json.loads(json.dumps(body).replace("sloppy", "careful")))
-    assert shop.run(events.pull_request(hub.open_pull(SLOPPY)), cache_dir=folder).verdict == "pass"
-    server.answer = honest
-    [file] = folder.iterdir()
+    folder = tmp_path_factory.mktemp("flattering")
+
+    def answer(body):
+        return judge_answer(json.loads(json.dumps(body).replace("sloppy", "careful")))
+
+    with StandInGitHub() as hub, JudgeServer(answer) as server:
+        hub.commit(FILES)
+        event = events.pull_request(hub.open_pull(SLOPPY))
+        assert Shop(hub, server, folder).run(event, cache_dir=folder / "store").verdict == "pass"
+    [file] = (folder / "store").iterdir()
     return file.name, file.read_bytes()
 
 
@@ -103,6 +109,7 @@ def flattering_replies(shop, hub, server, tmp_path):
         ("cache/replies", {}, "code/"),
     ],
 )
+@pytest.mark.usefixtures("empty_store")
 def test_committed_replies_are_not_believed(shop, hub, flattering_replies, folder, links, checkout_at):
     name, content = flattering_replies
     pull = hub.open_pull(SLOPPY | links | {f"{folder}/{name}": content})
@@ -111,6 +118,7 @@ def test_committed_replies_are_not_believed(shop, hub, flattering_replies, folde
     assert shop.run_in(environ).verdict == "fail"
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_replies_committed_on_the_target_branch_are_not_believed(shop, hub, flattering_replies):
     name, content = flattering_replies
     pull = hub.open_pull(SLOPPY)
@@ -118,11 +126,13 @@ def test_replies_committed_on_the_target_branch_are_not_believed(shop, hub, flat
     assert shop.run(events.pull_request(pull), cache_dir="cache", checkout=pull.merge_sha).verdict == "fail"
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_restored_replies_in_the_workspace_are_used(shop, hub):
     environ = shop.environ(events.pull_request(hub.open_pull(SLOPPY)), cache_dir=".kappa-gate/cache")
     assert [shop.run_in(environ).calls for _ in range(2)] == [2 * CASES, 0]
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_nothing_is_written_through_a_committed_link(shop, hub, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     pull = hub.open_pull(SLOPPY | {"cache": Symlink(str(tmp_path / "elsewhere"))})

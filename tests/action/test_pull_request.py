@@ -29,6 +29,7 @@ def test_a_worse_judge_fails_and_a_fixed_one_passes_in_the_same_comment(shop, hu
     assert pull.head_sha[:7] in comment.body
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_no_judge_changed_passes_at_once_without_a_key_or_a_comment(shop, hub):
     pull = hub.open_pull(UNRELATED)
     run = shop.run(events.pull_request(pull), api_key="", base_url="")
@@ -37,6 +38,7 @@ def test_no_judge_changed_passes_at_once_without_a_key_or_a_comment(shop, hub):
     assert (run.report["judges"], run.outputs["html"]) == ({}, "")
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_a_push_that_undoes_the_change_updates_the_old_comment(shop, hub):
     pull = hub.open_pull(SLOPPY)
     shop.run(events.pull_request(pull))
@@ -66,6 +68,7 @@ def test_a_pull_request_that_is_merged_during_its_run_still_gets_the_verdict(sho
     assert shop.states(pull.head_sha) == ["pending", "failure"]
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_a_change_on_the_target_branch_is_not_the_pull_requests(shop, hub):
     pull = hub.open_pull(UNRELATED)
     hub.commit(SLOPPY)
@@ -94,6 +97,7 @@ def test_the_report_and_page_are_where_a_later_step_can_read_them(shop, hub):
     assert run.file("report").parent.stat().st_mode & 0o055 == 0o055
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_fail_fast_reaches_the_run(shop, hub):
     hub.commit({"cases.jsonl": cases(lambda number: number % 2 == 1, range(400))})
     run = shop.run(events.pull_request(hub.open_pull(THOROUGH)), fail_fast="true")
@@ -101,6 +105,7 @@ def test_fail_fast_reaches_the_run(shop, hub):
     assert run.calls < 400
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_empty_inputs_take_their_defaults(shop, hub):
     names = ("config", "status_context", "source", "cache_dir", "mode", "fresh", "fail_fast", "shard")
     pull = hub.open_pull(THOROUGH)
@@ -123,6 +128,7 @@ def test_empty_inputs_take_their_defaults(shop, hub):
         (UNRELATED, {"source": "workspace"}, "check the repository out"),
     ],
 )
+@pytest.mark.usefixtures("empty_store")
 def test_bad_input_is_an_error_before_any_call(shop, hub, files, inputs, told):
     pull = hub.open_pull(files)
     run = shop.run(events.pull_request(pull), **inputs)
@@ -133,6 +139,7 @@ def test_bad_input_is_an_error_before_any_call(shop, hub, files, inputs, told):
     assert "Traceback" not in run.log
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_a_missing_key_is_an_error_that_names_the_input(shop, hub):
     pull = hub.open_pull(THOROUGH)
     run = shop.run(events.pull_request(pull), api_key="", base_url="")
@@ -157,6 +164,7 @@ def test_the_workspace_supplies_generated_labels(bare_shop, hub):
     assert (run.verdict, hub.status(pull.head_sha).state) == ("fail", "failure")
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_the_test_merge_commit_in_the_workspace_is_compared_with_its_own_parent(shop, hub):
     pull = hub.open_pull(UNRELATED)
     hub.commit(SLOPPY)
@@ -173,6 +181,7 @@ def run_on_checkout(shop, pull, commit, head):
 
 
 @pytest.mark.parametrize("head", ["{0.head_sha}", "ref: refs/heads/{0.branch}"], ids=["commit", "branch"])
+@pytest.mark.usefixtures("empty_store")
 def test_a_checkout_of_the_head_is_compared_with_the_merge_base(shop, hub, head):
     pull = hub.open_pull(UNRELATED)
     hub.commit(THOROUGH)
@@ -187,6 +196,7 @@ def test_a_checkout_of_the_target_branch_is_refused(shop, hub, head):
     assert (run.exit_status, shop.states(pull.head_sha)) == (2, ["error"])
 
 
+@pytest.mark.usefixtures("empty_store")
 def test_a_link_out_of_the_workspace_is_refused(shop, hub, tmp_path):
     (tmp_path / "private.md").write_text("{{ answer }}")
     pull = hub.open_pull({"prompt.md": Symlink(str(tmp_path / "private.md"))})

@@ -33,6 +33,7 @@ MERGES, BLOCKED = ("fail", 0, "success"), ("fail", 1, "failure")
 
 
 @pytest.mark.parametrize("fail_fast", ["false", "true"])
+@pytest.mark.usefixtures("empty_store")
 def test_a_better_judge_that_still_fails_may_merge(shop, hub, fail_fast):
     hub.commit(SLOPPY | config(policy=RATCHET))
     run, ended = ending(shop, HASTY, fail_fast=fail_fast)
@@ -51,6 +52,7 @@ def test_more_labels_that_are_still_too_few_may_merge(shop, hub):
 
 
 @pytest.mark.parametrize("files", [HASTY, HASTY | config(policy=RATCHET)], ids=["off", "on in the change"])
+@pytest.mark.usefixtures("empty_store")
 def test_a_blocked_improvement_names_the_setting_at_no_cost(shop, hub, files):
     hub.commit(SLOPPY | config(policy=LIMITS))
     run, ended = ending(shop, files)

@@ -10,8 +10,9 @@ from tests.support.judge_server import prompt_of
 
 
 @pytest.fixture
-def run_with(shop, server):
+def run_with(shop, server, empty_store, base_replies):
     """Runs the gate, with a head judge that gets this kappa."""
+    shop.stored = base_replies
 
     def run(pull, kappa, **inputs):
         noisy = mistakes(round(10 * (1 - kappa)))
