@@ -71,7 +71,7 @@ class Project:
                 probes[probe, criterion] = setting.limit
         weightings = {name: frozenset([criterion.kappa]) for name, criterion in judge.criteria.items()}
         slices = tuple(map(normalise_column, self.entry(judge.name).slices or ()))
-        return Requirements(self.policy(judge.name), probes, weightings, slices)
+        return Requirements(self.policy(judge.name), probes, weightings, slices, bool(self.entry(judge.name).holdout))
 
     def layout(self, name: str) -> Layout:
         entry, renames = self.entry(name), dict[str, str]()

@@ -1,7 +1,7 @@
 """The limits, probes and kinds of kappa that one judge is held to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gate.config.criterion import Criterion
 from gate.config.fields import Weighting
@@ -17,6 +17,7 @@ class Requirements:
     probes: Mapping[tuple[Probe, str], float]
     weightings: Mapping[str, frozenset[Weighting]]
     slices: tuple[str, ...] = ()
+    needs_holdout: bool = False
 
     def weightings_of(self, criterion: Criterion) -> list[Weighting]:
         """The kinds of kappa that must pass, the criterion's own first. A change of kind must pass the old one too."""
@@ -33,4 +34,5 @@ class Requirements:
         weightings = {name: own | other.weightings.get(name, own) for name, own in self.weightings.items()}
         # Otherwise a change could escape `min_slice_kappa` by removing a column from `slices`.
         slices = self.slices + (() if other.policy.min_slice_kappa is None else other.slices)
-        return Requirements(stricter(self.policy, other.policy), probes, weightings, tuple(dict.fromkeys(slices)))
+        policy = stricter(self.policy, other.policy)
+        return replace(self, policy=policy, probes=probes, weightings=weightings, slices=tuple(dict.fromkeys(slices)))

@@ -67,6 +67,8 @@ def _missed_today(calibration: JudgeReport, criterion: str, requirements: Requir
     metrics = calibration.criteria.get(criterion)
     if metrics is None or metrics.gated_on not in requirements.weightings[criterion]:
         return ["kappa"]
+    if requirements.needs_holdout and not metrics.development:
+        return ["holdout"]
     return [found.rule.check for found in apply_rules(metrics, requirements, criterion) if found.result == "fail"]
 
 

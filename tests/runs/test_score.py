@@ -57,6 +57,7 @@ def test_scoring_sends_exactly_the_requests_that_were_calibrated(folder):
         (lambda folder: folder.set_up(), "looser_limits"),
         (lambda folder: folder.set_up(policy=FEW | {"kappa_bound": "lower", "min_kappa": 0.8}), "looser_limits"),
         (lambda folder: folder.set_up(policy=FEW, probes=["repeat"]), "looser_limits"),
+        (lambda folder: folder.set_up(policy=FEW, holdout=0.5), "looser_limits"),
         (lambda folder: folder.set_up(name="other", policy=FEW), "judge_not_in_report"),
         (lambda folder: folder.check("--fresh", answer=lambda _: error(401)), "calibration_error"),
     ],
