@@ -33,9 +33,7 @@ def render_terminal(
         provenance = [f"Provenance: {judge.provenance}"] if judge.provenance else []
         blocks.append(_lines([f"Judge {quoted(name)}. {summary.spending(judge)}", *provenance]))
         if judge.checks:
-            blocks += (
-                _details(name, judge, samples) if details else [_exceptions(judge, min(samples, _MOST_EXCEPTIONS))]
-            )
+            blocks += _details(judge, samples) if details else [_exceptions(judge, min(samples, _MOST_EXCEPTIONS))]
             blocks += [*_check_tables(judge, width or _LOG_WIDTH), summary.PARTIAL * judge.partial]
     if report.release:
         rows = [[_result(each.result), *map(_plain, tables.release_row(each))] for each in report.release]
@@ -43,16 +41,14 @@ def render_terminal(
     if not details and any(judge.checks for judge in report.judges.values()):
         blocks.append(style(_more(report), dim=True))
     blocks.append(_lines([f"Note: {notice.message}" for notice in report.notices if notice.result == "info"]))
-    text = "\n\n".join(filter(None, [*blocks, _verdict(report), *_steps(report)])) + "\n"
+    text = "\n\n".join(filter(None, [*blocks, _verdict(report), *_steps(report), *_other_remedies(report)])) + "\n"
     return text if colour else unstyle(text)
 
 
 def _more(report: Report) -> str:
     """What `--details` would add."""
-    judges = report.judges.items()
-    warnings = {warning for _, judge in judges for warning in steps.setup_warnings(judge)}
-    parts = ["more remedies"] * any(steps.other_remedies(name, judge) for name, judge in judges)
-    parts += [counted(len(warnings), "set-up warning")] * bool(warnings)
+    warnings = {warning for judge in report.judges.values() for warning in steps.setup_warnings(judge)}
+    parts = [counted(len(warnings), "set-up warning")] * bool(warnings)
     return f"Add --details for {', '.join([*parts, 'sample cases'])} and confusion matrices."
 
 
@@ -65,6 +61,13 @@ def _steps(report: Report) -> Iterator[str]:
     if rest:
         items = (f"- {'Warning: ' * (each.result == 'warn')}{_with_config(each.text, each.config)}" for each in rest)
         yield "\n".join([style("Also:", bold=True), *items])
+
+
+def _other_remedies(report: Report) -> Iterator[str]:
+    for name, judge in report.judges.items():
+        if helps := [f"- {_with_config(*remedy)}" for remedy in steps.other_remedies(name, judge)]:
+            whom = f" {quoted(name)}" if len(report.judges) > 1 else ""
+            yield "\n".join([style(_line(f"What else would help{whom}:"), bold=True), *helps])
 
 
 def _with_config(text: str, config: str) -> str:
@@ -90,7 +93,7 @@ def _exceptions(judge: JudgeReport, most: int) -> str:
     return _lines([f"Case {quoted(case)} has no verdict: {one_line(said[case], 200)}" for case in islice(said, most)])
 
 
-def _details(name: str, judge: JudgeReport, samples: int) -> Iterator[str]:
+def _details(judge: JudgeReport, samples: int) -> Iterator[str]:
     if detail := judge.detail:
         for section in (each for each in sections(detail, samples) if each.has_faults):
             yield style(section.title, bold=True)
@@ -100,8 +103,6 @@ def _details(name: str, judge: JudgeReport, samples: int) -> Iterator[str]:
         for grid in tables.metric_grids(metrics):
             yield _table(grid.headers, [list(map(_plain, row)) for row in grid.rows])
     yield _lines([f"- {text}" for text in (*steps.findings(judge), *steps.setup_warnings(judge))])
-    if helps := [f"- {_with_config(*remedy)}" for remedy in steps.other_remedies(name, judge)]:
-        yield "\n".join([style("What else would help:", bold=True), *helps])
 
 
 def _check_tables(judge: JudgeReport, width: int) -> list[str]:

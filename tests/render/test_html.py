@@ -325,7 +325,7 @@ def cases_behind_checks(page):
             return [button.closest('tr').cells[0].textContent, button.textContent, ids];
         })""",
     )
-    names = {title: name for name, title in TITLES.items()}
+    names = {title: name for name, title in TITLES.items()} | {"Held-out agreement (κ)": "kappa"}
     return {(names[title], text): set(ids) for title, text, ids in found}
 
 
