@@ -28,7 +28,7 @@ def test_a_change_that_fails_kappa_gets_one_step_and_keeps_its_figures(folder):
         return "Verdict: yes" if "Changed" in str(body) else obedient(body)
 
     page, run = comment_of(folder, "--base", "HEAD", answer=answer), folder.check("--base", "HEAD")
-    assert run.out.splitlines()[-1].endswith(run.check("kappa")["advice"])
+    assert run.out.count(run.check("kappa")["advice"]) == 1
     assert run.check("kappa_drop")["message"] in page.text
     assert run.check("kappa_drop")["message"] not in run.out
 
