@@ -28,4 +28,4 @@ jobs:
         run: GOBIN="$HOME/.local/bin" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
       - name: Require a browser, or the page tests would skip
         run: google-chrome --version
-      - run: PATH="$HOME/.local/bin:$PATH" make lint actionlint test demo
+      - run: PATH="$HOME/.local/bin:$PATH" make lint actionlint test demo FLAGS=--cov
