@@ -31,8 +31,7 @@ def judge_answer(body):
     text = prompt_of(body)
     if text.endswith("Example.\n"):  # The dummy case that follows a refusal.
         return "Verdict: no"
-    number, lenient_below = int(re.search(r"answer (\d+)", text)[1]), 12 if "sloppy" in text else 4 * ("hasty" in text)
-    return "Verdict: yes" if number % 2 == 0 or number < lenient_below else "Verdict: no"
+    return mistakes(6 if "sloppy" in text else 2 if "hasty" in text else 0)(body)
 
 
 def mistakes(count):
