@@ -25,13 +25,14 @@ Does the premise entail the hypothesis? Answer yes or no."""
 torch.set_num_threads(1)
 tokenizer = AutoTokenizer.from_pretrained(MODEL)
 model = AutoModelForSeq2SeqLM.from_pretrained(MODEL, use_safetensors=True)
+YES, NO = (tokenizer.encode(word)[0] for word in ("yes", "no"))
 
 
 @torch.inference_mode()
 def chance_of_yes(prompt, **case):
     first = torch.tensor([[model.config.decoder_start_token_id]])
     logits = model(**tokenizer(prompt.format(**case), return_tensors="pt"), decoder_input_ids=first).logits[0, 0]
-    return logits[[tokenizer.encode(word)[0] for word in ("yes", "no")]].softmax(dim=0)[0].item()
+    return logits[[YES, NO]].softmax(dim=0)[0].item()
 
 
 weak, correct, same, entails = (partial(chance_of_yes, prompt) for prompt in (WEAK, CORRECT, SAME, ENTAILS))
