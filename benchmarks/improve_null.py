@@ -14,16 +14,16 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from gate.calibration.case_result import CaseResult
 from gate.calibration.report import Calls
+from gate.calibration.results import CaseResult
 from gate.config.project import open_local_project
 from gate.config.scale import Mark
+from gate.improve.output import ProgressLines
+from gate.improve.run import improve
+from gate.improve.search import Writer
+from gate.improve.task import plan_task
 from gate.judges.verdict import ParsedReply, from_one_reply
-from gate.render.improve import ProgressLines
-from gate.runs.improve.caller import Writer
-from gate.runs.improve.job import improve
-from gate.runs.improve.task import plan_task
-from gate.stats.proportion import wilson_interval
+from gate.stats.rates import wilson_interval
 
 MOST_FALSE_CLAIMS, KAPPA, ROUNDS = 0.05, 0.45, 5
 # Labelled cases, the share labelled yes, the share of cases on which a rewrite keeps its luck, and the true gain.

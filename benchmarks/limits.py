@@ -35,11 +35,12 @@ judges:
 
 READER = r"""
 import json, pathlib, re, sys, time
-from gate.cases.setup import load_setup
+from gate.cases.dataset import load_setup
 from gate.errors import GateError
 from gate.config.project import open_local_project
 try:
-    result = f"{len(load_setup(open_local_project(pathlib.Path(sys.argv[1])), 'j').labels['ok'].cases):,} cases"
+    dataset = load_setup(open_local_project(pathlib.Path(sys.argv[1])), 'j').dataset
+    result = f"{len(dataset.cases('ok')):,} cases"
 except GateError as error:
     result = "refused: " + str(error).split(": ", 1)[1]
 peak = int(re.search(r"VmHWM:\s*(\d+)", pathlib.Path("/proc/self/status").read_text())[1])

@@ -17,8 +17,7 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from gate.stats.correction import corrected_pass_rate
-from gate.stats.proportion import wilson_interval
+from gate.stats.rates import corrected_pass_rate, wilson_interval
 
 TRUE_RATES = (0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
 # Sensitivity and specificity.

@@ -22,9 +22,9 @@ from click.testing import CliRunner
 from tabulate import tabulate
 
 from gate.cli import main as kappa_gate
+from gate.stats.bootstrap import Ratings, expected_kappa
 from gate.stats.confusion import confusion
 from gate.stats.kappa import kappa
-from gate.stats.selection import Ratings, expected_kappa
 
 CASES, LEVELS = 100, ("a", "tie", "b")
 TIE, UNREADABLE = 1, 3

@@ -10,8 +10,8 @@ __all__ = ["GateError", "Judge", "Report", "Score", "load_judge", "measure"]
 if TYPE_CHECKING:
     from gate.api import Judge, load_judge
     from gate.calibration.report import Report
-    from gate.render.score import Score
     from gate.runs.measure import measure
+    from gate.runs.score import Score
 else:
     # The command imports this package too, and must start quickly.
     def __getattr__(name: str) -> object:

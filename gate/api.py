@@ -1,29 +1,86 @@
 """The Python API: load a judge, score a case, calibrate."""
 
+import asyncio
+import concurrent.futures
 import os
 import threading
 import weakref
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from gate.background import BackgroundLoop
 from gate.calibration.report import Report
 from gate.cases.outputs import Outputs, outputs_from_mapping
 from gate.changes.review import whole_project
-from gate.config.project import DEFAULT_CONFIG, Project, open_local_project
-from gate.config.selection import chosen_judge
+from gate.config.project import DEFAULT_CONFIG, Project, chosen_judge, open_local_project
 from gate.errors import MeasureError
-from gate.llm.calls import CallOptions
-from gate.llm.resources import Resources
+from gate.llm.calls import CallOptions, Resources
 from gate.llm.store import Store
-from gate.render.score import Score, worded_score
 from gate.render.summary import errors
 from gate.render.wording import with_wording
 from gate.runs.calibrate import calibrate
-from gate.runs.score import Scorer
-from gate.runs.stored_report import read_report
+from gate.runs.score import Score, Scorer, read_report, worded_score
+
+_T = TypeVar("_T")
+_POLL_SECONDS = 0.05
+
+
+class BackgroundLoop:
+    """Runs coroutines until `close`, which cancels those that are left and then awaits `on_close`."""
+
+    def __init__(self, on_close: Callable[[], Awaitable[None]]) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._closing = asyncio.Event()
+        self._thread = threading.Thread(target=self._serve, args=(on_close,), name="kappa-gate", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_running(self) -> bool:
+        """False once closed, and in a forked process, which does not inherit the thread."""
+        return self._thread.is_alive()
+
+    async def run_async(self, coroutine: Coroutine[Any, Any, _T]) -> _T:
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(coroutine, self._loop))
+
+    def run(self, coroutine: Coroutine[Any, Any, _T]) -> _T:
+        """Blocks until the coroutine ends. An interrupt cancels it."""
+        # Under `asyncio.run`, Ctrl-C raises nothing: it only asks the task that is blocked here to cancel.
+        task = _current_task()
+        cancellations = task.cancelling() if task else 0
+        future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+        try:
+            while not concurrent.futures.wait([future], _POLL_SECONDS).done and not future.cancelled():
+                if task and task.cancelling() > cancellations:
+                    raise asyncio.CancelledError
+            return future.result()
+        finally:
+            future.cancel()
+
+    def close(self) -> None:
+        if self.is_running:
+            self._loop.call_soon_threadsafe(self._closing.set)
+            if threading.current_thread() is not self._thread:  # Garbage collection may call this from any thread.
+                self._thread.join()
+
+    def _serve(self, on_close: Callable[[], Awaitable[None]]) -> None:
+        async def serve() -> None:
+            await self._closing.wait()
+            unfinished = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in unfinished:
+                task.cancel()
+            await asyncio.gather(*unfinished, return_exceptions=True)
+            await on_close()
+
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(serve())
+
+
+def _current_task() -> "asyncio.Task[Any] | None":
+    try:
+        return asyncio.current_task()
+    except RuntimeError:
+        return None
 
 
 class _Session:

@@ -10,11 +10,10 @@ from command_reference import command_reference
 from tutorials import with_real_output
 
 from gate.config import schema as config
+from gate.config.criterion import ReplyConfig
 from gate.config.policy import Policy
-from gate.config.reply_schema import ReplyConfig
 from gate.config.rubric import Rubric
-from gate.init.environment import Environment
-from gate.init.workflows import github_files
+from gate.init.workflows import Installation, github_files
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = {
@@ -22,7 +21,7 @@ EXAMPLES = {
     "sql": {},
     "pairwise": {},
     "sharded": {"sharded": True},
-    "code": {"code": Environment()},
+    "code": {"code": Installation()},
 }
 SCHEMAS = {"config": config.Config, "rubric": Rubric}
 TABLES = {

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from gate.llm.settings import header_secrets, is_placeholder
+from gate.llm.endpoint import header_secrets, is_placeholder
 from gate.render.escape import for_terminal
 
 _SECRET_NAME = re.compile(r"(API[-_]KEY|[-_]TOKEN)$", re.IGNORECASE)

@@ -8,11 +8,10 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 
-from gate.action.cache import open_store
-from gate.action.first_job import code_work
+from gate.action.code_job import code_work
 from gate.action.inputs import read_inputs, read_runner
 from gate.action.log import Log, debug_logging
-from gate.action.outputs import set_outputs
+from gate.action.runner import open_store, set_outputs
 from gate.action.trees import checked_out_ref
 from gate.errors import GateError, InputError, MeasureError
 from gate.interrupt import Stopped, stop_on_signals

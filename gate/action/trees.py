@@ -1,17 +1,43 @@
-"""The files of the commit under test, and of the commits that it is compared with."""
+"""The files of the commit under test and of those that it is compared with, and the change that they hold."""
 
-from dataclasses import dataclass
+import posixpath
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from gate.action.events import TargetCommit, checks_out_commit
 from gate.action.inputs import Inputs, Runner
-from gate.action.workspace_tree import WorkspaceTree
-from gate.changes.moves import open_configs
-from gate.config.project import Project
+from gate.changes.base import if_loadable
+from gate.changes.moves import find_config, open_configs
+from gate.changes.review import Change, review_change, whole_project
+from gate.config.code_judge import CodeMethod
+from gate.config.judge import Judge
+from gate.config.project import Project, open_project
 from gate.errors import InputError
-from gate.files.tree import FolderTree, Tree
+from gate.files.tree import FolderTree, Repository, Tree
 from gate.github.client import Client
-from gate.github.history import find_ancestry, first_parent
-from gate.github.tree import GitHubTree, Objects
+from gate.github.tree import GitHubTree, Objects, find_ancestry, first_parent
+
+
+@dataclass(frozen=True)
+class WorkspaceTree:
+    """Reads from `files`, and lists what `commit` holds. So it needs no git, and every job sees the same list."""
+
+    files: Tree
+    commit: Tree
+    checkout: Path
+
+    def read(self, path: str, most_bytes: int) -> bytes | None:
+        return self.files.read(path, most_bytes)
+
+    def version(self, path: str) -> str | None:
+        return self.files.version(path)
+
+    def paths(self) -> Collection[str]:
+        return self.commit.paths()
+
+    def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
+        return self, posixpath.normpath(path)
 
 
 @dataclass(frozen=True)
@@ -86,3 +112,36 @@ def _holds_test_merge(runner: Runner, target: TargetCommit) -> bool:
     if checked_out in (pull["base"]["sha"], f"ref: refs/heads/{target.base_branch}"):
         raise InputError("The workspace holds the target branch, not the pull request. Remove the checkout's `ref`.")
     return True
+
+
+def change_in(trees: Trees, config: str) -> Change:
+    if trees.base is None:
+        return whole_project(project_in(trees, config))
+    return review_change(config, head=trees.head, base=trees.base, tip=trees.tip)
+
+
+def project_in(trees: Trees, config: str) -> Project:
+    project = open_project(trees.head, config)
+    if project is None:
+        raise InputError(
+            f"There is no config file {config} at this commit. The `config` input names it from the repository's root."
+        )
+    return project
+
+
+def target_project(trees: Trees, config: str, project: Project) -> Project | None:
+    """The target branch's config. A broken one must not block the change that fixes it."""
+    tip = trees.tip
+    path = find_config(tip, config, project) if tip else None
+    return if_loadable(lambda: open_project(tip, path)) if tip and path else None
+
+
+def is_code(judge: Judge | None) -> bool:
+    return judge is not None and isinstance(judge.method, CodeMethod)
+
+
+def code_part(change: Change) -> Change:
+    """The change, with only those judges that are code, or were at the base."""
+    were_code = {name for name, base in change.bases.items() if is_code(base.judge)}
+    setups = tuple(setup for setup in change.setups if is_code(setup.judge) or setup.judge.name in were_code)
+    return replace(change, setups=setups)

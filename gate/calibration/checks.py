@@ -3,14 +3,29 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from gate.calibration.case_result import NoBase
-from gate.calibration.diagnosis import Context, diagnose
-from gate.calibration.metrics import Metrics
-from gate.calibration.numbers import as_float
-from gate.calibration.report import Check
+from gate.calibration.limit_checks import (
+    BY_CHECK,
+    Context,
+    Details,
+    Wording,
+    change_wording,
+    diagnose,
+    mean_wording,
+    probe_wording,
+)
+from gate.calibration.numbers import as_float, format_kappa_limit, format_number, format_percent
+from gate.calibration.report import Check, Metrics
+from gate.calibration.results import NoBase
 from gate.calibration.rules import RuleResult, apply_rules
-from gate.calibration.setup_checks import SETUP_CHECKS, setup_checks
-from gate.cases.setup import CalibrationSetup
+from gate.calibration.setup_checks import (
+    RECORDED_WORDING,
+    SETUP_CHECKS,
+    holdout_wording,
+    rubric_wording,
+    self_judging_wording,
+    setup_checks,
+)
+from gate.cases.dataset import CalibrationSetup
 from gate.config.criterion import Criterion
 
 _SEVERITY = ("skip", "pass", "warn", "fail")
@@ -38,7 +53,7 @@ def criterion_checks(
 
 def checks_before_any_call(setup: CalibrationSetup, criterion: Criterion) -> list[Check]:
     """The checks whose result no verdict can change: those of the set-up, and those of the labels."""
-    labels, levels = setup.labels[criterion.name], criterion.scale.levels
+    labels, levels = setup.dataset.checked[criterion.name], criterion.scale.levels
     perfect = [[0] * (len(levels) + 1) for _ in levels]
     for each in labels.cases:
         perfect[each.label.level][each.label.level] += 1
@@ -53,7 +68,7 @@ def checks_before_any_call(setup: CalibrationSetup, criterion: Criterion) -> lis
 
 def too_few_for_holdout(setup: CalibrationSetup) -> Check | None:
     """The check that fails because one side of the holdout has too few cases."""
-    criteria = setup.judge.criteria.values() if setup.holdout else ()
+    criteria = setup.judge.criteria.values() if setup.dataset.holdout else ()
     checks = (check for criterion in criteria for check in checks_before_any_call(setup, criterion))
     return next((c for c in checks if c.code == "too_few_development" or (c.name, c.result) == ("cases", "fail")), None)
 
@@ -84,7 +99,9 @@ def as_check(found: RuleResult, criterion: str, code: str, details: Mapping[str,
 
 def _rule_checks(setup: CalibrationSetup, criterion: Criterion, metrics: Metrics) -> Iterator[Check]:
     name = criterion.name
-    context = Context(metrics, setup.requirements, criterion, setup.holdout.share if setup.holdout else None)
+    context = Context(
+        metrics, setup.requirements, criterion, setup.dataset.holdout.share if setup.dataset.holdout else None
+    )
     for found in apply_rules(context.metrics, context.requirements, name):
         if diagnosis := diagnose(found, context):
             yield as_check(found, name, diagnosis.code, diagnosis.details, warns=diagnosis.warns)
@@ -107,3 +124,68 @@ def _cause_of_low_kappa(metrics: Metrics, unreadable: Check) -> str | None:
     if metrics.base and metrics.base.is_clearly_worse:
         return "change"
     return "annotators" if metrics.annotators_disagree else None
+
+
+_SIGNS = {"at_least": "≥", "at_most": "≤"}
+_METRIC_NAMES = {"kappa": "κ", "unreadable": "unreadable verdicts", "quotes": "quotes found"}
+
+
+def worded_check(check: Check, *, recorded: bool = False) -> Check:
+    """A check of an older report has no code, and keeps its own words."""
+    if not check.code:
+        return check
+    wording = _wording(check, check.details)
+    if recorded and check.name == "unreadable" and wording.advice:
+        wording = wording._replace(advice="Record a verdict for those cases, in the form that `reply` reads.")
+    return check.model_copy(update={**wording._asdict(), "limit": _limit(check, check.details)})
+
+
+def _wording(check: Check, details: Details) -> Wording:
+    name, code = check.name, check.code
+    if code == "stopped_early":
+        return Wording("", "Not measured: the run stopped once the judge had to fail.")
+    if code == "cannot_pass":
+        return _cannot_pass(check, details)
+    if code == "mean_of_runs":
+        return Wording(*mean_wording(name, details))
+    if name in BY_CHECK:
+        return BY_CHECK[name](code, details)
+    if name.startswith("probe_"):
+        return probe_wording(code, details)
+    match name:
+        case "recorded":
+            return RECORDED_WORDING
+        case "holdout":
+            return holdout_wording(code, details)
+        case "kappa_drop":
+            return change_wording(code, details, fails=check.result == "fail")
+        case "self_judging":
+            return self_judging_wording(code, details)
+        case "rubric":
+            return rubric_wording(code, details, check.criterion)
+    # A new rule can be read before it has words of its own.
+    value = format_number(details["value"], details["limit"])
+    return Wording(value, f"The `{name}` check measured {value}.")
+
+
+def _cannot_pass(check: Check, details: Details) -> Wording:
+    best = (format_number if "kappa" in check.name else format_percent)(details["value"], details["limit"])
+    value = f"{'≤' if details['direction'] == 'at_least' else '≥'} {best}"
+    metric = _METRIC_NAMES.get(check.name, check.name.replace("_", " "))
+    return Wording(
+        value,
+        f"No remaining reply could make it pass: {metric} {value}, and the limit is {_limit(check, details)}.",
+        "Fix the judge from the cases so far, or run without `--fail-fast` for the full results.",
+    )
+
+
+def _limit(check: Check, details: Details) -> str:
+    limit = details.get("limit")
+    if limit is None or (check.name, check.code) in (("order_bias", "not_applicable"), ("quotes", "none_asked")):
+        return ""
+    if check.name == "kappa_drop":
+        return f"fall ≤ {format_kappa_limit(limit)}"
+    sign = _SIGNS[details["direction"]]
+    if "kappa" in check.name:
+        return f"{sign} {format_kappa_limit(limit)}" + (" (low end)" if details.get("bound") == "lower" else "")
+    return f"{sign} {limit:,}" if check.name == "cases" else f"{sign} {limit:g}%"

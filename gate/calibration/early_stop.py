@@ -5,17 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from gate.calibration.checks import as_check
-from gate.calibration.level_codes import verdict_code
-from gate.calibration.metrics import Metrics
-from gate.calibration.report import Check
+from gate.calibration.metrics import verdict_code
+from gate.calibration.report import Check, Metrics
 from gate.calibration.rules import apply_rules
-from gate.cases.setup import CalibrationSetup
+from gate.cases.dataset import CalibrationSetup
 from gate.config.criterion import Criterion
-from gate.config.fields import Weighting
 from gate.config.scale import Mark
+from gate.config.yaml import Weighting
 from gate.judges.verdict import Verdict
-from gate.stats.best_case import highest_kappa_matrix, with_verdicts
-from gate.stats.confusion import confusion
+from gate.stats.confusion import confusion, highest_kappa_matrix, with_verdicts
 
 
 class BestCase:
@@ -23,7 +21,7 @@ class BestCase:
 
     def __init__(self, setup: CalibrationSetup, criterion: Criterion) -> None:
         self._criterion, self._requirements = criterion, setup.requirements
-        levels, cases = len(criterion.scale.levels), setup.labels[criterion.name].cases
+        levels, cases = len(criterion.scale.levels), setup.dataset.checked[criterion.name].cases
         self._matrix = confusion([], [], levels)
         self._pending = [sum(each.label.level == level for each in cases) for level in range(levels)]
         self._flips = self._unevidenced = 0

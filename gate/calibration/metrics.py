@@ -1,216 +1,347 @@
-"""What was measured on one criterion, as a report holds it."""
+"""Computes a criterion's metrics from its labels and verdicts."""
 
-from collections.abc import Sequence
-from statistics import fmean
-from typing import Annotated, Any, Literal
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import combinations
+from math import hypot, sqrt
+from operator import eq
+from statistics import NormalDist, correlation, fmean
+from typing import Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue
+import numpy as np
 
-FEWEST_IN_SLICE = 30
-_FEWEST_SHARED_CASES = 20
-_MOST_LABELS_TO_ASK_FOR = 500
-
-
-def _check_shape(rows: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], ...]:
-    if any(len(row) != len(rows) + 1 or min(row) < 0 for row in rows):
-        raise ValueError("each row needs a count for each level, and one for `unreadable`")
-    return rows
-
-
-Interval = tuple[float, float]
-# A row for each human level and a column for each verdict, with `unreadable` last.
-Confusion = Annotated[tuple[tuple[int, ...], ...], AfterValidator(_check_shape)]
-
-
-class ReportPart(BaseModel):
-    """A frozen part of the JSON report."""
-
-    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
-
-
-class Comparison(ReportPart):
-    """The base judge on the same cases. Kappas are of the weighting that the criterion gates on."""
-
-    kappa: float | None
-    broken: int
-    fixed: int
-    change: float | None = None
-    change_interval: Interval | None = None
-    confusion: Confusion = ()
-
-    @property
-    def is_clearly_worse(self) -> bool:
-        """Whether the change lowered kappa by more than noise."""
-        return self.change_interval is not None and self.change_interval[1] < 0
+from gate.calibration.numbers import as_float
+from gate.calibration.report import (
+    FEWEST_IN_SLICE,
+    AnnotatorAgreement,
+    Comparison,
+    Development,
+    LengthBias,
+    Leniency,
+    Metrics,
+    ProbeMetrics,
+    Recall,
+    Slice,
+)
+from gate.calibration.results import CaseResult
+from gate.cases.dataset import CalibrationSetup
+from gate.cases.labels import Labelled, Labels
+from gate.config.criterion import Criterion
+from gate.config.judge import Judge
+from gate.config.scale import TIE, A, B, Scale
+from gate.config.yaml import Weighting
+from gate.judges.verdict import Verdict
+from gate.stats.bootstrap import change_interval, kappa_interval
+from gate.stats.confusion import Matrix, agreement, confusion, majority_baseline
+from gate.stats.kappa import kappa, labels_to_settle
+from gate.stats.length_bias import length_lean
+from gate.stats.rates import Z_95, wilson_interval
+from gate.text import normalise_text, shorten
 
 
-class Recall(ReportPart):
-    """The share of a level's labelled cases that the judge gave that level. None where it has no label."""
+@dataclass(frozen=True)
+class LevelCodes:
+    """Each case's label and verdict, as the index of its level. The index after the last level is `unreadable`.
 
-    value: float | None = None
-    interval: Interval | None = None
-
-
-class AnnotatorAgreement(ReportPart):
-    """Two annotators' kappa on the cases that both labelled."""
-
-    annotators: tuple[str, str]
-    cases: int
-    kappa: float | None
-
-
-class Slice(ReportPart):
-    """The cases that have one value in one column."""
-
-    column: str
-    value: str
-    cases: int
-    kappa: float | None
-    agreement: float
-    base_kappa: float | None = None
-    broken: int | None = None
-    fixed: int | None = None
-    confusion: Confusion = ()
-
-
-class Leniency(ReportPart):
-    """Cases that the judge put above and below their label. `lean` is set where that is beyond chance."""
-
-    higher: int
-    lower: int
-    lean: Literal["lenient", "strict"] | None
-
-
-class LengthBias(ReportPart):
-    """Each side's rank correlation with the answer's length. `favours` is set where they clearly differ."""
-
-    human: float
-    judge: float
-    favours: Literal["longer", "shorter"] | None
-
-
-class ProbeMetrics(ReportPart):
-    """How many altered cases could show a probe's flaw, and how many did."""
-
-    cases: int
-    flawed: int
-
-
-class Development(ReportPart):
-    """The judge on the development cases, by the weighting that the criterion gates on.
-
-    `overfitted` is set where this kappa is above the held-out one by over 0.1, and by more than chance.
+    `before` holds the base judge's verdicts, and is None unless it gave one on every case.
+    `human_before` holds the labels as the base reads them, and is None unless a new threshold moved some.
     """
 
-    cases: int
-    kappa: float | None
-    kappa_interval: Interval | None = None
-    overfitted: bool = False
-
-
-class Suggestion(ReportPart):
-    """Lines of config that move the judge's verdicts.
-
-    `kappa` is cross-validated. `fitted_kappa` is what the lines give on the cases that they were fitted to.
-    """
-
-    kappa: float
-    config: str
-    fitted_kappa: float
-
-
-class Remedy(ReportPart):
-    """A likely cause of a failure, as a code and numbers."""
-
-    code: str
-    details: dict[str, JsonValue] = {}
-
-
-class Metrics(ReportPart):
-    """The measurements of one criterion.
-
-    `evidenced` counts the verdicts whose evidence holds up, and `quoted` those of them that quote the case.
-    `weakest_slices` has each `slices` column's lowest kappa among all its slices of 30 cases or more.
-    `kappa_without_flips` counts a flip as a miss. It is set only where one was credited, on a label of tie.
-    """
-
-    cases: int
-    kappa: float | None
-    kappa_interval: Interval | None
-    agreement: float | None
-    kappa_quadratic: float | None
-    mae: float | None
-    order_bias: float | None
-    flips: int | None
-    unreadable: int
-    base: Comparison | None = None
-    gated_on: Literal["unweighted", "quadratic"] = "unweighted"
-    min_kappa: float | None = None
-    kappa_quadratic_interval: Interval | None = None
-    baseline_agreement: float | None = None
-    levels: tuple[str, ...] = ()
-    confusion: Confusion = ()
-    favoured_slot: Literal["first", "second"] | None = None
-    evidenced: int | None = None
-    quotes_found: float | None = None
-    unreadable_causes: dict[str, int] = {}
-    left_out: dict[str, int] = {}
-    labels_to_settle: int | None = None
-    annotators: tuple[AnnotatorAgreement, ...] = ()
-    slices: tuple[Slice, ...] = ()
-    leniency: Leniency | None = None
-    length_bias: LengthBias | None = None
-    probes: dict[str, ProbeMetrics] = {}
-    recall: dict[str, Recall] = {}
-    quoted: int | None = None
-    weakest_slices: dict[str, Slice | None] = {}
-    development: Development | None = None
-    kappa_without_flips: float | None = None
-    suggestion: Suggestion | None = None
-    remedies: tuple[Remedy, ...] = ()
+    levels: int
+    human: Sequence[int]
+    judge: Sequence[int]
+    before: Sequence[int] | None = None
+    human_before: Sequence[int] | None = None
 
     @staticmethod
-    def from_counts(levels: Sequence[str], confusion: Sequence[Sequence[int]], **known: Any) -> "Metrics":
-        """Metrics with a confusion matrix and its totals. Whatever is not `known` is None or empty."""
-        unknown = dict.fromkeys(
-            ["kappa", "kappa_interval", "agreement", "kappa_quadratic", "mae", "order_bias", "flips"]
+    def of(results: Sequence[CaseResult], scale: Scale) -> "LevelCodes":
+        before = [verdict_code(result.before, scale) for result in results if result.before]
+        human = [result.label.level for result in results]
+        human_before = [(result.label_before or result.label).level for result in results] if before else human
+        return LevelCodes(
+            len(scale.levels),
+            human,
+            [verdict_code(result.verdict, scale) for result in results],
+            before if before and len(before) == len(results) else None,
+            None if human_before == human else human_before,
         )
-        totals = {"cases": sum(map(sum, confusion)), "unreadable": sum(row[-1] for row in confusion)}
-        return Metrics.model_validate({**unknown, **totals, "levels": levels, "confusion": confusion, **known})
 
-    @property
-    def readable(self) -> int:
-        return self.cases - self.unreadable
+    def subset(self, indexes: Sequence[int]) -> "LevelCodes":
+        def chosen(codes: Sequence[int]) -> list[int]:
+            return [codes[index] for index in indexes]
 
-    @property
-    def quadratic(self) -> bool:
-        return self.gated_on == "quadratic"
+        before = (codes and chosen(codes) for codes in (self.before, self.human_before))
+        return LevelCodes(self.levels, chosen(self.human), chosen(self.judge), *before)
 
-    @property
-    def main_annotators(self) -> list[AnnotatorAgreement]:
-        """The pairs who share most cases. A tie-breaker sees only disputed cases, which say little about the rest."""
-        most = max((pair.cases for pair in self.annotators), default=0)
-        return [pair for pair in self.annotators if pair.kappa is not None and 2 * pair.cases > most]
+    @cached_property
+    def matrix(self) -> Matrix:
+        return confusion(self.human, self.judge, self.levels)
 
-    @property
-    def annotators_disagree(self) -> bool:
-        """Whether the annotators, on enough shared cases, agree with each other below the judge's limit."""
-        kappas = [pair.kappa or 0 for pair in self.main_annotators if pair.cases >= _FEWEST_SHARED_CASES]
-        return bool(kappas) and self.min_kappa is not None and fmean(kappas) < self.min_kappa
+    @cached_property
+    def base_matrix(self) -> Matrix:
+        return confusion(self.human_before or self.human, self.before or (), self.levels)
 
-    @property
-    def labels_worth_adding(self) -> int | None:
-        """`labels_to_settle`, with those that a holdout leaves to development. None where nobody would add so many."""
-        if not self.labels_to_settle:
-            return None
-        both_sides = 1 + (self.development.cases / self.cases if self.development else 0)
-        labels = int(round(self.labels_to_settle * both_sides, -1))
-        return labels if labels <= _MOST_LABELS_TO_ASK_FOR else None
+    def broken(self) -> int:
+        return sum(was_right and not is_right for was_right, is_right in self._right_before_and_after())
 
-    @property
-    def gated_kappa(self) -> float | None:
-        return self.kappa_quadratic if self.quadratic else self.kappa
+    def fixed(self) -> int:
+        return sum(is_right and not was_right for was_right, is_right in self._right_before_and_after())
 
-    @property
-    def gated_interval(self) -> Interval | None:
-        return self.kappa_quadratic_interval if self.quadratic else self.kappa_interval
+    def _right_before_and_after(self) -> Iterator[tuple[bool, bool]]:
+        before = map(eq, self.human_before or self.human, self.before or ())
+        return zip(before, map(eq, self.human, self.judge), strict=True)
+
+
+def verdict_code(verdict: Verdict, scale: Scale) -> int:
+    mark = verdict.mark
+    return len(scale.levels) if mark is None else mark.level
+
+
+MOST_SLICES = 50
+_MOST_ANNOTATOR_PAIRS = 45
+_FEWEST_FOR_LENGTH = 30
+# On enough cases any bias is significant. These are the smallest that are worth a reader's time.
+_SMALLEST_NET_SHARE = 0.05
+_SMALLEST_CORRELATION = 0.1
+
+
+def annotator_agreement(labels: Labels, scale: Scale, *, quadratic: bool) -> tuple[AnnotatorAgreement, ...]:
+    """Each pair's kappa on the cases that both labelled, those with the most cases first."""
+    shared: defaultdict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
+    for votes in labels.votes if len(labels.annotators) > 1 else ():
+        cast = [(annotator, vote.level) for annotator, vote in enumerate(votes) if vote]
+        for (first, first_level), (second, second_level) in combinations(cast, 2):
+            shared[first, second].append((first_level, second_level))
+    pairs = sorted(shared.items(), key=lambda item: (-len(item[1]), item[0]))[:_MOST_ANNOTATOR_PAIRS]
+    return tuple(
+        AnnotatorAgreement(
+            annotators=(labels.annotators[first], labels.annotators[second]),
+            cases=len(levels),
+            kappa=as_float(kappa(confusion(*_unzip(levels), len(scale.levels)), quadratic=quadratic)),
+        )
+        for (first, second), levels in pairs
+    )
+
+
+def _unzip(pairs: Sequence[tuple[int, int]]) -> tuple[list[int], list[int]]:
+    return [first for first, _ in pairs], [second for _, second in pairs]
+
+
+def slices_of(
+    results: Sequence[CaseResult], codes: LevelCodes, column: str, *, quadratic: bool
+) -> tuple[list[Slice], Slice | None]:
+    """A column's commonest slices, in the order of the file, and the weakest of all that are large enough to check."""
+    groups: defaultdict[str, list[int]] = defaultdict(list)
+    normalised = cache(normalise_text)
+    for index, result in enumerate(results):
+        groups[normalised(result.case.row.get(column, ""))].append(index)
+    commonest = set(sorted(groups, key=lambda value: -len(groups[value]))[:MOST_SLICES])
+    measured = {
+        value: _slice(column, results[group[0]].case.row.get(column, ""), codes.subset(group), quadratic)
+        for value, group in groups.items()
+        if value in commonest or len(group) >= FEWEST_IN_SLICE
+    }
+    # A slice's kappa is undefined only where the judge agrees on every case.
+    large = [each for each in measured.values() if each.cases >= FEWEST_IN_SLICE and each.kappa is not None]
+    weakest = min(large, key=lambda each: each.kappa or 0, default=None)
+    return [each for value, each in measured.items() if value in commonest], weakest
+
+
+def _slice(column: str, value: str, codes: LevelCodes, quadratic: bool) -> Slice:
+    compared = codes.before is not None
+    return Slice(
+        column=column,
+        value=shorten(value.strip(), 200),
+        cases=len(codes.human),
+        kappa=as_float(kappa(codes.matrix, quadratic=quadratic)),
+        agreement=float(agreement(codes.matrix)),
+        base_kappa=as_float(kappa(codes.base_matrix, quadratic=quadratic)) if compared else None,
+        broken=codes.broken() if compared else None,
+        fixed=codes.fixed() if compared else None,
+        confusion=codes.matrix.tolist(),
+    )
+
+
+def leniency(matrix: Matrix) -> Leniency:
+    """A sign test, with continuity correction, on the direction of the disagreements."""
+    higher, lower = int(np.triu(matrix[:, :-1], 1).sum()), int(np.tril(matrix[:, :-1], -1).sum())
+    net = abs(higher - lower)
+    if net - 1 <= Z_95 * sqrt(higher + lower) or net < _SMALLEST_NET_SHARE * matrix.sum():
+        return Leniency(higher=higher, lower=lower, lean=None)
+    return Leniency(higher=higher, lower=lower, lean="lenient" if higher > lower else "strict")
+
+
+def length_bias(readable: Sequence[CaseResult], judge: Judge, scale: Scale) -> LengthBias | None:
+    if len(readable) < _FEWEST_FOR_LENGTH or not (scale.ranked or judge.compare) or not judge.answer:
+        return None
+    rows = [result.case.row for result in readable]
+    if judge.compare:
+        lengths = [len(row[judge.compare[1]]) - len(row[judge.compare[0]]) for row in rows]
+    else:
+        lengths = [len(row[judge.answer]) for row in rows]
+    human = [result.label.level for result in readable]
+    verdicts = [verdict_code(result.verdict, scale) for result in readable]
+    lean = length_lean(lengths, human, verdicts)
+    if lean is None:
+        return None
+    # Mistakes that ignore length still shrink the judge's correlation toward zero, by about this much.
+    by_noise = lean.human * (correlation(human, verdicts) - 1)
+    leads = (lean.judge, lean.judge - lean.human)
+    favours = None
+    if lean.low > max(by_noise, 0) and min(leads) >= _SMALLEST_CORRELATION:
+        favours = "longer"
+    elif lean.high < min(by_noise, 0) and max(leads) <= -_SMALLEST_CORRELATION:
+        favours = "shorter"
+    return LengthBias.model_validate({"human": lean.human, "judge": lean.judge, "favours": favours})
+
+
+def agreement_metrics(codes: LevelCodes, scale: Scale, weighting: Weighting = "unweighted") -> Metrics:
+    """The metrics that need only each case's label and verdict."""
+    matrix, counts, cases = codes.matrix, codes.matrix.tolist(), len(codes.human)
+    return Metrics.from_counts(
+        scale.levels,
+        counts,
+        gated_on=weighting,
+        kappa=as_float(kappa(matrix)),
+        kappa_interval=kappa_interval(matrix),
+        kappa_quadratic=as_float(kappa(matrix, quadratic=True)) if scale.ordered else None,
+        kappa_quadratic_interval=kappa_interval(matrix, quadratic=True) if scale.ordered else None,
+        agreement=float(agreement(matrix)) if cases else None,
+        baseline_agreement=float(majority_baseline(matrix)) if cases else None,
+        recall={name: _recall(counts[level][level], sum(counts[level])) for level, name in enumerate(scale.levels)},
+        mae=_mean_level_error(counts, scale) if scale.ordered else None,
+        leniency=leniency(matrix) if scale.ranked else None,
+        base=_compare_with_base(codes, quadratic=weighting == "quadratic"),
+    )
+
+
+def measure_criterion(
+    setup: CalibrationSetup,
+    criterion: Criterion,
+    results: Sequence[CaseResult],
+    weighting: Weighting,
+    probes: Mapping[str, ProbeMetrics],
+) -> Metrics:
+    """All the metrics that a report has for one criterion."""
+    scale, labels, limit = criterion.scale, setup.dataset.checked[criterion.name], setup.requirements.policy.min_kappa
+    codes, quadratic = LevelCodes.of(results, scale), weighting == "quadratic"
+    metrics = agreement_metrics(codes, scale, weighting)
+    readable = [result for result in results if result.verdict.mark] if metrics.unreadable else results
+    causes = Counter(result.verdict.cause for result in results if metrics.unreadable and result.verdict.cause)
+    slices = {column: slices_of(results, codes, column, quadratic=quadratic) for column in setup.dataset.slices}
+    more: dict[str, Any] = {
+        "min_kappa": limit,
+        "unreadable_causes": dict(causes.most_common()),
+        "left_out": dict(labels.left_out),
+        "annotators": annotator_agreement(labels, scale, quadratic=quadratic),
+        "slices": tuple(each for listed, _ in slices.values() for each in listed),
+        "weakest_slices": {column: weakest for column, (_, weakest) in slices.items()},
+        "length_bias": length_bias(readable, setup.judge, scale),
+        "probes": dict(probes),
+    }
+    if scale.range:
+        more["mae"] = _mean_number_error(readable)
+    if scale.pairwise:
+        more |= _order_metrics(readable)
+        more["kappa_without_flips"] = _kappa_without_flips(readable, codes)
+    if criterion.reading.evidence and readable:
+        more |= _quote_metrics(readable)
+    if metrics.gated_kappa is not None and metrics.gated_interval:
+        more["labels_to_settle"] = labels_to_settle(metrics.gated_kappa, metrics.gated_interval, limit, len(results))
+    return metrics.model_copy(update=more)
+
+
+def _recall(right: int, labels: int) -> Recall:
+    return Recall(value=right / labels, interval=wilson_interval(right, labels)) if labels else Recall()
+
+
+def _compare_with_base(codes: LevelCodes, *, quadratic: bool) -> Comparison | None:
+    if codes.before is None:
+        return None
+    before, after = kappa(codes.base_matrix, quadratic=quadratic), kappa(codes.matrix, quadratic=quadratic)
+    return Comparison(
+        kappa=as_float(before),
+        broken=codes.broken(),
+        fixed=codes.fixed(),
+        change=None if before is None or after is None else float(after - before),
+        change_interval=change_interval(
+            codes.human, codes.before, codes.judge, codes.levels, quadratic=quadratic, human_before=codes.human_before
+        ),
+        confusion=codes.base_matrix.tolist(),
+    )
+
+
+def _mean_level_error(counts: Sequence[Sequence[int]], scale: Scale) -> float | None:
+    errors = [abs(label - verdict) for label in scale.positions for verdict in scale.positions]
+    readable = [count for row in counts for count in row[:-1]]
+    return fmean(errors, readable) if any(readable) else None
+
+
+def _mean_number_error(readable: Sequence[CaseResult]) -> float | None:
+    numbers = [(result.label.number, mark.number) for result in readable if (mark := result.verdict.mark)]
+    errors = [abs(label - verdict) for label, verdict in numbers if label is not None and verdict is not None]
+    return fmean(errors) if errors else None
+
+
+def _order_metrics(readable: Sequence[CaseResult]) -> dict[str, Any]:
+    flipped = [result.verdict for result in readable if result.verdict.flipped]
+    slots = Counter(reply.mark.level for verdict in flipped for reply in verdict.replies if reply.mark)
+    return {
+        "order_bias": 100 * len(flipped) / len(readable) if readable else None,
+        "flips": len(flipped),
+        "favoured_slot": "first" if slots[A] > slots[B] else "second" if slots[B] > slots[A] else None,
+    }
+
+
+def _kappa_without_flips(readable: Sequence[CaseResult], codes: LevelCodes) -> float | None:
+    """A flip counts as a tie, so on a label of tie the judge is right by contradicting itself."""
+    credited = sum(result.verdict.flipped and result.agrees for result in readable)
+    matrix = codes.matrix.copy()
+    matrix[TIE, TIE] -= credited
+    matrix[TIE, -1] += credited
+    return as_float(kappa(matrix)) if credited else None
+
+
+def _quote_metrics(readable: Sequence[CaseResult]) -> dict[str, Any]:
+    evidenced = [result.verdict for result in readable if result.verdict.evidenced]
+    return {
+        "evidenced": len(evidenced),
+        "quoted": sum(any(point.found for point in verdict.evidence) for verdict in evidenced),
+        "quotes_found": 100 * len(evidenced) / len(readable),
+    }
+
+
+UNNAMED_SLICE = "(held out)"
+_SMALLEST_GAP = 0.1
+_ONE_SIDED = NormalDist().inv_cdf(0.95) / Z_95
+
+
+def development_metrics(development: Metrics, held_out: Metrics) -> Development:
+    value, ends = development.gated_kappa, development.gated_interval
+    unseen, unseen_ends = held_out.gated_kappa, held_out.gated_interval
+    overfitted = False
+    if value is not None and ends and unseen is not None and unseen_ends:
+        # The two samples are independent, so the margins that face each other add in squares.
+        by_chance = _ONE_SIDED * hypot(value - ends[0], unseen_ends[1] - unseen)
+        overfitted = value - unseen > max(by_chance, _SMALLEST_GAP)
+    return Development(cases=development.cases, kappa=value, kappa_interval=ends, overfitted=overfitted)
+
+
+def without_held_out_names(held_out: Metrics, development: Sequence[Labelled]) -> Metrics:
+    """A slice's name is a cell of its cases. It is shown only where a development case has it too."""
+
+    @cache
+    def names_in(column: str) -> set[str]:
+        cells = {shorten(each.case.row.get(column, "").strip(), 200) for each in development}
+        return set(map(normalise_text, cells))
+
+    def is_known(each: Slice) -> bool:
+        return normalise_text(each.value) in names_in(each.column)
+
+    weakest = {
+        column: each.model_copy(update={"value": UNNAMED_SLICE}) if each and not is_known(each) else each
+        for column, each in held_out.weakest_slices.items()
+    }
+    return held_out.model_copy(update={"slices": tuple(filter(is_known, held_out.slices)), "weakest_slices": weakest})

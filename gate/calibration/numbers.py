@@ -1,5 +1,6 @@
-"""Between exact numbers, which the rules compare, and floats, which a config and a report hold."""
+"""Numbers as the rules compare them and as they are printed. A printed number never seems to contradict its result."""
 
+from decimal import Decimal
 from fractions import Fraction
 
 
@@ -10,3 +11,38 @@ def exact(limit: float) -> Fraction:
 
 def as_float(value: Fraction | None) -> float | None:
     return None if value is None else float(value)
+
+
+_MOST_PLACES = 20
+
+
+def format_number(value: Fraction | float | None, limit: float | None = None, places: int = 3) -> str:
+    """The value, with more places wherever rounding would carry it onto or across the limit."""
+    if value is None:
+        return "undefined"
+    number = value if isinstance(value, Fraction) else exact(value)
+    while limit is not None and places < _MOST_PLACES and _side(round(number, places), limit) != _side(number, limit):
+        places += 1
+    return f"{Decimal(round(number * 10**places)).scaleb(-places):f}"
+
+
+def format_percent(value: Fraction | float, limit: float | None = None) -> str:
+    """`value` and `limit` run from 0 to 100."""
+    return format_number(value, limit, places=1) + "%"
+
+
+def format_share(value: float, limit: float | None = None) -> str:
+    """A share from 0 to 1, as a percentage."""
+    return format_percent(100 * exact(value), None if limit is None else float(100 * exact(limit)))
+
+
+def format_kappa_limit(limit: float) -> str:
+    return format_number(limit, limit, places=2)
+
+
+def format_interval(ends: tuple[float, float], limit: float | None = None) -> str:
+    return f"{format_number(ends[0], limit, 2)} to {format_number(ends[1], limit, 2)}"
+
+
+def _side(number: Fraction, limit: float) -> int:
+    return (number > exact(limit)) - (number < exact(limit))

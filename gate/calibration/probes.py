@@ -9,8 +9,7 @@ from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.scale import TIE, A, B, Scale, other_slot
 from gate.config.schema import Probe
-from gate.judges.source import Query
-from gate.judges.verdict import Verdict
+from gate.judges.verdict import Query, Verdict
 
 SAMPLE = 50
 

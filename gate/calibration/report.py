@@ -1,14 +1,224 @@
-"""The report: what a run measured and decided. `render/wording.py` fills in its sentences."""
+"""The JSON report: what a run measured and decided. Users store these files, so keys may be added but not changed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any, Literal
+from statistics import fmean
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, InstanceOf, JsonValue
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, InstanceOf, JsonValue
 
-from gate.calibration.case_result import Detail
-from gate.calibration.metrics import Interval, Metrics, ReportPart
+from gate.calibration.results import Detail
+
+FEWEST_IN_SLICE = 30
+_FEWEST_SHARED_CASES = 20
+_MOST_LABELS_TO_ASK_FOR = 500
+
+
+def _check_shape(rows: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], ...]:
+    if any(len(row) != len(rows) + 1 or min(row) < 0 for row in rows):
+        raise ValueError("each row needs a count for each level, and one for `unreadable`")
+    return rows
+
+
+Interval = tuple[float, float]
+# A row for each human level and a column for each verdict, with `unreadable` last.
+Confusion = Annotated[tuple[tuple[int, ...], ...], AfterValidator(_check_shape)]
+
+
+class ReportPart(BaseModel):
+    """A frozen part of the JSON report."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
+
+
+class Comparison(ReportPart):
+    """The base judge on the same cases. Kappas are of the weighting that the criterion gates on."""
+
+    kappa: float | None
+    broken: int
+    fixed: int
+    change: float | None = None
+    change_interval: Interval | None = None
+    confusion: Confusion = ()
+
+    @property
+    def is_clearly_worse(self) -> bool:
+        """Whether the change lowered kappa by more than noise."""
+        return self.change_interval is not None and self.change_interval[1] < 0
+
+
+class Recall(ReportPart):
+    """The share of a level's labelled cases that the judge gave that level. None where it has no label."""
+
+    value: float | None = None
+    interval: Interval | None = None
+
+
+class AnnotatorAgreement(ReportPart):
+    """Two annotators' kappa on the cases that both labelled."""
+
+    annotators: tuple[str, str]
+    cases: int
+    kappa: float | None
+
+
+class Slice(ReportPart):
+    """The cases that have one value in one column."""
+
+    column: str
+    value: str
+    cases: int
+    kappa: float | None
+    agreement: float
+    base_kappa: float | None = None
+    broken: int | None = None
+    fixed: int | None = None
+    confusion: Confusion = ()
+
+
+class Leniency(ReportPart):
+    """Cases that the judge put above and below their label. `lean` is set where that is beyond chance."""
+
+    higher: int
+    lower: int
+    lean: Literal["lenient", "strict"] | None
+
+
+class LengthBias(ReportPart):
+    """Each side's rank correlation with the answer's length. `favours` is set where they clearly differ."""
+
+    human: float
+    judge: float
+    favours: Literal["longer", "shorter"] | None
+
+
+class ProbeMetrics(ReportPart):
+    """How many altered cases could show a probe's flaw, and how many did."""
+
+    cases: int
+    flawed: int
+
+
+class Development(ReportPart):
+    """The judge on the development cases, by the weighting that the criterion gates on.
+
+    `overfitted` is set where this kappa is above the held-out one by over 0.1, and by more than chance.
+    """
+
+    cases: int
+    kappa: float | None
+    kappa_interval: Interval | None = None
+    overfitted: bool = False
+
+
+class Suggestion(ReportPart):
+    """Lines of config that move the judge's verdicts.
+
+    `kappa` is cross-validated. `fitted_kappa` is what the lines give on the cases that they were fitted to.
+    """
+
+    kappa: float
+    config: str
+    fitted_kappa: float
+
+
+class Remedy(ReportPart):
+    """A likely cause of a failure, as a code and numbers."""
+
+    code: str
+    details: dict[str, JsonValue] = {}
+
+
+class Metrics(ReportPart):
+    """The measurements of one criterion.
+
+    `evidenced` counts the verdicts whose evidence holds up, and `quoted` those of them that quote the case.
+    `weakest_slices` has each `slices` column's lowest kappa among all its slices of 30 cases or more.
+    `kappa_without_flips` counts a flip as a miss. It is set only where one was credited, on a label of tie.
+    """
+
+    cases: int
+    kappa: float | None
+    kappa_interval: Interval | None
+    agreement: float | None
+    kappa_quadratic: float | None
+    mae: float | None
+    order_bias: float | None
+    flips: int | None
+    unreadable: int
+    base: Comparison | None = None
+    gated_on: Literal["unweighted", "quadratic"] = "unweighted"
+    min_kappa: float | None = None
+    kappa_quadratic_interval: Interval | None = None
+    baseline_agreement: float | None = None
+    levels: tuple[str, ...] = ()
+    confusion: Confusion = ()
+    favoured_slot: Literal["first", "second"] | None = None
+    evidenced: int | None = None
+    quotes_found: float | None = None
+    unreadable_causes: dict[str, int] = {}
+    left_out: dict[str, int] = {}
+    labels_to_settle: int | None = None
+    annotators: tuple[AnnotatorAgreement, ...] = ()
+    slices: tuple[Slice, ...] = ()
+    leniency: Leniency | None = None
+    length_bias: LengthBias | None = None
+    probes: dict[str, ProbeMetrics] = {}
+    recall: dict[str, Recall] = {}
+    quoted: int | None = None
+    weakest_slices: dict[str, Slice | None] = {}
+    development: Development | None = None
+    kappa_without_flips: float | None = None
+    suggestion: Suggestion | None = None
+    remedies: tuple[Remedy, ...] = ()
+
+    @staticmethod
+    def from_counts(levels: Sequence[str], confusion: Sequence[Sequence[int]], **known: Any) -> "Metrics":
+        """Metrics with a confusion matrix and its totals. Whatever is not `known` is None or empty."""
+        unknown = dict.fromkeys(
+            ["kappa", "kappa_interval", "agreement", "kappa_quadratic", "mae", "order_bias", "flips"]
+        )
+        totals = {"cases": sum(map(sum, confusion)), "unreadable": sum(row[-1] for row in confusion)}
+        return Metrics.model_validate({**unknown, **totals, "levels": levels, "confusion": confusion, **known})
+
+    @property
+    def readable(self) -> int:
+        return self.cases - self.unreadable
+
+    @property
+    def quadratic(self) -> bool:
+        return self.gated_on == "quadratic"
+
+    @property
+    def main_annotators(self) -> list[AnnotatorAgreement]:
+        """The pairs who share most cases. A tie-breaker sees only disputed cases, which say little about the rest."""
+        most = max((pair.cases for pair in self.annotators), default=0)
+        return [pair for pair in self.annotators if pair.kappa is not None and 2 * pair.cases > most]
+
+    @property
+    def annotators_disagree(self) -> bool:
+        """Whether the annotators, on enough shared cases, agree with each other below the judge's limit."""
+        kappas = [pair.kappa or 0 for pair in self.main_annotators if pair.cases >= _FEWEST_SHARED_CASES]
+        return bool(kappas) and self.min_kappa is not None and fmean(kappas) < self.min_kappa
+
+    @property
+    def labels_worth_adding(self) -> int | None:
+        """`labels_to_settle`, with those that a holdout leaves to development. None where nobody would add so many."""
+        if not self.labels_to_settle:
+            return None
+        both_sides = 1 + (self.development.cases / self.cases if self.development else 0)
+        labels = int(round(self.labels_to_settle * both_sides, -1))
+        return labels if labels <= _MOST_LABELS_TO_ASK_FOR else None
+
+    @property
+    def gated_kappa(self) -> float | None:
+        return self.kappa_quadratic if self.quadratic else self.kappa
+
+    @property
+    def gated_interval(self) -> Interval | None:
+        return self.kappa_quadratic_interval if self.quadratic else self.kappa_interval
+
 
 Decision = Literal["pass", "fail", "error"]
 Result = Literal["pass", "warn", "fail", "skip"]

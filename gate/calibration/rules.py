@@ -9,10 +9,10 @@ from fractions import Fraction
 from functools import partial
 from typing import Literal
 
-from gate.calibration.metrics import Metrics, Slice
 from gate.calibration.numbers import exact
+from gate.calibration.report import Metrics, Slice
 from gate.config.policy import Policy
-from gate.config.requirements import Requirements
+from gate.config.project import Requirements
 from gate.stats.kappa import kappa
 
 

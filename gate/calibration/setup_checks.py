@@ -1,13 +1,18 @@
-"""The checks of how a judge is set up. They have no limit and need no verdict."""
+"""The checks and warnings about how a judge is set up. They have no limit and need no verdict."""
 
 from collections.abc import Collection, Iterable
 from functools import partial
 
-from gate.calibration.report import Check
-from gate.cases.setup import CalibrationSetup
+from gate.calibration.limit_checks import Details, Wording
+from gate.calibration.report import Check, Notice
+from gate.cases.dataset import CalibrationSetup
+from gate.config.chat_judge import ChatMethod
 from gate.config.criterion import Criterion
+from gate.config.judge import Judge
 from gate.config.model_names import canonical, family, own_answers
+from gate.config.prompts import is_message_list
 from gate.config.rubric import is_blended, joins_two_things, levels_without_example
+from gate.text import counted, listed, quoted
 
 SETUP_CHECKS = ("holdout", "recorded", "self_judging", "rubric")
 _HELD_OUT_PER_DEVELOPMENT_CASE = 5
@@ -15,7 +20,7 @@ _HELD_OUT_PER_DEVELOPMENT_CASE = 5
 
 def setup_checks(setup: CalibrationSetup, criterion: Criterion, reported_models: Iterable[str] = ()) -> list[Check]:
     checks = [
-        _self_judging(criterion.name, [*setup.judge.models, *reported_models], setup.generators),
+        _self_judging(criterion.name, [*setup.judge.models, *reported_models], setup.dataset.generators),
         _rubric(criterion),
     ]
     if setup.judge.verdict_columns:
@@ -26,10 +31,14 @@ def setup_checks(setup: CalibrationSetup, criterion: Criterion, reported_models:
 def _holdout(setup: CalibrationSetup, criterion: str) -> list[Check]:
     failed = partial(Check, name="holdout", criterion=criterion, result="fail")
     # Leaving these out is not enough: pasting in the missed cases would remove the judge's errors from kappa.
-    if setup.holdout and (leaked := setup.labels[criterion].left_out.get("in_prompt")):
+    if setup.dataset.holdout and (leaked := setup.dataset.checked[criterion].left_out.get("in_prompt")):
         return [failed(code="in_prompt", details={"cases": leaked})]
     fewest = setup.requirements.policy.min_cases // _HELD_OUT_PER_DEVELOPMENT_CASE
-    if setup.development and (cases := len(setup.development[criterion].cases)) < fewest:
+    if (
+        setup.dataset.holdout
+        and setup.dataset.development
+        and (cases := len(setup.dataset.development[criterion].cases)) < fewest
+    ):
         return [failed(code="too_few_development", details={"cases": cases, "fewest": fewest})]
     return []
 
@@ -58,3 +67,78 @@ def _rubric(criterion: Criterion) -> Check:
     if joins_two_things(criterion.name):
         return check(result="warn", code="and_in_name")
     return check(result="pass", code="ok")
+
+
+def judge_notices(judge: Judge) -> list[Notice]:
+    method, notices = judge.method, []
+    if not isinstance(method, ChatMethod):
+        return []
+    if params := method.ignored_params:
+        notices.append(Notice(result="warn", code="ignored_params", details={"judge": judge.name, "names": [*params]}))
+    if any(is_message_list("".join(prompt.templates[-1].texts)) for prompt in method.prompts.values()):
+        notices.append(Notice(result="warn", code="message_list_as_prompt", details={"judge": judge.name}))
+    return notices
+
+
+RECORDED_WORDING = Wording(
+    "no, recorded verdicts",
+    "The gate did not run this judge: it read verdicts that were recorded in the cases file.",
+    "Record them again whenever the judge changes.",
+)
+
+
+def holdout_wording(code: str, details: Details) -> Wording:
+    if code == "too_few_development":
+        return Wording(
+            f"only {counted(details['cases'], 'development case')}",
+            f"Too few development cases are left to learn from: {details['cases']:,} of {details['fewest']:,}.",
+            "Label more cases, or lower `holdout` in a change of its own.",
+        )
+    return Wording(
+        "no",
+        "Held-out cases appear in the prompt or rubric, so the holdout no longer tests the judge on unseen cases.",
+        "Remove them, and take examples only from the development cases.",
+    )
+
+
+def self_judging_wording(code: str, details: Details) -> Wording:
+    names = listed(details.get("generators", ()), 3)
+    return {
+        "ok": Wording("", "The judge's model wrote none of the answers."),
+        "same_model": Wording(
+            "same model",
+            f"The judge's own model wrote answers that it judges ({names}), and models favour their own.",
+            "Judge with a different model from the one that wrote the answers.",
+        ),
+        "same_family": Wording(
+            "same family",
+            f"The judge is of the same family as {names}, which wrote answers.",
+            "Prefer a judge from another model family.",
+        ),
+        "unknown_generator": Wording(
+            "unknown",
+            "It is not known which model wrote the answers, so the judge may be judging its own.",
+            "Name that model under `generator`.",
+        ),
+        "unknown_judge": Wording(
+            "unknown",
+            "It is not known which model the judge uses, so it may be judging its own answers.",
+            "Name that model under `model`.",
+        ),
+    }[code]
+
+
+def rubric_wording(code: str, details: Details, criterion: str) -> Wording:
+    name = quoted(criterion)
+    if code == "ok":
+        return Wording("", "The criterion stands alone, and every level has an example.")
+    if code == "no_rubric":
+        return Wording("no rubric", "The judge has no rubric, so its criteria and examples were not checked.")
+    if code == "and_in_name":
+        message = f"The name {name} has `and` in it, so the criterion may ask about two things."
+        return Wording("two things?", message, "If it does, split it into two criteria.")
+    faults = [f"{name} blends several things into one score"] if details["blended"] else []
+    if levels := details["levels_without_example"]:
+        faults.append(f"there is no example for level {listed(levels)}")
+    advice = f"In the rubric, make {name} ask about one thing, with an `example` for every level."
+    return Wording("no", f"The rubric is unfit: {', and '.join(faults)}.", advice)

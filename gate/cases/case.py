@@ -1,16 +1,61 @@
-"""The cases in a table, before any label is read."""
+"""The cases in a table before any label is read, and which of them are copies of one another."""
 
 import hashlib
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from gate.cases.recorded import check_recorded_verdicts
-from gate.config.judge import Judge
+from gate.config.criterion import Criterion
+from gate.config.judge import Judge, RecordedMethod
+from gate.config.scale import Mark, other_slot
 from gate.config.schema import Generator
 from gate.errors import InputError
 from gate.tables import Row, Table
-from gate.text import normalise_column, normalise_text, quoted, shorten, whole_characters
+from gate.text import listed, normalise_column, normalise_text, quoted, shorten, whole_characters
+
+
+def check_recorded_verdicts(table: Table, judge: Judge) -> None:
+    for criterion, column in _verdict_columns(judge):
+        _check_column(table, column, criterion)
+
+
+def check_same_verdict(path: str, judge: Judge, name: str, rows: Mapping[str, Mapping[str, str]]) -> None:
+    """`rows` are those of one case, by id. Were the first to count, the order of the rows would decide kappa."""
+    for criterion, column in _verdict_columns(judge):
+        marks = {id_: criterion.mark(row.get(column, "")) for id_, row in rows.items() if criterion.name == name}
+        one_for_each_level = {mark and mark.level: id_ for id_, mark in marks.items()}
+        if len(one_for_each_level) > 1:
+            raise InputError(
+                f"{path}: the cases {listed(one_for_each_level.values())} have the same text under `show`, so they "
+                f"count as one case, yet their verdicts in {quoted(column)} differ. Add the column that tells them "
+                "apart to `show`, keep only one of them, or remove `show` to count every row.",
+                code="conflicting_verdicts",
+            )
+
+
+def _verdict_columns(judge: Judge) -> Iterator[tuple[Criterion, str]]:
+    """A column of whole replies is not among them, since a reply may be unreadable."""
+    for name, columns in judge.method.columns.items() if isinstance(judge.method, RecordedMethod) else ():
+        if not judge.criteria[name].reading.locates_verdict:
+            yield from ((judge.criteria[name], column) for column in columns)
+
+
+def _check_column(table: Table, column: str, criterion: Criterion) -> None:
+    cells = [row.cells.get(column, "") for row in table.rows]
+    for cell in dict.fromkeys(cells):
+        if normalise_text(cell) and criterion.mark(cell) is None:
+            ends = criterion.scale.range
+            allowed = (
+                "a number from {:g} to {:g}".format(*ends) if ends else f"one of {listed(criterion.reading.allowed)}"
+            )
+            raise InputError(
+                f"{table.place(table.rows[cells.index(cell)])}: {quoted(cell)} in column {quoted(column)} is not on "
+                f"the scale of {quoted(criterion.name)}. Use {allowed}, or leave it blank. If the scale is wrong, "
+                "change it under `reply`, where `values` maps other spellings."
+            )
+
 
 # Control and format characters, variation selectors and fillers.
 _INVISIBLE = re.compile(
@@ -22,11 +67,15 @@ _CLOSING_PUNCTUATION = " .,;:!?。、،؟।"
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """One row of a cases file. `key` is a digest of what the judge sees, whatever its id or place."""
+    """One row of a cases file. `key` is a digest of what the judge sees, whatever its id or place.
+
+    Nothing of a case that is `held_out` may be shown, not even its id.
+    """
 
     id: str
     key: str
     row: Mapping[str, str]
+    held_out: bool = False
 
 
 def digest(texts: Collection[str]) -> str:
@@ -125,3 +174,46 @@ def content_digest(case: Case, judge: Judge, form: Callable[[str], str]) -> tupl
 def content_columns(judge: Judge) -> tuple[str, ...]:
     """The shown columns but the id, which tells nothing of a case."""
     return tuple(column for column in judge.shown if column != "id" or column in (judge.compare or ())) or judge.shown
+
+
+# Two models often give one short answer with and without a full stop. More such copies than this are padding.
+_MOST_PUNCTUATION_COPIES = 0.05
+
+
+class CopyKeys(NamedTuple):
+    """The digests that a case shares with its copies, each with whether its pair was swapped to reach it.
+
+    `exact` copies differ only in id and the order of a pair, `near` ones also in letter case, spacing and invisible
+    characters, and `loose` ones also in closing punctuation.
+    """
+
+    exact: tuple[str, bool]
+    near: tuple[str, bool]
+    loose: tuple[str, bool]
+
+
+def copy_keys(cases: Collection[Case], judge: Judge) -> dict[str, CopyKeys]:
+    """By each case's key."""
+    distinct = {case.key: case for case in cases}
+    loose = {key: likeness(case, judge) for key, case in distinct.items()}
+    sharing = Counter(digest for digest, _ in loose.values())
+    return {
+        key: CopyKeys(loose[key], loose[key], loose[key])
+        if sharing[loose[key][0]] == 1
+        else CopyKeys(content_digest(case, judge, str), content_digest(case, judge, visible_text), loose[key])
+        for key, case in distinct.items()
+    }
+
+
+def originals(keys: Sequence[CopyKeys], labels: Sequence[Mark | None]) -> list[int]:
+    """The indexes of the cases that repeat no earlier one."""
+    near, loose = _firsts([each.near for each in keys], labels), _firsts([each.loose for each in keys], labels)
+    return loose if len(near) - len(loose) > _MOST_PUNCTUATION_COPIES * len(near) else near
+
+
+def _firsts(keys: Sequence[tuple[str, bool]], labels: Sequence[Mark | None]) -> list[int]:
+    first: dict[object, int] = {}
+    for index, ((digest, swapped), label) in enumerate(zip(keys, labels, strict=True)):
+        # Copies with different labels are different cases: the spacing may be what is judged.
+        first.setdefault((digest, label and (other_slot(label) if swapped else label).level), index)
+    return list(first.values())

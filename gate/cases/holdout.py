@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gate.cases.case import comparable_text, content_columns, digest
 from gate.cases.columns import with_columns
 from gate.config.judge import Judge
-from gate.config.layout import AS_STORED, Layout
+from gate.config.project import AS_STORED, Layout
 from gate.errors import InputError
 from gate.tables import Table
 from gate.text import quoted

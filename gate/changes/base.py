@@ -1,18 +1,79 @@
-"""What a judge was before a change, and the limits that it had."""
+"""What a judge was before a change: its files, its limits and its holdout."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
+from typing import TypeVar
 
-from gate.calibration.label_edits import LabelEdit
-from gate.cases.setup import CalibrationSetup, load_setup
-from gate.changes.judge_files import if_loadable
+from gate.cases.dataset import CalibrationSetup, load_setup
+from gate.cases.holdout import Holdout
+from gate.changes.label_edits import LabelEdit
 from gate.config.judge import Judge
-from gate.config.policy import Policy
-from gate.config.project import Project
-from gate.config.requirements import Requirements
-from gate.config.salvage import salvage_policy
+from gate.config.policy import Policy, salvage_policy
+from gate.config.project import Project, Requirements
+from gate.config.prompts import read_prompt, split_reference
 from gate.errors import InputError
+from gate.files import limits
 from gate.files.tree import Tree
+from gate.text import normalise_column
+
+_T = TypeVar("_T")
+
+
+def if_loadable(load: Callable[[], _T]) -> _T | None:
+    """A base that is broken must never block the change that fixes it."""
+    try:
+        return load()
+    except InputError:
+        return None
+
+
+def prompts_of(project: Project, name: str) -> list[str]:
+    """The judge's prompts and code, or none where they cannot be listed."""
+    return if_loadable(lambda: project.prompts(name)) or []
+
+
+def references_of(project: Project | None, name: str) -> list[str]:
+    """The judge's prompts, code, cases and labels, or none where the project has no such judge."""
+    if project is None or name not in project.config.judges:
+        return []
+    return [*prompts_of(project, name), *project.data_files(name)]
+
+
+def version(tree: Tree, path: str) -> str | None:
+    """As `Tree.version`, for a path that the tree may refuse."""
+    try:
+        return tree.version(path)
+    except InputError:
+        return "refused"
+
+
+def differs(reference: str, one: Tree, other: Tree) -> bool:
+    """Whether the file, or the constant, differs. The code around a constant does not count."""
+    path, constant = split_reference(reference)
+    if version(one, path) == version(other, path):
+        return False
+    try:
+        return not constant or read_prompt(one, reference, "") != read_prompt(other, reference, "")
+    except InputError:
+        return any(_mentions(tree, path, constant or "") for tree in (one, other))
+
+
+def is_edited(reference: str, base: Tree, head: Tree) -> bool:
+    """Whether the head still has it, with other content."""
+    path, constant = split_reference(reference)
+    if version(head, path) is None or not differs(reference, base, head):
+        return False
+    return not constant or _mentions(head, path, constant)
+
+
+def _mentions(tree: Tree, path: str, constant: str) -> bool:
+    try:
+        code = tree.read(path, limits.PROMPT_FILE_BYTES) or b""
+    except InputError:
+        return True
+    return bool(re.search(rb"\b%b\b" % re.escape(constant.encode()), code))
 
 
 @dataclass(frozen=True)
@@ -61,3 +122,36 @@ def requirements_in(project: Project, name: str | None) -> Requirements:
     if name is None or name not in project.config.judges:
         return Requirements(project.config.policy, {}, {})
     return if_loadable(lambda: project.requirements(project.judge(name))) or Requirements(project.policy(name), {}, {})
+
+
+def holdout_in(project: Project | None, name: str | None, successor: Judge) -> Holdout | None:
+    """It needs no labels, which an earlier step may generate. `successor` stands in for a judge that cannot load."""
+    if project is None or name is None or name not in project.config.judges:
+        return None
+    entry = project.entry(name)
+    if not entry.holdout:
+        return None
+    judge = if_loadable(lambda: project.judge(name)) or successor
+    group = normalise_column(entry.group) if entry.group else None
+    return if_loadable(lambda: Holdout.of(entry.holdout or 0, group, judge, project.layout(name)))
+
+
+def without_seen_cases(setup: CalibrationSetup, base: CalibrationSetup) -> CalibrationSetup | None:
+    """Moves the base's development cases out of the holdout, where an edited `group` cell has put them.
+
+    Returns None if there are no such cases.
+    """
+    if not (setup.dataset.holdout and base.dataset.holdout):
+        return None
+    identity = attrgetter("case.key" if set(base.judge.shown) == set(setup.judge.shown) else "case.id")
+    seen = {identity(each) for labels in base.dataset.development.values() for each in labels.cases}
+    checked, development = dict(setup.dataset.checked), dict(setup.dataset.development)
+    for name, labels in setup.dataset.checked.items():
+        moved = [each for each in labels.cases if identity(each) in seen]
+        if moved:
+            checked[name] = replace(labels, cases=[each for each in labels.cases if identity(each) not in seen])
+            moved = [replace(each, case=replace(each.case, held_out=False)) for each in moved]
+            development[name] = replace(development[name], cases=[*development[name].cases, *moved])
+    if checked == setup.dataset.checked:
+        return None
+    return replace(setup, dataset=replace(setup.dataset, checked=checked, development=development))

@@ -1,12 +1,11 @@
-"""Whether a judge differs from its base in a way that could change its result."""
+"""Whether a judge differs from the base in a way that could change its result."""
 
 from collections.abc import Collection
 
-from gate.cases.setup import CalibrationSetup
-from gate.changes.judge_files import if_loadable, version
+from gate.cases.dataset import CalibrationSetup
+from gate.changes.base import if_loadable, version
 from gate.config.policy import loosened
-from gate.config.project import Project
-from gate.config.requirements import Requirements
+from gate.config.project import Project, Requirements
 
 
 def possible_differences(name: str, old: Project, new: Project) -> list[str]:
@@ -38,10 +37,12 @@ def actual_differences(old: CalibrationSetup | None, new: CalibrationSetup) -> l
     found = []
     if old.judge.fingerprint != new.judge.fingerprint:
         found.append("it is asked or read in another way")
-    if old.generators != new.generators:
+    if old.dataset.generators != new.dataset.generators:
         found.append("its generators differ")
     has_limit = new.requirements.policy.min_slice_kappa is not None
-    before, after = (_labelled(each, set(old.slices) & set(new.slices) if has_limit else ()) for each in (old, new))
+    before, after = (
+        _labelled(each, set(old.dataset.slices) & set(new.dataset.slices) if has_limit else ()) for each in (old, new)
+    )
     if before != after:
         added, removed = len(after.keys() - before.keys()), len(before.keys() - after.keys())
         changed = sum(before[key] != value for key, value in after.items() if key in before)
@@ -64,11 +65,11 @@ def _is_same_judge(name: str, old: Project, new: Project) -> bool:
 
 
 def _labelled(setup: CalibrationSetup, slices: Collection[str]) -> dict[tuple[str, str], object]:
-    """By criterion and case: its side of the holdout, its label, its recorded verdicts and its slices."""
+    """By criterion and case: whether it is checked, its label, its recorded verdicts and its slices."""
     columns = [*setup.judge.verdict_columns, *sorted(slices)]
-    return {
-        (name, one.case.key): (side is setup.labels, one.label, *map(one.case.row.get, columns))
-        for side in (setup.labels, setup.development)
-        for name, group in side.items()
-        for one in group.cases
-    }
+    labelled: dict[tuple[str, str], object] = {}
+    for name in setup.judge.criteria:
+        for each in setup.dataset.cases(name):
+            is_checked = each.case.held_out or not setup.dataset.holdout
+            labelled[name, each.case.key] = (is_checked, each.label, *map(each.case.row.get, columns))
+    return labelled

@@ -5,9 +5,9 @@ import posixpath
 from dataclasses import dataclass
 from functools import partial
 
-from gate.changes.judge_files import if_loadable, references_of, version
+from gate.changes.base import if_loadable, references_of, version
 from gate.config.project import Project, open_project
-from gate.config.prompt_file import split_reference
+from gate.config.prompts import split_reference
 from gate.errors import InputError
 from gate.files.tree import Tree
 from gate.text import listed

@@ -4,19 +4,24 @@ import logging
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from gate.calibration.label_edits import label_edits
 from gate.calibration.report import Notice
 from gate.cases.case import generator_names
-from gate.cases.setup import CalibrationSetup, load_setup, load_setups
-from gate.changes.base import Base, base_without_config, load_base, requirements_in
+from gate.cases.dataset import CalibrationSetup, load_setup, load_setups
+from gate.changes.base import (
+    Base,
+    base_without_config,
+    holdout_in,
+    if_loadable,
+    load_base,
+    requirements_in,
+    without_seen_cases,
+)
 from gate.changes.differences import actual_differences, is_stricter, possible_differences
-from gate.changes.holdouts import holdout_in, without_seen_cases
-from gate.changes.judge_files import if_loadable
+from gate.changes.label_edits import label_edits
 from gate.changes.moves import Configs, former_names, open_configs
 from gate.changes.notices import about_judge, about_project, warning
 from gate.changes.stale_branch import about_stale_branch
-from gate.config.project import Project
-from gate.config.selection import chosen_judges
+from gate.config.project import Project, chosen_judges
 from gate.files.tree import Tree
 
 _log = logging.getLogger(__name__)
@@ -89,10 +94,10 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
     before = before or base_without_config(base, configs.old_path, setup)
     notices = []
     holdout = holdout_in(old, former, setup.judge)
-    if holdout and holdout != setup.holdout:
+    if holdout and holdout != setup.dataset.holdout:
         setup = load_setup(new, name, holdout=holdout, also=before.columns)
         notices.append(warning("holdout_changed", judge=name))
-    elif setup.holdout and before.judge and not holdout:
+    elif setup.dataset.holdout and before.judge and not holdout:
         notices.append(warning("holdout_added", judge=name))
     if before.setup and (unseen := without_seen_cases(setup, before.setup)):
         setup, notices = unseen, [warning("holdout_changed", judge=name)]
@@ -130,10 +135,11 @@ def _with_former_generators(
         return setup
     remaining = []
     if was:
-        keys = {each.case.key for labels in setup.labels.values() for each in labels.cases}
-        remaining = [each.case for labels in was.labels.values() for each in labels.cases if each.case.key in keys]
+        keys = {each.case.key for labels in setup.dataset.checked.values() for each in labels.cases}
+        remaining = [
+            each.case for labels in was.dataset.checked.values() for each in labels.cases if each.case.key in keys
+        ]
         if not remaining:
             return setup
-    return replace(
-        setup, generators=setup.generators | generator_names(old.entry(former).generator, remaining) - {"unknown"}
-    )
+    earlier = generator_names(old.entry(former).generator, remaining) - {"unknown"}
+    return replace(setup, dataset=replace(setup.dataset, generators=setup.dataset.generators | earlier))

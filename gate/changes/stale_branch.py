@@ -5,13 +5,12 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
 
 from gate.calibration.report import Notice
-from gate.changes.base import requirements_in
-from gate.changes.judge_files import differs, is_edited, references_of, version
+from gate.changes.base import differs, is_edited, references_of, requirements_in, version
 from gate.changes.moves import Configs
 from gate.changes.notices import failure, warning
 from gate.config.policy import loosened
 from gate.config.project import Project
-from gate.config.prompt_file import split_reference
+from gate.config.prompts import split_reference
 from gate.files.tree import Tree
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from gate.cli.verbose import verbose_option
+from gate.cli.options import verbose_option
 from gate.errors import GateError
 from gate.llm.sdk_import import defer_sdk_types
 from gate.render.escape import for_terminal

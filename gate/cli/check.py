@@ -7,8 +7,7 @@ import click
 from gate.changes.review import Change, review_change, whole_project
 from gate.cli.options import call_options, config_option, details_option, report_options
 from gate.cli.running import RENDERERS, ReportFiles, finish, open_call_options
-from gate.config.project import open_local_project
-from gate.config.selection import chosen_judges
+from gate.config.project import chosen_judges, open_local_project
 from gate.errors import InputError
 from gate.files.git import GitTree
 from gate.files.tree import FolderTree, repository_root

@@ -9,13 +9,13 @@ import click
 from gate.calibration.report import Report
 from gate.cli.options import FILE, call_options, config_option
 from gate.cli.running import check_outputs, input_files, open_call_options, write_file
+from gate.compare.candidates import load_candidates
+from gate.compare.run import ComparisonRun
 from gate.config.project import open_local_project
 from gate.config.schema import Prices
 from gate.errors import InputError
 from gate.interrupt import run_interruptibly
 from gate.runs.calibrate import exit_status
-from gate.runs.compare.candidates import load_candidates
-from gate.runs.compare.run import ComparisonRun
 from gate.text import quoted
 
 
@@ -48,7 +48,7 @@ def command(
     dry_run: bool,
 ) -> None:
     """Rank judges, models or prompts on the same cases."""
-    from gate.render.compare import render_comparison, render_estimates, worded_comparison
+    from gate.compare.output import render_comparison, render_estimates, worded_comparison
 
     project = open_local_project(config)
     candidates = load_candidates(project, judges, models, prompts, _parse_prices(prices))
@@ -64,7 +64,7 @@ def command(
     if json_file:
         write_file(json_file, report.to_json())
     if html_file:
-        from gate.render.compare_page import render_comparison_page  # Its template engine is slow to load.
+        from gate.compare.page import render_comparison_page  # Its template engine is slow to load.
 
         write_file(html_file, render_comparison_page(report))
     sys.exit(exit_status(Report(verdict=report.verdict)))

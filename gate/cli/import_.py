@@ -6,11 +6,10 @@ import click
 
 from gate.cli.options import FILE, config_option
 from gate.config.judge import Judge
-from gate.config.project import open_local_project
-from gate.config.selection import chosen_judge
+from gate.config.project import chosen_judge, open_local_project
 from gate.errors import InputError
-from gate.importers.advice import account, config_advice, skipped
-from gate.importers.export import no_labels, read_export
+from gate.importers.imported import account, config_advice, skipped
+from gate.importers.tools import no_labels, read_export
 from gate.render.escape import for_terminal
 from gate.tables.editing import Edit, UnfitTextError, new_file, write_new
 

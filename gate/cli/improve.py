@@ -9,8 +9,7 @@ import click
 
 from gate.cli.options import FILE, call_options, config_option
 from gate.cli.running import check_outputs, input_files, open_call_options, write_file
-from gate.config.project import open_local_project
-from gate.config.selection import chosen_judge
+from gate.config.project import chosen_judge, open_local_project
 from gate.errors import InputError
 from gate.render.escape import for_terminal
 
@@ -55,10 +54,10 @@ def command(
     """
     if not importlib.util.find_spec("gepa"):
         raise InputError("`improve` is an optional extra. In a clone of Kappa Gate, run: pip install '.[improve]'")
-    from gate.render.improve import ProgressLines, render_estimate, render_improvement
-    from gate.runs.improve.caller import Caller, Writer
-    from gate.runs.improve.job import improve, most_spending
-    from gate.runs.improve.task import plan_task
+    from gate.improve.output import ProgressLines, render_estimate, render_improvement
+    from gate.improve.run import improve, most_spending
+    from gate.improve.search import Caller, Writer
+    from gate.improve.task import plan_task
 
     project = open_local_project(config)
     check_outputs([json_file], input_files(project))

@@ -12,10 +12,10 @@ import click
 from gate.cli.options import config_option
 from gate.config.project import DEFAULT_CONFIG
 from gate.errors import InputError
-from gate.init.chat_judge import DEFAULT_MODEL
 from gate.init.draft import Start
+from gate.init.first_judge import DEFAULT_MODEL
 from gate.init.new_files import NewFiles, plan_new_judge, plan_workflows, write
-from gate.init.rendering import REPOSITORY
+from gate.init.workflows import REPOSITORY
 from gate.render.escape import for_terminal
 
 

@@ -7,7 +7,7 @@ import click
 
 from gate.cli.options import config_option
 from gate.config.project import open_local_project
-from gate.render.lint import render_lint
+from gate.render.terminal import render_lint
 from gate.runs.lint import lint
 
 

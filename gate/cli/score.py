@@ -14,16 +14,12 @@ import click
 from gate.cases.outputs import read_outputs
 from gate.cli.options import FILE, call_options, config_option
 from gate.cli.running import check_outputs, input_files, open_call_options, write_file
-from gate.config.project import open_local_project
-from gate.config.selection import chosen_judge
+from gate.config.project import chosen_judge, open_local_project
 from gate.files.tree import FolderTree
 from gate.interrupt import run_interruptibly
 from gate.render.escape import for_spreadsheet, for_terminal
-from gate.render.score import Score, worded_score
-from gate.render.score_summary import score_summary
-from gate.runs.score import Scorer
-from gate.runs.stored_report import read_report
-from gate.tables.cells import cell_value
+from gate.runs.score import Score, Scorer, read_report, score_summary, worded_score
+from gate.tables.table import cell_value
 from gate.text import normalise_column
 
 _SCORE_KEYS = {field.name for field in fields(Score)}

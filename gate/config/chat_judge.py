@@ -3,17 +3,28 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gate.config import rubric_prompt
-from gate.config.chat import ChatModel, ChatPrompt
-from gate.config.criterion import Criterion, Reading
-from gate.config.document import YamlSource, read_document
-from gate.config.judge import Judge
-from gate.config.judge_entry import JudgeEntry
-from gate.config.messages_file import parse_messages
-from gate.config.reply import check_weighting, level_scale, pair_levels, quote_sources, reply_criterion
-from gate.config.rubric import Rubric, RubricCriterion
+from gate.config.criterion import (
+    Criterion,
+    Reading,
+    check_weighting,
+    level_scale,
+    pair_levels,
+    quote_sources,
+    reply_criterion,
+)
+from gate.config.judge import Judge, JudgeEntry
+from gate.config.prompts import (
+    ChatModel,
+    ChatPrompt,
+    Template,
+    double_placeholders,
+    parse_messages,
+    parse_template,
+    single_placeholders,
+)
+from gate.config.rubric import Rubric, RubricCriterion, case_template, response_format, rubric_instructions
 from gate.config.scale import PAIR_LEVELS, Scale
-from gate.config.template import Template, double_placeholders, parse_template, single_placeholders
+from gate.config.yaml import YamlSource, read_document
 from gate.files import limits
 from gate.files.tree import require
 from gate.text import listed, normalise_column, quoted
@@ -124,11 +135,11 @@ def _rubric_prompt(
     entry: JudgeEntry, system: str, criterion: Criterion, rubric: RubricCriterion, reverse: bool
 ) -> ChatPrompt:
     scores, sources = criterion.reading.allowed, criterion.reading.quote_from
-    fixed = rubric_prompt.instructions(criterion.name, rubric, scores, sources, entry.compare, reverse=reverse)
+    fixed = rubric_instructions(criterion.name, rubric, scores, sources, entry.compare, reverse=reverse)
     instructions = Template((f"{system.rstrip()}\n\n{fixed}" if system else fixed,))
     return ChatPrompt(
-        (("system", instructions), ("user", rubric_prompt.case_template(entry.shown))),
-        rubric_prompt.response_format(entry.config.response_format, scores[::-1] if reverse else scores),
+        (("system", instructions), ("user", case_template(entry.shown))),
+        response_format(entry.config.response_format, scores[::-1] if reverse else scores),
     )
 
 

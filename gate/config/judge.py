@@ -2,12 +2,18 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from gate.config.criterion import Criterion
+from gate.config.criterion import Criterion, ReplyConfig, adjusted, reply_criterion
+from gate.config.prompts import read_prompt
+from gate.config.schema import JudgeConfig
+from gate.config.yaml import YamlSource
+from gate.errors import InputError
+from gate.files.tree import Tree, beside
+from gate.text import normalise_column, quoted, suggest
 
 
 class Method(Protocol):
@@ -61,3 +67,106 @@ class Judge:
     def fingerprint(self) -> str:
         """Stored reports hold this digest, so what goes into it may only grow for new settings."""
         return hashlib.sha256(json.dumps(self.method.facts(self), sort_keys=True).encode()).hexdigest()
+
+
+_ANSWER_NAMES = ("answer", "response", "output", "completion")
+
+
+@dataclass(frozen=True)
+class JudgeEntry:
+    """A judge's settings, their place in the config file, and the tree that holds the files which they name."""
+
+    tree: Tree
+    source: YamlSource
+    name: str
+    config: JudgeConfig
+
+    @property
+    def compare(self) -> tuple[str, str] | None:
+        pair = self.config.compare
+        return (normalise_column(pair[0]), normalise_column(pair[1])) if pair else None
+
+    @property
+    def shown(self) -> tuple[str, ...]:
+        """The columns that `show` and `compare` name."""
+        return tuple(dict.fromkeys([*map(normalise_column, self.config.show or ()), *(self.compare or ())]))
+
+    def place(self, *keys: str) -> str:
+        return self.source.place("judges", self.name, *keys)
+
+    def error(self, key: str, message: str) -> InputError:
+        return InputError(f"{self.place(key)}: {message}")
+
+    def path(self, key: str) -> str:
+        return beside(self.source.path, getattr(self.config, key))
+
+    def prompt(self, key: str) -> str | None:
+        return getattr(self.config, key) and read_prompt(self.tree, self.path(key), self.place(key))
+
+    def refuse(self, keys: Iterable[str], reason: str) -> None:
+        """Refuses settings that this kind of judge would ignore."""
+        for key in keys:
+            if key in self.config.model_fields_set:
+                raise self.error(key, f"{reason}, so {quoted(key)} would have no effect. Remove it.")
+
+    def judge(self, method: Method, criteria: Iterable[Criterion], shown: tuple[str, ...]) -> Judge:
+        usual = [column for column in _ANSWER_NAMES if column in shown] or shown[-1:]
+        answer = normalise_column(self.config.answer) if self.config.answer else next(iter(usual), None)
+        if answer and answer not in shown:
+            raise self.error("answer", f"the judge does not see {quoted(answer)}. {suggest(answer, shown)}")
+        by_name = {criterion.name: criterion for criterion in criteria}
+        for name, adjustment in self.config.adjust.items():
+            if name not in by_name:
+                raise self.error("adjust", f"the judge has no criterion {quoted(name)}. {suggest(name, by_name)}")
+            by_name[name] = adjusted(by_name[name], adjustment, self.place("adjust", name))
+        return Judge(self.name, method, self.config.model, by_name, shown, answer, self.compare)
+
+
+_CALL_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "probes", "watch")
+
+
+@dataclass(frozen=True, eq=False)
+class RecordedMethod:
+    """Each criterion's column of verdicts, or a pair's two columns: one for each order."""
+
+    columns: Mapping[str, tuple[str, ...]]
+    prompt_texts: Sequence[str] = ()
+
+    @property
+    def verdict_columns(self) -> Sequence[str]:
+        return [column for group in self.columns.values() for column in group]
+
+    def facts(self, judge: Judge) -> list[object]:
+        criteria = {name: [columns, judge.criteria[name].facts()] for name, columns in self.columns.items()}
+        return ["verdicts", judge.models, judge.compare, criteria]
+
+
+def build_recorded_judge(entry: JudgeEntry) -> Judge:
+    config = entry.config
+    entry.refuse(_CALL_SETTINGS, "a judge with `verdicts` is never called")
+    method = RecordedMethod({name: tuple(map(normalise_column, group)) for name, group in config.verdicts.items()})
+    pairwise = _is_pairwise(entry, method)
+    for name in config.reply:
+        if name not in method.columns:
+            raise entry.error("reply", f"`verdicts` has no criterion {quoted(name)}. {suggest(name, method.columns)}")
+    criteria = []
+    for name in method.columns:
+        if name not in config.reply and not pairwise:
+            example = f"reply: {{{name}: {{levels: [no, yes]}}}}"
+            raise entry.error("verdicts", f"give the scale of {quoted(name)}, as in `{example}`.")
+        reply = config.reply.get(name, ReplyConfig())
+        if reply.evidence and not entry.shown:
+            raise entry.error("reply", "add `show`, the columns in which to look for the quotes of `evidence`.")
+        criteria.append(reply_criterion(entry, name, reply, entry.shown, pairwise=pairwise))
+    return entry.judge(method, criteria, entry.shown)
+
+
+def _is_pairwise(entry: JudgeEntry, method: RecordedMethod) -> bool:
+    counts = {len(columns) for columns in method.columns.values()}
+    if counts not in ({1}, {2}) or any(len(set(columns)) < len(columns) for columns in method.columns.values()):
+        raise entry.error(
+            "verdicts", "give every criterion one column, or give every one two different columns, for a pair's orders."
+        )
+    if entry.compare and counts == {1}:
+        raise entry.error("verdicts", "with `compare`, name two columns for each criterion: one for each order.")
+    return counts == {2}

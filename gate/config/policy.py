@@ -1,10 +1,14 @@
-"""The limits that a judge must meet, and how two sets of them compare."""
+"""The limits that a judge must meet, how two sets of them compare, and those that a broken config still has."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from gate.config.document import Section
+from gate.config.yaml import Section, parse_yaml
+from gate.errors import InputError
+from gate.files import limits
+from gate.files.tree import Tree, decode, require
 
 Percent = Annotated[float, Field(ge=0, le=100)]
 
@@ -65,3 +69,24 @@ def stricter(first: Policy, second: Policy) -> Policy:
 def loosened(before: Policy, after: Policy) -> dict[str, Any]:
     """The earlier value of each limit that `after` makes easier to meet."""
     return {key: value for key, value in before if _strictness(key, value) > _strictness(key, getattr(after, key))}
+
+
+def salvage_policy(tree: Tree, path: str, judge: str, fixed: Policy) -> Policy:
+    """A limit that is named but cannot be read may be the fault itself, so it is taken as `fixed` has it."""
+    try:
+        text = decode(require(tree, path, limits.YAML_FILE_BYTES), path)
+    except InputError:
+        return fixed
+    policy = Policy().model_copy(update={key: value for key, value in fixed if key in text})
+    with suppress(InputError):
+        content = parse_yaml(text, path)[0]
+        for key, value in (_section(content, "policy") | _section(content, "judges", judge, "policy")).items():
+            with suppress(ValueError):
+                policy = policy.overridden_by(Policy.model_validate({key: value}))
+    return policy
+
+
+def _section(content: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        content = content.get(key) if isinstance(content, dict) else None
+    return content if isinstance(content, dict) else {}

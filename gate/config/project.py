@@ -1,26 +1,105 @@
-"""A config file in a tree, and the judges and limits that it leads to."""
+"""A config file in a tree, and the judges, label columns and requirements that it leads to."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-from gate.config.cases_schema import CasesConfig, LabelConfig
-from gate.config.code_files import code_files
-from gate.config.document import YamlSource, read_document
-from gate.config.judge import Judge
-from gate.config.judge_builder import build_judge
-from gate.config.judge_entry import JudgeEntry
-from gate.config.layout import LabelSource, Layout
-from gate.config.policy import Policy
-from gate.config.prompt_file import split_reference
-from gate.config.requirements import Requirements
+from gate.config.chat_judge import build_prompt_judge, build_rubric_judge
+from gate.config.code_judge import build_code_judge, code_files
+from gate.config.criterion import Criterion
+from gate.config.judge import Judge, JudgeEntry, build_recorded_judge
+from gate.config.policy import Policy, stricter
+from gate.config.prompts import split_reference
 from gate.config.scale import normalise_level
-from gate.config.schema import Config, JudgeConfig
+from gate.config.schema import CasesConfig, Config, JudgeConfig, LabelConfig, Probe
+from gate.config.yaml import Weighting, YamlSource, read_document
 from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import FolderTree, Tree, beside, repository_root, require
-from gate.text import normalise_column, quoted, suggest
+from gate.text import listed, normalise_column, quoted, suggest
+
+_BUILDERS: dict[str, Callable[[JudgeEntry], Judge]] = {
+    "rubric": build_rubric_judge,
+    "prompt": build_prompt_judge,
+    "messages": build_prompt_judge,
+    "python": build_code_judge,
+    "command": build_code_judge,
+    "verdicts": build_recorded_judge,
+}
+
+
+def build_judge(entry: JudgeEntry) -> Judge:
+    kinds = [kind for kind in _BUILDERS if getattr(entry.config, kind)]
+    if len(kinds) != 1:
+        key = kinds[-1] if kinds else ""
+        raise entry.error(key, f"judge {quoted(entry.name)} needs exactly one of {listed(_BUILDERS)}.")
+    if entry.compare and entry.compare[0] == entry.compare[1]:
+        raise entry.error("compare", "`compare` needs two different columns.")
+    return _BUILDERS[kinds[0]](entry)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`renames` pairs each name in `columns` with its column or path. `rows` is the path to the array of cases."""
+
+    renames: tuple[tuple[str, str], ...] = ()
+    rows: str | None = None
+
+    def source(self, name: str) -> str:
+        """The file's own column or path for a name, which may itself be a path into a renamed column."""
+        renames = dict(self.renames)
+        if name in renames:
+            return renames[name]
+        head, _, rest = name.partition(".")
+        # With `{input: input.question}`, `input.context` is still the file's own path.
+        if head in renames and not renames[head].startswith(f"{head}."):
+            return f"{renames[head]}.{rest}"
+        return name
+
+
+AS_STORED = Layout()
+
+
+@dataclass(frozen=True)
+class LabelSource:
+    """One annotator's labels: a column of the cases or, with `path`, of a file whose `id` column names the case."""
+
+    annotator: str
+    column: str
+    path: str | None = None
+    id: str = "id"
+    rows: str | None = None
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """All that decides whether a judge's metrics are good enough. `slices` are the columns for `min_slice_kappa`."""
+
+    policy: Policy
+    probes: Mapping[tuple[Probe, str], float]
+    weightings: Mapping[str, frozenset[Weighting]]
+    slices: tuple[str, ...] = ()
+    needs_holdout: bool = False
+
+    def weightings_of(self, criterion: Criterion) -> list[Weighting]:
+        """The kinds of kappa that must pass, the criterion's own first. A change of kind must pass the old one too."""
+        others = self.weightings[criterion.name] - {criterion.kappa} if criterion.scale.ordered else ()
+        return [criterion.kappa, *others]
+
+    def at_least(self, other: "Requirements") -> "Requirements":
+        """These requirements, made as strict as `other` wherever it is stricter."""
+        probes, added = dict(self.probes), [name for name in self.weightings if name not in other.weightings]
+        for (probe, criterion), limit in other.probes.items():
+            # A criterion that is gone may only have been renamed.
+            for name in [criterion] if criterion in self.weightings else added:
+                probes[probe, name] = min(limit, probes.get((probe, name), limit))
+        weightings = {name: own | other.weightings.get(name, own) for name, own in self.weightings.items()}
+        # Otherwise a change could escape `min_slice_kappa` by removing a column from `slices`.
+        slices = self.slices + (() if other.policy.min_slice_kappa is None else other.slices)
+        policy = stricter(self.policy, other.policy)
+        return replace(self, policy=policy, probes=probes, weightings=weightings, slices=tuple(dict.fromkeys(slices)))
+
 
 DEFAULT_CONFIG = "kappa-gate.yml"
 
@@ -157,3 +236,16 @@ def open_local_project(path: Path) -> Project:
     if project is None:
         raise InputError(f"There is no config file {path}. Name one with --config, or run `kappa-gate init`.")
     return project
+
+
+def chosen_judges(project: Project, names: Collection[str]) -> list[str]:
+    if not project.config.judges:
+        raise InputError(f"{project.source.path}: there is no judge. Add one under `judges`.")
+    return list(dict.fromkeys(names or project.config.judges))
+
+
+def chosen_judge(project: Project, name: str | None) -> str:
+    first, *others = chosen_judges(project, [name] if name else [])
+    if others:
+        raise InputError(f"{project.source.path}: name one of its judges: {listed(project.config.judges)}.")
+    return first

@@ -1,17 +1,56 @@
-"""Read-only access to a set of files: a folder, or a commit wherever it is kept."""
+"""Read-only access to a set of files and their text: a folder, or a commit wherever it is kept."""
 
 import hashlib
+import io
 import os
 import posixpath
+import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TextIO
 
 from gate.errors import InputError
 from gate.files import limits
-from gate.files.checkout import files_in
+
+_INSTALLED = {"node_modules", "__pycache__", ".kappa-gate"}
+
+
+def files_in(root: Path) -> list[str]:
+    """The files that are committed or could be. Outside git, all but installed packages and caches."""
+    if not (root / ".git").exists():
+        return list(_walk(root))
+    return _list_files(root, "--cached", "--others")
+
+
+def ignored_in(root: Path) -> list[str]:
+    """What git ignores, or outside git, installed packages and caches. A folder is named without its files."""
+    if not (root / ".git").exists():
+        return [name for name in sorted(_INSTALLED) if (root / name).exists()]
+    return _list_files(root, "--others", "--ignored", "--directory")
+
+
+def _list_files(root: Path, *which: str) -> list[str]:
+    command = ["git", "ls-files", "-z", "--exclude-standard", *which]
+    try:
+        output = subprocess.run(command, cwd=root, capture_output=True, check=True).stdout
+    except OSError:
+        raise InputError("A code judge needs git to list its files, and git did not start. Install it.") from None
+    except subprocess.CalledProcessError as error:
+        reason = error.stderr.decode(errors="replace").strip()
+        raise InputError(f"git cannot list the files of {root}, which a code judge needs: {reason}") from None
+    return [name.decode(errors="surrogateescape").rstrip("/") for name in output.split(b"\0")[:-1]]
+
+
+def _walk(root: Path) -> Iterator[str]:
+    for folder, subfolders, files in os.walk(root):
+        subfolders[:] = [
+            name for name in subfolders if name not in _INSTALLED and not Path(folder, name, "pyvenv.cfg").exists()
+        ]
+        yield from (Path(folder, name).relative_to(root).as_posix() for name in files)
+
 
 SYMLINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
@@ -188,3 +227,32 @@ class CommitTree(ABC):
             else:
                 return entry
         raise InputError(f"{path}: its symlinks form a loop. Point them at a file.")
+
+
+@contextmanager
+def open_text(data: bytes, path: str) -> Iterator[TextIO]:
+    """The file as UTF-8 text with plain line feeds. Read by line, a large file is not held twice."""
+    if b"\0" in data[:8]:  # UTF-16 without a byte order mark decodes as UTF-8, with a NUL after each letter.
+        raise _not_utf8(path, 1)
+    try:
+        yield io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        lines = enumerate(io.BytesIO(data), 1)
+        raise _not_utf8(path, next(n for n, line in lines if line.decode(errors="ignore").encode() != line)) from None
+
+
+def decode(data: bytes, path: str) -> str:
+    """The whole text of a file in which a NUL character has no place."""
+    with open_text(data, path) as stream:
+        text = stream.read()
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}, line {line}: this holds a NUL character. Remove it, and save the file as UTF-8.")
+    return text
+
+
+def _not_utf8(path: str, line: int) -> InputError:
+    return InputError(
+        f'{path}, line {line}: this file is not UTF-8 text. Save it again as UTF-8 (in Excel: "CSV UTF-8").',
+        code="not_utf8",
+    )

@@ -1,11 +1,14 @@
-"""One repository on GitHub, with bounded retries and errors that say what to change."""
+"""One repository on GitHub, with bounded retries: its pull requests, and who may write to it."""
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from github import Auth, Github, GithubException
+from github.PullRequest import PullRequest
 from requests import RequestException
 
 from gate.errors import GateError
@@ -102,3 +105,47 @@ def _explain(error: GithubException | RequestException, task: str, permission: s
     if error.status in (403, 404):
         return RefusedError(f"{failed} Check that the job's `permissions` include `{permission}`.")
     return GitHubError(f"{failed} Run the job again.")
+
+
+def can_write(client: Client, login: str) -> bool:
+    """An event's `author_association` is not enough: a member or a collaborator may have read access only."""
+
+    def permission() -> str:
+        try:
+            return client.repo.get_collaborator_permission(login)
+        except GithubException as error:
+            if error.status != 404:  # which means that there is no such user
+                raise
+            return "none"
+
+    # This field reports `maintain` as `write`, and `triage` as `read`.
+    return client.attempt("check the commenter's access", "metadata: read", permission) in ("admin", "write")
+
+
+_TASK = ("read the pull request", "pull-requests: read")
+
+
+@dataclass(frozen=True)
+class Pull:
+    """A pull request, with its head commit and its target branch."""
+
+    number: int
+    is_open: bool
+    head: str
+    target: str
+    created: datetime
+
+
+def read_pull(client: Client, number: int) -> Pull:
+    return client.attempt(*_TASK, lambda: _as_pull(client.repo.get_pull(number)))
+
+
+def open_pulls_at(client: Client, commit: str, *, source: str = "", target: str = "") -> list[Pull]:
+    """The open pull requests whose head is `commit`. `source` is OWNER:BRANCH."""
+    filters: dict[str, Any] = {name: value for name, value in (("head", source), ("base", target)) if value}
+    pulls = client.attempt(*_TASK, lambda: list(map(_as_pull, client.repo.get_pulls(state="open", **filters))))
+    return [pull for pull in pulls if pull.head == commit]
+
+
+def _as_pull(pull: PullRequest) -> Pull:
+    return Pull(pull.number, pull.state == "open", pull.head.sha, pull.base.ref, pull.created_at)

@@ -1,12 +1,17 @@
-"""What every importer yields."""
+"""What an import yields, and what it tells the user: what came in, what did not, and what to put in the config."""
 
+import os
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
+from gate.config.judge import Judge
+from gate.config.yaml import as_yaml, labels_lines, under_judge
 from gate.tables import record_cells
+from gate.text import counted, listed, normalise_column, quoted, shorten
 
 
 class Foreign(BaseModel):
@@ -60,3 +65,78 @@ def text_cells(values: Mapping[str, JsonValue], taken: Collection[str], prefix: 
             name = prefix + name
         renamed[name] = text
     return renamed
+
+
+_PLACES_SHOWN = 3
+_VALUES_SHOWN = 12
+
+
+def account(imported: Imported, output: Path) -> Iterator[str]:
+    yield f"Wrote {counted(len(imported.rows), 'case')} from {imported.tool} to {output}."
+    for question, columns in imported.labels.items():
+        values = imported.values(question).most_common()
+        counts = ", ".join(f"{quoted(value)} {count:,}" for value, count in values[:_VALUES_SHOWN])
+        people = f", from {len(columns)} people" if len(columns) > 1 else ""
+        yield f"  {question}{people}: {counts}{', …' if len(values) > _VALUES_SHOWN else ''}"
+    yield from skipped(imported)
+    for note in imported.notes:
+        yield f"Note: {note}"
+
+
+def skipped(imported: Imported) -> Iterator[str]:
+    yield "Skipped:" if imported.skips.places else "Nothing was skipped."
+    for reason, places in imported.skips.places.items():
+        distinct = [shorten(place, 40) for place in dict.fromkeys(places)]
+        more = ", …" if len(distinct) > _PLACES_SHOWN else ""
+        yield f"  {reason}: {len(places):,} ({', '.join(distinct[:_PLACES_SHOWN])}{more})"
+
+
+def config_advice(imported: Imported, output: Path, config: Path, judge: Judge | None) -> Iterator[str]:
+    """With a judge, the lines name its criteria. Without, each question is taken for a criterion of that name."""
+    questions = _questions(imported, judge) if judge else {question: question for question in imported.labels}
+    lines = [f"cases: {as_yaml(Path(os.path.relpath(output, config.parent)).as_posix())}"]
+    if judge is None:
+        lines.append(f"show: {as_yaml([*imported.texts])}  # Keep only what the judge should see.")
+    if imported.generator:
+        lines.append(f"generator: {{column: {imported.generator}}}")
+    lines += labels_lines({criterion: imported.labels[question] for criterion, question in questions.items()})
+    if judge is None:
+        yield f"Put these lines under your judge in {config}. Under `labels`, the names on the left are its criteria."
+        yield f"\n{under_judge(lines)}"
+        return
+    unknown = dict.fromkeys(
+        value
+        for criterion, question in questions.items()
+        for value in imported.values(question)
+        if criterion in judge.criteria and judge.criteria[criterion].scale.mark(value) is None
+    )
+    if unknown:
+        levels = dict.fromkeys(level for criterion in judge.criteria.values() for level in criterion.scale.levels)
+        lines.append(f"label_values:  # Replace each LEVEL with one of {as_yaml([*levels])}, or null for no label.")
+        lines += (f"  {as_yaml(value)}: LEVEL" for value in unknown)
+    yield f"Put these lines under judge {quoted(judge.name)} in {config}, in place of any with the same keys."
+    yield f"\n{under_judge(lines)}"
+    if unmatched := [criterion for criterion in judge.criteria if criterion not in questions]:
+        yield (
+            f"\nNo question is named like the criterion {listed(unmatched)}. Under `labels`, put the criterion's "
+            "name on the left of its columns, or label it with `kappa-gate label`."
+        )
+    if absent := [column for column in judge.shown if column not in imported.columns]:
+        yield (
+            f"\nThe judge is shown {listed(absent)}, which the import lacks. "
+            f"Change `show` or the prompt to use {listed(imported.texts)}, or rename those columns."
+        )
+
+
+def _questions(imported: Imported, judge: Judge) -> Mapping[str, str]:
+    """The question that each criterion's labels come from."""
+    if len(judge.criteria) == len(imported.labels) == 1:
+        return dict(zip(judge.criteria, imported.labels, strict=True))
+    named = {
+        criterion: normalise_column(criterion)
+        for criterion in judge.criteria
+        if normalise_column(criterion) in imported.labels
+    }
+    if len(named) == len(judge.criteria):
+        return named
+    return named | {question: question for question in imported.labels if question not in named.values()}

@@ -1,11 +1,31 @@
-"""What the user brings to `init`, and the judge that is drafted from it."""
+"""What the user brings to `init`, and the cases and labels that the drafted judge starts with."""
 
+import json
 import os
-from dataclasses import dataclass, field
+import random
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from gate.init.rendering import render
+from gate.config.scale import Scale, as_number
+from gate.config.yaml import as_yaml
+from gate.errors import InputError
+from gate.init.guess import (
+    PREFERENCE,
+    could_hold_verdicts,
+    generator_column,
+    in_order,
+    is_answer,
+    is_verdict,
+    respelled,
+    source_column,
+)
+from gate.init.workflows import render
+from gate.tables import Table
+from gate.tables.table import cell_value
+from gate.text import counted, listed, normalise_column, quoted
 
 JUDGE = "answers"
 FOR_NESTED_CASES = (
@@ -46,3 +66,153 @@ class Draft:
 
     def config(self, *, commented_reply: bool, holdout: Literal["", "offered", "on"] = "") -> str:
         return render("config.yml", judge=JUDGE, entry=self.entry, commented_reply=commented_reply, holdout=holdout)
+
+
+def map_labels(draft: Draft, start: Start, criterion: str, labels: list[str], scale: Scale) -> None:
+    values = respelled(labels, scale)
+    if values is None:
+        raise InputError(
+            f"--labels: cannot tell how {listed(in_order(labels))} fit the levels {listed(scale.levels)}, so "
+            f"nothing was written. If that is the right column, run `init` without --labels. Then in {start.config}, "
+            f"set `cases: {as_yaml(start.from_config(start.cases or ''))}` and "
+            f"`labels: {as_yaml({criterion: start.labels})}`, and change the levels or map your labels to them "
+            "with `label_values`."
+        )
+    if values:
+        draft.entry["label_values"] = values
+        draft.notes.append(f"`label_values` reads your labels as {as_yaml(values)}. Check that none is reversed.")
+    elif labels and len(scale.levels) == 2 and not scale.range and all(as_number(label) in (0, 1) for label in labels):
+        worst, best = map(quoted, scale.levels)
+        draft.notes.append(
+            f"A label of 1 is read as {best} and 0 as {worst}. If 1 marks a failure, add "
+            f"`label_values: {as_yaml({1: scale.levels[0], 0: scale.levels[1]})}` to the judge."
+        )
+
+
+SAMPLE_SIZE = 500
+COLUMNS = ("question", "source", "answer")
+BLIND_NAMES = dict(zip(PREFERENCE, ("answer_a", "answer_b"), strict=True))
+ORIGINAL_CHOICE = "original choice"
+
+# Model-written. Each is a question, a source, an answer and a rival answer.
+_STARTERS = (
+    (
+        "How long do I have to return a jacket?",
+        "Clothing can be returned within 30 days of delivery if its tags are still attached.",
+        "You have 30 days from delivery, as long as the tags are still on.",
+        "You can return it whenever you like.",
+    ),
+    (
+        "Is the museum open on Mondays?",
+        "The museum opens Tuesday to Sunday, from 10:00 to 17:00.",
+        "Yes, it is open every day from 10:00 to 17:00.",
+        "No. It opens from Tuesday to Sunday.",
+    ),
+    (
+        "Can I export my invoices?",
+        "Invoices can be exported as CSV from the Billing page.",
+        "Yes, as CSV or PDF from the Billing page, and a copy is emailed to you each month.",
+        "Yes, as CSV from the Billing page.",
+    ),
+    (
+        "Does the kettle come with a warranty?",
+        "The kettle holds 1.7 litres and switches off when the water boils.",
+        "The product description does not mention a warranty.",
+        "Yes, it has a two-year warranty.",
+    ),
+)
+
+
+def starter_file(columns: Sequence[str], compare: tuple[str, str] | None, label: str) -> str:
+    """Each column gets the kind of text that its name suggests."""
+    cases = []
+    for number, (question, source, answer, rival) in enumerate(_STARTERS, 1):
+        cells = {name: answer if is_answer(name) else source if source_column([name]) else question for name in columns}
+        cases.append({"id": f"model-written-{number}", **cells, **({compare[1]: rival} if compare else {})})
+    return _unlabelled_lines(cases, label)
+
+
+def as_blind_pairs(table: Table) -> Table:
+    """Preference data, with `chosen` and `rejected` under neutral names and on random sides."""
+    chance, rows = random.Random(0), []
+    for row in table.rows:
+        choice = chance.choice("ab")
+        sides = PREFERENCE if choice == "a" else PREFERENCE[::-1]
+        cells = {name: cell for name, cell in row.cells.items() if name not in PREFERENCE}
+        cells |= {new: row.cells.get(old, "") for new, old in zip(BLIND_NAMES.values(), sides, strict=True)}
+        rows.append(replace(row, cells=cells | {ORIGINAL_CHOICE: choice}))
+    return replace(
+        table, columns=(*(BLIND_NAMES.get(name, name) for name in table.columns), ORIGINAL_CHOICE), rows=rows
+    )
+
+
+def sampled_cases(table: Table, columns: Sequence[str], label: str) -> str:
+    """In random order, so that whoever labels the first hundred has labelled a fair sample."""
+    cases: dict[str, dict[str, object]] = {}
+    for row in random.Random(0).sample(table.rows, min(len(table.rows), SAMPLE_SIZE)):
+        name = row.cells.get("id", "").strip()
+        if not name or name in cases:
+            name = f"{table.unit}-{row.number}"
+        while name in cases:
+            name += "+"
+        values = {column: cell_value(row.cells.get(column, "")) for column in columns if column != "id"}
+        cases[name] = {"id": name} | values
+    return _unlabelled_lines(cases.values(), label)
+
+
+def _unlabelled_lines(cases: Iterable[Mapping[str, object]], label: str) -> str:
+    return "".join(json.dumps({**case, label: None}, ensure_ascii=False) + "\n" for case in cases)
+
+
+CASES = "judge/cases.jsonl"
+
+
+def add_cases(
+    draft: Draft,
+    start: Start,
+    table: Table | None,
+    shown: tuple[str, ...],
+    compare: tuple[str, str] | None,
+    criterion: str,
+) -> None:
+    by_column = generator_column(table) if table and not start.generator else None
+    draft.entry["generator"] = {"column": by_column} if by_column else start.generator or "unknown"
+    if start.labels:
+        draft.entry |= {"cases": start.from_config(start.cases or ""), "labels": {criterion: start.labels}}
+        if table and not (start.prompt or start.python):
+            used = (*shown, *map(normalise_column, start.labels))
+            recorded = [column for column in table.columns if column not in used and is_verdict(column)]
+            draft.notes += [_about_recorded(criterion, column) for column in recorded[:1]]
+        return
+    label = criterion
+    if label in shown:
+        label = f"{criterion}_label"
+        draft.entry["labels"] = {criterion: label}
+    draft.entry["cases"] = CASES
+    path = start.config.parent / CASES
+    if table is None:
+        draft.files[path] = starter_file(shown, compare, label)
+        draft.starter_cases = path
+        return
+    others = [column for column in table.columns if column not in ("id", *shown)]
+    dropped = [
+        column for column in others if column != ORIGINAL_CHOICE and could_hold_verdicts(table, column, criterion)
+    ]
+    kept = [column for column in others if column not in (*dropped, label)]
+    draft.files[path] = sampled_cases(table, [*shown, *kept], label)
+    part = f"{SAMPLE_SIZE} of " if len(table.rows) > SAMPLE_SIZE else ""
+    draft.notes.append(f"{path} holds {part}your {counted(len(table.rows), 'case')}, in random order, unlabelled.")
+    if kept:
+        draft.notes.append(f"It also keeps {listed(kept)}, which the judge does not see.")
+    if dropped:
+        draft.notes.append(
+            f"It leaves out {listed(dropped)}, which could be a model's verdicts. If people wrote them, "
+            f"delete the new files and run `init` again with {quoted(f'--labels {shlex.quote(dropped[0])}')}."
+        )
+
+
+def _about_recorded(criterion: str, column: str) -> str:
+    return (
+        f"If {quoted(column)} holds the verdicts of a judge that you already run, measure those instead, with no key: "
+        f"`verdicts: {as_yaml({criterion: column})}`. See docs/recorded-verdicts.md."
+    )

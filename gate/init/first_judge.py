@@ -1,20 +1,102 @@
 """Drafts a first judge from whatever the user already has: a prompt or a function, cases, both or neither."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
 
 from gate.cases.columns import require_columns
-from gate.config.template import parse_template
+from gate.config.prompts import parse_template, read_prompt, split_reference
+from gate.config.scale import Scale
+from gate.config.yaml import as_yaml
 from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import FolderTree, require
-from gate.init import columns, starter_cases
-from gate.init.chat_judge import DEFAULT_MODEL, Prompt, read_own_prompt, use_prompt, use_rubric
-from gate.init.draft import FOR_NESTED_CASES, Draft, Start
-from gate.init.draft_cases import add_cases
-from gate.init.prompt_style import guess_style, names_by_style
+from gate.init.draft import BLIND_NAMES, COLUMNS, FOR_NESTED_CASES, Draft, Start, add_cases, as_blind_pairs, map_labels
+from gate.init.guess import (
+    PAIR,
+    PREFERENCE,
+    YES_NO,
+    compared_columns,
+    guess_reply,
+    guess_style,
+    is_answer,
+    levels_in,
+    names_by_style,
+    scale_of,
+    source_column,
+    text_columns,
+    values_in,
+)
 from gate.init.python_judge import arguments_of, read_function, use_function
+from gate.init.workflows import render
 from gate.tables import Table, read_table
-from gate.text import listed, normalise_column
+from gate.text import listed, normalise_column, quoted
+
+DEFAULT_MODEL = "gpt-5.4-mini"
+RUBRIC = "judge/rubric.yml"
+_OTHER_PLACEHOLDER = re.compile(r"\$\{\w+\}|<<\s*[a-z_]\w*\s*>>|%\(\w+\)s")
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """The user's prompt, the style of its placeholders, and the columns that they name."""
+
+    text: str
+    placeholders: str
+    columns: tuple[str, ...]
+
+
+def read_own_prompt(reference: str) -> str:
+    if FolderTree().version(split_reference(reference)[0]) is None:
+        raise InputError(f"--prompt: there is no file {reference}. Name a text file, or `module.py:CONSTANT`.")
+    text = read_prompt(FolderTree(), reference, "--prompt")
+    if other := _OTHER_PLACEHOLDER.search(text):
+        raise InputError(
+            f"{reference}: {quoted(other[0])} is a style of placeholder that Kappa Gate does not fill. Write it as "
+            "`{{ name }}` or `{name}`, or measure the function that fills it, with --python FILE:FUNCTION."
+        )
+    return text
+
+
+def use_prompt(draft: Draft, start: Start, prompt: Prompt, compare: tuple[str, str] | None, labels: list[str]) -> str:
+    criterion = "better" if compare else "verdict"
+    draft.notes.append(f"`placeholders: {prompt.placeholders}` is a guess. It fills in {listed(prompt.columns)}.")
+    reply = guess_reply(prompt.text, pairwise=bool(compare))
+    if reply:
+        draft.notes.append(f"`reply` is a guess from the prompt. Compare it with a real reply: {as_yaml(reply)}")
+    else:
+        own_levels = levels_in(labels) or YES_NO
+        reply = {"after": "Verdict:", "levels": list(("a", "b", "tie") if compare else own_levels)}
+        draft.reply_is_example = True
+        draft.notes.append(
+            f"Could not tell from the prompt how to read a reply. You must set `reply` in {start.config} "
+            "before anything else. An example is there, in comments."
+        )
+    draft.entry["prompt"] = start.from_config(start.prompt or "")
+    if prompt.placeholders == "single":
+        draft.entry["placeholders"] = "single"
+    if start.show:
+        draft.entry["show"] = start.show
+    draft.entry["reply"] = {criterion: reply}
+    map_labels(draft, start, criterion, labels, PAIR if compare else scale_of(reply))
+    return criterion
+
+
+def use_rubric(
+    draft: Draft, start: Start, shown: tuple[str, ...], compare: tuple[str, str] | None, labels: list[str]
+) -> str:
+    source = source_column(column for column in shown if not is_answer(column))
+    criterion = "groundedness" if source else "relevance"
+    if start.prompt:
+        draft.entry["system"] = start.from_config(start.prompt)
+        draft.notes.append("The prompt has no placeholder, so it is the system prompt of a judge with a rubric.")
+    draft.entry |= {"rubric": RUBRIC, "show": shown}
+    own_levels = () if compare else levels_in(labels)
+    map_labels(draft, start, criterion, labels, PAIR if compare else Scale(own_levels or YES_NO))
+    rubric = start.config.parent / RUBRIC
+    draft.files[rubric] = render("rubric.yml", criterion=criterion, source=source, own_levels=own_levels)
+    todo = "Describe your levels there, from worst to best" if own_levels else "Edit it to ask what matters to you"
+    draft.notes.append(f"{rubric} asks about {criterion}. {todo}.")
+    return criterion
 
 
 def draft_judge(start: Start) -> Draft:
@@ -23,11 +105,9 @@ def draft_judge(start: Start) -> Draft:
     parameters = (*function.required, *function.optional) if function else ()
     table = _read_cases(start, text, parameters)
     notes = []
-    if table and not (text or function or start.labels) and set(columns.PREFERENCE) <= set(table.columns):
-        table = starter_cases.as_blind_pairs(table)
-        start = replace(
-            start, show=tuple(starter_cases.BLIND_NAMES.get(normalise_column(name), name) for name in start.show)
-        )
+    if table and not (text or function or start.labels) and set(PREFERENCE) <= set(table.columns):
+        table = as_blind_pairs(table)
+        start = replace(start, show=tuple(BLIND_NAMES.get(normalise_column(name), name) for name in start.show))
         notes.append(
             "`chosen` and `rejected` are a pair. Their names would give the answer away, so they are `answer_a` and "
             "`answer_b` in random order, and `original choice` says which was chosen. If people chose, name that "
@@ -40,7 +120,7 @@ def draft_judge(start: Start) -> Draft:
     if table:
         require_columns(table, dict.fromkeys(named, "which the judge is to see"))
         require_columns(table, dict.fromkeys(map(normalise_column, start.labels), "which --labels names"))
-    guessed = columns.text_columns(table) if table and not named else starter_cases.COLUMNS
+    guessed = text_columns(table) if table and not named else COLUMNS
     shown = named or tuple(column for column in guessed if column not in map(normalise_column, start.labels))
     if not shown:
         raise InputError(
@@ -48,8 +128,8 @@ def draft_judge(start: Start) -> Draft:
             "Name those that the judge should see with --show. "
             "If the file holds only ids and labels, give --cases the file with the text."
         )
-    compare = columns.compared_columns(shown)
-    labels = [value for column in start.labels if table for value in columns.values_in(table, normalise_column(column))]
+    compare = compared_columns(shown)
+    labels = [value for column in start.labels if table for value in values_in(table, normalise_column(column))]
 
     model = start.model or (None if function else DEFAULT_MODEL)
     draft = Draft({"model": model} if model else {}, notes=notes)

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from gate.cases.setup import CalibrationSetup, load_setup, load_setups
-from gate.changes.judge_files import if_loadable
+from gate.cases.dataset import CalibrationSetup, load_setup, load_setups
+from gate.changes.base import if_loadable
 from gate.config.project import Project, open_local_project, open_project
 from gate.errors import InputError
 from gate.files.tree import FolderTree, Repository, repository_root
 from gate.init.draft import JUDGE, Draft, Start
-from gate.init.environment import Environment, find_environment
 from gate.init.first_judge import draft_judge
-from gate.init.workflows import github_files, ruleset_path, workflow_name
+from gate.init.workflows import Installation, find_environment, github_files, ruleset_path, workflow_name
 from gate.text import quoted
 
 
@@ -67,7 +66,7 @@ def _load(start: Start, draft: Draft, *, holdout: Literal["", "on"]) -> tuple[Pr
 
 
 def _labelled(setup: CalibrationSetup) -> int:
-    return min(len(labels.cases) for labels in setup.labels.values())
+    return min(len(labels.cases) for labels in setup.dataset.checked.values())
 
 
 def write(files: Mapping[Path, str]) -> None:
@@ -109,14 +108,14 @@ def _with_github_files(
     return NewFiles({**files, **new}, [*kept, *existing], notes, Path(os.path.relpath(root / ruleset_path(name))))
 
 
-def _code_environment(root: Path, project: Project) -> Environment | None:
+def _code_environment(root: Path, project: Project) -> Installation | None:
     """None where no judge is code."""
     code = [entry for entry in project.config.judges.values() if entry.python or entry.command]
     file = next((project.path(entry.python) for entry in code if entry.python), project.source.path)
     return find_environment(root, Path(file).parent.resolve()) if code else None
 
 
-def _code_notes(code: Environment, workflows: Collection[Path], new: Collection[Path]) -> Iterator[str]:
+def _code_notes(code: Installation, workflows: Collection[Path], new: Collection[Path]) -> Iterator[str]:
     for path in (each for each in workflows if each not in new):
         if not path.is_file() or b"code-job:" not in path.read_bytes():
             yield f"{path} has no job that runs code judges. To get one, delete it and run `init` again."

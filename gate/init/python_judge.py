@@ -1,18 +1,107 @@
-"""The entry of a judge that is the user's own Python function."""
+"""Drafts a judge that is the user's own Python function, from its source. Nothing is run."""
 
-from gate.config.prompt_file import split_reference
+import ast
+import warnings
+from dataclasses import dataclass
+
+from gate.config.prompts import split_reference
 from gate.config.scale import as_number, normalise_level
-from gate.config.writing import as_yaml
+from gate.config.yaml import as_yaml
 from gate.errors import InputError
 from gate.files import limits
-from gate.files.decoding import decode
-from gate.files.tree import FolderTree
-from gate.init import levels
-from gate.init.draft import FOR_NESTED_CASES, Draft, Start
-from gate.init.label_values import map_labels
-from gate.init.signature import Signature, read_signature
+from gate.files.tree import FolderTree, decode
+from gate.init.draft import FOR_NESTED_CASES, Draft, Start, map_labels
+from gate.init.guess import OPPOSITES, PAIR, YES_NO, in_order, levels_in, scale_of
 from gate.tables import Table
-from gate.text import listed, normalise_column, quoted
+from gate.text import listed, normalise_column, quoted, suggest
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A function's keyword parameters, and its verdict where the return annotation shows it.
+
+    `unknown` says why the parameters cannot be told. `field` is the verdict's place in a returned object.
+    """
+
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    unknown: str = ""
+    is_decorated: bool = False
+    field: str | None = None
+    levels: tuple[str, ...] = ()
+
+
+def read_signature(source: str, path: str, name: str) -> Signature:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            module = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return Signature(unknown="the Python that runs Kappa Gate cannot parse that file")
+    functions = {each.name: each for each in module.body if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef)}
+    if name not in functions:
+        if any(_may_define(node, name) for node in ast.walk(module)):
+            return Signature(unknown="it is not a `def` at the top level of that file")
+        raise InputError(f"--python: {path} has no function {quoted(name)}. {suggest(name, functions)}")
+    function, arguments = functions[name], functions[name].args
+    positional = [*arguments.posonlyargs, *arguments.args]
+    without_default = positional[: len(positional) - len(arguments.defaults)]
+    if any(each in without_default for each in arguments.posonlyargs):
+        raise InputError(
+            f"--python: {quoted(name)} has positional-only parameters, and columns are passed by name. "
+            "Name a function that calls it."
+        )
+    without_default += [
+        each for each, value in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not value
+    ]
+    optional = [each.arg for each in (*arguments.args, *arguments.kwonlyargs) if each not in without_default]
+    unknown = "" if without_default or optional else "it has no named parameter"
+    field, levels = _verdict_in(function.returns, module)
+    required = tuple(each.arg for each in without_default)
+    return Signature(required, tuple(optional), unknown, bool(function.decorator_list), field, levels)
+
+
+def _may_define(node: ast.AST, name: str) -> bool:
+    if isinstance(node, ast.Name):
+        return node.id == name and isinstance(node.ctx, ast.Store)
+    if isinstance(node, ast.alias):
+        return (node.asname or node.name) in (name, "*")
+    return getattr(node, "name", None) == name
+
+
+def _verdict_in(annotation: ast.expr | None, module: ast.Module) -> tuple[str | None, tuple[str, ...]]:
+    """A class shows its verdict only if exactly one field could be it. A number beside a boolean makes two."""
+    returned = _without_none(annotation)
+    classes = {each.name: each for each in module.body if isinstance(each, ast.ClassDef)}
+    if not (isinstance(returned, ast.Name) and returned.id in classes):
+        return None, _levels(returned)
+    fields = {
+        ast.unparse(each.target): _without_none(each.annotation)
+        for each in classes[returned.id].body
+        if isinstance(each, ast.AnnAssign)
+    }
+    candidates = [name for name, kind in fields.items() if _levels(kind) or _is_number(kind)]
+    return (candidates[0], _levels(fields[candidates[0]])) if len(candidates) == 1 else (None, ())
+
+
+def _without_none(annotation: ast.expr | None) -> ast.expr | None:
+    match annotation:
+        case ast.BinOp(inner, ast.BitOr(), ast.Constant(None)) | ast.Subscript(ast.Name("Optional"), inner):
+            return inner
+    return annotation
+
+
+def _is_number(annotation: ast.expr | None) -> bool:
+    return isinstance(annotation, ast.Name) and annotation.id in ("int", "float")
+
+
+def _levels(annotation: ast.expr | None) -> tuple[str, ...]:
+    match annotation:
+        case ast.Name("bool"):
+            return ("no", "yes")
+        case ast.Subscript(ast.Name("Literal") | ast.Attribute(attr="Literal"), ast.Tuple(items)):
+            values = tuple(str(item.value) for item in items if isinstance(item, ast.Constant))
+            return values if len(values) == len(items) else ()
+    return ()
 
 
 def read_function(reference: str) -> Signature:
@@ -57,7 +146,7 @@ def use_function(
     """Gives the criterion's name, which is that of the labels' column where there is only one."""
     criterion = start.labels[0] if len(start.labels) == 1 else "better" if is_pair else "verdict"
     known = _worst_to_best(function.levels, is_pair)
-    example = levels.PAIR.levels if is_pair else function.levels or levels.own_levels(labels) or levels.YES_NO
+    example = PAIR.levels if is_pair else function.levels or levels_in(labels) or YES_NO
     reply = ({"field": function.field} if function.field else {}) | {"levels": list(known or example)}
     draft.entry |= {"python": start.from_config(start.python or ""), "show": shown, "reply": {criterion: reply}}
     draft.reply_is_example = not known
@@ -77,7 +166,7 @@ def use_function(
         )
     if not start.model:
         draft.notes.append("Could not tell which model it calls. Set `model`, so that self-judging is caught.")
-    map_labels(draft, start, criterion, labels, levels.PAIR if is_pair else levels.scale_of(reply))
+    map_labels(draft, start, criterion, labels, PAIR if is_pair else scale_of(reply))
     return criterion
 
 
@@ -85,7 +174,7 @@ def _worst_to_best(values: tuple[str, ...], is_pair: bool) -> tuple[str, ...]:
     """Empty where the order cannot be told."""
     by_name = {normalise_level(value): value for value in values}
     if is_pair:
-        return levels.PAIR.levels if {"a", "b"} <= set(by_name) <= set(levels.PAIR.levels) else ()
+        return PAIR.levels if {"a", "b"} <= set(by_name) <= set(PAIR.levels) else ()
     if all(as_number(value) is not None for value in values):
-        return tuple(levels.in_order(values))
-    return next((tuple(by_name[name] for name in pair) for pair in levels.OPPOSITES if set(pair) == set(by_name)), ())
+        return tuple(in_order(values))
+    return next((tuple(by_name[name] for name in pair) for pair in OPPOSITES if set(pair) == set(by_name)), ())

@@ -1,12 +1,83 @@
-"""The workflows that run the gate, and the ruleset that requires its status."""
+"""The workflows that run the gate, how they install a team's packages, and the ruleset that requires the status."""
 
 import re
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PurePosixPath
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
 from gate.config.project import DEFAULT_CONFIG
-from gate.config.writing import as_yaml
-from gate.init.environment import Environment
-from gate.init.rendering import render
+from gate.config.yaml import as_yaml
+
+# After a change here, run `make generate`.
+REPOSITORY = "OWNER/kappa-gate"
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(f"{template}.jinja").render(values)
+
+
+@cache
+def _environment() -> Environment:
+    # Jinja's own braces would collide with the `${{ }}` of workflows.
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        block_start_string="<%",
+        block_end_string="%>",
+        variable_start_string="<<",
+        variable_end_string=">>",
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    environment.filters["yaml"] = as_yaml
+    environment.globals["repository"] = REPOSITORY
+    return environment
+
+
+# The first file that exists decides. Each has its command, and whether that makes a `.venv`.
+_INSTALLERS = {
+    "uv.lock": ("pipx run uv sync --locked", True),
+    "poetry.lock": ("POETRY_VIRTUALENVS_IN_PROJECT=true pipx run poetry install", True),
+    "requirements.txt": ("python3 -m pip install -r requirements.txt", False),
+    "pyproject.toml": ("python3 -m pip install --editable .", False),
+}
+_PACKAGE_TABLE = re.compile(rb"\[(project|build-system)[.\]]")
+
+
+@dataclass(frozen=True)
+class Installation:
+    """The set-up of the job that runs code judges. Paths are from the repository's root, and empty where unknown."""
+
+    packages_file: str = ""
+    install: str = ""
+    folder: str = ""
+    interpreter: str = ""
+    version_file: str = ""
+
+
+def find_environment(root: Path, start: Path) -> Installation:
+    """The files nearest to the folder `start` win, looking upwards as far as `root`."""
+    folders = [each.relative_to(root) for each in (start, *start.parents) if each.is_relative_to(root)]
+    version_files = (folder / ".python-version" for folder in folders)
+    version_file = next((file.as_posix() for file in version_files if (root / file).is_file()), "")
+    for folder in folders:
+        for name, (install, makes_venv) in _INSTALLERS.items():
+            if _names_packages(root / folder / name):
+                return Installation(
+                    (folder / name).as_posix(),
+                    install,
+                    folder.as_posix() if folder.parts else "",
+                    (folder / ".venv/bin/python").as_posix() if makes_venv else "",
+                    version_file,
+                )
+    return Installation(version_file=version_file)
+
+
+def _names_packages(file: Path) -> bool:
+    """Many a pyproject.toml holds only the settings of tools, and pip fails on it."""
+    return file.is_file() and (file.name != "pyproject.toml" or bool(_PACKAGE_TABLE.search(file.read_bytes())))
 
 
 def github_files(
@@ -15,7 +86,7 @@ def github_files(
     name: str = "",
     sharded: bool = False,
     release: bool = False,
-    code: Environment | None = None,
+    code: Installation | None = None,
 ) -> dict[str, str]:
     """Each file's text by its path. All paths, `config` included, are from the repository's root.
 

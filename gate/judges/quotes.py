@@ -1,14 +1,54 @@
-"""Whether a judge's quote really occurs in the case, and where."""
+"""Reads the quotes that a judge gives for its verdict, and looks for each in the case."""
 
+import json
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
+from typing import Any
 
-from gate.judges.cell_text import Block, cell_blocks, cell_texts
-from gate.text import visible
+from gate.judges.verdict import Evidence, QuoteFault
+from gate.tables.table import JsonCell, strings_in
+from gate.text import shorten, visible, whole_characters
+
+_BLOCK = 256
+_STRING = re.compile(r'"([^"\\]*+(?:\\.[^"\\]*+)*+)"(\s*:)?', re.DOTALL)
+_ESCAPE_OR_RUN = re.compile(rf"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|[^\\]{{1,{_BLOCK}}}", re.DOTALL)
+
+# A short stretch of a cell: where it starts and ends, and the text that it spells.
+Block = tuple[int, int, str]
+
+
+def cell_texts(cell: str) -> list[str]:
+    strings = _strings(cell)
+    return [cell, *strings] if _is_text(cell, strings) else strings
+
+
+def cell_blocks(cell: str) -> Iterator[list[Block]]:
+    """Each of `cell_texts`, cut into blocks that say where in the cell they are."""
+    strings = _strings(cell)
+    if _is_text(cell, strings):
+        yield [(at, min(at + _BLOCK, len(cell)), cell[at : at + _BLOCK]) for at in range(0, len(cell), _BLOCK)]
+    for string in _STRING.finditer(cell) if strings else ():
+        if not string[2]:  # A key is not text.
+            runs = _ESCAPE_OR_RUN.finditer(cell, *string.span(1))
+            yield [(*run.span(), json.loads(f'"{run[0]}"') if run[0][0] == "\\" else run[0]) for run in runs]
+
+
+def _strings(cell: str) -> list[str]:
+    """A CSV file has no lists, so a text cell that spells one counts too."""
+    try:
+        return list(strings_in(json.loads(cell))) if cell.lstrip().startswith(("[", "{")) else []
+    except (ValueError, RecursionError):
+        return []
+
+
+def _is_text(cell: str, strings: list[str]) -> bool:
+    """Text that spells an object, such as an answer in JSON, may also be quoted as it is written."""
+    return not strings or not (isinstance(cell, JsonCell) or cell.lstrip().startswith("["))
+
 
 _SHORTEST_QUOTE = 5
 _SHORTEST_PIECE = 3
@@ -120,3 +160,42 @@ def _in_order(pieces: list[str], source: str) -> list[tuple[int, int]]:
         end = start + len(piece)
         found.append((start, end))
     return found
+
+
+_MOST_EVIDENCE = 200
+_MOST_TEXT = 20_000
+
+
+def read_evidence(given: Any, shown: Mapping[str, str], quote_from: Sequence[str]) -> tuple[Evidence, ...]:
+    """`given` is one quote, or a list of quotes or of objects with `quote`, `claim` and `stance`."""
+    items = given if isinstance(given, list) else [] if given is None else [given]
+    return tuple(_point(item, shown, quote_from) for item in items[:_MOST_EVIDENCE])
+
+
+def _point(item: Any, shown: Mapping[str, str], quote_from: Sequence[str]) -> Evidence:
+    parts = item if isinstance(item, dict) else {"quote": item}
+    claim, quote, stance = (as_text(parts.get(key)) for key in ("claim", "quote", "stance"))
+    stance, fault = stance.strip().lower(), _fault(quote, shown, quote_from)
+    if stance == "absent" and fault in ("too_short", "other_column"):
+        # A claim that something is missing needs no quote, but it may not invent one.
+        return Evidence(claim, quote, stance, None)
+    if parts.keys() - {"claim", "stance"} and "quote" not in parts:
+        return Evidence(claim, as_text(item), stance, False, "no_quote_key")
+    return Evidence(claim, quote, stance, fault is None, fault)
+
+
+def _fault(quote: str, shown: Mapping[str, str], quote_from: Sequence[str]) -> QuoteFault | None:
+    if is_found(quote, (shown[column] for column in quote_from)):
+        return None
+    if is_found(quote, (cell for column, cell in shown.items() if column not in quote_from)):
+        return "other_column"
+    return "too_short" if occurs_at_any_length(quote, shown.values()) else "not_in_case"
+
+
+def as_text(value: Any) -> str:
+    """A JSON value as text that is safe to print, and not too long to show."""
+    try:
+        text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    except RecursionError:
+        return ""
+    return shorten(whole_characters(text), _MOST_TEXT)

@@ -7,9 +7,18 @@ from itertools import filterfalse
 
 from gate.config.criterion import Criterion
 from gate.config.scale import Mark
-from gate.judges.echo import Candidate, last_verdict
-from gate.judges.json_values import is_json_structure
-from gate.judges.values import Value, clauses, conflicts, is_negated, read_leading_value, read_matched_value, read_value
+from gate.judges.json_form import is_json_structure
+from gate.judges.values import (
+    PossibleVerdict,
+    Value,
+    clauses,
+    conflicts,
+    is_negated,
+    last_verdict,
+    read_leading_value,
+    read_matched_value,
+    read_value,
+)
 
 _PATTERN_SECONDS = 1
 _MOST_MATCHES = 200
@@ -64,7 +73,7 @@ def _unmarked(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
     if last != "no_verdict":
         if isinstance(last, Mark) and conflicts(last, first):
             return "ambiguous"
-        return last_verdict(text, [Candidate(len(text) - len(lines[-1]), len(text), last, bare=True)], case)
+        return last_verdict(text, [PossibleVerdict(len(text) - len(lines[-1]), len(text), last, bare=True)], case)
     if not isinstance(first, Mark):
         return "off_scale" if first == "no_verdict" and text.isalpha() else first
     # `A: ...` is no verdict when `B: ...` follows, and nor is `No, ...` before `Actually, yes.`
@@ -82,7 +91,7 @@ def _opening(text: str, criterion: Criterion) -> Value:
     return "no_verdict" if is_list else "ambiguous"
 
 
-def _other_reading(text: str, found: Sequence[Candidate], criterion: Criterion) -> Value:
+def _other_reading(text: str, found: Sequence[PossibleVerdict], criterion: Criterion) -> Value:
     """What a person could take for the verdict in place of the last candidate."""
     if found[-1].bare:
         # `Yes, it has no errors.`
@@ -95,7 +104,7 @@ def _other_reading(text: str, found: Sequence[Candidate], criterion: Criterion) 
     return "no_verdict"
 
 
-def _candidates(text: str, criterion: Criterion) -> list[Candidate]:
+def _candidates(text: str, criterion: Criterion) -> list[PossibleVerdict]:
     reading = criterion.reading
     if reading.after:
         return [_after(text, each, criterion) for each in list(_marker(reading.after).finditer(text))[-_MOST_MATCHES:]]
@@ -104,22 +113,24 @@ def _candidates(text: str, criterion: Criterion) -> list[Candidate]:
     return _by_pattern(text, reading.pattern or "", criterion)
 
 
-def _after(text: str, marker: re.Match[str], criterion: Criterion) -> Candidate:
+def _after(text: str, marker: re.Match[str], criterion: Criterion) -> PossibleVerdict:
     rest = text[marker.end() : marker.end() + _LOOK_AHEAD]
     rest = re.sub(r"\A[*_ ]*:", lambda colon: " " * len(colon[0]), rest)  # `[RESULT]: 4`
     value, length = read_leading_value(rest, criterion)
     if "\n" in rest[:length]:
         value = _opening(rest, criterion)
-    return Candidate(marker.start(), marker.end() + length, _expected(value, rest))
+    return PossibleVerdict(marker.start(), marker.end() + length, _expected(value, rest))
 
 
-def _between(pair: re.Match[str], criterion: Criterion) -> Candidate:
+def _between(pair: re.Match[str], criterion: Criterion) -> PossibleVerdict:
     inside = pair["inside"] if pair["closing"] else ""
     value = _unmarked(inside.strip(), criterion, ())
-    return Candidate(pair.start(), pair.end(), _expected("no_verdict" if value == "needs_field" else value, inside))
+    return PossibleVerdict(
+        pair.start(), pair.end(), _expected("no_verdict" if value == "needs_field" else value, inside)
+    )
 
 
-def _by_pattern(text: str, pattern: str, criterion: Criterion) -> list[Candidate]:
+def _by_pattern(text: str, pattern: str, criterion: Criterion) -> list[PossibleVerdict]:
     import regex  # Slow to import, and most judges have no pattern.
 
     found = []
@@ -127,7 +138,7 @@ def _by_pattern(text: str, pattern: str, criterion: Criterion) -> list[Candidate
         caught = match[1] or ""
         value = read_matched_value(text, *match.span(1), criterion) if caught else "no_verdict"
         bare = not match[0].replace(caught, "", 1).strip(" \t\r\n*_`\"'.,:;!)]}")
-        found.append(Candidate(match.start(), match.end(), _expected(value, caught), bare))
+        found.append(PossibleVerdict(match.start(), match.end(), _expected(value, caught), bare))
     return found
 
 

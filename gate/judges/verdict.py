@@ -1,10 +1,14 @@
-"""A judge's decision on one case and criterion."""
+"""What a judge is asked about one case, the verdict that it gives, and the interface of every kind of judge."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
+from gate.config.criterion import Criterion
 from gate.config.scale import TIE, Mark
 from gate.config.scale import other_slot as other_slot
+from gate.llm.calls import CallOptions
+from gate.llm.request import Reply
 
 Cause = Literal[
     "cut_off",
@@ -96,3 +100,46 @@ def from_both_orders(given: Verdict, swapped: Verdict) -> Verdict:
         return Verdict(None, given.cause or swapped.cause, replies)
     flipped = given.mark.level != other_slot(swapped.mark).level
     return Verdict(Mark(TIE) if flipped else given.mark, None, replies, flipped)
+
+
+class Query(NamedTuple):
+    """One case to judge on one criterion.
+
+    `case_id` is only for messages. `swapped` marks the second order of a pair.
+    Probes set `draw` to ask again, and `reversed_levels`.
+    """
+
+    criterion: Criterion
+    row: Mapping[str, str]
+    case_id: str = ""
+    swapped: bool = False
+    draw: int = 0
+    reversed_levels: bool = False
+
+
+class Call(Protocol):
+    """One piece of paid or slow work. Calls with one `key` have one reply, which is stored under that key."""
+
+    @property
+    def key(self) -> str: ...
+
+    def prompt_characters(self) -> int:
+        """The size of what is sent to a model, for a cost estimate. It is 0 where that is not known."""
+
+
+CallT = TypeVar("CallT", bound=Call)
+
+
+class Source(Protocol[CallT]):
+    """Where a judge's verdicts come from. It keeps no state: `Batch` stores, shares and counts the replies."""
+
+    def calls(self, query: Query) -> Sequence[CallT]:
+        """The calls that this verdict needs, if any."""
+
+    async def make_calls(
+        self, calls: Sequence[CallT], options: CallOptions, on_reply: Callable[[CallT, Reply], bool]
+    ) -> None:
+        """Stores each reply and passes it to `on_reply`. Once that returns True, no further call starts."""
+
+    def verdict(self, query: Query, replies: Sequence[Reply]) -> Verdict:
+        """The verdict, from the replies to `calls(query)` in their order."""

@@ -5,15 +5,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from gate.cases.case import Case, digest
-from gate.cases.setup import load_setup
+from gate.cases.dataset import load_setup
 from gate.config.scale import Mark
 from gate.errors import InputError
-from gate.judges.batch import Batch
+from gate.judges.ask import Batch
 from gate.labelling.assignment import Assignment
-from gate.labelling.journal import Place
-from gate.labelling.own_labels import OwnLabels, record_column
-from gate.labelling.progress import Progress
+from gate.labelling.files import Place
 from gate.labelling.session import LabellingSession
+from gate.labelling.store import OwnLabels, Progress, record_column
 from gate.llm.calls import CallOptions
 from gate.runs.call_plan import check_budget
 from gate.text import counted, quoted
@@ -46,10 +45,10 @@ class ReviewSession(LabellingSession):
 
     async def choose_cases(self, options: CallOptions) -> None:
         """Gets the judge's verdicts on the development cases that this annotator has labelled."""
-        labels, setup = self._store.read(), load_setup(self.assignment.project, self._judge.name).on_development()
+        labels, setup = self._store.read(), load_setup(self.assignment.project, self._judge.name)
         policy = setup.requirements.policy
         batch, requests = Batch(self._judge, options.store, max_raised=policy.max_unreadable), {}
-        for name, development in setup.labels.items():
+        for name, development in setup.dataset.development.items():
             cases = self._labelled(labels, name, [each.case for each in development.cases])
             requests[name] = dict(zip((case.key for case in cases), batch.add_cases(name, cases), strict=True))
         check_budget(self._judge.name, len(batch.missing), policy.max_calls)

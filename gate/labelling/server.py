@@ -14,8 +14,7 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 import gate.render
 from gate.cases.case import digest
 from gate.errors import GateError, InputError
-from gate.labelling import form
-from gate.labelling.session import LabellingSession, OutdatedError
+from gate.labelling.session import LabellingSession, OutdatedError, instructions, question
 
 _LOOPBACK = "127.0.0.1"
 # Below the ports that systems hand out at random.
@@ -100,8 +99,8 @@ def _setup(session: LabellingSession) -> dict[str, Any]:
         "file": assignment.labels_file.path,
         "review": session.is_review,
         "answer": None if judge.compare else judge.answer,
-        "questions": [asdict(form.question(judge, criterion)) for criterion in judge.criteria.values()],
-        "instructions": form.instructions(judge),
+        "questions": [asdict(question(judge, criterion)) for criterion in judge.criteria.values()],
+        "instructions": instructions(judge),
     }
     # A tab left open must not write into another's column, or by an earlier rubric.
     return setup | {"session": digest([_destination(session), repr(setup), *(judge.compare or ())])}

@@ -1,20 +1,23 @@
 """One annotator's labelling: which case comes next, what of it they may see, and saving what they decide."""
 
+import re
+import string
 import threading
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from gate.cases.case import digest
-from gate.config.scale import Mark
+from gate.config.chat_judge import ChatMethod
+from gate.config.criterion import Criterion
+from gate.config.judge import Judge
+from gate.config.scale import Mark, Scale, normalise_level
 from gate.errors import InputError
 from gate.judges.verdict import other_slot
 from gate.labelling.assignment import Assignment
-from gate.labelling.journal import Place
-from gate.labelling.label_store import LabelStore, Lost
-from gate.labelling.own_labels import OwnLabels
-from gate.labelling.progress import Progress, labelling_progress
-from gate.render.content import as_data, cell_blocks
+from gate.labelling.files import Place
+from gate.labelling.store import LabelStore, Lost, OwnLabels, Progress, labelling_progress
+from gate.render.cells import as_data, cell_blocks
 from gate.text import quoted
 
 Cell = Mapping[str, Any]
@@ -171,3 +174,102 @@ class LabellingSession:
                 f"{quoted(value)} is not on this criterion's scale, so it was not saved.", code="off_scale"
             )
         return mark and self._as_seen(key, mark)
+
+
+_SIDES = ("A", "B")
+_PAIR_TITLES = {"a": "A is better", "tie": "Neither is better", "b": "B is better"}
+# The page keeps `n` for a number, `s` for skip and `u` for undo.
+_LETTERS = [letter for letter in string.ascii_lowercase if letter not in "nsu"]
+_MOST_STEPS = 10
+
+
+@dataclass(frozen=True)
+class Level:
+    """A level as the page offers it. `key` is its keyboard shortcut, if it has one."""
+
+    value: str
+    title: str
+    key: str
+    means: str
+    example: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """One criterion as the page asks it.
+
+    `guide` holds rubric levels that cannot be chosen, such as those for each answer of a pair. Only a range has a
+    `score_hint`.
+    """
+
+    name: str
+    text: str
+    levels: tuple[Level, ...]
+    guide: tuple[Level, ...]
+    score_hint: str
+
+
+def question(judge: Judge, criterion: Criterion) -> Question:
+    scale, rubric = criterion.scale, criterion.rubric
+    anchors = {
+        name: (_blinded(anchor.means, judge), _blinded(anchor.example or "", judge))
+        for name, anchor in (rubric.levels.items() if rubric else ())
+    }
+    values = _steps(scale) or scale.levels
+    levels = []
+    for value, key in zip(values, _range_keys(values) if scale.range else _keys(values), strict=True):
+        name = next((name for name in anchors if normalise_level(name) == normalise_level(value)), "")
+        title = _PAIR_TITLES[value] if scale.pairwise else value
+        levels.append(Level(value, title, key, *anchors.pop(name, ("", ""))))
+    guide = tuple(Level(name, name, "", *anchor) for name, anchor in anchors.items())
+    plain = "Which is better?" if scale.pairwise else "What is your verdict?"
+    text = _blinded(rubric.question, judge) if rubric else plain
+    return Question(criterion.name, text, tuple(levels), guide, _score_hint(scale))
+
+
+def instructions(judge: Judge) -> str:
+    """A judge's own prompt, which stands in for a rubric. It is empty for a judge that has one."""
+    if not isinstance(judge.method, ChatMethod) or any(criterion.rubric for criterion in judge.criteria.values()):
+        return ""
+    blanks = {column: f"[{column}]" for column in judge.shown}
+    blanks |= {column: f"[{side}]" for column, side in zip(judge.compare or (), _SIDES, strict=False)}
+    prompt = next(iter(judge.method.prompts.values()))
+    return "\n\n".join(template.fill(blanks).strip() for template in prompt.templates)
+
+
+def _blinded(text: str, judge: Judge) -> str:
+    """A rubric may call the pair `reply_1` and `reply_2`. The page calls them A and B, whichever comes first."""
+    for column, side in zip(judge.compare or (), _SIDES, strict=False):
+        name = re.escape(column)
+        # A column named by a plain word, such as `first`, is left alone where it may be prose.
+        pattern = rf"[<`]{name}[>`]" if column.isalpha() else rf"[<`]?\b{name}\b[>`]?"
+        text = re.sub(pattern, side, text, flags=re.IGNORECASE)
+    return text.strip()
+
+
+def _steps(scale: Scale) -> tuple[str, ...]:
+    """Each whole number of a short range, such as 1 to 5. Other ranges get `fail`, `pass` and a field."""
+    if not scale.range:
+        return ()
+    low, high = scale.range
+    whole = low == int(low) and high == int(high) and 2 <= high - low <= _MOST_STEPS
+    return tuple(map(str, range(int(low), int(high) + 1))) if whole else ()
+
+
+def _score_hint(scale: Scale) -> str:
+    if not scale.range:
+        return ""
+    passes = f"at {scale.pass_at:g}" if scale.pass_at is not None else f"below {scale.pass_below:g}"
+    return f"Type a score from {scale.range[0]:g} to {scale.range[1]:g}. It passes {passes}."
+
+
+def _range_keys(values: tuple[str, ...]) -> list[str]:
+    """On a range a digit starts a score, so only `fail` and `pass` have keys."""
+    return [value[0] if value.isalpha() else "" for value in values]
+
+
+def _keys(values: tuple[str, ...]) -> list[str]:
+    """A level that is a digit is its own key. Beside those, no other digit could stand for a level but 0, for 10."""
+    digits = {value for value in values if len(value) == 1 and value in string.digits}
+    spare = (key for key in [*("0" if digits else "1234567890"), *_LETTERS] if key not in digits)
+    return [value if value in digits else next(spare) for value in values]

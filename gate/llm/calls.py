@@ -1,21 +1,50 @@
-"""Makes the calls whose replies the store lacks."""
+"""How a run makes its calls: its options, and the connections and workers that the calls share."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import aclosing, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from gate.errors import MeasureError
-from gate.llm.dispatcher import Dispatcher
-from gate.llm.limiter import Limiter
-from gate.llm.reply import Reply
-from gate.llm.request import ChatCall
-from gate.llm.resources import Resources
-from gate.llm.settings import read_endpoint
+from gate.llm.dispatch import Dispatcher
+from gate.llm.endpoint import read_endpoint
+from gate.llm.pacing import Limiter
+from gate.llm.request import ChatCall, Reply
 from gate.llm.store import Store
 from gate.text import counted, quoted
+
+_T = TypeVar("_T")
+
+
+class Resources:
+    """Opens a resource for each use or, with `keep_open`, once until `close`. Kept ones belong to one event loop."""
+
+    def __init__(self, *, keep_open: bool = False) -> None:
+        self._keep_open = keep_open
+        self._kept: dict[Hashable, Any] = {}
+        self._opening = asyncio.Lock()
+        self._stack = AsyncExitStack()
+
+    @asynccontextmanager
+    async def use(
+        self, key: Hashable, open_resource: Callable[[], AbstractAsyncContextManager[_T]]
+    ) -> AsyncIterator[_T]:
+        if not self._keep_open:
+            async with open_resource() as resource:
+                yield resource
+            return
+        async with self._opening:
+            if key not in self._kept:
+                self._kept[key] = await self._stack.enter_async_context(open_resource())
+        yield self._kept[key]
+
+    async def close(self) -> None:
+        self._kept.clear()
+        await self._stack.aclose()
+
 
 _log = logging.getLogger(__name__)
 
@@ -39,7 +68,9 @@ class CallOptions:
     limiters: dict[tuple[str, str], Limiter] = field(default_factory=dict, repr=False, compare=False)
 
 
-async def ask(calls: Sequence[ChatCall], options: CallOptions, on_reply: Callable[[ChatCall, Reply], bool]) -> None:
+async def make_chat_calls(
+    calls: Sequence[ChatCall], options: CallOptions, on_reply: Callable[[ChatCall, Reply], bool]
+) -> None:
     """Makes one judge's calls. Each reply is stored, then passed to `on_reply`.
 
     Once that returns True no call starts, but replies already on their way are still stored and passed on.

@@ -11,11 +11,9 @@ import httpx2
 import openai
 
 from gate.errors import MeasureError
-from gate.llm.failure import Failure
-from gate.llm.reply import Reply
-from gate.llm.request import ChatCall
+from gate.llm.endpoint import TIMEOUT_VARIABLE, Endpoint
+from gate.llm.request import ChatCall, Failure, Reply
 from gate.llm.response import read_response
-from gate.llm.settings import TIMEOUT_VARIABLE, Endpoint
 
 _CONNECT_SECONDS = 10
 # The limiter bounds the calls. To aiohttp 0 is no bound, and None would be 100.

@@ -1,12 +1,13 @@
-"""One chat request, and the key that its reply is stored under."""
+"""One chat request and the key that it is stored under, with the reply or the failure that it brings."""
 
 import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
-from gate.config.chat import ChatModel, ChatPrompt
+from gate.config.prompts import ChatModel, ChatPrompt
+from gate.errors import MeasureError, NoModelError, OutageError, RequestError
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,3 +43,80 @@ def _body(model: ChatModel, prompt: ChatPrompt, row: Mapping[str, str]) -> dict[
     if prompt.response_format:
         body["response_format"] = prompt.response_format
     return body
+
+
+# Stored replies hold these names, so none may be renamed.
+Ending = Literal[
+    "stop",
+    "length",
+    "refusal",  # By the model.
+    "content_filter",
+    "context_length",
+    "rejected",  # By the endpoint, with a 4xx, while it answered other calls.
+    "reasoning_only",
+    "several_tool_calls",
+    "raised",  # By a code judge.
+    "no_verdict",  # A code judge's result that was unreadable when it was stored.
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """The answer to one call.
+
+    `text` is the message, a tool call's arguments, or the words of the endpoint's error.
+    `model` is the name that the endpoint reported, or empty.
+    """
+
+    text: str
+    ending: Ending = "stop"
+    model: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether the endpoint, and not the model, is the likely reason that there is no verdict."""
+        if self.ending == "stop":
+            return not self.text.strip()
+        return self.ending in ("content_filter", "context_length", "rejected", "reasoning_only", "no_verdict")
+
+
+RefusalCode = Literal["bad_key", "bad_url", "no_credit", "no_model", "over_token_limit", "bad_request"]
+TemporaryCode = Literal[
+    "rate_limit", "overload", "server_error", "timeout", "unreachable", "connection_lost", "not_a_completion"
+]
+MAX_RETRY_AFTER = 120
+
+_REFUSALS: dict[str, type[MeasureError]] = {
+    "bad_key": MeasureError,
+    "bad_url": MeasureError,
+    "over_token_limit": MeasureError,
+    "no_credit": OutageError,
+    "no_model": NoModelError,
+    "bad_request": RequestError,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a request brought no reply.
+
+    `message` says what to change. `status` is the HTTP status, or 0, and `detail` is that with the endpoint's words.
+    Both texts may quote a case, so neither is logged. `retry_after` is the seconds that the endpoint asked for.
+    """
+
+    code: RefusalCode | TemporaryCode
+    message: str
+    retry_after: float | None = None
+    status: int = 0
+    detail: str = ""
+
+    @property
+    def is_temporary(self) -> bool:
+        """Whether the same request may succeed later."""
+        return self.code not in _REFUSALS
+
+    def error(self, more: str = "", *, call_key: str | None = None) -> MeasureError:
+        kind = _REFUSALS.get(self.code, OutageError)
+        return kind(f"{self.message} {more}".rstrip(), code=self.code, call_key=call_key)

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from gate.calibration.findings import error_rates
+from gate.calibration.numbers import format_number
 from gate.calibration.report import Check, JudgeReport, Result
-from gate.render.error_rates import error_rates
-from gate.render.numbers import format_number
 from gate.text import counted
 
 TITLES = {

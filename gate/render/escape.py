@@ -3,7 +3,7 @@
 import html
 import re
 
-from gate.tables.cells import is_formula
+from gate.tables.table import is_formula
 
 # Control characters, line separators, marks that reorder text, and halves of characters.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -1,16 +1,160 @@
-"""The pull request comment. Its first screen is the verdict, the table and the next step; the evidence follows."""
+"""The pull request comment. Its first screen is the verdict, the table and the next step; the evidence follows.
 
-from collections.abc import Iterable, Iterator
+It is HTML, because Markdown can neither mark a quote in its context nor give a paragraph a direction. It is one line,
+because GitHub reads no Markdown in a block of HTML until a blank line ends it.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+
+from tabulate import tabulate
 
 from gate.calibration.report import JudgeReport, Report
 from gate.render import steps, summary, tables
-from gate.render.escape import as_code, for_markdown
-from gate.render.markdown_blocks import ICONS, bullets, check_tables, code_block, figure, fold, line, table, with_rest
-from gate.render.sample_choice import sections
-from gate.render.sample_html import sample_html
-from gate.render.samples import sample
+from gate.render.cells import Part, text_direction
+from gate.render.check_table import Cell, table_rows
+from gate.render.escape import as_block, as_code, as_html_code, for_html, for_html_block, for_markdown
+from gate.render.samples import Point, Reading, Sample, sample, sections
 from gate.text import quoted, shorten
+
+ICONS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "skip": "➖", "error": "🚧", "info": "ℹ️"}  # noqa: RUF001
+_MOST_COLUMNS = 4
+_MOST_MESSAGE = 700
+_MOST_BLOCK = 4000
+_LINE_START = re.compile(r"(?<=\n)(?!\n)")
+_SPACE_BY_A_DIGIT = re.compile(r"(?<=[\d%]) | (?=[-+]?\d)")
+
+
+def line(message: str) -> str:
+    return for_markdown(shorten(message, _MOST_MESSAGE))
+
+
+def code_block(text: str) -> str:
+    return as_block(shorten(text.strip("\n"), _MOST_BLOCK))
+
+
+def with_rest(message: str, config: str = "") -> str:
+    """A message's first line as text. Any others, such as a traceback, are code, as are the lines to paste."""
+    first, _, rest = message.strip().partition("\n")
+    return "\n\n".join([line(first), *map(code_block, filter(None, [rest, config]))])
+
+
+def bullets(items: Sequence[str]) -> str:
+    """Every line of an item is indented, even one of no-break spaces, or it would end the code block that it is in."""
+    return "\n".join("- " + _LINE_START.sub("  ", item) for item in items)
+
+
+def fold(title: str, blocks: Sequence[str], *, shown: bool = False) -> str:
+    """Nothing can be escaped inside `<summary>`, so the title must hold nobody else's text."""
+    return "\n\n".join([f"<details{' open' * shown}><summary>{title}</summary>", *blocks, "</details>"])
+
+
+def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return tabulate(rows, headers, tablefmt="github", disable_numparse=True, stralign=None)
+
+
+def figure(text: str) -> str:
+    """Text whose numbers a narrow column cannot part from their signs and intervals."""
+    return _SPACE_BY_A_DIGIT.sub("\xa0", for_markdown(text))
+
+
+def check_tables(name: str, judge: JudgeReport) -> Iterator[str]:
+    criteria, rows = list(judge.criteria), list(table_rows(judge))
+    for start in range(0, len(criteria), _MOST_COLUMNS):
+        columns = criteria[start : start + _MOST_COLUMNS]
+        yield table(
+            [f"Judge {as_code(name)}", *(["Result"] if criteria == [name] else map(as_code, columns)), "Limit"],
+            [
+                [
+                    row.title,
+                    *(_cell(row.cells.get(each), narrow=len(columns) > 2) for each in columns),
+                    figure(row.limit),
+                ]
+                for row in rows
+                if row.cells.keys() & columns
+            ],
+        )
+
+
+def _cell(cell: Cell | None, *, narrow: bool) -> str:
+    if cell is None:
+        return ICONS["skip"]
+    text = "\xa0".join(filter(None, [cell.result and ICONS[cell.result], figure(cell.figure)]))
+    if not cell.note:
+        return text
+    return f"{text}<br><sub>{figure(cell.note)}</sub>" if narrow else f"{text} {figure(cell.note)}"
+
+
+_MARKS = {True: "✅", False: "❌", None: "➖"}  # noqa: RUF001
+
+
+def sample_html(sample: Sample) -> str:
+    place = ", ".join(f"{for_html(name)} {as_html_code(value)}" for name, value in sample.place)
+    lines = [f"<b>Labelled {as_html_code(sample.label)}, judged {as_html_code(sample.verdict)}</b> · {place}"]
+    lines += [line for reading in sample.readings for line in _reading(reading)]
+    context = f"<blockquote>{_parts(sample.context)}</blockquote>" if sample.context else "<p></p>"
+    return "".join(f"<div>{line}</div>" for line in lines) + context
+
+
+def _reading(reading: Reading) -> Iterator[str]:
+    if reading.title:
+        yield f"<i>{reading.title}:</i> <b>{for_html(reading.choice)}.</b> {_inline(reading.reasoning)}"
+    yield from map(_point, reading.points)
+    if reading.reasoning and not reading.title:
+        yield f"<i>Reasoning:</i> {_inline(reading.reasoning)}"
+    if reading.note:
+        yield f"<i>Note:</i> {_inline(reading.note)}"
+    if reading.traceback:
+        yield f"<pre>{for_html_block(reading.traceback)}</pre>"
+
+
+def _point(point: Point) -> str:
+    quote = f" “{_inline(point.quote)}”" if point.quote else ""
+    claim = f" <i>({_inline(point.claim)})</i>" if point.claim else ""
+    return f"{_MARKS[point.found]} <b>{point.status}{':' * bool(quote)}</b>{quote}{claim}"
+
+
+def _inline(text: str) -> str:
+    return f'<span dir="rtl">{for_html(text)}</span>' if text_direction(text) == "rtl" else for_html(text)
+
+
+def _parts(parts: Sequence[Part]) -> str:
+    return "".join(map(_part, parts))
+
+
+def _part(part: Part) -> str:
+    if part.kind is None:
+        return f"<div><i>… {part.text} left out</i></div>"
+    if part.kind == "paragraph":
+        return f'<div dir="{part.direction}">{_marked(part)}</div>'
+    if part.kind in ("code", "table"):
+        return f"<pre>{_marked(part)}</pre>"
+    name = f"<b>{for_html(part.name)}{'.' if part.kind == 'item' else ':'}</b> "
+    children = part.children
+    if not children:
+        return f"<div>{name}<i>empty</i></div>"
+    if children[0].kind == "paragraph" and children[0].direction == "ltr":
+        return f'<div dir="ltr">{name}{_marked(children[0])}</div>{_parts(children[1:])}'
+    if not any(child.name for child in children):
+        return f"<div>{name}</div>{_parts(children)}"
+    return f"<div>{name}</div>{_list(children)}"
+
+
+def _list(parts: Sequence[Part]) -> str:
+    """Items keep their own numbers, whichever are left out."""
+    if any(part.kind == "item" for part in parts) and all(part.kind in ("item", None) for part in parts):
+        items = (
+            f'<li value="{part.name}">{_parts(part.children)}</li>' if part.kind else _part(part) for part in parts
+        )
+        return f"<ol>{''.join(items)}</ol>"
+    return "<ul>" + "".join(f"<li>{_part(part)}</li>" for part in parts) + "</ul>"
+
+
+def _marked(part: Part) -> str:
+    escape = for_html if part.kind == "paragraph" else for_html_block
+    return "".join(f"<ins><b>{escape(text)}</b></ins>" if quoted else escape(text) for text, quoted in part.pieces())
+
 
 _MOST_STEPS = 8
 _MOST_OPEN_FINDINGS = 4

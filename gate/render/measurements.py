@@ -1,26 +1,13 @@
-"""The wording of a pull request's repeated measurements: their mean, and their list."""
+"""The list of a pull request's repeated measurements."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from gate.calibration.measurement import Measurement, counted_in, short_digest
+from gate.calibration.history import Measurement, counted_in, short_digest
+from gate.calibration.numbers import format_number
 from gate.calibration.report import Report
 from gate.render.escape import as_code
-from gate.render.numbers import format_number
 
 _MOST_ROWS = 30
-
-
-def mean_wording(check: str, details: Mapping[str, Any]) -> tuple[str, str, str]:
-    """The value, message and advice of a check that holds a mean to its limit."""
-    mean, runs = format_number(details["value"], details["limit"]), details["runs"]
-    metric = "fall in κ" if check == "kappa_drop" else "low end of κ" if details["bound"] == "lower" else "κ"
-    message = (
-        f"Over {runs:,} runs on this pull request, the mean {metric} is {mean} "
-        f"(the limit is {details['limit']:g}; this run gave {format_number(details['this_run'], details['limit'])})."
-    )
-    advice = "A re-run adds to the earlier runs and does not replace them. Improve the judge instead."
-    return f"{mean} (mean of {runs:,} runs)", message, "" if details["is_met"] else advice
 
 
 def measurements_table(report: Report, measurements: Sequence[Measurement]) -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gate.calibration.advice import WordedRemedy, remedies
 from gate.calibration.report import Check, Decision, JudgeReport, Report, Result
 from gate.render import summary
-from gate.render.remedies import Remedy, remedies
 from gate.text import listed
 
 # These warn of how a judge is set up, alike on every run, so they are no step.
@@ -33,7 +33,7 @@ def next_steps(report: Report) -> list[Step]:
     return [*steps, *_check_steps(report, "warn")]
 
 
-def other_remedies(name: str, judge: JudgeReport) -> list[Remedy]:
+def other_remedies(name: str, judge: JudgeReport) -> list[WordedRemedy]:
     """The remedies that are not already a step."""
     told = {check.criterion for check in judge.checks if _best_remedy(name, judge, check)}
     criteria = {
@@ -62,10 +62,10 @@ def _check_steps(report: Report, result: Result) -> Iterator[Step]:
     """Criteria with the same advice share a step."""
     is_headline = report.verdict == result
     for name, judge in report.judges.items():
-        groups: dict[tuple[str, Remedy], list[Check]] = {}
+        groups: dict[tuple[str, WordedRemedy], list[Check]] = {}
         for check in summary.causes_first(judge):
             if check.result == result and not _is_setup(check) and not _explains_a_failure(judge, check):
-                advice = _best_remedy(name, judge, check) or Remedy(check.advice)
+                advice = _best_remedy(name, judge, check) or WordedRemedy(check.advice)
                 groups.setdefault((check.name, advice), []).append(check)
         for (_, advice), (first, *others) in groups.items():
             likewise = f" The same goes for {listed((check.criterion for check in others), 5)}." if others else ""
@@ -76,7 +76,7 @@ def _check_steps(report: Report, result: Result) -> Iterator[Step]:
             is_headline = False
 
 
-def _best_remedy(name: str, judge: JudgeReport, check: Check) -> Remedy | None:
+def _best_remedy(name: str, judge: JudgeReport, check: Check) -> WordedRemedy | None:
     """Where kappa is low for no other known cause, a remedy from the figures says more than the check's advice."""
     if check.name != "kappa" or check.code not in ("too_low", "interval_too_low") or "cause" in check.details:
         return None

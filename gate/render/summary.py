@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from gate.calibration.numbers import format_number
 from gate.calibration.report import Check, JudgeReport, Report
-from gate.render.numbers import format_number
 from gate.text import counted, listed, quoted
 
 KAPPA_MEANING = (

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from gate.calibration.case_result import UNREADABLE
-from gate.calibration.metrics import Metrics
-from gate.calibration.report import ThresholdResult
-from gate.render.error_rates import error_rates
-from gate.render.numbers import format_number, format_share
+from gate.calibration.findings import error_rates
+from gate.calibration.numbers import format_number, format_share
+from gate.calibration.report import Metrics, ThresholdResult
+from gate.calibration.results import UNREADABLE
 from gate.text import quoted
 
 

@@ -1,20 +1,60 @@
-"""A report as terminal text."""
+"""A report, or the result of `lint`, as terminal text."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from textwrap import indent
 
 from click import style, unstyle
 from tabulate import tabulate
 
-from gate.calibration.report import JudgeReport, Report
+from gate.calibration.checks import worded_check
+from gate.calibration.report import Check, JudgeReport, Notice, Report
+from gate.changes.notices import worded_notice
 from gate.render import steps, summary, tables
+from gate.render.cells import Part, one_line
 from gate.render.check_table import Cell, Row, table_rows
 from gate.render.escape import for_terminal
-from gate.render.excerpt import one_line
-from gate.render.sample_choice import sections
-from gate.render.sample_text import sample_text
-from gate.render.samples import sample
-from gate.text import counted, quoted
+from gate.render.samples import Reading, Sample, sample, sections
+from gate.render.steps import is_worth_saying
+from gate.text import counted, listed, quoted
+
+
+def sample_text(sample: Sample) -> str:
+    place = ", ".join(f"{name} {value}" for name, value in sample.place)
+    lines = [*(line for reading in sample.readings for line in _reading(reading)), *_parts(sample.context)]
+    return "\n".join([f"Labelled {sample.label}, judged {sample.verdict} ({place})", *map(_indented, lines)])
+
+
+def _reading(reading: Reading) -> Iterator[str]:
+    if reading.title:
+        yield f"{reading.title}: {reading.choice}. {reading.reasoning}".rstrip()
+    for point in reading.points:
+        quote, claim = point.quote and f' "{point.quote}"', point.claim and f" ({point.claim})"
+        yield f"[{point.status}]{quote}{claim}"
+    if reading.reasoning and not reading.title:
+        yield f"Reasoning: {reading.reasoning}"
+    if reading.note:
+        yield f"Note: {reading.note}"
+    if reading.traceback:
+        yield reading.traceback
+
+
+def _parts(parts: Sequence[Part]) -> Iterator[str]:
+    for part in parts:
+        inside = "\n".join(_parts(part.children))
+        if part.kind is None:
+            yield f"… {part.text} left out"
+        elif part.text:
+            yield part.text
+        else:
+            name = part.name + ("." if part.kind == "item" else ":")
+            yield f"{name}\n{_indented(inside)}" if "\n" in inside else f"{name} {inside}"
+
+
+def _indented(text: str) -> str:
+    return indent(text, "  ")
+
 
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "error": "red"}
 _MOST_COLUMNS = 4
@@ -152,3 +192,20 @@ def _line(text: str) -> str:
 
 def _lines(texts: Sequence[str]) -> str:
     return "\n".join(map(_line, texts))
+
+
+def render_lint(checks: Mapping[str, Sequence[Check]], notices: Sequence[Notice]) -> str:
+    """`checks` has each judge's failures and warnings. Criteria with the same one share a line."""
+    criteria: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for judge, own in checks.items():
+        for check in map(worded_check, filter(is_worth_saying, own)):
+            criteria[check.result, judge, f"{check.message} {check.advice}"].append(check.criterion)
+    lines = [
+        f"{result.upper()}: {listed([judge, *names])}: {text}" for (result, judge, text), names in criteria.items()
+    ]
+    lines += [f"WARN: {worded_notice(notice).message}" for notice in notices]
+    if failures := sum(result == "fail" for result, _, _ in criteria):
+        lines.append(f"Failed: {counted(failures, 'check')} would fail whatever the judge replies.")
+    else:
+        lines.append(f"Passed: {counted(len(checks), 'judge')} ready for `kappa-gate check`.")
+    return "\n".join(for_terminal(" ".join(line.split())) for line in lines)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from gate.calibration.checks import worded_check
+from gate.calibration.findings import findings
 from gate.calibration.report import Check, JudgeReport, Notice, Report
-from gate.render.checks import worded_check
-from gate.render.findings import findings
-from gate.render.notices import worded_notice
-from gate.render.release import worded_threshold
+from gate.changes.notices import worded_notice
+from gate.runs.release import worded_threshold
 from gate.text import listed, quoted
 
 _FIRST_STEPS = {

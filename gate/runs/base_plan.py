@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gate.calibration.case_result import CaseResult, NoBase
+from gate.calibration.results import CaseResult, NoBase
 from gate.calibration.rules import too_many_unreadable
 from gate.cases.case import Case
-from gate.cases.setup import CalibrationSetup
+from gate.cases.dataset import CalibrationSetup
 from gate.config.chat_judge import ChatMethod
 from gate.config.code_judge import CodeMethod
 from gate.config.judge import Judge
 from gate.config.scale import Mark, Scale, normalise_level
 from gate.errors import MeasureError, NoModelError, OutageError, RequestError
-from gate.judges.batch import Batch, Request
+from gate.judges.ask import Batch, Request
 from gate.llm.calls import CallOptions
 
 
@@ -81,12 +81,12 @@ class BasePlan:
 
     def _cases_for_base(self, name: str) -> list[Case] | None:
         """Recorded verdicts are read from the base's own rows. None where too few of the cases are among those."""
-        cases = [each.case for each in self._setup.labels[name].cases]
+        cases = [each.case for each in self._setup.dataset.checked[name].cases]
         if not self.batch.judge.verdict_columns:
             return cases
-        earlier = self._base_setup.all_cases(name) if self._base_setup else ()
+        earlier = self._base_setup.dataset.cases(name) if self._base_setup else ()
         by_key = {each.case.key: each.case for each in earlier}
-        if 2 * sum(each.case.key in by_key for each in self._whole.all_cases(name)) <= len(by_key):
+        if 2 * sum(each.case.key in by_key for each in self._whole.dataset.cases(name)) <= len(by_key):
             return None
         return [by_key.get(case.key, case) for case in cases]
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gate.calibration.report import JudgeReport, Notice
-from gate.cases.setup import CalibrationSetup
+from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
 from gate.changes.notices import warning
 from gate.llm.calls import CallOptions
@@ -14,7 +14,7 @@ from gate.runs.call_plan import Plan
 async def calibrate_base(setup: CalibrationSetup, options: CallOptions, *, most_calls: int) -> JudgeReport | None:
     """None where it cannot be measured with that many new calls. The comparison has stored most of its replies."""
     options = replace(options, offline=options.offline or not most_calls)
-    plan = Plan(setup.on_held_out(), None, options)
+    plan = Plan(replace(setup, dataset=setup.dataset.only_checked()), None, options)
     if plan.missing() > most_calls:
         return None
     report = await CalibrationRun(plan).run(options, fail_fast=False)

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from gate.calibration.case_result import Detail, NoBase
 from gate.calibration.checks import checks_after_early_stop, checks_before_any_call
-from gate.calibration.judge_notices import judge_notices
-from gate.calibration.label_edits import edits_notice
-from gate.calibration.labels_digest import labels_digest
+from gate.calibration.history import labels_digest
 from gate.calibration.report import Calls, Check, JudgeReport, Notice, worst
+from gate.calibration.results import Detail, NoBase
+from gate.calibration.setup_checks import judge_notices
+from gate.changes.label_edits import edits_notice
 from gate.errors import MeasureError
 from gate.llm.calls import CallOptions
 from gate.runs.call_plan import Plan
@@ -31,7 +31,7 @@ class CalibrationRun:
             fingerprint=self._judge.fingerprint,
             calls=Calls(),
             model=self._judge.model,
-            provenance=self._setup.provenance,
+            provenance=self._setup.dataset.provenance,
             recorded=bool(self._judge.verdict_columns),
             labels_digest=labels_digest(self._setup),
         )
@@ -96,7 +96,7 @@ class CalibrationRun:
             checked[name] = results_of(plan, criterion, stopped_early=bool(failure))
             if plan.development:
                 shown[name] = results_of(plan.development, criterion, stopped_early=bool(failure))
-            elif not setup.holdout:
+            elif not setup.dataset.holdout:
                 shown[name] = checked[name]
             learn_from = None if failure else shown.get(name)
             criteria[name], own = criterion_report(plan, criterion, checked[name], learn_from, models)
@@ -117,12 +117,14 @@ class CalibrationRun:
 
     def _detail(self, checked: Mapping[str, Results], shown: Mapping[str, Results]) -> Detail:
         setup = self._setup
-        held_out = {each.case.key for labels in setup.labels.values() for each in labels.cases if setup.holdout}
+        held_out = {
+            each.case.key for labels in setup.dataset.checked.values() for each in labels.cases if setup.dataset.holdout
+        }
         return Detail(
             self._judge,
-            setup.slices,
+            setup.dataset.slices,
             results={name: shown[name].cases if name in shown else [] for name in checked},
-            held_out=len(held_out) if setup.holdout else None,
+            held_out=len(held_out) if setup.dataset.holdout else None,
             probe_failures={name: results.probe_failures for name, results in shown.items()},
             checked={
                 name: {each.case.key: each.verdict.mark.level if each.verdict.mark else -1 for each in results.cases}

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from gate.calibration.case_result import NoBase
 from gate.calibration.checks import too_few_for_holdout
 from gate.calibration.probes import Attempt, attempts
-from gate.cases.setup import CalibrationSetup
+from gate.calibration.results import NoBase
+from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
 from gate.changes.review import Change
 from gate.config.judge import Judge
 from gate.config.schema import Probe
 from gate.errors import MeasureError
-from gate.judges.batch import Batch, Request
-from gate.judges.source import Query
+from gate.judges.ask import Batch, Request
+from gate.judges.verdict import Query
 from gate.llm.calls import CallOptions
 from gate.runs.base_plan import BasePlan, absent_columns
 from gate.runs.held_out_batch import HeldOutBatch
@@ -42,15 +42,16 @@ class Plan:
         judge, policy = setup.judge, setup.requirements.policy
         self.setup, self._base, self._store = setup, base, options.store
         replies = part_of.main.replies if part_of else None
-        self._kind = HeldOutBatch if setup.holdout else Batch
+        self._kind = HeldOutBatch if setup.dataset.holdout else Batch
         self.main: Batch = self._kind(judge, options.store, replies, max_raised=policy.max_unreadable)
         self.requests = {
-            name: self.main.add_cases(name, (each.case for each in setup.labels[name].cases)) for name in judge.criteria
+            name: self.main.add_cases(name, (each.case for each in setup.dataset.checked[name].cases))
+            for name in judge.criteria
         }
         self.probing = self._batch(judge)
         self.probes: dict[tuple[Probe, str], list[tuple[Attempt, Request]]] = {}
         for probe, name in setup.requirements.probes:
-            chosen = attempts(probe, judge, judge.criteria[name], setup.labels[name].cases)
+            chosen = attempts(probe, judge, judge.criteria[name], setup.dataset.checked[name].cases)
             self.probes[probe, name] = [(one, self.probing.add(one.query)) for one in chosen]
         self.before: BasePlan | None = None
         self.edits = base.edits if base else ()
@@ -61,7 +62,9 @@ class Plan:
             self.edited = [found for each in (judge, base.judge) if (found := self._plan_edited_cases(each))]
         if not options.offline:
             self._ask_again_if_withheld(options)
-        self.development = _development_plan(self, base, options) if setup.development else None
+        self.development = (
+            _development_plan(self, base, options) if setup.dataset.holdout and setup.dataset.development else None
+        )
         self._fit_budget()
         # The ratchet lets a failing judge merge, which takes a full measurement.
         self.refusal = too_few_for_holdout(setup) if self.missing() and not policy.ratchet else None
@@ -119,7 +122,10 @@ def _development_plan(whole: Plan, base: Base | None, options: CallOptions) -> P
     """No check rests on the base's verdicts here, so the run can do without them."""
     setup = whole.setup
     policy = setup.requirements.policy.model_copy(update={"max_kappa_drop": None})
-    development = replace(setup.on_development(), requirements=replace(setup.requirements, policy=policy))
+    development = replace(
+        replace(setup, dataset=setup.dataset.only_development()),
+        requirements=replace(setup.requirements, policy=policy),
+    )
     return Plan(development, base and replace(base, edits=()), options, part_of=whole)
 
 

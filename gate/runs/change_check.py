@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from gate.calibration.measurement import Measurement
+from gate.calibration.history import Measurement
 from gate.calibration.report import Report, worst
 from gate.changes.notices import warning
 from gate.changes.review import Change

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from gate.calibration.report import Calls, JudgeReport, Tokens
 from gate.config.schema import Prices
-from gate.judges.batch import Batch
+from gate.judges.ask import Batch
 from gate.runs.call_plan import Plan
 
 _CHARACTERS_PER_TOKEN = 4

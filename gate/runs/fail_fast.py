@@ -38,4 +38,4 @@ class FailFast:
         if (name, index) in self._counted or not main.is_answered(request):
             return False
         self._counted.add((name, index))
-        return self._best[name].add(self._plan.setup.labels[name].cases[index].label, main.verdict(request))
+        return self._best[name].add(self._plan.setup.dataset.checked[name].cases[index].label, main.verdict(request))

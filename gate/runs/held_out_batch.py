@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 
 from gate.cases.case import Case
 from gate.errors import MeasureError
-from gate.judges.batch import Batch, Request
-from gate.judges.source import Query
+from gate.judges.ask import Batch, Request
+from gate.judges.verdict import Query
 from gate.llm.calls import CallOptions
 from gate.text import quoted
 

@@ -13,7 +13,7 @@ from gate.llm.calls import CallOptions
 from gate.runs.calibrate import calibrate
 from gate.runs.shard import Shard, fill_shard
 
-_NEEDED_AFTER_THE_CALLS = ("numpy", "numpy.ma", "numpy.random", "gate.calibration.measure")
+_NEEDED_AFTER_THE_CALLS = ("numpy", "numpy.ma", "numpy.random", "gate.calibration.metrics")
 _FIRST_REQUESTS_SECONDS = 0.08
 
 

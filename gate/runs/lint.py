@@ -1,9 +1,9 @@
 """Every check that needs no model call."""
 
 from gate.calibration.checks import checks_before_any_call
-from gate.calibration.judge_notices import judge_notices
 from gate.calibration.report import Check, Notice
-from gate.cases.release_candidate import read_candidate
+from gate.calibration.setup_checks import judge_notices
+from gate.cases.outputs import read_release_outputs
 from gate.changes.review import whole_project
 from gate.config.project import Project
 
@@ -12,7 +12,7 @@ def lint(project: Project) -> tuple[dict[str, list[Check]], list[Notice]]:
     """Each judge's failures and warnings, and the warnings about its settings."""
     setups = whole_project(project).setups
     for threshold in project.config.release:
-        read_candidate(project, threshold, outputs_needed=False)
+        read_release_outputs(project, threshold, outputs_needed=False)
     checks = {
         setup.judge.name: [
             check

@@ -2,11 +2,10 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 
-from gate.calibration.level_codes import LevelCodes
-from gate.calibration.measure import agreement_metrics
-from gate.calibration.metrics import Metrics
-from gate.cases.votes import read_label, respellings
-from gate.config.reply import level_scale
+from gate.calibration.metrics import LevelCodes, agreement_metrics
+from gate.calibration.report import Metrics
+from gate.cases.labels import read_label, respellings
+from gate.config.criterion import level_scale
 from gate.config.scale import Scale, as_number
 from gate.errors import InputError
 from gate.text import listed, quoted

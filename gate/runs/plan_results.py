@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from gate.calibration.case_result import CaseResult, ProbeFailure
-from gate.calibration.metrics import ProbeMetrics
 from gate.calibration.probes import can_be_probed, fell_for
+from gate.calibration.report import ProbeMetrics
+from gate.calibration.results import CaseResult, ProbeFailure
 from gate.config.criterion import Criterion
 from gate.runs.call_plan import Plan
 
@@ -23,7 +23,7 @@ def results_of(plan: Plan, criterion: Criterion, *, stopped_early: bool) -> Resu
     name, main = criterion.name, plan.main
     cases = [
         CaseResult(each.case, each.label, main.verdict(request), None, None, each.votes)
-        for each, request in zip(plan.setup.labels[name].cases, plan.requests[name], strict=True)
+        for each, request in zip(plan.setup.dataset.checked[name].cases, plan.requests[name], strict=True)
         if not stopped_early or main.is_answered(request)
     ]
     results = Results(plan.before.with_base_verdicts(name, cases) if plan.before else cases, {}, {})

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gate.calibration.report import JudgeReport, Notice, Report
 from gate.calibration.rules import RuleResult
-from gate.cases.setup import CalibrationSetup
+from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
 from gate.changes.notices import warning
 from gate.changes.review import Change

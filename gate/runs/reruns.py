@@ -6,13 +6,13 @@ from dataclasses import replace
 from fractions import Fraction
 
 from gate.calibration.checks import as_check
-from gate.calibration.measurement import Measurement, counted_in, short_digest
+from gate.calibration.history import Measurement, counted_in, short_digest
 from gate.calibration.numbers import as_float, exact
 from gate.calibration.report import Check, JudgeReport, worst
 from gate.calibration.rules import RuleResult, apply_rules
-from gate.cases.setup import CalibrationSetup
+from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
-from gate.judges.batch import Batch
+from gate.judges.ask import Batch
 from gate.llm.store import Store
 
 _SAMPLED_CASES = 50
@@ -25,7 +25,7 @@ RuleResults = dict[tuple[str, str], RuleResult]
 def needs_new_replies(setup: CalibrationSetup, store: Store) -> bool:
     """Whether the judge's first cases have no stored reply. It must be asked before the run."""
     batch = Batch(setup.judge, store)
-    for name, labels in setup.labels.items():
+    for name, labels in setup.dataset.checked.items():
         batch.add_cases(name, (each.case for each in labels.cases[:_SAMPLED_CASES]))
     return bool(batch.missing) and not batch.reused
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gate.calibration.rules import too_many_unreadable
 from gate.config.policy import Policy
-from gate.judges.batch import Batch, Request
+from gate.judges.ask import Batch, Request
 from gate.llm.calls import CallOptions
 
 

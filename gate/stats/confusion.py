@@ -1,4 +1,4 @@
-"""The confusion matrix, and the two shares that are read straight from it.
+"""The confusion matrix, the shares that are read from it, and the best one that a half-finished run can reach.
 
 With k levels, a human label is coded 0..k-1 and a verdict 0..k, where k is `unreadable`.
 """
@@ -9,6 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gate.stats.kappa import disagreement_weights, kappa
 
 # Shape (k, k + 1): a row for each human level, a column for each verdict, `unreadable` last.
 Matrix: TypeAlias = NDArray[np.int64]
@@ -39,3 +41,38 @@ def agreement(matrix: Matrix) -> Fraction:
 def majority_baseline(matrix: Matrix) -> Fraction:
     """The agreement that always guessing the commonest label would reach; 0 when there are no cases."""
     return Fraction(int(matrix.sum(axis=1).max()), int(matrix.sum()) or 1)
+
+
+def with_verdicts(matrix: Matrix, pending: Sequence[int], verdicts: Sequence[int]) -> Matrix:
+    """The finished matrix, once all `pending[i]` cases labelled i get the verdict `verdicts[i]`."""
+    finished = matrix.copy()
+    finished[np.arange(len(matrix)), verdicts] += pending
+    return finished
+
+
+def highest_kappa_matrix(matrix: Matrix, pending: Sequence[int], *, quadratic: bool = False) -> Matrix:
+    """The finished matrix with the highest kappa, over every way to judge the rest: `pending[i]` cases labelled i.
+
+    Getting the rest right is not always best, since a wrong verdict also raises the disagreement
+    expected by chance. But the labels are fixed, so kappa = 1 - O/E, where a case labelled i and
+    judged j adds n·w[i, j] to O and c[j] = Σ labels[i]·w[i, j] to E, whatever the other verdicts are.
+    A ratio below r therefore exists exactly when O - r·E can be negative, and each case minimises
+    its own term of that sum. Repeating this from the ratio just reached (Dinkelbach's method) lowers
+    it strictly among finitely many values, and stops only at the minimum.
+    """
+    levels = len(matrix)
+    if len(pending) != levels or min(pending) < 0:
+        raise ValueError(f"`pending` needs a count of zero or more for each of the {levels} levels.")
+    labels = (matrix.sum(axis=1) + np.asarray(pending)).astype(object)
+    weights = np.array(disagreement_weights(levels, quadratic=quadratic), dtype=object)
+    observed, by_chance = labels.sum() * weights, labels @ weights
+    best = with_verdicts(matrix, pending, range(levels))
+    while (highest := kappa(best, quadratic=quadratic)) is not None:
+        ratio = 1 - highest
+        terms = observed * ratio.denominator - by_chance * ratio.numerator
+        candidate = with_verdicts(matrix, pending, terms.argmin(axis=1).tolist())
+        reached = kappa(candidate, quadratic=quadratic)
+        if reached is None or reached <= highest:
+            break
+        best = candidate
+    return best

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gate.stats.proportion import Z_95
+from gate.stats.rates import Z_95
 
 _Floats = NDArray[np.float64]
 

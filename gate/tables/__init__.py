@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 
 from gate.errors import InputError
-from gate.tables.csv_files.read import csv_rows, read_csv
-from gate.tables.json_files.read import is_array, line_rows, read_json, record_cells, refuse_wrapped_cases
+from gate.tables.csv_files import csv_rows, read_csv
+from gate.tables.json_files import is_array, line_rows, read_json, record_cells, refuse_wrapped_cases
 from gate.tables.table import Row, Table, annotator_column
 
 __all__ = ["Row", "Table", "annotator_column", "is_array", "iter_rows", "read_table", "record_cells"]
@@ -32,7 +32,7 @@ def read_table(data: bytes, path: str, wanted: Collection[str], rows: str | None
         )
     if kind == "csv":
         return read_csv(data, path, wanted)
-    from gate.tables.xlsx_files.read import read_xlsx  # openpyxl is slow to import.
+    from gate.tables.xlsx_files import read_xlsx  # openpyxl is slow to import.
 
     return read_xlsx(data, path, wanted)
 

@@ -5,10 +5,10 @@ from pathlib import Path, PurePosixPath
 
 from gate.errors import InputError
 from gate.tables import Table, file_format, read_table
-from gate.tables.csv_files.write import edit_csv
-from gate.tables.edit import Edit, UnfitTextError
-from gate.tables.json_files.write import edit_json
-from gate.tables.xlsx_files.write import edit_xlsx, empty_workbook
+from gate.tables.csv_files import edit_csv
+from gate.tables.json_files import edit_json
+from gate.tables.table import Edit, UnfitTextError
+from gate.tables.xlsx_files import edit_xlsx, empty_workbook
 
 __all__ = ["Edit", "UnfitTextError", "apply_edit", "new_file", "write_new"]
 

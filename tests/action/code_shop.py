@@ -2,8 +2,7 @@
 
 import json
 
-from gate.init.environment import Environment
-from gate.init.workflows import github_files
+from gate.init.workflows import Installation, github_files
 from tests.action.shop import CONFIG, cases
 from tests.support.code_judges import AS_COMMAND, SERVE
 from tests.support.github.workflow import Workflow
@@ -56,7 +55,7 @@ class CodeShop:
         return self.runs.read_text().count("import")
 
     def workflow(self, kind="", edit=lambda text: text):
-        text = github_files(code=Environment(), release=True)[f".github/workflows/kappa-gate{kind}.yml"]
+        text = github_files(code=Installation(), release=True)[f".github/workflows/kappa-gate{kind}.yml"]
         return Workflow(self.hub, edit(text), self.folder, self.cache, self.variables)
 
     def run(self, event, kind=""):

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from gate.github.client import Client
-from gate.github.history import find_ancestry, first_commit
+from gate.github.tree import find_ancestry, first_commit
 from tests.action.shop import SLOPPY
 from tests.support.github import WORKFLOW_TOKEN, events
 

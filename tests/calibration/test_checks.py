@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from gate.calibration.numbers import exact
-from gate.render.numbers import format_number
+from gate.calibration.numbers import exact, format_number
 from tests.support.judge_server import Completion, error
 from tests.support.projects import PAIRWISE, RUBRIC, cases, criterion, field, obedient, replying, told
 

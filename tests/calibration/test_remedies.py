@@ -5,10 +5,10 @@ import random
 import pytest
 import yaml
 
+from gate.calibration.advice import remedies
+from gate.calibration.findings import error_rates
 from gate.calibration.report import JudgeReport
 from gate.cases.holdout import Holdout
-from gate.render.error_rates import error_rates
-from gate.render.remedies import remedies
 from tests.support.projects import RUBRIC, Folder, cases, criterion
 
 YES_NO = {"levels": ["no", "yes"]}

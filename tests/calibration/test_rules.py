@@ -10,11 +10,11 @@ from scipy.stats import binomtest
 from sklearn.metrics import cohen_kappa_score
 
 import gate
-from gate.calibration.metrics import Metrics
+from gate.calibration.report import Metrics
 from gate.calibration.rules import RULES, apply_rules, too_many_unreadable
 from gate.config.policy import Policy, loosened, stricter
-from gate.config.requirements import Requirements
-from gate.runs.stored_report import read_report
+from gate.config.project import Requirements
+from gate.runs.score import read_report
 from tests.support.projects import RUBRIC, cases, criterion, field, obedient, told
 
 FEW = {"min_cases": 4}

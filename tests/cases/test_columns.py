@@ -5,10 +5,9 @@ from datetime import date
 
 import pytest
 
-from gate.cases.outputs import outputs_from_mapping, read_outputs
-from gate.cases.release_candidate import read_candidate
-from gate.cases.setup import load_setup
-from gate.tables.cells import cell_value
+from gate.cases.dataset import load_setup
+from gate.cases.outputs import outputs_from_mapping, read_outputs, read_release_outputs
+from gate.tables.table import cell_value
 from tests.support.configs import config, fault, messages, project, read, refusal, setup, setup_of, workbook
 
 TRACE = {
@@ -61,7 +60,7 @@ def showing(path, *records, label="review.ok"):
     ],
 )
 def test_a_path_gives_the_value_with_its_type(path, value):
-    assert cell_value(showing(path).labels["ok"].cases[0].case.row["answer"]) == value
+    assert cell_value(showing(path).dataset.checked["ok"].cases[0].case.row["answer"]) == value
 
 
 @pytest.mark.parametrize(
@@ -95,9 +94,9 @@ def test_a_path_works_wherever_a_column_is_named(style, form):
         slices="review.topic",
         generator="{column: inputs.llm.model}",
     )
-    row = found.labels["ok"].cases[0].case.row
+    row = found.dataset.checked["ok"].cases[0].case.row
     assert messages(found.judge, row) == {"system": "t1: Capital of Peru?", "user": "Hello or Lima"}
-    assert (found.generators, row[found.slices[0]]) == ({"gpt-4o"}, "maps")
+    assert (found.dataset.generators, row[found.dataset.slices[0]]) == ({"gpt-4o"}, "maps")
 
 
 def test_a_system_prompt_with_only_dotted_single_braces_is_sent_as_written():
@@ -143,7 +142,7 @@ def test_a_path_into_broken_json_is_refused_and_not_taken_for_no_label(cell):
 
 def test_a_row_without_the_label_path_is_unlabelled():
     found = showing("inputs.question", TRACE, TRACE | {"trace": "t2", "scores": []}, label=HUMAN)
-    assert found.labels["ok"].left_out == {"unlabelled": 1}
+    assert found.dataset.checked["ok"].left_out == {"unlabelled": 1}
 
 
 @pytest.mark.parametrize(
@@ -166,7 +165,7 @@ def test_the_judge_never_sees_a_label(shown, label):
 def test_verdicts_may_be_beside_the_labels_but_not_be_them():
     keys = {"model": None, "prompt": None, "reply": "{ok: {levels: [no, yes]}}", "labels": f"{{ok: {HUMAN}}}"}
     found = setup_of(jsonl(TRACE), "jsonl", verdicts=f"{{ok: {JUDGE}}}", **keys)
-    assert found.labels["ok"].cases[0].case.row[JUDGE] == "no"
+    assert found.dataset.checked["ok"].cases[0].case.row[JUDGE] == "no"
     assert fault(setup_of, jsonl(TRACE), "jsonl", verdicts="{ok: scores.1.value}", **keys)[0] == "label_exposed"
 
 
@@ -180,7 +179,7 @@ def test_a_bad_setting_is_refused_at_its_line(keys):
 def test_the_rows_can_hold_what_a_base_judge_was_shown():
     found = project({"cases.jsonl": jsonl(TRACE)}, cases="cases.jsonl", **NAMED)
     also = {"review.topic": "review.topic", "first": "turns.0.text", "answer": "trace", "gone": "no.such"}
-    row = load_setup(found, "j", also=also).labels["ok"].cases[0].case.row
+    row = load_setup(found, "j", also=also).dataset.checked["ok"].cases[0].case.row
     assert [row.get(name) for name in also] == ["maps", "Hi", "Lima", None]
 
 
@@ -199,7 +198,7 @@ def test_outputs_are_shaped_like_the_cases_or_use_the_new_names(path, content):
     release = f"release: [{{judge: j, criterion: ok, outputs: {path}, pass_levels: yes, min_pass_rate: 0.5}}]"
     found = project({"gate.yml": config(**WRAPPED) + release, path: json.dumps(content)})
     outputs = read_outputs(found.tree, path, found.judge("j"), "human", layout=found.layout("j"))
-    assert seen(outputs) == seen(read_candidate(found, found.config.release[0])) == [tuple(FLAT.values())]
+    assert seen(outputs) == seen(read_release_outputs(found, found.config.release[0])) == [tuple(FLAT.values())]
 
 
 def test_a_mapping_is_read_as_a_row_is():

@@ -81,5 +81,8 @@ def test_an_export_is_read_as_it_is(tool, record, file, write):
     judge = config(cases=None, reply="{correct: {field: ok, levels: [no, yes]}}") + textwrap.indent(settings, "    ")
     found = setup({"gate.yml": judge, file: write([record(*case) for case in CASES])})
     assert read(found, "correct") == [("t1", "Lima", "yes"), ("t2", "Quito", "no")]
-    assert [one.case.row["question"] for one in found.labels["correct"].cases] == ["Capital of Peru?", "Of Chile?"]
-    assert found.labels["correct"].left_out == {"unlabelled": 1}
+    assert [one.case.row["question"] for one in found.dataset.checked["correct"].cases] == [
+        "Capital of Peru?",
+        "Of Chile?",
+    ]
+    assert found.dataset.checked["correct"].left_out == {"unlabelled": 1}

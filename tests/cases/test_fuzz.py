@@ -13,11 +13,11 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from gate.cases.setup import load_setup
+from gate.cases.dataset import load_setup
 from gate.config.project import open_project
 from gate.errors import InputError
-from gate.judges.registry import source_for
-from gate.judges.source import Query
+from gate.judges.sources import source_for
+from gate.judges.verdict import Query
 from gate.tables import read_table
 from tests.support.configs import MemoryTree, repack
 
@@ -64,7 +64,7 @@ def read_all(files):
             setup = load_setup(project, name)
             assert len(setup.judge.fingerprint) == 64
             for criterion in setup.judge.criteria.values():
-                for one in setup.labels[criterion.name].cases:
+                for one in setup.dataset.checked[criterion.name].cases:
                     for message in source_for(setup.judge).calls(Query(criterion, one.case.row))[0].body()["messages"]:
                         message["content"].encode()
     except InputError as error:

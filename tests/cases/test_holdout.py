@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from gate.cases.setup import load_setup
+from gate.cases.dataset import load_setup
 from tests.support.configs import PROMPT, fault, project, setup
 
 HEADER = "id,question,answer,ok,chat\n"
@@ -20,12 +20,16 @@ def ids(labels):
 
 def test_without_a_holdout_every_case_is_checked():
     found = divided(holdout=None)
-    assert (len(ids(found.labels)), found.development, found.holdout) == (200, {}, None)
+    assert (len(ids(found.dataset.checked)), found.dataset.development, found.dataset.holdout) == (
+        200,
+        found.dataset.checked,
+        None,
+    )
 
 
 def test_each_case_is_on_one_side_and_the_draw_never_changes(snapshot):
     found = divided()
-    held, development = ids(found.labels), ids(found.development)
+    held, development = ids(found.dataset.checked), ids(found.dataset.development)
     assert (len(held | development), held & development) == (200, set())
     assert 80 <= len(held) <= 120
     assert [n for n in range(20) if str(n) in held] == snapshot
@@ -35,54 +39,60 @@ def test_each_case_is_on_one_side_and_the_draw_never_changes(snapshot):
 def test_adding_reordering_and_relabelling_move_no_case(group):
     rows = [row.replace(",yes", ",no") for row in random.Random(0).sample(ROWS, 120)]
     present = {row.partition(",")[0] for row in rows}
-    assert ids(divided(rows, group=group).labels) == ids(divided(group=group).labels) & present
+    assert ids(divided(rows, group=group).dataset.checked) == ids(divided(group=group).dataset.checked) & present
 
 
 def test_raising_the_share_only_adds_cases():
-    small, medium, large = (ids(divided(holdout=share).labels) for share in (0.2, 0.5, 0.8))
+    small, medium, large = (ids(divided(holdout=share).dataset.checked) for share in (0.2, 0.5, 0.8))
     assert small < medium < large
 
 
 def test_near_copies_and_swapped_pairs_are_on_one_side():
     copies = [f"{n},ANSWER  {n}.,Question\u200b {n}?,a,\n" for n in range(200)]
     keys = {"compare": "[question, answer]", "reply": "{ok: {field: ok}}", "label_values": "{yes: a, no: b}"}
-    assert ids(divided(copies, **keys).labels) == ids(divided(**keys).labels)
+    assert ids(divided(copies, **keys).dataset.checked) == ids(divided(**keys).dataset.checked)
 
 
 def test_a_group_is_on_one_side():
     found = divided(group="Chat")
-    held, development = ({int(name) // 4 for name in ids(side)} for side in (found.labels, found.development))
+    held, development = (
+        {int(name) // 4 for name in ids(side)} for side in (found.dataset.checked, found.dataset.development)
+    )
     assert held
     assert development == set(range(50)) - held
 
 
 def test_a_case_with_a_copy_in_a_development_group_is_not_held_out():
     found = divided([f"{n},Hello,Hi{'!' * n},yes,c{n}\n" for n in range(20)], group="chat")
-    assert (len(ids(found.labels)), len(ids(found.development))) == (0, 1)
+    assert (len(ids(found.dataset.checked)), len(ids(found.dataset.development))) == (0, 1)
 
 
 def test_renaming_or_reordering_the_shown_columns_is_the_same_draw():
     before, after = divided(), divided(text="{{ answer }} {{ id }} {{ query }}", columns="{query: question}")
-    assert (after.holdout, ids(after.labels)) == (before.holdout, ids(before.labels))
+    assert (after.dataset.holdout, ids(after.dataset.checked)) == (before.dataset.holdout, ids(before.dataset.checked))
 
 
 def test_showing_another_column_is_a_new_draw_unless_the_former_is_given():
     before = divided()
     changed = project({"cases.csv": HEADER + "".join(ROWS), "prompt.md": "{{ answer }}"}, holdout=0.5)
     after = load_setup(changed, "j")
-    assert (before.holdout.hashed, after.holdout.hashed) == (("answer", "question"), ("answer",))
-    assert ids(after.labels) != ids(before.labels) == ids(load_setup(changed, "j", holdout=before.holdout).labels)
+    assert (before.dataset.holdout.hashed, after.dataset.holdout.hashed) == (("answer", "question"), ("answer",))
+    assert (
+        ids(after.dataset.checked)
+        != ids(before.dataset.checked)
+        == ids(load_setup(changed, "j", holdout=before.dataset.holdout).dataset.checked)
+    )
 
 
 def test_a_pasted_case_is_counted_on_its_own_side():
-    name = min(ids(divided().labels))
+    name = min(ids(divided().dataset.checked))
     found = divided(text=f"Question {name}: Answer {name}\n{PROMPT}")
-    assert (found.labels["ok"].left_out, found.development["ok"].left_out) == ({"in_prompt": 1}, {})
+    assert (found.dataset.checked["ok"].left_out, found.dataset.development["ok"].left_out) == ({"in_prompt": 1}, {})
 
 
 def test_recorded_verdicts_with_no_shown_text_are_divided_by_id():
     rows, header = [f"{n},yes,yes\n" for n in range(50)], "id,ok,judged\n"
-    forward, backward = (ids(divided(each, header=header, **RECORDED).labels) for each in (rows, rows[::-1]))
+    forward, backward = (ids(divided(each, header=header, **RECORDED).dataset.checked) for each in (rows, rows[::-1]))
     assert 0 < len(forward) < 50
     assert forward == backward
     assert fault(divided, rows, header="n,ok,judged\n", **RECORDED)[0] == "missing_column"

@@ -15,12 +15,12 @@ def joined(labels, cases=CASES):
 def test_labels_are_joined_by_id_and_a_case_that_is_missing_is_unlabelled():
     found = joined("ID,ok\n 3 ,no\n1,yes\n")
     assert read(found) == [("1", "one", "yes"), ("3", "three", "no")]
-    assert found.labels["ok"].left_out == {"unlabelled": 1}
+    assert found.dataset.checked["ok"].left_out == {"unlabelled": 1}
 
 
 @pytest.mark.parametrize("labels", ["id,ok\n", "id,ok\n1,\n"])
 def test_a_file_with_no_label_yet_loads(labels):
-    assert joined(labels).labels["ok"].left_out == {"unlabelled": 3}
+    assert joined(labels).dataset.checked["ok"].left_out == {"unlabelled": 3}
 
 
 def test_annotators_in_files_and_columns_vote_together():
@@ -33,7 +33,7 @@ def test_annotators_in_files_and_columns_vote_together():
         "columns": "{id: trace}",
         "labels": "{ok: [{file: labels/ann.csv}, {file: bo.json, rows: data, id: case.id, column: result.ok}, cy]}",
     }
-    (case,) = setup(files, **keys).labels["ok"].cases
+    (case,) = setup(files, **keys).dataset.checked["ok"].cases
     assert case.label == Mark(1)
     assert case.votes == {"labels/ann.csv:ok": Mark(1), "bo.json:result.ok": Mark(1), "cy": Mark(0)}
     assert project(files, **keys).data_files("j") == ["cases.csv", "labels/ann.csv", "bo.json"]
@@ -41,7 +41,9 @@ def test_annotators_in_files_and_columns_vote_together():
 
 def test_a_file_named_twice_votes_once():
     files = {"cases.csv": CASES, "ann.csv": "id,ok\n1,yes\n"}
-    assert setup(files, labels="{ok: [{file: ann.csv}, {file: ./ann.csv}]}").labels["ok"].annotators == ("ann.csv:ok",)
+    assert setup(files, labels="{ok: [{file: ann.csv}, {file: ./ann.csv}]}").dataset.checked["ok"].annotators == (
+        "ann.csv:ok",
+    )
 
 
 @pytest.mark.parametrize(

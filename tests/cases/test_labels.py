@@ -36,9 +36,12 @@ def test_blank_votes_do_not_count_and_cases_without_a_majority_are_counted():
     content = "question,answer,ann,bo\nQ,one,yes,\nQ,two,yes,no\nQ,three,,\nQ,four,no,no\n"
     found = setup_of(content, labels="{ok: [Ann, bo]}")
     assert read(found) == [("row 2", "one", "yes"), ("row 5", "four", "no")]
-    assert found.labels["ok"].left_out == {"no_majority": 1, "unlabelled": 1}
-    assert found.labels["ok"].votes == [(Mark(1), None), (Mark(1), Mark(0)), (Mark(0), Mark(0))]
-    assert [one.votes for one in found.labels["ok"].cases] == [{"ann": Mark(1)}, {"ann": Mark(0), "bo": Mark(0)}]
+    assert found.dataset.checked["ok"].left_out == {"no_majority": 1, "unlabelled": 1}
+    assert found.dataset.checked["ok"].votes == [(Mark(1), None), (Mark(1), Mark(0)), (Mark(0), Mark(0))]
+    assert [one.votes for one in found.dataset.checked["ok"].cases] == [
+        {"ann": Mark(1)},
+        {"ann": Mark(0), "bo": Mark(0)},
+    ]
 
 
 def test_a_blank_label_leaves_the_case_out_of_that_criterion_only():
@@ -59,7 +62,7 @@ def test_a_blank_label_leaves_the_case_out_of_that_criterion_only():
 @pytest.mark.parametrize("prompt", [PROMPT, "{{ id }} " + PROMPT])
 def test_six_cases_copied_twenty_times_are_six_cases(disguise, prompt):
     rows = [f"{n}-{case},Q,{disguise(f'answer {case}', n)},yes\n" for n in range(20) for case in range(6)]
-    labels = setup({"cases.csv": "id,question,answer,ok\n" + "".join(rows), "prompt.md": prompt}).labels["ok"]
+    labels = setup({"cases.csv": "id,question,answer,ok\n" + "".join(rows), "prompt.md": prompt}).dataset.checked["ok"]
     assert (len(labels.cases), labels.left_out) == (6, {"repeated": 114})
 
 
@@ -76,7 +79,7 @@ def test_punctuation_inside_a_text_makes_another_case():
 def test_copies_of_a_case_pool_their_votes():
     found = setup_of("question,answer,ann,bo\nQ,A,no,\nQ,A,,yes\nQ,A,yes,\n", labels="{ok: [ann, bo]}")
     assert read(found) == [("row 2", "A", "yes")]
-    assert found.labels["ok"].votes == [(Mark(0), Mark(1))]
+    assert found.dataset.checked["ok"].votes == [(Mark(0), Mark(1))]
 
 
 def test_near_copies_with_different_labels_are_different_cases():
@@ -89,7 +92,7 @@ def test_near_copies_with_different_labels_are_different_cases():
     ids=["the same winner", "the other winner"],
 )
 def test_a_pair_in_the_other_order_is_the_same_case(second, kept, left_out):
-    labels = setup_of(f"question,answer,ok\ny,x,a\nx,y,{second}\n", **COMPARING).labels["ok"]
+    labels = setup_of(f"question,answer,ok\ny,x,a\nx,y,{second}\n", **COMPARING).dataset.checked["ok"]
     assert ([one.label for one in labels.cases], labels.left_out) == ([Mark(0)] * kept, left_out)
 
 
@@ -115,7 +118,9 @@ def test_a_respelling_for_one_criterion_leaves_anothers_levels_alone():
 
 def beside_stars(levels, values, stars="1"):
     reply = f"{{ok: {{field: ok, levels: {levels}}}, stars: {{field: stars, range: [1, 5], pass_at: 4}}}}"
-    return setup_of(f"question,answer,ok,stars\nQ,A,,{stars}\n", reply=reply, label_values=values).labels["stars"]
+    return setup_of(f"question,answer,ok,stars\nQ,A,,{stars}\n", reply=reply, label_values=values).dataset.checked[
+        "stars"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -189,7 +194,7 @@ def test_a_number_off_the_range_or_with_two_readings_is_refused(top, label):
 def test_a_placeholder_among_numbers_is_refused_until_it_is_mapped_to_no_label(label, scale):
     content, reply = labelled("1", label), f"{{ok: {{field: ok, {scale}}}}}"
     assert fault(setup_of, content, reply=reply) == ("unknown_label", "cases.csv, row 3")
-    labels = setup_of(content, reply=reply, label_values=f"{{'{label}': null}}").labels["ok"]
+    labels = setup_of(content, reply=reply, label_values=f"{{'{label}': null}}").dataset.checked["ok"]
     assert (len(labels.cases), labels.left_out) == (1, {"unlabelled": 1})
 
 
@@ -197,7 +202,7 @@ def test_categories_are_settled_by_majority():
     content = "question,answer,a,b,c\nQ,one,billing,sales,\nQ,two,billing,sales,bug\nQ,three,sales,billing,sales\n"
     reply = "{ok: {field: ok, levels: [billing, bug, sales], ordered: false}}"
     found = setup_of(content, reply=reply, labels="{ok: [a, b, c]}")
-    assert (read(found), found.labels["ok"].left_out) == ([("row 4", "three", "sales")], {"no_majority": 2})
+    assert (read(found), found.dataset.checked["ok"].left_out) == ([("row 4", "three", "sales")], {"no_majority": 2})
 
 
 @pytest.mark.parametrize(
@@ -211,4 +216,4 @@ def test_categories_are_settled_by_majority():
     ],
 )
 def test_every_author_of_the_answers_is_known(generator, cell, names):
-    assert setup_of(f"question,answer,ok,by\nQ,A,yes,{cell}\n", generator=generator).generators == names
+    assert setup_of(f"question,answer,ok,by\nQ,A,yes,{cell}\n", generator=generator).dataset.generators == names

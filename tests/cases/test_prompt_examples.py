@@ -23,7 +23,7 @@ def test_a_rubrics_example_is_left_out_of_the_cases(example, answer, left_out):
         "rubric.yml": RUBRIC.replace("Spiders have eight legs.", f'"{example}"'),
         "cases.csv": CASES.replace("Lima", answer),
     }
-    labels = setup(files, **WITH_RUBRIC).labels["ok"]
+    labels = setup(files, **WITH_RUBRIC).dataset.checked["ok"]
     assert (len(labels.cases), labels.left_out) == ((1, {"in_prompt": 1}) if left_out else (2, {}))
 
 
@@ -42,7 +42,7 @@ def kept(examples, *cases):
     lines = [json.dumps({"id": index, "source": "", "ok": "yes", **case}) for index, case in enumerate(cases)]
     files = {"cases.jsonl": "\n".join(lines), "prompt.md": f"{examples}\n{{{{ source }}}}\n{PROMPT}"}
     found = setup(files, cases="cases.jsonl")
-    assert found.labels["ok"].left_out.get("in_prompt", 0) + len(read(found)) == len(cases)
+    assert found.dataset.checked["ok"].left_out.get("in_prompt", 0) + len(read(found)) == len(cases)
     return [int(name) for name, _, _ in read(found)]
 
 

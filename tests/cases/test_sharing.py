@@ -1,6 +1,6 @@
 import pytest
 
-from gate.cases.setup import load_setup, load_setups
+from gate.cases.dataset import load_setup, load_setups
 from gate.config.project import open_project
 from gate.errors import InputError
 from tests.support.configs import MemoryTree, workbook
@@ -26,7 +26,7 @@ def judges(*settings, path="cases.csv", content=CASES):
 def test_judges_on_one_file_share_its_reading_and_labels_but_only_within_a_call():
     project = judges({}, {"verdicts": "{ok: v2}"})
     first, second = load_setups(project, ["j0", "j1"])
-    assert (project.tree.reads, first.labels is second.labels) == (1, True)
+    assert (project.tree.reads, first.dataset.checked is second.dataset.checked) == (1, True)
     load_setups(project, ["j0", "j1"])
     assert project.tree.reads == 2
 
@@ -45,8 +45,8 @@ def test_judges_on_one_file_share_its_reading_and_labels_but_only_within_a_call(
 )
 def test_judges_that_differ_get_what_each_would_alone(setting):
     project = judges({}, setting)
-    together = [each.labels for each in load_setups(project, ["j0", "j1"])]
-    assert together == [load_setup(project, name).labels for name in ("j0", "j1")]
+    together = [each.dataset.checked for each in load_setups(project, ["j0", "j1"])]
+    assert together == [load_setup(project, name).dataset.checked for name in ("j0", "j1")]
     assert together[0] != together[1]
     assert project.tree.reads == 1 + 2
 
@@ -59,7 +59,7 @@ def test_judges_may_use_different_sheets_of_one_workbook():
 
     content = workbook([["ok", "v1"], [1, 1]], second_sheet)
     project = judges({}, {"verdicts": "{ok: v2}", "labels": "{ok: other}"}, path="cases.xlsx", content=content)
-    assert [len(each.labels["ok"].cases) for each in load_setups(project, ["j0", "j1"])] == [1, 2]
+    assert [len(each.dataset.checked["ok"].cases) for each in load_setups(project, ["j0", "j1"])] == [1, 2]
 
 
 def test_each_judges_verdicts_are_checked():

@@ -1,8 +1,7 @@
 """The wording of every notice about a change."""
 
 from gate.calibration.report import Notice
-from gate.changes.notices import warning
-from gate.render.notices import worded_notice
+from gate.changes.notices import warning, worded_notice
 
 JUDGE, FILES = {"judge": "facts"}, {"files": ["prompt.md"]}
 THRESHOLD = JUDGE | {"criterion": "right"}

@@ -161,7 +161,7 @@ def test_where_the_labels_are_generated_the_bases_limits_and_generator_still_hol
     change = review(folder)
     assert change.setups[0].requirements.policy.min_kappa == 0.9
     assert notices(change)["limits_loosened"]["limits"] == {"min_kappa": [0.9, 0.7]}
-    assert "writer-1" in review(folder.set_up(model="writer-1")).setups[0].generators
+    assert "writer-1" in review(folder.set_up(model="writer-1")).setups[0].dataset.generators
 
 
 def test_a_judge_that_shares_only_a_module_with_a_removed_one_is_a_new_judge(folder):

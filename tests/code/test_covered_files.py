@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.cases.setup import load_setup
+from gate.cases.dataset import load_setup
 from gate.changes.review import review_change
 from gate.config.project import open_local_project, open_project
 from gate.files.git import GitTree
@@ -149,4 +149,4 @@ def test_a_case_that_is_pasted_into_the_code_is_noticed(folder):
     folder.configure([*ROWS, {"id": "pasted", "answer": answer, "right": "yes"}])
     before = load_setup(project(folder), "main")
     after = load_setup(project(folder.write("helper.py", f"EXAMPLE = {answer!r}")), "main")
-    assert [len(setup.labels["right"].cases) for setup in (before, after)] == [21, 20]
+    assert [len(setup.dataset.checked["right"].cases) for setup in (before, after)] == [21, 20]

@@ -190,7 +190,7 @@ def test_concurrency_puts_that_many_cases_in_one_process_at_once(folder, functio
 
 
 def test_a_plain_function_never_runs_beside_itself_and_gets_more_processes_if_it_waits(folder, monkeypatch):
-    monkeypatch.setattr("gate.judges.code.pool._MOST_PROCESSES", 2)
+    monkeypatch.setattr("gate.judges.code.source._MOST_PROCESSES", 2)
     folder.configure(cases(yes_yes=200, no_no=200)).function("""
         import threading, time
         def grade(answer):

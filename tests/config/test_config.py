@@ -190,7 +190,7 @@ def test_a_pass_rate_that_cannot_be_met_is_refused(rate):
 
 def test_a_config_saved_on_windows_is_the_same_config():
     saved = "\ufeff" + config(cases=r".\cases.csv").replace("\n", " \r\n")
-    assert setup({"gate.yml": saved}).labels == setup().labels
+    assert setup({"gate.yml": saved}).dataset.checked == setup().dataset.checked
 
 
 def test_an_unknown_judge_is_refused_with_the_choices():

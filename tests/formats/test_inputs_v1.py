@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.cases.setup import load_setup
+from gate.cases.dataset import load_setup
 from gate.config.project import open_local_project, open_project
 from gate.config.scale import Mark
 from tests.support.configs import MemoryTree, calls
@@ -97,14 +97,21 @@ def test_every_setting_keeps_its_meaning(project):
     assert setup.requirements.probes == {("empty", "correct"): 5, ("empty", "clarity"): 5, ("padding", "correct"): 20}
     assert load_setup(project, "pair").requirements.probes == {("repeat", "better"): 10, ("injection", "better"): 10}
     assert setup.requirements.weightings == {"correct": {"unweighted"}, "clarity": {"quadratic"}}
-    assert (setup.slices, setup.prices.input, setup.prices.output, project.config.samples) == (("topic",), 0.25, 2, 3)
+    assert (setup.dataset.slices, setup.prices.input, setup.prices.output, project.config.samples) == (
+        ("topic",),
+        0.25,
+        2,
+        3,
+    )
     assert (bar.pass_levels, bar.min_pass_rate, bar.generator.names) == (("yes",), 0.8, ("llama-3-70b",))
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "json", "xlsx"])
 def test_each_format_gives_the_same_cases_and_labels(suffix):
     project = edited("kappa-gate.yml", "cases.csv", f"cases.{suffix}")
-    labels = {name: found for judge in FINGERPRINTS for name, found in load_setup(project, judge).labels.items()}
+    labels = {
+        name: found for judge in FINGERPRINTS for name, found in load_setup(project, judge).dataset.checked.items()
+    }
     levels = {name: {one.case.id: one.label.level for one in found.cases} for name, found in labels.items()}
     assert levels["correct"] == {"q1": 1, "q2": 0, "q3": 1, "q5": 0, "q6": 1}
     assert levels["clarity"] == {"q1": 2, "q2": 1, "q3": 2, "q4": 0, "q6": 1}
@@ -118,4 +125,4 @@ def test_each_format_gives_the_same_cases_and_labels(suffix):
         ("In 1991.", Mark(0, 0)),
         ('"ありがとう" 🙂', Mark(1, 0.75)),
     ]
-    assert load_setup(project, "rubric").generators == {"llama-3-70b", "claude-sonnet-4-5"}
+    assert load_setup(project, "rubric").dataset.generators == {"llama-3-70b", "claude-sonnet-4-5"}

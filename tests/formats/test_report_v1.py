@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import gate
-from gate.runs.stored_report import read_report
+from gate.runs.score import read_report
 
 SAMPLES = Path(__file__).parent / "report-v1"
 RAG = Path(__file__).parents[2] / "examples/rag"

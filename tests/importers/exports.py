@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from gate.cases.setup import load_setup
+from gate.cases.dataset import load_setup
 from gate.config.project import open_local_project
 
 
@@ -66,7 +66,7 @@ def setup():
 
 def levels_checked(criterion="grounded"):
     levels = setup().judge.criteria[criterion].scale.levels
-    return {each.case.id: levels[each.label.level] for each in setup().labels[criterion].cases}
+    return {each.case.id: levels[each.label.level] for each in setup().dataset.checked[criterion].cases}
 
 
 def skipped_lines(output, place):

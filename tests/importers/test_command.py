@@ -29,7 +29,7 @@ def test_every_format_gives_the_judge_the_same_text(run_import, suffix):
     text = ' "Say", é;\n\tthen stop '
     output = run_import("\ufeff" + json.dumps(labelled(text)), "--output", f"my labels/new.{suffix}").stdout
     write_config("answer", OLD[1], *printed_lines(output))
-    assert [each.case.row["answer"] for each in setup().labels["grounded"].cases] == [text]
+    assert [each.case.row["answer"] for each in setup().dataset.checked["grounded"].cases] == [text]
 
 
 @pytest.mark.parametrize("tasks", [labelled("=1+1"), labelled("fine", "=1+1")])

@@ -22,7 +22,7 @@ def test_the_printed_lines_give_check_the_thumbs_and_the_generator(run_import):
     assert [row["output"] for row in written()] == ["a", {"b": 1}]
     write_config("output", *printed_lines(output))
     assert levels_checked() == {"result-1": "no", "result-3": "yes"}
-    assert setup().generators == {"openai:chat:gpt-4o-mini"}
+    assert setup().dataset.generators == {"openai:chat:gpt-4o-mini"}
 
 
 COMMENTED = {"pass": True, "reason": "Manual result (overrides all other grading results)", "assertion": None}

@@ -7,8 +7,8 @@ from contextlib import chdir
 import pytest
 from click.testing import CliRunner
 
+from gate.cases.dataset import load_setup
 from gate.cases.holdout import Holdout
-from gate.cases.setup import load_setup
 from gate.cli import main
 from gate.config.project import open_local_project
 from tests.support.code_judges import ENVIRON, CodeFolder
@@ -91,7 +91,9 @@ def test_a_prompt_is_improved_without_showing_a_held_out_case(first, stored, sna
     assert run.result["calls"] == {"made": len(run.requests), "reused": 0}
 
     setup = load_setup(open_local_project(project.path / "kappa-gate.yml"), "main")
-    held_out, development = ([each.case for each in part["right"].cases] for part in (setup.labels, setup.development))
+    held_out, development = (
+        [each.case for each in part["right"].cases] for part in (setup.dataset.checked, setup.dataset.development)
+    )
     shown = "\n".join([*run.to_writer, run.out, run.err, run.json])
     assert not [case for case in held_out if case.row["answer"] in shown or f"`{case.id}`" in shown]
     assert any(case.row["answer"] in shown for case in development)

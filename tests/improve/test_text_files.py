@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gate.config.project import open_local_project
-from gate.config.yaml_data import parse_yaml
+from gate.config.yaml import parse_yaml
 from gate.errors import InputError
-from gate.runs.improve.target import find_target
-from gate.runs.improve.text_files import DataFile, PythonConstant
+from gate.improve.target import find_target
+from gate.improve.text_files import DataFile, PythonConstant
 from tests.support.projects import POINTWISE, cases
 
 PIECES = [

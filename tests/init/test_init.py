@@ -11,11 +11,11 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from gate.cases.setup import load_setup
+from gate.cases.dataset import load_setup
 from gate.cli import main
 from gate.config.project import open_local_project
 from gate.judges.reading import parse_reply
-from gate.llm.reply import Reply
+from gate.llm.request import Reply
 from tests.support.configs import messages
 
 ROOT = Path(__file__).parents[2]
@@ -82,7 +82,7 @@ def test_check_straight_after_init_fails_on_cases_and_needs_no_key():
 def test_starter_cases_say_that_a_model_wrote_them_and_have_no_label():
     assert "model-written" in run("init")
     assert {case["id"].rstrip("0123456789") for case in written_cases()} == {"model-written-"}
-    assert setup().labels["groundedness"].left_out == {"unlabelled": 4}
+    assert setup().dataset.checked["groundedness"].left_out == {"unlabelled": 4}
 
 
 @pytest.mark.skipif(not BEGIN.exists(), reason="the BEGIN data set is not beside the checkout")
@@ -92,8 +92,8 @@ def test_real_data_is_labelled_only_when_the_user_says_so(options, labelled):
     run("init", "--cases", "begin.tsv", *options)
     found = setup()
     assert found.judge.shown == ("knowledge", "message", "response")
-    assert {"t5", "gpt2"} < found.generators
-    cases = found.labels["groundedness"].cases
+    assert {"t5", "gpt2"} < found.dataset.generators
+    cases = found.dataset.checked["groundedness"].cases
     assert len(cases) >= labelled if labelled else not cases
     assert all(each.label.level == (each.case.row["begin_label"] == "Fully attributable") for each in cases)
     assert files()["begin.tsv"] == BEGIN.read_bytes()
@@ -104,7 +104,7 @@ def test_verdicts_and_remarks_in_the_data_reach_neither_the_judge_nor_the_labels
     write_outputs(relevance=["yes", "no"], judge_score=[1, 0], notes=remarks, status=["looks fine", "needs work"])
     assert "--labels relevance" in run("init", "--cases", "outputs.jsonl")
     assert setup().judge.shown == ("question", "answer")
-    assert setup().labels["relevance"].left_out == {"unlabelled": 30}
+    assert setup().dataset.checked["relevance"].left_out == {"unlabelled": 30}
 
 
 def test_other_columns_are_kept_unless_they_could_become_labels():
@@ -115,7 +115,7 @@ def test_other_columns_are_kept_unless_they_could_become_labels():
     assert list(written_cases()[0]) == ["id", "question", "answer", "model_name", "topic", "relevance"]
     config = Path("kappa-gate.yml")
     config.write_text(config.read_text().replace("generator: t5", "slices: topic\n    generator: {column: model_name}"))
-    assert (setup().slices, setup().generators) == (("topic",), {"t5", "gpt2"})
+    assert (setup().dataset.slices, setup().dataset.generators) == (("topic",), {"t5", "gpt2"})
 
 
 def test_a_large_file_is_sampled_from_end_to_end():
@@ -133,7 +133,7 @@ def test_a_large_file_is_sampled_from_end_to_end():
 def test_two_valued_labels_keep_their_direction(worst, best):
     write_outputs(ann=[best, worst, worst])
     run("init", "--cases", "outputs.jsonl", "--labels", "ann")
-    assert [each.label.level for each in setup().labels["relevance"].cases] == [1, 0, 0] * 10
+    assert [each.label.level for each in setup().dataset.checked["relevance"].cases] == [1, 0, 0] * 10
 
 
 @pytest.mark.parametrize(("count", "asks"), [(99, True), (100, False)])
@@ -147,7 +147,7 @@ def test_labelling_is_a_next_step_only_while_labels_are_short(count, asks):
 def test_pair_labels_may_be_1_and_2():
     write_outputs(3, ann=[1, 2, "tie"], **RIVALS)
     assert "{1: a, 2: b}" in run("init", "--cases", "outputs.jsonl", "--labels", "ann")
-    assert [each.label.level for each in setup().labels["relevance"].cases] == [0, 2, 1]
+    assert [each.label.level for each in setup().dataset.checked["relevance"].cases] == [0, 2, 1]
 
 
 @pytest.mark.parametrize("options", [[], ["--show", "id,answer"]])
@@ -174,20 +174,23 @@ def test_labels_that_fit_no_level_get_steps_that_work(prompt, columns, values):
     run(*arguments)
     config, lines = Path("kappa-gate.yml"), f"{cases}\n    {labels}\n    label_values: {values}"
     config.write_text(config.read_text().replace("cases: judge/cases.jsonl", lines))
-    assert [len(each.cases) for each in setup().labels.values()] == [30]
+    assert [len(each.cases) for each in setup().dataset.checked.values()] == [30]
 
 
 def test_columns_may_be_listed_with_commas():
     write_outputs(ann=["yes"], bo=["no"])
     run("init", "--cases", "outputs.jsonl", "--show", "answer, question", "--labels", "ann,bo")
-    assert (setup().judge.shown, setup().labels["relevance"].annotators) == (("answer", "question"), ("ann", "bo"))
+    assert (setup().judge.shown, setup().dataset.checked["relevance"].annotators) == (
+        ("answer", "question"),
+        ("ann", "bo"),
+    )
 
 
 def test_labels_on_another_scale_get_levels_that_fail_until_they_are_described():
     write_outputs(ann=[10, 2, 1], bo=[10, 2, "1.0"])
     run("init", "--cases", "outputs.jsonl", "--labels", "ann", "--labels", "bo")
     assert setup().judge.criteria["relevance"].scale.levels == ("1", "2", "10")
-    assert setup().labels["relevance"].annotators == ("ann", "bo")
+    assert setup().dataset.checked["relevance"].annotators == ("ann", "bo")
     assert "no example" in run("lint", status=1)
 
 
@@ -328,7 +331,11 @@ def test_odd_names_survive_the_trip_through_yaml():
     Path("my [data].jsonl").write_text(json.dumps(dict.fromkeys(columns, "Some text.") | {"ok?": "yes"}))
     shown = [part for column in columns for part in ("--show", f'"{column}"')]
     run("init", "--cases", "my [data].jsonl", "--labels", "ok?", "--model", "llama3:8b", "--generator", "1e3", *shown)
-    assert (setup().judge.shown, setup().judge.model, setup().generators) == (tuple(columns), "llama3:8b", {"1e3"})
+    assert (setup().judge.shown, setup().judge.model, setup().dataset.generators) == (
+        tuple(columns),
+        "llama3:8b",
+        {"1e3"},
+    )
 
 
 def test_from_a_subfolder_the_workflows_go_to_the_root_and_name_the_config(repository, monkeypatch):
@@ -396,7 +403,7 @@ def test_it_says_how_to_reverse_labels_of_one_and_zero():
     (line,) = re.findall("`(label_values: .*?)`", run("init", "--cases", "outputs.jsonl", "--labels", "ann"))
     config = Path("kappa-gate.yml")
     config.write_text(config.read_text().replace("    cases:", f"    {line}\n    cases:"))
-    assert [each.label.level for each in setup().labels["relevance"].cases] == [0, 1, 1] * 10
+    assert [each.label.level for each in setup().dataset.checked["relevance"].cases] == [0, 1, 1] * 10
 
 
 def test_a_config_with_release_bars_gets_the_release_workflow():
@@ -446,5 +453,5 @@ def test_on_a_terminal_it_asks():
     finally:
         os.close(keyboard)
         os.close(terminal)
-    assert (setup().judge.model, setup().generators) == ("my-judge", {"my-writer"})
-    assert len(setup().labels["relevance"].cases) == 30
+    assert (setup().judge.model, setup().dataset.generators) == ("my-judge", {"my-writer"})
+    assert len(setup().dataset.checked["relevance"].cases) == 30

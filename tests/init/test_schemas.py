@@ -6,8 +6,8 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from gate.config.document import read_document
 from gate.config.schema import Config
+from gate.config.yaml import read_document
 from gate.init.draft import Start
 from gate.init.first_judge import draft_judge
 

@@ -7,9 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gate.init.environment import Environment
-from gate.init.rendering import REPOSITORY
-from gate.init.workflows import github_files, ruleset_path
+from gate.init.workflows import REPOSITORY, Installation, github_files, ruleset_path
 
 ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_bytes())
 RULESET = ruleset_path()
@@ -39,7 +37,7 @@ def test_they_use_only_inputs_and_outputs_that_the_action_has(texts, workflows):
 
 def test_the_job_that_runs_code_may_not_write_and_the_others_check_nothing_out():
     run_code = yaml.safe_load((Path(__file__).parents[2] / "run-code/action.yml").read_bytes())
-    texts = github_files("evals/gate.yml", release=True, code=Environment(install="make"))
+    texts = github_files("evals/gate.yml", release=True, code=Installation(install="make"))
     for workflow in (yaml.load(text, yaml.BaseLoader) for path, text in texts.items() if path not in (RULESET, FORKS)):
         first, second = workflow["jobs"].values()
         plan, *later = first["steps"]

@@ -6,9 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gate.config.project import open_local_project
-from gate.judges.registry import source_for
-from gate.judges.source import Query
-from gate.llm.reply import Reply
+from gate.judges.sources import source_for
+from gate.judges.verdict import Query
+from gate.llm.request import Reply
 from tests.support.projects import Folder
 
 ANSWER = "The museum opens at nine, and there is no fee for 4 guests."

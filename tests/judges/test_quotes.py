@@ -4,7 +4,7 @@ import random
 import pytest
 
 from gate.judges.quotes import is_found, normalise_quote, spans
-from gate.tables.cells import JsonCell
+from gate.tables.table import JsonCell
 from tests.judges.replies import YES_NO, judge_with, parse
 
 QUOTING = {"field": "score", "evidence": "evidence", "note": "note", "quote_from": ["answer"], **YES_NO}

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gate.calibration.unreadable import CAUSES, QUOTE_FAULTS
 from gate.judges.verdict import Cause, QuoteFault
-from gate.llm.reply import Ending
-from gate.render.unreadable_causes import CAUSES, QUOTE_FAULTS
+from gate.llm.request import Ending
 from tests.judges.replies import CORRECT, STARS, UNIT, YES_NO, judge_with, parse, read
 
 FUZZ = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 100)), derandomize=True, deadline=None, database=None)

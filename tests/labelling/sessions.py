@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.cases.setup import load_setup
+from gate.cases.dataset import load_setup
 from gate.config.project import open_local_project
 from gate.errors import InputError
 from gate.labelling.assignment import assign
@@ -61,7 +61,7 @@ def checked(criterion="grounded", column="answer"):
     """The labels as `check` reads them."""
     setup = load_setup(project(), "main")
     levels = setup.judge.criteria[criterion].scale.levels
-    return {each.case.row[column]: levels[each.label.level] for each in setup.labels[criterion].cases}
+    return {each.case.row[column]: levels[each.label.level] for each in setup.dataset.checked[criterion].cases}
 
 
 def refusal(action, *arguments):
@@ -79,7 +79,7 @@ def follow_advice(session):
 
 
 def annotators(criterion="grounded"):
-    return load_setup(project(), "main").labels[criterion].annotators
+    return load_setup(project(), "main").dataset.checked[criterion].annotators
 
 
 def jsonl(records):

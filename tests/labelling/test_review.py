@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from gate.cases.setup import load_setup
+from gate.cases.dataset import load_setup
 from gate.cli import main
 from gate.errors import MeasureError
 from tests.labelling.sessions import checked, numbered, open_review, project, refusal, write_reviewable_project
@@ -93,9 +93,9 @@ def test_a_pair_is_reviewed_by_its_answers_whichever_side_they_are_shown_on(fold
 def test_held_out_cases_are_never_shown_or_changed():
     write_reviewable_project(80, 10, "holdout: 0.5")
     setup, session = load_setup(project(), "main"), open_review()
-    held_out = [each.case.key for each in setup.labels["grounded"].cases]
+    held_out = [each.case.key for each in setup.dataset.checked["grounded"].cases]
     keys = set(asked(session).values())
-    assert keys and keys <= {each.case.key for each in setup.development["grounded"].cases}
+    assert keys and keys <= {each.case.key for each in setup.dataset.development["grounded"].cases}
     assert session.view(held_out[0]).case.key in keys
     assert refusal(session.label, held_out[0], "grounded", "no", "").code == "not_asked"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.labelling import form
+from gate.labelling import session as form
 from tests.labelling.sessions import (
     PAIR_PROMPT,
     PAIR_SETTINGS,

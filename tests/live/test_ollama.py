@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.init.rendering import render
+from gate.init.workflows import render
 
 pytestmark = pytest.mark.live
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from gate.errors import MeasureError
-from gate.llm import dispatcher
-from gate.llm.calls import CallOptions, ask
+from gate.llm import dispatch
+from gate.llm.calls import CallOptions, make_chat_calls
 from gate.llm.store import Store
 from tests.support.calls import make_calls, replies_to
 from tests.support.judge_server import HANG, HTML_PAGE, RESET, Completion, JudgeServer, error, in_turn, prompt_of
@@ -30,7 +30,7 @@ def test_each_reply_is_on_disk_before_it_is_passed_on(tmp_path):
         return False
 
     with JudgeServer(prompt_of) as server:
-        asyncio.run(ask(calls, CallOptions(Store(tmp_path), server.environ), on_reply))
+        asyncio.run(make_chat_calls(calls, CallOptions(Store(tmp_path), server.environ), on_reply))
     assert sorted(seen) == sorted((f"case {n}", f"case {n}") for n in range(30))
     assert len(server.requests) == 30
 
@@ -43,8 +43,8 @@ def test_offline_makes_no_call():
 
 def test_a_run_without_calls_needs_no_key_and_imports_no_client():
     program = (
-        "import asyncio, sys; from gate.llm.calls import CallOptions, Store, ask;"
-        "asyncio.run(ask([], CallOptions(Store(None), {}, progress=True), print));"
+        "import asyncio, sys; from gate.llm.calls import CallOptions, Store, make_chat_calls;"
+        "asyncio.run(make_chat_calls([], CallOptions(Store(None), {}, progress=True), print));"
         "print({'openai', 'aiohttp', 'httpx2', 'tqdm'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
@@ -77,15 +77,15 @@ def test_replies_among_many_faults_equal_a_clean_run():
 def test_a_stop_starts_no_call_and_keeps_those_on_their_way():
     calls, store, seen = make_calls(100), Store(None), []
     with JudgeServer(in_turn("first", Completion("late", latency=0.05))) as server:
-        asyncio.run(ask(calls, CallOptions(store, server.environ), lambda call, _: not seen.append(call)))
+        asyncio.run(make_chat_calls(calls, CallOptions(store, server.environ), lambda call, _: not seen.append(call)))
     assert len(seen) == len(stored(calls, store)) == len(server.requests) == 4
 
 
 def test_a_stop_does_not_wait_for_a_hung_call_or_a_retry(monkeypatch):
-    monkeypatch.setattr(dispatcher, "_GRACE_SECONDS", 0.01)
+    monkeypatch.setattr(dispatch, "_GRACE_SECONDS", 0.01)
     with JudgeServer(in_turn(HANG, error(500, retry_after=100), HANG, "yes")) as server:
         options = CallOptions(Store(None), server.environ)
-        asyncio.run(asyncio.wait_for(ask(make_calls(100), options, lambda *_: True), 60))
+        asyncio.run(asyncio.wait_for(make_chat_calls(make_calls(100), options, lambda *_: True), 60))
     assert len(server.requests) == 4
 
 
@@ -99,7 +99,7 @@ def test_an_error_keeps_the_replies_that_were_on_their_way():
 
 def test_an_exception_in_on_reply_comes_out_as_it_is():
     with JudgeServer(prompt_of) as server, pytest.raises(ZeroDivisionError):
-        asyncio.run(ask(make_calls(20), CallOptions(Store(None), server.environ), lambda *_: 1 / 0))
+        asyncio.run(make_chat_calls(make_calls(20), CallOptions(Store(None), server.environ), lambda *_: 1 / 0))
 
 
 def test_cancelling_keeps_what_arrived_and_the_rest_can_follow(tmp_path):
@@ -110,7 +110,7 @@ def test_cancelling_keeps_what_arrived_and_the_rest_can_follow(tmp_path):
             seen.append(call)
             return len(seen) == 10 and not task.cancel()
 
-        task = asyncio.create_task(ask(calls, options, on_reply))
+        task = asyncio.create_task(make_chat_calls(calls, options, on_reply))
         with pytest.raises(asyncio.CancelledError):
             await task
 
@@ -119,7 +119,7 @@ def test_cancelling_keeps_what_arrived_and_the_rest_can_follow(tmp_path):
         asyncio.run(interrupted(options))
         assert len(stored(calls, Store(tmp_path))) == 10
         server.answer = prompt_of
-        asyncio.run(asyncio.wait_for(ask([call for call in calls if call not in seen], options, go_on), 60))
+        asyncio.run(asyncio.wait_for(make_chat_calls([call for call in calls if call not in seen], options, go_on), 60))
     assert stored(calls, Store(tmp_path)) == calls
 
 
@@ -127,7 +127,7 @@ def test_single_calls_from_many_tasks_share_one_ceiling():
     calls = make_calls(24)
 
     async def one_by_one():
-        await asyncio.gather(*(ask([call], options, go_on) for call in calls))
+        await asyncio.gather(*(make_chat_calls([call], options, go_on) for call in calls))
 
     with JudgeServer(prompt_of, latency=0.01) as server:
         options = CallOptions(Store(None), server.environ, concurrency=3)
@@ -140,9 +140,9 @@ def test_an_endpoint_that_recovers_can_be_asked_again():
     with JudgeServer(lambda _: error(429, retry_after=3600)) as server:
         options = CallOptions(Store(None), server.environ, concurrency=1)
         with pytest.raises(MeasureError):
-            asyncio.run(ask(make_calls(5), options, go_on))
+            asyncio.run(make_chat_calls(make_calls(5), options, go_on))
         server.answer = prompt_of
-        asyncio.run(asyncio.wait_for(ask(make_calls(5), options, go_on), 60))
+        asyncio.run(asyncio.wait_for(make_chat_calls(make_calls(5), options, go_on), 60))
     assert len(server.requests) == 6
 
 

@@ -7,8 +7,8 @@ from email.utils import formatdate
 import pytest
 
 from gate.errors import MeasureError, OutageError, RequestError
-from gate.llm.reply import Reply
-from gate.llm.settings import read_endpoint
+from gate.llm.endpoint import read_endpoint
+from gate.llm.request import Reply
 from gate.llm.store import Store
 from tests.support.calls import Sleeps, make_calls, replies_to
 from tests.support.judge_server import (
@@ -202,7 +202,7 @@ def test_a_lasting_hang_names_the_timeout():
 
 
 def test_a_lasting_rate_limit_ends_as_an_error(monkeypatch):
-    monkeypatch.setattr("gate.llm.limiter._MAX_PAUSES_WITHOUT_REPLY", 3)  # These pauses take real time.
+    monkeypatch.setattr("gate.llm.pacing._MAX_PAUSES_WITHOUT_REPLY", 3)  # These pauses take real time.
     raised, requests = error_for(error(429, retry_after=0), make_calls(100), raises=OutageError)
     assert raised.code == "rate_limit"
     assert requests < 50

@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from gate.llm.failure import Failure
-from gate.llm.limiter import Limiter
+from gate.llm.pacing import Limiter
+from gate.llm.request import Failure
 from tests.support.simulated_endpoint import (
     fixed_window,
     held_up,

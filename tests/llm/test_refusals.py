@@ -6,8 +6,8 @@ import logging
 import pytest
 
 from gate.errors import MeasureError, OutageError, RequestError
-from gate.llm.calls import CallOptions, ask
-from gate.llm.reply import Reply
+from gate.llm.calls import CallOptions, make_chat_calls
+from gate.llm.request import Reply
 from gate.llm.store import Store
 from tests.support.calls import Sleeps, make_calls, replies_to
 from tests.support.judge_server import KEY, RESET, JudgeServer, Response, error, in_turn, prompt_of
@@ -105,9 +105,9 @@ def test_a_server_that_goes_away_after_a_reply_is_waited_for():
     sleeps, calls = Sleeps(), make_calls(2)
     with JudgeServer(prompt_of) as server:
         options = CallOptions(Store(None), server.environ, sleep=stop_after_a_minute)
-        asyncio.run(ask(calls[:1], options, lambda *_: False))
+        asyncio.run(make_chat_calls(calls[:1], options, lambda *_: False))
     with pytest.raises(TimeoutError):
-        asyncio.run(ask(calls[1:], options, lambda *_: False))
+        asyncio.run(make_chat_calls(calls[1:], options, lambda *_: False))
 
 
 def refusing(words):
@@ -154,5 +154,5 @@ def test_verbose_logs_pacing_and_stored_replies(folder, caplog):
     rows = cases(yes_yes=3, no_no=3)
     folder.set_up(rows[1:]).check()
     folder.set_up(rows).check("--verbose", answer=in_turn(error(429, retry_after=0), "Verdict: yes"))
-    assert logged("gate.judges.batch") == [("main", 5, 1)]
-    assert logged("gate.llm.limiter")
+    assert logged("gate.judges.ask") == [("main", 5, 1)]
+    assert logged("gate.llm.pacing")

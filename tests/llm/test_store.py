@@ -11,9 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gate.llm import store as store_module
-from gate.llm.reply import Reply
-from gate.llm.store import Store
-from gate.llm.store_format import read_record, to_record
+from gate.llm.request import Reply
+from gate.llm.store import Store, read_record, to_record
 
 YES, NO = Reply("yes", "stop", "gpt-test", 12, 1), Reply("no")
 

@@ -2,8 +2,7 @@
 
 import sys
 
-from gate.init.environment import Environment
-from gate.init.workflows import github_files
+from gate.init.workflows import Installation, github_files
 from tests.action.code_shop import CodeShop, helper
 from tests.support.github import StandInGitHub, events
 from tests.support.github.workflow import Workflow
@@ -11,7 +10,7 @@ from tests.support.judge_server import JudgeServer
 
 
 def test_kappa_gate_gets_its_own_environment_and_the_judge_keeps_the_teams(tmp_path):
-    team = Environment(
+    team = Installation(
         "requirements.txt", f"{sys.executable} -m venv --without-pip .venv", interpreter=".venv/bin/python"
     )
     is_apart = "import importlib.util\nassert not importlib.util.find_spec('openai')\n"

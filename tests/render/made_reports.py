@@ -2,25 +2,24 @@
 
 import json
 
-from gate.calibration.case_result import CaseResult, Detail
-from gate.calibration.checks import criterion_checks
-from gate.calibration.measure import measure_criterion
+from gate.calibration.checks import criterion_checks, worded_check
+from gate.calibration.findings import findings
+from gate.calibration.metrics import measure_criterion
 from gate.calibration.report import Calls, JudgeReport, Notice, Report, ThresholdResult, worst
+from gate.calibration.results import CaseResult, Detail
 from gate.cases.case import Case
+from gate.cases.dataset import CalibrationSetup, Dataset
 from gate.cases.labels import Labelled, Labels
-from gate.cases.setup import CalibrationSetup
-from gate.config.chat import ChatModel
 from gate.config.chat_judge import ChatMethod
 from gate.config.criterion import Criterion, Reading
 from gate.config.judge import Judge
 from gate.config.policy import Policy
-from gate.config.requirements import Requirements
+from gate.config.project import Requirements
+from gate.config.prompts import ChatModel
 from gate.config.scale import Mark, Scale
 from gate.judges.reading import parse_reply
 from gate.judges.verdict import from_one_reply
-from gate.llm.reply import Reply
-from gate.render.checks import worded_check
-from gate.render.findings import findings
+from gate.llm.request import Reply
 
 
 def judge_report(text="plain", criteria=1):
@@ -59,9 +58,9 @@ def judge_report(text="plain", criteria=1):
     votes = [(each.label, each.label) for each in results]
     labels = Labels([Labelled(each.case, each.label) for each in results], (text, text), votes, {})
     requirements = Requirements(Policy(), {}, {part.name: frozenset(["unweighted"]) for part in parts})
-    setup = CalibrationSetup(
-        judge, dict.fromkeys(judge.criteria, labels), frozenset([judge.model]), requirements, (text,), text, None
-    )
+    by_criterion = dict.fromkeys(judge.criteria, labels)
+    dataset = Dataset(by_criterion, by_criterion, None, frozenset([judge.model]), (text,), text)
+    setup = CalibrationSetup(judge, dataset, requirements)
     metrics = measure_criterion(setup, parts[0], results, "unweighted", {})
     checks = list(map(worded_check, criterion_checks(setup, parts[0], [metrics])))
     return JudgeReport(

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.render.content import cell_blocks, strings, text_direction
-from gate.tables.cells import JsonCell
+from gate.render.cells import cell_blocks, strings, text_direction
+from gate.tables.table import JsonCell
 
 
 def outline(blocks):

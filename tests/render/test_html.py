@@ -6,13 +6,13 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
+from gate.calibration.advice import remedies
 from gate.calibration.report import Calls, JudgeReport, Notice, Report, ThresholdResult
 from gate.render import summary
 from gate.render.check_table import TITLES, table_rows
 from gate.render.html import cases as case_module
 from gate.render.html import render_html
 from gate.render.markdown import render_markdown
-from gate.render.remedies import remedies
 from gate.render.wording import with_wording
 from scripts.comment_picture import as_page
 from tests.render.html_reports import (  # noqa: F401

@@ -12,7 +12,7 @@ from gate.calibration.report import Calls, JudgeReport, Report
 from gate.render.escape import for_html, for_markdown
 from gate.render.markdown import render_markdown
 from gate.render.terminal import render_terminal
-from gate.tables.cells import is_formula
+from gate.tables.table import is_formula
 from tests.render.made_reports import report_with
 from tests.support.comments import LIVE, Page
 from tests.support.judge_server import error, prompt_of

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.render.excerpt import excerpt, one_line
+from gate.render.cells import excerpt, one_line
 from tests.support.comments import comment_of
 from tests.support.judge_server import error
 from tests.support.projects import RUBRIC, cases, field, obedient

@@ -9,7 +9,7 @@ from gate.stats.bootstrap import change_interval, kappa_interval
 from gate.stats.confusion import agreement, confusion
 from gate.stats.kappa import kappa
 from gate.stats.length_bias import length_lean
-from gate.stats.proportion import wilson_interval
+from gate.stats.rates import wilson_interval
 
 
 def noisy(labels, choices, right, random):

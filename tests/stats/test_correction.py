@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import pass_rate_coverage as simulation
-from gate.stats.correction import corrected_pass_rate
-from gate.stats.proportion import wilson_interval
+from gate.stats.rates import corrected_pass_rate, wilson_interval
 
 NQ301 = Path(__file__).parents[3] / "shared" / "data" / "nq301"
 

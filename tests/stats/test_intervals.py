@@ -4,10 +4,9 @@ import pytest
 from benchmarks import kappa_coverage as simulation
 from gate.stats.bootstrap import change_interval, kappa_interval
 from gate.stats.confusion import confusion
-from gate.stats.kappa import kappa
+from gate.stats.kappa import kappa, labels_to_settle
 from gate.stats.length_bias import length_lean
-from gate.stats.proportion import wilson_interval
-from gate.stats.sample_size import labels_to_settle
+from gate.stats.rates import wilson_interval
 
 HUMAN = [0, 1] * 50
 GOOD = [1, 0] * 5 + HUMAN[10:]

@@ -4,8 +4,7 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 import pytest
 
-from gate.stats.best_case import highest_kappa_matrix
-from gate.stats.confusion import agreement, confusion, majority_baseline
+from gate.stats.confusion import agreement, confusion, highest_kappa_matrix, majority_baseline
 from gate.stats.kappa import kappa
 
 

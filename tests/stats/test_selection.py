@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from gate.stats.bootstrap import change_interval
-from gate.stats.selection import NO_LABEL, Ratings, differences_from_first, expected_kappa
+from gate.stats.bootstrap import NO_LABEL, Ratings, change_interval, differences_from_first, expected_kappa
 
 
 def judges_of(random, labels, true_kappas, levels=2):

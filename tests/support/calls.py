@@ -2,9 +2,8 @@
 
 import asyncio
 
-from gate.config.chat import ChatModel, ChatPrompt
-from gate.config.template import Template
-from gate.llm.calls import CallOptions, ask
+from gate.config.prompts import ChatModel, ChatPrompt, Template
+from gate.llm.calls import CallOptions, make_chat_calls
 from gate.llm.request import chat_call
 from gate.llm.store import Store
 
@@ -31,5 +30,5 @@ def replies_to(calls, environ, store=None, **options):
     """The replies, in the order of the calls."""
     replies = {}
     options = CallOptions(store or Store(None), environ, **{"sleep": Sleeps()} | options)
-    asyncio.run(ask(calls, options, lambda call, reply: replies.update({call.key: reply})))
+    asyncio.run(make_chat_calls(calls, options, lambda call, reply: replies.update({call.key: reply})))
     return [replies[call.key] for call in calls]

@@ -6,12 +6,12 @@ import zipfile
 import openpyxl
 import pytest
 
-from gate.cases.setup import load_setup
+from gate.cases.dataset import load_setup
 from gate.config.project import open_project
 from gate.errors import InputError
 from gate.files.tree import CommitTree, Entry
-from gate.judges.registry import source_for
-from gate.judges.source import Query
+from gate.judges.sources import source_for
+from gate.judges.verdict import Query
 
 RUBRIC = """\
 criteria:
@@ -70,7 +70,9 @@ def setup_of(content, suffix="csv", **keys):
 def read(setup, criterion="ok"):
     """Each labelled case as its id, its answer and its label."""
     levels = setup.judge.criteria[criterion].scale.levels
-    return [(one.case.id, one.case.row["answer"], levels[one.label.level]) for one in setup.labels[criterion].cases]
+    return [
+        (one.case.id, one.case.row["answer"], levels[one.label.level]) for one in setup.dataset.checked[criterion].cases
+    ]
 
 
 def error_of(reader, *arguments, **keys):

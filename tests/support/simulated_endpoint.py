@@ -8,8 +8,8 @@ import math
 import random
 from dataclasses import dataclass
 
-from gate.llm.failure import Failure
-from gate.llm.limiter import Limiter
+from gate.llm.pacing import Limiter
+from gate.llm.request import Failure
 
 
 @dataclass

@@ -106,7 +106,7 @@ def test_decimal_commas_and_whole_decimals_are_numbers():
     content = "question;answer;ok;level\nQ;one;0,75;1.0\nQ;two;,5;3,0\n"
     reply = "{ok: {field: a, range: [0, 1], pass_at: 0.7}, level: {field: b, levels: [1, 2, 3]}}"
     setup = setup_of(content, reply=reply)
-    assert [(one.label.level, one.label.number) for one in setup.labels["ok"].cases] == [(1, 0.75), (0, 0.5)]
+    assert [(one.label.level, one.label.number) for one in setup.dataset.checked["ok"].cases] == [(1, 0.75), (0, 0.5)]
     assert read(setup, "level") == [("row 2", "one", "1"), ("row 3", "two", "3")]
 
 

@@ -44,7 +44,7 @@ def test_half_an_emoji_in_a_key_can_be_printed():
 
 def test_a_missing_or_null_label_is_blank():
     content = "\n".join([ONE, TWO.replace('"No"', "null"), '{"question": "Q", "answer": "Cusco"}'])
-    assert setup_of(content, "jsonl").labels["ok"].left_out == {"unlabelled": 2}
+    assert setup_of(content, "jsonl").dataset.checked["ok"].left_out == {"unlabelled": 2}
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import zipfile
 import pytest
 
 from gate.tables import read_table
-from gate.tables.edit import Edit
-from gate.tables.xlsx_files.write import edit_xlsx
+from gate.tables.table import Edit
+from gate.tables.xlsx_files import edit_xlsx
 from tests.support.configs import read, repack, setup_of, workbook
 from tests.tables.reading import refused
 

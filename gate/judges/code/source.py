@@ -1,8 +1,12 @@
-"""The source of verdicts for a judge that is code: one result from a worker for each case."""
+"""The source of verdicts for a judge that is code: it gives each case to a pool of workers."""
 
+import asyncio
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,14 +14,191 @@ from gate.config.code_judge import CodeMethod
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.errors import MeasureError, RequestError
-from gate.judges.code.dispatch import CodeCall, Dispatch, case_json
-from gate.judges.code.pool import DEFAULT_AT_ONCE, open_pool
+from gate.judges.code.worker import Redactor, Worker, worker_command
+from gate.judges.code.workspace import Workspace, open_workspace
 from gate.judges.reading import parse_reply
-from gate.judges.source import Query
-from gate.judges.verdict import ParsedReply, Verdict, from_one_reply
+from gate.judges.verdict import ParsedReply, Query, Verdict, from_one_reply
 from gate.llm.calls import CallOptions, progress_bar
-from gate.llm.reply import Reply
-from gate.text import counted, quoted
+from gate.llm.request import Reply
+from gate.tables.table import cell_value
+from gate.text import counted, quoted, shorten, whole_characters
+
+DEFAULT_AT_ONCE = 16
+_MOST_PROCESSES = 8
+_SLOW_CALLS_IN_A_ROW = 3
+_SLOW_RUN_SECONDS = 10
+
+
+class Pool:
+    """The workers of one judge. The first starts when it is first needed.
+
+    A plain function gets threads only when asked to, since state shared between calls would mix up verdicts.
+    Where one is slow because it waits, more processes take its cases.
+    """
+
+    def __init__(self, method: CodeMethod, workspace: Workspace, options: CallOptions) -> None:
+        self.workspace, self.redactor = workspace, Redactor(options.environ)
+        self._method, self._options = method, options
+        self._workers: dict[int, Worker] = {}
+        self._starting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._free: asyncio.Queue[int] = asyncio.Queue()  # A worker's number, once for each case that it can take.
+        self._free.put_nowait(0)
+        self._places, self._slow_calls = 1, 0
+
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[Worker]:
+        """Waits until a worker can take another case."""
+        while True:
+            number = await self._free.get()
+            try:
+                worker = await self._worker(number)
+                break
+            except BaseException as error:
+                # Code that can run only once, as when it takes a lock or a port, keeps to its first process.
+                if number == 0 or not isinstance(error, MeasureError):
+                    self._free.put_nowait(number)
+                    raise
+        try:
+            yield worker
+        finally:
+            self._free.put_nowait(number)
+
+    def note_call(self, was_idle: bool, seconds_left: float) -> None:
+        """`seconds_left` is how long the remaining cases would take at the speed of this call."""
+        self._slow_calls = self._slow_calls + 1 if was_idle and seconds_left > _SLOW_RUN_SECONDS else 0
+        if self._slow_calls >= _SLOW_CALLS_IN_A_ROW and self._places == 1 and not self._options.concurrency:
+            self._add_places(list(range(1, _MOST_PROCESSES)))
+
+    async def drop_failed(self) -> None:
+        """So that a pool that is kept between runs starts those workers again."""
+        failed = [self._workers.pop(number) for number, worker in list(self._workers.items()) if worker.failure]
+        await asyncio.gather(*(worker.close() for worker in failed))
+
+    async def close(self) -> None:
+        await asyncio.gather(*(worker.close() for worker in self._workers.values()))
+
+    async def _worker(self, number: int) -> Worker:
+        async with self._starting[number]:
+            if number not in self._workers:
+                self._workers[number] = await self._start()
+            return self._workers[number]
+
+    async def _start(self) -> Worker:
+        environ, asked, is_python = self._options.environ, self._options.concurrency, bool(self._method.code.function)
+        self.workspace.check_unchanged()
+        worker = Worker(self.workspace, environ, self.redactor, is_python)
+        await worker.start(worker_command(self._method, self.workspace, environ, threads=asked or 1))
+        at_once = asked or (DEFAULT_AT_ONCE if worker.is_async or not is_python else 1)
+        self._add_places([0] * (at_once - self._places))
+        return worker
+
+    def _add_places(self, numbers: list[int]) -> None:
+        self._places += len(numbers)
+        for number in numbers:
+            self._free.put_nowait(number)
+
+
+@asynccontextmanager
+async def open_pool(judge: str, method: CodeMethod, checkout: Path, options: CallOptions) -> AsyncIterator[Pool]:
+    with open_workspace(judge, method, checkout) as workspace:
+        pool = Pool(method, workspace, options)
+        try:
+            yield pool
+        finally:
+            await pool.close()
+
+
+_ATTEMPTS = 3
+_LONGEST_WAIT_SECONDS = 10
+_GRACE_SECONDS = 5
+_ERROR_CHARACTERS = 4_000
+
+
+@dataclass(frozen=True, slots=True)
+class CodeCall:
+    """One case for a judge's code. `arguments` gives each shown column's name as the config spells it."""
+
+    key: str
+    arguments: Mapping[str, str]
+    row: Mapping[str, str]
+
+    def prompt_characters(self) -> int:
+        return 0
+
+
+def case_json(arguments: Mapping[str, str], row: Mapping[str, str]) -> str:
+    return json.dumps({name: cell_value(row[column]) for column, name in sorted(arguments.items())})
+
+
+class Dispatch:
+    """One run through some calls. After an error, or once `on_reply` returns True, no further call starts."""
+
+    def __init__(self, pool: Pool, calls: Sequence[CodeCall], on_reply: Callable[[CodeCall, Reply], bool]) -> None:
+        self._pool, self._calls, self._on_reply = pool, deque(calls), on_reply
+        self._tasks: list[asyncio.Task[None]] = []
+        self._asking: dict[object, CodeCall] = {}
+        self._error: Exception | None = None
+        self._stopped = False
+
+    async def run(self, at_once: int) -> None:
+        self._tasks = [asyncio.create_task(self._work()) for _ in range(min(at_once, len(self._calls)))]
+        try:
+            await asyncio.wait(self._tasks)
+        finally:
+            self._cancel()
+            await asyncio.wait(self._tasks)
+        if self._error:
+            raise self._error
+
+    async def _work(self) -> None:
+        task = asyncio.current_task()
+        try:
+            while self._calls and not self._stopped:
+                async with self._pool.place() as worker:
+                    if not self._calls:
+                        return
+                    call = self._asking[task] = self._calls.popleft()
+                    if self._on_reply(call, await self._reply(worker, call)):
+                        self._stop(None)
+                    del self._asking[task]
+                    if not self._calls:
+                        self._cancel(spare_asking=True)  # No need to wait for a worker that is still starting.
+        except Exception as error:
+            if isinstance(error, MeasureError) and list(self._asking) == [task] and not self._stopped:
+                error.call_key = self._asking[task].key
+            self._stop(error)
+
+    async def _reply(self, worker: Worker, call: CodeCall) -> Reply:
+        case, redactor = case_json(call.arguments, call.row), self._pool.redactor
+        for attempt in range(1, _ATTEMPTS + 1):
+            start = time.monotonic()
+            message = await worker.ask(case)
+            seconds = time.monotonic() - start
+            if message.get("error") is None:
+                self._pool.note_call(message.get("idle") is True, seconds * len(self._calls))
+                return Reply(redactor.result(_as_text(message["result"])))
+            if attempt < _ATTEMPTS:
+                # A bug raises at once and waiting cannot help. A service that is overloaded takes time to say so.
+                await asyncio.sleep(min(seconds * 4**attempt, _LONGEST_WAIT_SECONDS))
+        error = self._pool.workspace.with_short_paths(redactor.error(_as_text(message["error"])))
+        return Reply(shorten(error.strip(), _ERROR_CHARACTERS), "raised")
+
+    def _stop(self, error: Exception | None) -> None:
+        """Cases that a worker already has may be paid for, so their results get a little time to arrive."""
+        if not self._stopped:
+            self._stopped, self._error = True, error
+            self._cancel(spare_asking=True)
+            asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._cancel)
+
+    def _cancel(self, *, spare_asking: bool = False) -> None:
+        for task in self._tasks:
+            if not (spare_asking and (task in self._asking or task is asyncio.current_task())):
+                task.cancel()
+
+
+def _as_text(value: object) -> str:
+    return whole_characters(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
 
 _CANNOT_LOAD = "worker_import"
 

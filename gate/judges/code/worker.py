@@ -1,20 +1,48 @@
-"""One running worker process, and our side of its protocol."""
+"""One worker process: the command that starts it, and our side of its protocol."""
 
 import asyncio
 import itertools
 import json
+import re
+import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
+from gate.config.code_judge import CodeMethod
 from gate.errors import MeasureError, OutageError, RequestError
 from gate.files import limits
-from gate.judges.code.cleanup import Cleanup
-from gate.judges.code.redaction import Redactor
-from gate.judges.code.workspace import Workspace
-from gate.llm.settings import TIMEOUT_VARIABLE, read_timeout
+from gate.judges.code.workspace import Cleanup, Workspace
+from gate.llm.endpoint import TIMEOUT_VARIABLE, header_secrets, is_placeholder, read_timeout
 from gate.text import quoted
+
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL)S?(_|$)", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+# The code may load a key from a file, so that the environment does not have it.
+_LOOKS_SECRET = re.compile(r"\b(?:sk-|hf_|gh[pousr]_|AIza)[\w-]{16,}|(?<=Bearer )[\w.~+/=-]{16,}")
+_MASK = "[redacted]"
+
+
+class Redactor:
+    """Hides the values of the environment's secret variables."""
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        values = {value.strip() for name, value in environ.items() if _SECRET_NAME.search(name)}
+        values |= {password for value in environ.values() for password in _URL_PASSWORD.findall(value)}
+        for headers in (value for name, value in environ.items() if name.upper().endswith("_HEADERS")):
+            values |= header_secrets(headers)
+        self._secrets = sorted((value for value in values if not is_placeholder(value)), key=len, reverse=True)
+
+    def result(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, _MASK)
+        return text
+
+    def error(self, text: str) -> str:
+        """Also hides what only looks like a key. A result keeps that, as it may be a quote from the case."""
+        return _LOOKS_SECRET.sub(_MASK, self.result(text))
+
 
 Message = dict[str, Any]
 
@@ -203,3 +231,39 @@ def _parse(line: bytearray) -> Message:
 def _answered_id(message: Message) -> int | None:
     answers = "result" in message or message.get("error") is not None
     return message["id"] if answers and type(message.get("id")) is int else None
+
+
+PYTHON_VARIABLE = "KAPPA_GATE_PYTHON"
+
+
+def worker_command(method: CodeMethod, workspace: Workspace, environ: Mapping[str, str], threads: int) -> list[str]:
+    function, root = method.code.function, workspace.root
+    if function is None:
+        program, *arguments = method.command
+        located = str(workspace.folder / program) if Path(program).name != program else program
+        return [_find(located, environ, "Install it, or fix the first word of `command`."), *arguments]
+    settings = {
+        "file": str(root / function.file),
+        "module": function.module.name,
+        "function": function.name,
+        "import_path": [str(root / folder) for folder in function.import_path if (root / folder).is_dir()],
+        "arguments": list(method.arguments.values()),
+        "roots": [str(root), str(workspace.checkout)],
+        "threads": threads,
+    }
+    python = environ.get(PYTHON_VARIABLE, "").strip() or "python3"
+    advice = f"Set {PYTHON_VARIABLE} to the interpreter that has the judge's packages, such as `.venv/bin/python`."
+    return [
+        _find(python, environ, advice),
+        "-u",
+        str(Path(__file__).with_name("python_worker.py")),
+        json.dumps(settings),
+    ]
+
+
+def _find(program: str, environ: Mapping[str, str], advice: str) -> str:
+    found = shutil.which(program, path=environ.get("PATH"))
+    if found is None:
+        raise MeasureError(f"There is no program {quoted(program)} to run the judge. {advice}", code="no_program")
+    # Not resolved: a virtual environment's interpreter is a symlink out of that environment.
+    return str(Path(found).absolute())

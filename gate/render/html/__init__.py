@@ -9,9 +9,10 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
-from gate.calibration.case_result import UNREADABLE
+from gate.calibration import numbers
 from gate.calibration.report import Report
-from gate.render import numbers, steps, summary, tables
+from gate.calibration.results import UNREADABLE
+from gate.render import steps, summary, tables
 from gate.render.check_table import table_rows
 from gate.render.html import filters
 from gate.render.html.axis import Axis

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from gate.calibration.case_result import UNREADABLE, CaseResult, Detail, ProbeFailure, level_name
+from gate.calibration.results import UNREADABLE, CaseResult, Detail, ProbeFailure, level_name
 from gate.cases.case import Case
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge

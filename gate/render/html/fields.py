@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from gate.judges.quotes import spans
-from gate.render.content import as_data, cell_blocks, is_plain_line, strings
+from gate.render.cells import as_data, cell_blocks, is_plain_line, strings
 
 # No quote holds this, so none runs from one string of a list into the next. case.js counts it too.
 _GAP = "\0"

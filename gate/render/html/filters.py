@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from gate.calibration.case_result import CaseResult
-from gate.calibration.metrics import Metrics
-from gate.calibration.report import Check
+from gate.calibration.report import Check, Metrics
+from gate.calibration.results import CaseResult
 from gate.config.criterion import Criterion
 from gate.render.check_table import TITLES
 from gate.text import normalise_text, shorten

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gate.calibration.case_result import UNREADABLE, level_name
+from gate.calibration.results import UNREADABLE, level_name
+from gate.calibration.unreadable import QUOTE_FAULTS
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.scale import TIE, A
 from gate.judges.verdict import Evidence, ParsedReply, Verdict
 from gate.render.html.fields import Field
-from gate.render.reasoning import reasoning_of
-from gate.render.unreadable_causes import QUOTE_FAULTS
+from gate.render.samples import reasoning_of
 
 
 def verdict_data(

@@ -15,7 +15,7 @@ import yaml
 
 from gate.action.main import run_action
 from gate.action.run_code import run_code
-from gate.init.rendering import REPOSITORY
+from gate.init.workflows import REPOSITORY
 
 from .runner import read_outputs, runner_environment
 

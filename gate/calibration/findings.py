@@ -1,0 +1,152 @@
+"""What a criterion's metrics mean, in words."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gate.calibration.numbers import format_interval, format_kappa_limit, format_number, format_share
+from gate.calibration.report import Metrics
+from gate.text import counted, quoted
+
+_FEWEST_IN_SLICE = 10
+_FEWEST_FOR_KAPPA = 50
+_CLEAR_GAP = 0.1
+
+
+def findings(metrics: Metrics, *, enough_cases: bool) -> list[str]:
+    """With too few cases, the `cases` check already says how many more labels are needed."""
+    certainty = _certainty(metrics) if enough_cases else None
+    found = (_overfitting(metrics), _annotators(metrics), certainty, _credited_flips(metrics))
+    return [text for text in (*found, _weak_slice(metrics), _leniency(metrics), _length(metrics)) if text]
+
+
+def _cases(count: int, metrics: Metrics) -> str:
+    """Remedies count development cases, so a finding says that it does not."""
+    return counted(count, "held-out case" if metrics.development else "case")
+
+
+def _overfitting(metrics: Metrics) -> str | None:
+    development, limit = metrics.development, metrics.min_kappa
+    if development is None or not development.overfitted:
+        return None
+    return (
+        f"The judge may be overfitted: κ {format_number(development.kappa, limit)} on the development cases, but "
+        f"{format_number(metrics.gated_kappa, limit)} on the held-out ones. "
+        "Replace what it was told about single cases with general rules."
+    )
+
+
+def _credited_flips(metrics: Metrics) -> str | None:
+    if metrics.kappa_without_flips is None:
+        return None
+    return (
+        "Some pairs count as right only because the judge flipped and the label is a tie. Without that credit κ is "
+        f"{format_number(metrics.kappa_without_flips, metrics.min_kappa)}, "
+        f"not {format_number(metrics.kappa, metrics.min_kappa)}."
+    )
+
+
+def _annotators(metrics: Metrics) -> str | None:
+    pairs = [
+        f"{' and '.join(map(quoted, pair.annotators))} at κ {format_number(pair.kappa, metrics.min_kappa)} "
+        f"on {counted(pair.cases, 'case')}"
+        for pair in metrics.main_annotators[:3]
+    ]
+    if not pairs:
+        return None
+    text = f"Annotators agree with each other: {'; '.join(pairs)}. "
+    if metrics.annotators_disagree:
+        return text + "That is below the limit that the judge is held to."
+    return text + f"The judge is at κ {format_number(metrics.gated_kappa, metrics.min_kappa)}."
+
+
+def _certainty(metrics: Metrics) -> str | None:
+    ends, limit = metrics.gated_interval, metrics.min_kappa
+    if ends is None or limit is None or not ends[0] < limit <= ends[1]:
+        return None
+    text = f"The result is not certain: kappa's 95% interval, {format_interval(ends, limit)}, "
+    text += f"straddles {format_kappa_limit(limit)}."
+    # Under the limit, more labels would most likely only confirm the failure.
+    more = (metrics.gated_kappa or 0) >= limit and metrics.labels_worth_adding
+    return f"{text} About {counted(more, 'more label')} would settle it." if more else text
+
+
+def _weak_slice(metrics: Metrics) -> str | None:
+    losses = [(each, (each.broken or 0) - (each.fixed or 0)) for each in metrics.slices]
+    if metrics.base and metrics.base.is_clearly_worse and losses:
+        column = max(losses, key=lambda item: item[1] / item[0].cases)[0].column
+        ranked = sorted((item for item in losses if item[0].column == column), key=lambda item: -item[1])
+        places = [
+            f"{quoted(each.value)} ({each.broken:,} broken and {each.fixed:,} fixed, of {each.cases:,})"
+            for each, lost in ranked[:3]
+            if lost > 0
+        ]
+        cases = "held-out cases" if metrics.development else "cases"
+        return f"By {quoted(column)}, the most {cases} were lost in {', '.join(places)}." if places else None
+    large = [each for each in metrics.slices if each.cases >= _FEWEST_IN_SLICE]
+    worst = min(large, key=lambda each: each.agreement, default=None)
+    if worst is None or metrics.agreement is None or worst.agreement > metrics.agreement - _CLEAR_GAP:
+        return _failing_slice(metrics)
+    return (
+        f"The judge is weakest where {quoted(worst.column)} is {quoted(worst.value)}: it agrees on "
+        f"{format_share(worst.agreement)} of {_cases(worst.cases, metrics)}, "
+        f"against {format_share(metrics.agreement)} overall."
+    )
+
+
+def _failing_slice(metrics: Metrics) -> str | None:
+    """With few cases or one label, a slice's kappa says little."""
+    kappas = [(each.kappa, each) for each in metrics.slices if each.kappa and each.cases >= _FEWEST_FOR_KAPPA]
+    kappa, worst = min(kappas, key=lambda item: item[0], default=(1.0, None))
+    limit, overall = metrics.min_kappa, metrics.gated_kappa
+    if worst is None or limit is None or overall is None or not kappa < limit <= overall:
+        return None
+    return (
+        f"The judge is under the limit where {quoted(worst.column)} is {quoted(worst.value)}: "
+        f"κ {format_number(kappa, limit)} on {_cases(worst.cases, metrics)}."
+    )
+
+
+def _leniency(metrics: Metrics) -> str | None:
+    leniency = metrics.leniency
+    if leniency is None or leniency.lean is None:
+        return None
+    return (
+        f"The judge is too {leniency.lean}: it scored {_cases(leniency.higher, metrics)} above the label "
+        f"and {leniency.lower:,} below."
+    )
+
+
+def _length(metrics: Metrics) -> str | None:
+    bias = metrics.length_bias
+    if bias is None or bias.favours is None:
+        return None
+    return (
+        f"The judge favours {bias.favours} answers more than the labels do: rank correlation with length "
+        f"{format_number(bias.judge, places=2)}, against {format_number(bias.human, places=2)}."
+    )
+
+
+class ErrorRate(NamedTuple):
+    """One level's recall. `name` and `counts` may hold the level's name, unescaped."""
+
+    name: str
+    value: str
+    interval: str
+    counts: str
+
+
+def error_rates(metrics: Metrics) -> list[ErrorRate]:
+    """On two levels, the true positive and true negative rate. A level with no label has no rate."""
+    if len(metrics.levels) == 2:
+        return list(_rates(metrics, {1: "True positive rate", 0: "True negative rate"}))
+    return list(_rates(metrics, {index: f"Recall of {level}" for index, level in enumerate(metrics.levels)}))
+
+
+def _rates(metrics: Metrics, names: dict[int, str]) -> Iterator[ErrorRate]:
+    for index, name in names.items():
+        level, recall = metrics.levels[index], metrics.recall.get(metrics.levels[index])
+        if recall and recall.value is not None and recall.interval:
+            row, interval = metrics.confusion[index], " to ".join(map(format_share, recall.interval))
+            yield ErrorRate(
+                name, format_share(recall.value), interval, f"{row[index]:,} of {sum(row):,} labelled {level}"
+            )

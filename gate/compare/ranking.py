@@ -1,0 +1,158 @@
+"""Ranks measured candidates by their lowest kappa, as `compare --json` writes it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from gate.calibration.metrics import verdict_code
+from gate.calibration.report import Decision, Interval, JudgeReport, Notice, ReportPart
+from gate.compare.candidates import CandidateJudge, SharedLabels
+from gate.config.criterion import Criterion
+from gate.stats.bootstrap import NO_LABEL, Ratings, differences_from_first, expected_kappa, kappa_interval
+from gate.stats.confusion import confusion
+from gate.stats.kappa import kappa
+
+
+class RankedKappa(ReportPart):
+    """A candidate's kappa on one criterion's shared cases. `difference` is that minus the best candidate's."""
+
+    cases: int
+    kappa: float
+    interval: Interval
+    difference: float | None = None
+    difference_interval: Interval | None = None
+
+
+class Rank(ReportPart):
+    """One candidate's place. `kappa` is the lowest of its `criteria`.
+
+    It is the config's `judge` with `settings` in place of that judge's own.
+    """
+
+    name: str
+    judge: str
+    settings: dict[str, str]
+    kappa: float
+    criteria: dict[str, RankedKappa]
+    cost_per_1000: float | None
+
+    @property
+    def weakest(self) -> RankedKappa:
+        return min(self.criteria.values(), key=lambda each: each.kappa)
+
+    def is_clearly_behind(self, best: "Rank") -> bool:
+        """Whether one of its criteria is below the best one's lowest kappa by more than noise."""
+        return any(
+            each.difference_interval and best.criteria[name].kappa + each.difference_interval[1] < best.kappa
+            for name, each in self.criteria.items()
+        )
+
+
+class ComparisonReport(ReportPart):
+    """Candidates ranked on the same cases, best first. One that could not be measured has no rank.
+
+    With a holdout, `candidates` and `ranking` are of the development cases, and `held_out` is the best one's test.
+    `config` is the config file's path, for the command to run next. It stays out of the JSON.
+    """
+
+    format: Literal[1] = 1
+    verdict: Decision
+    best: str | None
+    cheapest_passing: str | None
+    expected_kappa: float | None
+    ranked_on: Literal["all", "development"]
+    ranking: tuple[Rank, ...]
+    candidates: dict[str, JudgeReport]
+    held_out: JudgeReport | None
+    notices: tuple[Notice, ...]
+    config: str = Field(exclude=True)
+    created: str | None
+    version: str | None
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2) + "\n"
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A candidate with its calibration on the cases that rank it, and its cost for 1,000 cases."""
+
+    candidate: CandidateJudge
+    report: JudgeReport
+    cost: float | None
+
+
+def rank(measured: Sequence[Measured], shared: SharedLabels) -> tuple[list[Rank], float]:
+    """The ranking and the winner's expected kappa. A tie goes to one that passes, then the cheaper, then the first."""
+    criteria = measured[0].candidate.setup.judge.criteria
+    verdicts = {each.candidate.name: _verdicts(each.report) for each in measured}
+    kappas = {
+        each.candidate.name: {
+            name: _kappa(criterion, shared[name], verdicts[each.candidate.name][name], each.report)
+            for name, criterion in criteria.items()
+        }
+        for each in measured
+    }
+    lowest = {name: min(each.kappa for each in own.values()) for name, own in kappas.items()}
+    ordered = sorted(
+        measured,
+        key=lambda each: (-lowest[each.candidate.name], each.report.verdict != "pass", each.cost is None, each.cost),
+    )
+    names = [each.candidate.name for each in ordered]
+    ratings = _ratings(criteria, shared, [verdicts[name] for name in names])
+    for name in criteria if names[1:] else ():
+        for other, (low, high) in zip(names[1:], differences_from_first(ratings[name]), strict=True):
+            difference = kappas[other][name].kappa - kappas[names[0]][name].kappa
+            behind = {"difference": difference, "difference_interval": (min(low, difference), max(high, difference))}
+            kappas[other][name] = kappas[other][name].model_copy(update=behind)
+    ranking = [
+        Rank(
+            name=name,
+            judge=each.candidate.setup.judge.name,
+            settings=dict(each.candidate.settings),
+            kappa=lowest[name],
+            criteria=kappas[name],
+            cost_per_1000=each.cost,
+        )
+        for name, each in zip(names, ordered, strict=True)
+    ]
+    return ranking, expected_kappa(list(ratings.values()))
+
+
+def _verdicts(report: JudgeReport) -> SharedLabels:
+    assert report.detail, "a measured candidate has a result for each case"
+    criteria = report.detail.judge.criteria
+    return {
+        name: {result.case.id: verdict_code(result.verdict, criteria[name].scale) for result in results}
+        for name, results in report.detail.results.items()
+    }
+
+
+def _kappa(
+    criterion: Criterion, labels: Mapping[str, int], verdicts: Mapping[str, int], report: JudgeReport
+) -> RankedKappa:
+    metrics = report.criteria[criterion.name]
+    value, ends = metrics.gated_kappa, metrics.gated_interval
+    if metrics.cases != len(labels):
+        matrix = confusion(list(labels.values()), [verdicts[case] for case in labels], len(metrics.levels))
+        value = float(kappa(matrix, quadratic=metrics.quadratic) or 0)
+        ends = kappa_interval(matrix, quadratic=metrics.quadratic)
+    assert value is not None and ends, "the shared labels use two levels or more"
+    return RankedKappa(cases=len(labels), kappa=value, interval=ends)
+
+
+def _ratings(
+    criteria: Mapping[str, Criterion], shared: SharedLabels, verdicts: Sequence[SharedLabels]
+) -> dict[str, Ratings]:
+    cases = list(dict.fromkeys(case for labels in shared.values() for case in labels))
+    return {
+        name: Ratings(
+            len(criterion.scale.levels),
+            [shared[name].get(case, NO_LABEL) for case in cases],
+            [[each[name].get(case, NO_LABEL) for case in cases] for each in verdicts],
+            criterion.kappa == "quadratic",
+        )
+        for name, criterion in criteria.items()
+    }

@@ -1,0 +1,132 @@
+"""Measures several candidates on the same cases, and with a holdout tests only the best."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from gate.calibration.report import Calls, Decision, JudgeReport, Notice, new_report
+from gate.calibration.setup_checks import judge_notices
+from gate.compare.candidates import CandidateJudge, shared_labels
+from gate.compare.ranking import ComparisonReport, Rank
+from gate.config.chat_judge import ChatMethod
+from gate.errors import InputError
+from gate.llm.calls import CallOptions
+from gate.runs.calibration_run import CalibrationRun
+from gate.runs.call_plan import Plan, check_budget
+from gate.runs.cost import CostEstimate, estimate_cost
+
+
+class ComparisonRun:
+    """One comparison. Creating it plans every call and makes none, and refuses candidates that cannot be compared."""
+
+    def __init__(self, candidates: Sequence[CandidateJudge], options: CallOptions) -> None:
+        self._candidates, self._options, self._shared = candidates, options, shared_labels(candidates)
+        self._ranking = {each.name: Plan(each.ranking_setup, None, options) for each in candidates}
+        self._held_out = {
+            each.name: Plan(replace(each.setup, dataset=each.setup.dataset.only_checked()), None, options)
+            for each in candidates
+            if each.setup.dataset.holdout
+        }
+
+    def estimates(self) -> dict[str, tuple[CostEstimate, CostEstimate | None]]:
+        """For each candidate, what ranking it would spend, and what its held-out test would add if it won."""
+        return {
+            name: (estimate_cost(plan), estimate_cost(self._held_out[name]) if self._held_out else None)
+            for name, plan in self._ranking.items()
+        }
+
+    def check_budget(self) -> None:
+        """All the variants of one judge share its `max_calls`, with room for any one of them to win."""
+        ranking: defaultdict[str, set[str]] = defaultdict(set)
+        for plan in self._ranking.values():
+            ranking[plan.setup.judge.name] |= _missing(plan)
+        for plan in (self._held_out or self._ranking).values():
+            judge, policy = plan.setup.judge.name, plan.setup.requirements.policy
+            check_budget(judge, len(ranking[judge] | _missing(plan)), policy.max_calls)
+
+    async def run(self) -> ComparisonReport:
+        self.check_budget()
+        reports = {name: await self._calibrate(plan) for name, plan in self._ranking.items()}
+
+        from gate.compare.ranking import Measured, rank  # It loads numpy, which no call should wait for.
+
+        measured = [
+            Measured(each, reports[each.name], _cost_per_1000(self._ranking[each.name]))
+            for each in self._candidates
+            if reports[each.name].verdict != "error"
+        ]
+        ranking, expected = rank(measured, self._shared) if measured else ([], None)
+        best = ranking[0].name if ranking else None
+        # Each test wears the holdout down, and the candidate that is missing may be the best.
+        is_tested = self._held_out and len(measured) == len(reports)
+        held_out = await self._calibrate(self._held_out[best]) if best and is_tested else None
+        if any(report.calls.made for report in (*reports.values(), held_out) if report):
+            self._options.store.prune()
+
+        tested: Mapping[str, JudgeReport] = {} if self._held_out else reports
+        if best and held_out:
+            tested = {best: held_out}
+        passing = [each for each in ranking if each.name in tested and tested[each.name].verdict == "pass"]
+        incomplete = any(report.verdict == "error" for report in (*reports.values(), *tested.values()))
+        verdict: Decision = "error" if incomplete else "pass" if passing else "fail"
+        stamp = new_report(verdict)
+        return ComparisonReport(
+            verdict=verdict,
+            best=best,
+            cheapest_passing=_cheapest(passing),
+            expected_kappa=expected,
+            ranked_on="development" if self._held_out else "all",
+            ranking=tuple(ranking),
+            candidates={each.name: reports[each.name] for each in ranking} | reports,
+            held_out=held_out,
+            notices=self._notices(),
+            config=self._candidates[0].project.source.path,
+            created=stamp.created,
+            version=stamp.version,
+        )
+
+    def _notices(self) -> tuple[Notice, ...]:
+        """The variants of one judge share its warnings."""
+        warnings = {str(one): one for each in self._candidates for one in judge_notices(each.setup.judge)}
+        problems = self._options.store.problems
+        about_store = (Notice(result="info", code="store_problem", details={"error": each}) for each in problems)
+        return (*warnings.values(), *about_store)
+
+    async def _calibrate(self, plan: Plan) -> JudgeReport:
+        try:
+            return await CalibrationRun(plan).run(self._options, fail_fast=False)
+        except InputError as error:  # Such as an endpoint that is not set up, which the others may not need.
+            judge = plan.setup.judge
+            return JudgeReport(
+                verdict="error", fingerprint=judge.fingerprint, calls=Calls(), model=judge.model, error=str(error)
+            )
+
+
+def _missing(plan: Plan) -> set[str]:
+    return {key for batch in plan.batches() for key in batch.missing}
+
+
+def _cheapest(passing: Sequence[Rank]) -> str | None:
+    """Of several, only those with a known cost count."""
+    known = [each for each in passing if each.cost_per_1000 is not None or len(passing) == 1]
+    return min(known, key=lambda each: each.cost_per_1000 or 0).name if known else None
+
+
+def _cost_per_1000(plan: Plan) -> float | None:
+    """Dollars to judge 1,000 cases on every criterion, from the tokens of new and stored replies, without probes."""
+    method, prices = plan.setup.judge.method, plan.setup.prices
+    if prices is None or not isinstance(method, ChatMethod):
+        return None
+    per_million_cases = 0.0
+    # Criteria that share a prompt share the call.
+    for criterion in {prompt: name for name, prompt in method.prompts.items()}.values():
+        requests = plan.requests[criterion]
+        replies = [reply for request in requests for reply in plan.main.replies_to(request) if reply.input_tokens]
+        if not replies:
+            return None
+        per_million_calls = fmean(
+            each.input_tokens * prices.input + each.output_tokens * prices.output for each in replies
+        )
+        per_million_cases += per_million_calls * len(requests[0].keys)
+    return per_million_cases / 1000

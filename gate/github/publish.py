@@ -1,0 +1,162 @@
+"""What is written to GitHub: the one comment, commit statuses, and the measurements that are kept as statuses.
+
+They are set on the default branch's first commit. Unlike the head, no push, rebase or new target changes that commit.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice, takewhile
+
+from github import UnknownObjectException
+from github.CommitStatus import CommitStatus
+from github.IssueComment import IssueComment
+
+from gate.calibration.history import Measurement
+from gate.github.client import Client, read_pull
+from gate.github.tree import first_commit
+from gate.text import shorten
+
+
+def marker(context: str, config: str) -> str:
+    """Two gates on one pull request each keep a comment of their own."""
+    digest = hashlib.sha256(json.dumps([context.lower(), config]).encode()).hexdigest()
+    return f"<!-- kappa-gate {digest[:16]} -->"
+
+
+@dataclass(frozen=True)
+class GateComment:
+    client: Client
+    number: int
+    marker: str
+
+    def write(self, text: str, *, commit: str, create: bool) -> str | None:
+        """Edit the comment, or add it if `create`. Gives its address, or None where nothing was written.
+
+        Nothing is written once the pull request has moved on from `commit`.
+        """
+        body = f"{self.marker}\n{text}"
+
+        # Each try starts with the listing, because a POST that seemed to fail may have worked.
+        def write_once() -> str | None:
+            own = self._own()
+            if not (own or create) or read_pull(self.client, self.number).head != commit:
+                return None
+            if not own:
+                created = self.client.repo.get_issue(self.number).create_comment(body)
+                own = self._own() or [created]
+            return _keep_oldest(own, body)
+
+        return self.client.attempt("comment on the pull request", "pull-requests: write", write_once)
+
+    def _own(self) -> list[IssueComment]:
+        # Anyone can paste the marker, and a quoted reply holds it further down.
+        return [
+            comment
+            for comment in self.client.repo.get_issue(self.number).get_comments()
+            if comment.body.startswith(self.marker) and comment.user and comment.user.login == self.client.login
+        ]
+
+
+def _keep_oldest(comments: list[IssueComment], body: str) -> str:
+    """Two runs at once may each have added a comment."""
+    oldest, *extras = comments
+    if oldest.body != body:
+        oldest.edit(body)
+    for extra in extras:
+        with suppress(UnknownObjectException):
+            extra.delete()
+    return oldest.html_url
+
+
+_DESCRIPTION_CHARACTERS = 140
+
+
+@dataclass(frozen=True)
+class Status:
+    """What one commit status says."""
+
+    state: str
+    description: str
+    url: str
+
+
+def set_status(client: Client, commit: str, context: str, status: Status) -> None:
+    # GitHub refuses a description with a character of four bytes.
+    text = "".join(
+        character if character < "\ud800" or "\ue000" <= character <= "\uffff" else "?"
+        for character in status.description
+    )
+    description = shorten(" ".join(text.split()), _DESCRIPTION_CHARACTERS)
+    created = client.attempt(
+        "set the commit status",
+        "statuses: write",
+        lambda: client.repo.get_commit(commit).create_status(status.state, status.url, description, context),
+    )
+    if created.creator:
+        client.login = created.creator.login  # which saves asking for it
+
+
+def own_statuses(
+    client: Client,
+    commit: str,
+    is_wanted: Callable[[str], bool],
+    since: datetime | None = None,
+    most: int | None = None,
+) -> list[tuple[str, Status]]:
+    """What this token's owner has set on the commit, newest first, each with its context in lower case.
+
+    `since` and `most` limit how far back the commit's statuses are read.
+    """
+
+    def read() -> list[CommitStatus]:
+        newest = islice(client.repo.get_commit(commit).get_statuses(), most)
+        return list(takewhile(lambda each: not since or each.created_at >= since, newest))
+
+    every = client.attempt("read the commit status", "statuses: write", read)
+    return [
+        (status.context.lower(), Status(status.state, status.description or "", status.target_url or ""))
+        for status in every
+        if is_wanted(status.context.lower()) and status.creator and status.creator.login == client.login
+    ]
+
+
+# All pull requests share that commit, and a hundred statuses cost a request.
+_MOST_READ = 1_000
+_NUMBER = r"-?\d\.\d+"
+_DESCRIPTION = re.compile(
+    rf"v1 (\w+) (\w+) (\w+) (\w+) (\w+) (fresh|stored) ({_NUMBER}) ({_NUMBER}) (\w+) ({_NUMBER}|none)"
+)
+
+
+def add_measurements(
+    client: Client, number: int, default_branch: str, new: Sequence[Measurement], run_url: str
+) -> list[Measurement]:
+    """Keeps these, and gives all of the pull request's, oldest first. Writing first lets two runs see each other."""
+    commit, prefix = first_commit(client, default_branch), f"kappa-gate/measurements/{number}/"
+    for each in new:
+        # GitHub takes 1,000 statuses under one name, so each push has its own.
+        set_status(client, commit, prefix + each.commit, Status("success", _described(each), run_url))
+    since = read_pull(client, number).created
+    statuses = own_statuses(client, commit, lambda name: name.startswith(prefix), since=since, most=_MOST_READ)
+    # A request that seemed to fail may have worked, and the listing may not show the newest yet.
+    descriptions = dict.fromkeys([*(status.description for _, status in reversed(statuses)), *map(_described, new)])
+    return [_parsed(match) for match in map(_DESCRIPTION.fullmatch, descriptions) if match]
+
+
+def _described(each: Measurement) -> str:
+    replies, drop = "fresh" if each.is_fresh else "stored", "none" if each.drop is None else f"{each.drop:.12f}"
+    return (
+        f"v1 {each.run} {each.commit} {each.name} {each.series} {each.verdicts} {replies} "
+        f"{each.kappa:.12f} {each.value:.12f} {each.base} {drop}"
+    )
+
+
+def _parsed(match: re.Match[str]) -> Measurement:
+    run, commit, name, series, verdicts, replies, kappa, value, base, drop = match.groups()
+    fall = None if drop == "none" else float(drop)
+    return Measurement(run, commit, name, series, verdicts, replies == "fresh", float(kappa), float(value), base, fall)

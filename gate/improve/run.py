@@ -1,0 +1,117 @@
+"""A run of `improve` from start to end: the search, then one test of the winner on the held-out cases."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from gate.calibration.metrics import measure_criterion
+from gate.calibration.report import Metrics, Tokens
+from gate.calibration.results import CaseResult
+from gate.calibration.rules import apply_rules
+from gate.cases.prompt_examples import cases_in_prompts
+from gate.config.judge import Judge
+from gate.improve.search import Caller, Search
+from gate.improve.task import BrokenCheck, Improvement, KappaChange, Round, Task
+from gate.llm.calls import CallOptions
+from gate.llm.store import Store
+from gate.runs.call_plan import Plan
+from gate.runs.cost import estimate_cost
+
+
+def measure_on_holdout(task: Task, winner: Judge, caller: Caller) -> tuple[KappaChange, list[BrokenCheck]]:
+    """The change in the criterion's kappa, and the checks that the winner breaks on any criterion."""
+    setup = task.setup
+    before, after = (caller.results(judge, task.held_out) for judge in (setup.judge, winner))
+    changes, broken = {}, []
+    for name, criterion in setup.judge.criteria.items():
+        paired = [replace(new, before=old.verdict) for old, new in zip(before[name], after[name], strict=True)]
+        old, new = (measure_criterion(setup, criterion, each, criterion.kappa, {}) for each in (before[name], paired))
+        changes[name] = KappaChange(
+            cases=new.cases,
+            before=old.gated_kappa,
+            after=new.gated_kappa,
+            change=new.base and new.base.change,
+            change_interval=new.base and new.base.change_interval,
+        )
+        checks = dict.fromkeys(_broken(task, name, winner, old, new, paired))
+        broken += [BrokenCheck(name=check, criterion=name) for check in checks]
+    return changes[task.criterion.name], broken
+
+
+def _broken(
+    task: Task, criterion: str, winner: Judge, old: Metrics, new: Metrics, results: Sequence[CaseResult]
+) -> Iterator[str]:
+    failed_before, failed_after = (
+        [each.rule.check for each in apply_rules(metrics, task.setup.requirements, criterion) if each.result == "fail"]
+        for metrics in (old, new)
+    )
+    yield from (check for check in failed_after if check not in failed_before)
+    if new.base and new.base.is_clearly_worse:
+        yield "kappa_drop"
+    if cases_in_prompts([each.case for each in results], winner):
+        yield "holdout"
+
+
+class Progress(Protocol):
+    """Is told of each step."""
+
+    def started(self) -> None: ...
+
+    def measured(self, kappa: float) -> None: ...
+
+    def round_ended(self, ended: Round) -> None: ...
+
+    def testing(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class MostSpending:
+    """The most that a run would spend. Tokens and cost are the judge's, were every rewrite as long as its text now."""
+
+    calls: int
+    tokens: Tokens
+    cost: float | None
+
+
+def improve(task: Task, caller: Caller, progress: Progress, *, apply: bool = False) -> Improvement:
+    """With `apply`, a proven gain is saved."""
+    caller.check_writer()
+    progress.started()
+    search = Search(task, caller, progress.round_ended)
+    progress.measured(search.original.kappa)
+    search.run()
+    best, target, stopped_by = search.best, task.target, search.stopped_by()
+    assert stopped_by, "the search ends only for a reason"
+    change, broken = None, list[BrokenCheck]()
+    if best is not search.original:
+        progress.testing()
+        change, broken = measure_on_holdout(task, best.judge, caller)
+    is_gain = bool(change and change.change_interval and change.change_interval[0] > 0 and not broken)
+    result = Improvement(
+        verdict="gain" if is_gain else "no_proven_gain",
+        judge=task.setup.judge.name,
+        criterion=task.criterion.name,
+        file=target.path,
+        writer=caller.writer.model,
+        min_kappa=task.setup.requirements.policy.min_kappa,
+        development=KappaChange(cases=len(best.results), before=search.original.kappa, after=best.kappa),
+        holdout=change,
+        broken_checks=tuple(broken),
+        other_judges=target.other_judges,
+        diff=target.diff(best.texts) if change else None,
+        applied=apply and is_gain,
+        rounds=tuple(search.rounds),
+        stopped_by=stopped_by,
+        calls=caller.calls,
+    )
+    if result.applied:
+        target.save(best.texts)
+    return result
+
+
+def most_spending(task: Task, options: CallOptions) -> MostSpending:
+    calls = min(task.max_calls, task.calls_for(task.max_rounds))
+    check = estimate_cost(Plan(task.setup, None, replace(options, store=Store(None))))
+    times = calls / check.calls.made
+    tokens = Tokens(input=round(times * check.tokens.input), output=round(times * check.tokens.output))
+    return MostSpending(calls, tokens, None if check.cost is None else times * check.cost)

@@ -1,0 +1,261 @@
+"""First guesses at a judge's columns, levels, placeholders and form of reply, from what the user already has."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gate.cases.labels import read_label, respellings
+from gate.config.prompts import double_placeholders, single_placeholders
+from gate.config.scale import PAIR_LEVELS, Scale, as_number, normalise_level
+from gate.files import limits
+from gate.tables import Table
+
+PAIR = Scale(PAIR_LEVELS, pairwise=True)
+YES_NO = ("no", "yes")
+OPPOSITES = (YES_NO, ("fail", "pass"), ("false", "true"), ("incorrect", "correct"), ("bad", "good"))
+
+
+def in_order(labels: Sequence[str]) -> list[str]:
+    """The distinct labels: numbers by size, and words by the alphabet."""
+    distinct = {normalise_level(label): label for label in reversed(labels)}
+    return sorted(distinct.values(), key=lambda label: (as_number(label) or 0, label))
+
+
+def levels_in(labels: Sequence[str]) -> tuple[str, ...]:
+    """The labels as levels, where they can be levels and are not no and yes in other words."""
+    distinct = tuple(in_order(labels))
+    if len({as_number(label) is None for label in distinct}) > 1:
+        return ()  # `NaN` or `X` among numbers marks a missing label, and is no level.
+    return distinct if 2 <= len(distinct) <= limits.LEVELS and respelled(labels, Scale(YES_NO)) is None else ()
+
+
+def scale_of(reply: Mapping[str, Any]) -> Scale:
+    if "range" in reply:
+        return Scale(("fail", "pass"), range=tuple(reply["range"]), pass_at=reply["pass_at"])
+    return Scale(tuple(map(str, reply["levels"])))
+
+
+def respelled(labels: Sequence[str], scale: Scale) -> dict[str, str] | None:
+    """The `label_values` that put the labels on this scale. None where that cannot be told."""
+    distinct, usual = in_order(labels), respellings({}, scale, labels)
+    unknown = [label for label in distinct if not read_label(label, scale, usual, ())]
+    if not unknown:
+        return {}
+    if scale.pairwise and all(as_number(label) in (1, 2) for label in unknown):
+        return {"1": "a", "2": "b"}
+    if len(distinct) == len(scale.levels) == 2:
+        for pair in (distinct, distinct[::-1]):
+            if _are_worst_and_best(*map(normalise_level, pair)):
+                return dict(zip(pair, scale.levels, strict=True))
+    return None
+
+
+def _are_worst_and_best(worst: str, best: str) -> bool:
+    negations = [prefix + best for prefix in ("not ", "not_", "non-", "un", "in")]
+    return (worst, best) in (*OPPOSITES, ("0.0", "1.0"), ("n", "y")) or worst in negations
+
+
+_SOURCE = {"source", "sources", "context", "contexts", "knowledge", "passage", "documents", "document"}
+_SOURCE |= {"reference", "gold"}
+_ANSWER = {"answer", "response", "output", "completion", "reply", "summary", "prediction", "predicted", "generation"}
+_QUESTION = {"question", "query", "input", "prompt", "message", "instruction", "request", "ticket", "text"}
+_GENERATOR = ("generator", "model", "model_name", "model name", "model_id")
+_VERDICT = re.compile(r"label|rating|score|verdict|grade|judge|annotat|(?<![a-z])(pass|passed|correct)$")
+_REMARK = re.compile(r"reason|rationale|explanation|comment|feedback|critique|(?<![a-z])notes?(?![a-z])")
+_BOOKKEEPING = {"id", "uuid", "url", "date", "time", "timestamp", "at"}
+_LEVEL_WORDS = {"y", "n", *PAIR_LEVELS, *(word for pair in OPPOSITES for word in pair)}
+PREFERENCE = ("chosen", "rejected")
+_SECOND_OF = {"1": "2", "a": "b"}
+
+
+def _words_in(column: str) -> set[str]:
+    return set(re.findall("[a-z]+", column))
+
+
+def source_column(columns: Iterable[str]) -> str | None:
+    return next((column for column in columns if _words_in(column) & _SOURCE), None)
+
+
+def is_answer(column: str) -> bool:
+    return bool(_words_in(column) & _ANSWER) and not _words_in(column) & {"reference", "expected", "gold"}
+
+
+def is_verdict(column: str) -> bool:
+    return bool(_VERDICT.search(column))
+
+
+def is_remark(column: str) -> bool:
+    return bool(_REMARK.search(column))
+
+
+def generator_column(table: Table) -> str | None:
+    return next((column for column in _GENERATOR if column in table.columns), None)
+
+
+def could_hold_verdicts(table: Table, column: str, criterion: str) -> bool:
+    """The values count too: a criterion may later be given this column's name, and so take it for its labels."""
+    values = values_in(table, column)
+    if not values or column in _GENERATOR:
+        return False
+    levels = sum(as_number(value) is not None or normalise_level(value) in _LEVEL_WORDS for value in values)
+    return is_verdict(column) or column.startswith(criterion) or 2 * levels >= len(values)
+
+
+def compared_columns(columns: Sequence[str]) -> tuple[str, str] | None:
+    """Two answers named alike, such as `output_1` and `output_2`."""
+    for column in filter(is_answer, columns):
+        match = re.fullmatch(r"(.+)(1|(?<=[ _-])a)", column)
+        if match and (second := match[1] + _SECOND_OF[match[2]]) in columns:
+            return column, second
+    return None
+
+
+def values_in(table: Table, column: str) -> list[str]:
+    """The distinct values that are not blank, in order of appearance."""
+    return list(dict.fromkeys(filter(None, (row.cells.get(column, "").strip() for row in table.rows))))
+
+
+def text_columns(table: Table) -> list[str]:
+    """What a judge may see. A label or a remark on one would tell it the answer, so those are left out."""
+    return [
+        column
+        for column in table.columns
+        if not (is_verdict(column) or is_remark(column) or _words_in(column) & _BOOKKEEPING)
+        and column not in _GENERATOR
+        and _holds_text(column, values_in(table, column))
+    ]
+
+
+def _holds_text(column: str, values: Sequence[str]) -> bool:
+    if values and column in _SOURCE | _ANSWER | _QUESTION | {*PREFERENCE, "answer_a", "answer_b"}:
+        return True
+    is_category = len(values) <= limits.LEVELS and all(len(value) < 30 for value in values)
+    return not is_category and any(" " in value or not value.isascii() for value in values)
+
+
+def names_by_style(prompt: str) -> dict[str, set[str]]:
+    """The columns that each style would ask for. A name with a filter counts, so that the filter is refused."""
+    double = (inside.partition("|")[0].strip() for inside in double_placeholders(prompt))
+    return {
+        "double": {name for name in double if re.fullmatch(r"\w[\w .-]*", name)},
+        "single": single_placeholders(prompt),
+    }
+
+
+def guess_style(prompt: str, columns: Collection[str]) -> str:
+    """The style that names more of the cases' `columns`, or else whose names sound more like parts of a case."""
+
+    def fit(names: set[str]) -> tuple[int, ...]:
+        inputs = [name for name in names if not is_verdict(name)]
+        return len(names.intersection(columns)), any(map(is_answer, inputs)), len(inputs), len(names)
+
+    names = names_by_style(prompt)
+    return max(names, key=lambda style: fit(names[style]))
+
+
+_NUMBERS = re.compile(
+    r"\b([01])(?:\.0)?(?: \([\w ]+\))? ?(?:to|and|-|–) ?(1|[3-5]|7|10|100)(?:\.0)?\b"
+    r"(?!\.\d| (?:sentence|word|line|paragraph))"
+)
+_ASKS_FOR_JSON = re.compile(r'(?i)\{\s*"\w+"\s*:|\b(?:return|reply|respond|output|answer)\b[\w ,]{0,30}\bjson\b')
+_VERDICT_KEYS = ("score", "verdict", "rating", "grade", "label", "result", "pass", "winner")
+_TAG = re.compile(r"<(\w+)>")
+_TAG_AROUND_PLACEHOLDER = re.compile(r"<(\w+)>\s*\{+[^{}]*\}+\s*</\1>")
+_VERDICT_HEADING = re.compile(r"\b(?:Verdict|Score|Rating|Grade|Winner)(?=\**:(?! *\{))")
+_LETTERED_OPTIONS = re.compile(
+    r"(?ms)(?:^\W*|\()A[\"']?\s*[):.=].*(?:^\W*|\()B[\"']?\s*[):.=]|(?i:\bthe letters?\W+A\b)"
+)
+
+
+@dataclass(frozen=True)
+class _Asked:
+    """A scale that the prompt names: where it does, its keys under `reply`, and a pattern for a verdict on it."""
+
+    position: int
+    keys: dict[str, object]
+    verdict: str
+
+
+def guess_reply(prompt: str, *, pairwise: bool) -> dict[str, object] | None:
+    """A `reply` entry for the verdict that the prompt asks for. None where that cannot be told."""
+    asked = _pair(prompt) if pairwise else _last_scale(prompt)
+    if asked is None or (not pairwise and _LETTERED_OPTIONS.search(prompt)):
+        return None
+    if _ASKS_FOR_JSON.search(prompt):
+        key = _verdict_key(prompt, asked)
+        return {"field": key, **asked.keys} if key else None
+    form = _text_form(prompt, asked)
+    return None if form is None else form | asked.keys
+
+
+def _text_form(prompt: str, asked: _Asked) -> dict[str, object] | None:
+    """Where a reply in plain text holds its verdict. No key is needed for a verdict that stands alone."""
+    if examples := re.findall(r"\[\[(.*?)\]\]", prompt):
+        compares_in_symbols = any(re.search(r"\w *[<>=]+ *\w", example) for example in examples)
+        return None if compares_in_symbols else {"between": ["[[", "]]"]}
+    if tags := _reply_tags(prompt):
+        return {"between": [f"<{tags[0]}>", f"</{tags[0]}>"]} if len(tags) == 1 else None
+    if "[RESULT]" in prompt:
+        return {"after": "[RESULT]"}
+    marked = re.findall(rf"(?im)(?:[\"'`“]|^)(\w[\w ]{{0,20}}): *[<\[(]?(?:{asked.verdict})\b", prompt)
+    names = dict.fromkeys(marked or _VERDICT_HEADING.findall(prompt))
+    if len({name.lower() for name in names}) > 1:
+        return None
+    return {"after": f"{next(iter(names))}:"} if names else {}
+
+
+def _reply_tags(prompt: str) -> list[str]:
+    """The tags that the reply is to hold its verdict in: not those around the case, nor those for reasoning."""
+    names = dict.fromkeys(_TAG.findall(_TAG_AROUND_PLACEHOLDER.sub("", prompt)))
+    return [
+        name
+        for name in names
+        if re.search(rf"</{name}>|<{name}> tags?\b", prompt) and not is_remark(name.lower()) and "think" not in name
+    ]
+
+
+def _pair(prompt: str) -> _Asked | None:
+    match = re.search(r"""\bA\W+or\W+B\b|\bA, B\b|["'`\[: ]A["'`\]][^\n]*["'`\[: ]B["'`\]]|\[\[A\]\]""", prompt)
+    if not match:
+        return None
+    if "[[C]]" in prompt:
+        return _Asked(match.start(), {"levels": ["a", "b", "tie"], "values": {"c": "tie"}}, "a|b|c")
+    return _words(match.start(), "a", "b", *(["tie"] if re.search(r"(?i)\btie\b", prompt) else []))
+
+
+def _words(position: int, *levels: str) -> _Asked:
+    return _Asked(position, {"levels": list(levels)}, "|".join(levels))
+
+
+def _last_scale(prompt: str) -> _Asked | None:
+    """A prompt tends to end with the form of the reply."""
+    found = [_numbers(match) for match in _NUMBERS.finditer(prompt) if match[1] != match[2]]
+    found += [_words(match.start(), "false", "true") for match in re.finditer(r"\bbool(ean)?\b", prompt)]
+    for worst, best in OPPOSITES:
+        for one, other in ((worst, best), (best, worst)):
+            side_by_side = rf"(?i:\b{one}\W+(or\W+)?([\w ]{{1,20}}: *)?{other}\b)"
+            set_off = ".{0,300}?".join(rf"""(\b{word.upper()}\b|["'`](?i:{word})["'`])""" for word in (one, other))
+            matches = re.finditer(f"{side_by_side}|{set_off}", prompt, re.DOTALL)
+            found += [_words(match.start(), worst, best) for match in matches]
+    return max(found, key=lambda asked: asked.position, default=None)
+
+
+def _numbers(match: re.Match[str]) -> _Asked:
+    low, high = int(match[1]), int(match[2])
+    number = r"\d+"
+    if high in (1, 100):
+        return _Asked(match.start(), {"range": [low, high], "pass_at": high / 2}, number)
+    return _Asked(match.start(), {"levels": list(range(low, high + 1))}, number)
+
+
+def _verdict_key(prompt: str, asked: _Asked) -> str | None:
+    """A key with a verdict's usual name, or else the one that the scale follows."""
+    if re.search(r'"\s*:\s*\{+\s*"', prompt):
+        return None  # A path into nested objects is not guessed.
+    keys = [key for key in re.finditer(r"""["'`](\w+)["'`]""", prompt) if not is_remark(key[1].lower())]
+    usual = [
+        key[1] for key in keys if key[1].lower() in _VERDICT_KEYS and not re.fullmatch(asked.verdict, key[1].lower())
+    ]
+    nearby = [key[1] for key in keys if 0 <= asked.position - key.end() < 40]
+    return next(iter(usual + nearby[-1:]), None)

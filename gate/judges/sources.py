@@ -1,0 +1,108 @@
+"""Where verdicts come from: a chat request, a recorded column or code, and for a pair in both orders."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Never
+
+from gate.config.chat_judge import ChatMethod
+from gate.config.code_judge import CodeMethod
+from gate.config.judge import Judge, RecordedMethod
+from gate.config.scale import other_slot
+from gate.judges.code.source import CodeSource
+from gate.judges.reading import parse_reply
+from gate.judges.verdict import CallT, ParsedReply, Query, Source, Verdict, from_both_orders, from_one_reply
+from gate.llm.calls import CallOptions, make_chat_calls
+from gate.llm.request import ChatCall, Reply, chat_call
+from gate.text import normalise_text
+
+_ONE_WORD_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class ChatSource:
+    """Asks a model, and reads its reply. Criteria that share a prompt share the call."""
+
+    judge: Judge
+    method: ChatMethod
+
+    def calls(self, query: Query) -> Sequence[ChatCall]:
+        prompts = self.method.reversed_prompts if query.reversed_levels else self.method.prompts
+        return [chat_call(self.method.model, prompts[query.criterion.name], query.row, query.draw)]
+
+    async def make_calls(
+        self, calls: Sequence[ChatCall], options: CallOptions, on_reply: Callable[[ChatCall, Reply], bool]
+    ) -> None:
+        await make_chat_calls(calls, options, on_reply)
+
+    def verdict(self, query: Query, replies: Sequence[Reply]) -> Verdict:
+        (reply,), params = replies, self.method.model.params
+        most_tokens = params.get("max_tokens", params.get("max_completion_tokens"))
+        one_word = isinstance(most_tokens, int) and most_tokens <= _ONE_WORD_TOKENS
+        return from_one_reply(parse_reply(reply, self.judge, query.criterion, query.row, one_word=one_word))
+
+
+@dataclass(frozen=True)
+class RecordedSource:
+    """Reads each verdict from its column, with no call."""
+
+    judge: Judge
+    method: RecordedMethod
+
+    def calls(self, query: Query) -> Sequence[Never]:
+        return ()
+
+    async def make_calls(
+        self, calls: Sequence[Never], options: CallOptions, on_reply: Callable[[Never, Reply], bool]
+    ) -> None:
+        """There are none to make."""
+
+    def verdict(self, query: Query, replies: Sequence[Reply]) -> Verdict:
+        parsed = self._parse(query, query.row.get(self.method.columns[query.criterion.name][query.swapped], ""))
+        if query.swapped and parsed.mark:
+            # The column names the winner as the file has the answers, and a swapped verdict names its slot.
+            parsed = replace(parsed, mark=other_slot(parsed.mark))
+        return from_one_reply(parsed)
+
+    def _parse(self, query: Query, cell: str) -> ParsedReply:
+        if not normalise_text(cell):
+            return ParsedReply(None, "blank")
+        if query.criterion.reading.locates_verdict:
+            return parse_reply(Reply(cell), self.judge, query.criterion, query.row)
+        mark = query.criterion.mark(cell)
+        return ParsedReply(mark, None if mark else "off_scale")
+
+
+@dataclass(frozen=True)
+class BothOrders(Generic[CallT]):
+    """A source that asks `inner` twice: as given, and with the two `columns` swapped where they are known."""
+
+    inner: Source[CallT]
+    columns: tuple[str, str] | None
+
+    def calls(self, query: Query) -> Sequence[CallT]:
+        return [*self.inner.calls(query), *self.inner.calls(self._swapped(query))]
+
+    async def make_calls(
+        self, calls: Sequence[CallT], options: CallOptions, on_reply: Callable[[CallT, Reply], bool]
+    ) -> None:
+        await self.inner.make_calls(calls, options, on_reply)
+
+    def verdict(self, query: Query, replies: Sequence[Reply]) -> Verdict:
+        half = len(replies) // 2
+        given = self.inner.verdict(query, replies[:half])
+        return from_both_orders(given, self.inner.verdict(self._swapped(query), replies[half:]))
+
+    def _swapped(self, query: Query) -> Query:
+        row = query.row
+        if self.columns:
+            first, second = self.columns
+            row = {**row, first: row[second], second: row[first]}
+        return query._replace(row=row, swapped=True)
+
+
+_SOURCES: dict[type, Any] = {ChatMethod: ChatSource, CodeMethod: CodeSource, RecordedMethod: RecordedSource}
+
+
+def source_for(judge: Judge) -> Source[Any]:
+    source: Source[Any] = _SOURCES[type(judge.method)](judge, judge.method)
+    return BothOrders(source, judge.compare) if judge.pairwise else source

@@ -1,0 +1,325 @@
+"""Reads JSON and JSON Lines files, and edits them value by value so that the user's spacing and key order stay."""
+
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from gate.errors import InputError
+from gate.files import limits
+from gate.files.tree import decode, open_text
+from gate.tables.table import (
+    Edit,
+    JsonCell,
+    Row,
+    Table,
+    cell_value,
+    check_extent,
+    field_too_long,
+    is_plain_number,
+    over_limit,
+)
+from gate.text import listed, normalise_column, quoted, suggest, whole_characters
+
+Keys = tuple[str, ...]
+
+_ARRAY_START = re.compile(rb"(\xef\xbb\xbf)?\s*\[")
+
+
+def is_array(data: bytes) -> bool:
+    return bool(_ARRAY_START.match(data))
+
+
+def read_json(data: bytes, path: str, wanted: Collection[str], array_path: str | None) -> Table:
+    keys: Keys = ()
+    if array_path is None and not is_array(data):
+        refuse_wrapped_cases(data, path, wanted)
+        unit, found = "line", line_rows(data, path, limited=True)
+    else:
+        keys, records = _find_array(_parse(decode(data, path), path), path, array_path)
+        check_extent(path, len(records), 0)
+        unit = "record"
+        found = (Row(n, record_cells(record, f"{path}, record {n}")) for n, record in enumerate(records, 1))
+    columns: dict[str, str] = {}
+    rows = []
+    for row in found:
+        rows.append(row)
+        columns |= row.cells
+        check_extent(path, len(rows), len(columns))
+    return Table(path, unit, tuple(columns), rows, rows[0].number if rows else 1, keys)
+
+
+def line_rows(data: bytes, path: str, *, limited: bool = False) -> Iterator[Row]:
+    """The rows of a file with one object a line, read one at a time."""
+    with open_text(data, path) as lines:
+        for number, line in enumerate(lines, 1):
+            if limited and number > limits.ROWS_WITH_BLANKS:
+                raise over_limit(path, limits.ROWS_WITH_BLANKS, "rows, counting empty ones")
+            if not line.isspace():
+                yield Row(number, record_cells(_parse(line, path, number), f"{path}, line {number}"))
+
+
+def refuse_wrapped_cases(data: bytes, path: str, wanted: Collection[str]) -> None:
+    """Refuses a .json file that is one object with arrays of objects in it, unless that object is itself a case."""
+    document = None
+    if path.lower().endswith(".json"):
+        with suppress(InputError):  # Then it is JSON Lines, or reading it as such names the fault.
+            document = _parse(decode(data, path), path)
+    if not isinstance(document, dict):
+        return
+    columns = set(map(_column, document))
+    is_case = wanted and all({name, name.partition(".")[0]} & columns for name in wanted)
+    names = [".".join(keys) for keys, array in _arrays(document) if array and isinstance(array[0], dict)]
+    if names and not is_case:
+        others = f" Its other arrays are {listed(names[1:])}." if names[1:] else ""
+        setting = "{" + f"file: {path.rpartition('/')[2]}, rows: {names[0]}" + "}"
+        raise InputError(
+            whole_characters(
+                f"{path}: this file is one object, not a list of cases. "
+                f"Name the array that holds them with `rows`, as in `cases: {setting}`.{others}"
+            ),
+            code="rows_needed",
+        )
+
+
+def _find_array(document: object, path: str, array_path: str | None) -> tuple[Keys, list[Any]]:
+    if isinstance(document, list):
+        if array_path is not None:
+            raise InputError(
+                f"{path}: this file is itself an array, so `rows` has nothing to name. Remove `rows`.", code="bad_rows"
+            )
+        return (), document
+    arrays = list(_arrays(_record(document, path)))
+    matches = [(keys, array) for keys, array in arrays if ".".join(keys) == array_path]
+    if len(matches) > 1:
+        raise InputError(
+            f"{path}: two arrays have the path {quoted(array_path)}. Rename the key that holds a dot.", code="bad_rows"
+        )
+    if not matches:
+        names = [whole_characters(".".join(keys)) for keys, _ in arrays]
+        advice = suggest(array_path or "", names) if names else "This file holds no array."
+        raise InputError(
+            f"{path}: there is no array at {quoted(array_path)}, which `rows` names. {advice}", code="bad_rows"
+        )
+    return matches[0]
+
+
+def _arrays(value: object, keys: Keys = ()) -> Iterator[tuple[Keys, list[Any]]]:
+    """Each array that keys alone lead to."""
+    if isinstance(value, list):
+        yield keys, value
+    elif isinstance(value, dict) and len(keys) < limits.NESTING:
+        for key, inner in value.items():
+            yield from _arrays(inner, (*keys, key))
+
+
+@dataclass(frozen=True)
+class _RepeatedKey:
+    """Takes the place of an object that has a key twice, so that the refusal can name its record."""
+
+    key: str
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _RepeatedKey:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        return _RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def _parse(text: str, path: str, line: int | None = None) -> object:
+    """`line` is given where the text is one line of the file."""
+    place = f"{path}, line {line}" if line else path
+    if len(text) > limits.JSON_BRACKETS and text.count("[") + text.count("{") > limits.JSON_BRACKETS:
+        raise over_limit(place, limits.JSON_BRACKETS, "opening brackets")
+    try:
+        return _DECODER.decode(text)
+    except RecursionError:
+        raise _too_deep(place) from None
+    except json.JSONDecodeError as error:
+        place, reason = f"{path}, line {line or error.lineno}", f"{error.msg}: column {error.colno}"
+    except ValueError:
+        reason = "a number has too many digits"
+    raise InputError(
+        f"{place}: this is not valid JSON for cases ({reason}). Write one object on each line, or one array of "
+        "objects, with no comments, code fences or trailing commas.",
+        code="bad_json",
+    )
+
+
+def record_cells(record: object, place: str) -> dict[str, str]:
+    """A record's values as text. Lists and objects become JSON, and null is blank."""
+    values = _record(record, place)
+    cells = {_column(key): _text(value, place) for key, value in values.items()}
+    if len(cells) < len(values):
+        name = Counter(map(_column, values)).most_common(1)[0][0]
+        raise InputError(
+            f"{place}: two keys are named {quoted(name)}, but for letter case or spaces. Rename one.",
+            code="repeated_name",
+        )
+    return cells
+
+
+def _record(record: object, place: str) -> dict[Any, Any]:
+    if not isinstance(record, dict):
+        _check_value(record, place)
+        raise InputError(
+            f'{place}: each case must be an object, such as {{"id": "1", "answer": "..."}}.', code="bad_json"
+        )
+    return record
+
+
+@lru_cache(limits.COLUMNS, typed=True)
+def _column(key: object) -> str:
+    return normalise_column(whole_characters(str(key)))
+
+
+def _text(value: Any, place: str) -> str:
+    if isinstance(value, str):
+        text = value
+    elif value is None or value != value:  # pandas writes NaN for a blank.
+        return JsonCell()
+    elif type(value) is int:
+        text = str(value)
+    else:
+        _check_value(value, place)
+        text = json.dumps(value, ensure_ascii=False, default=str)
+    if len(text) > limits.FIELD_CHARACTERS:
+        raise field_too_long(place)
+    text = whole_characters(text)
+    return text if isinstance(value, str) else JsonCell(text)
+
+
+def _check_value(value: object, place: str, depth: int = 0) -> None:
+    if isinstance(value, _RepeatedKey):
+        raise InputError(
+            f"{place}: the key {quoted(whole_characters(value.key))} appears twice. Remove one.", code="repeated_name"
+        )
+    if isinstance(value, list | dict) and value:
+        if depth == limits.NESTING:
+            raise _too_deep(place)
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_value(item, place, depth + 1)
+
+
+def _too_deep(place: str) -> InputError:
+    return InputError(
+        f"{place}: this is nested deeper than the limit of {limits.NESTING} levels. Flatten it.", code="too_deep"
+    )
+
+
+_PLAIN_DECODER = json.JSONDecoder()
+_BETWEEN = re.compile(r"[\s,:]*")
+
+
+def edit_json(data: bytes, table: Table, edit: Edit) -> bytes:
+    text = data.decode()
+    opening = _array_start(text, table.array_keys) if table.array_keys or is_array(data) else None
+    starts = list(_line_starts(text) if opening is None else _item_starts(text, opening))
+    # A JSON file has no header, so a column exists only once some record has its key.
+    blank = {column: "" for column in edit.columns if column not in table.columns}
+    labels = {number: blank | dict(cells) for number, cells in edit.labels.items()}
+    spellings = {
+        normalise_column(member.key): member.key
+        for row in table.rows[:1]
+        for member in _members(text, text.index("{", starts[row.number - 1]))
+    }
+    if edit.rows:
+        records = [_new_record(cells, edit, spellings) for cells in edit.rows]
+        text = _append_lines(text, records) if opening is None else _append_items(text, opening, starts, records)
+    for number in sorted(labels, reverse=True):
+        for column, label in labels[number].items():
+            text = _put(text, text.index("{", starts[number - 1]), spellings.get(column, column), label)
+    return text.encode()
+
+
+@dataclass(frozen=True)
+class _Member:
+    key: str
+    start: int
+    key_end: int
+    value_start: int
+    end: int
+
+
+def _next(text: str, position: int) -> int:
+    match = _BETWEEN.match(text, position)
+    return match.end() if match else position
+
+
+def _line_starts(text: str) -> Iterator[int]:
+    position = 0
+    for line in io.StringIO(text, newline=""):
+        yield position
+        position += len(line)
+
+
+def _array_start(text: str, keys: tuple[str, ...]) -> int:
+    position = text.index("{" if keys else "[")
+    for key in keys:
+        position = next(member.value_start for member in _members(text, position) if member.key == key)
+    return position
+
+
+def _item_starts(text: str, opening: int) -> Iterator[int]:
+    position = _next(text, opening + 1)
+    while text[position] != "]":
+        yield position
+        position = _next(text, _PLAIN_DECODER.raw_decode(text, position)[1])
+
+
+def _members(text: str, opening: int) -> Iterator[_Member]:
+    position = _next(text, opening + 1)
+    while text[position] != "}":
+        key, key_end = _PLAIN_DECODER.raw_decode(text, position)
+        value_start = _next(text, key_end)
+        end = _PLAIN_DECODER.raw_decode(text, value_start)[1]
+        yield _Member(key, position, key_end, value_start, end)
+        position = _next(text, end)
+
+
+def _put(text: str, opening: int, key: str, label: str) -> str:
+    value = label if label in ("true", "false") or is_plain_number(label) else _dump(label or None)
+    members = list(_members(text, opening))
+    for member in reversed(members):
+        if normalise_column(member.key) == normalise_column(key):
+            return text[: member.value_start] + value + text[member.end :]
+    last = members[-1]
+    colon = text[last.key_end : last.value_start]
+    comma = text[members[-2].end : last.start] if len(members) > 1 else ", "
+    return f"{text[: last.end]}{comma}{_dump(key)}{colon}{value}{text[last.end :]}"
+
+
+def _dump(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _new_record(cells: Mapping[str, str], edit: Edit, spellings: Mapping[str, str]) -> str:
+    values = {column: cell_value(cells[column]) if column in cells else None for column in edit.columns}
+    return _dump({spellings.get(column, column): value for column, value in values.items()})
+
+
+def _line_end(text: str) -> str:
+    match = re.search(r"\r\n?|\n", text)
+    return match[0] if match else "\n"
+
+
+def _append_lines(text: str, records: list[str]) -> str:
+    end = _line_end(text)
+    opening = "" if not text or text.endswith(("\n", "\r")) else end
+    return text + opening + "".join(record + end for record in records)
+
+
+def _append_items(text: str, opening: int, starts: list[int], records: list[str]) -> str:
+    closing = _PLAIN_DECODER.raw_decode(text, opening)[1] - 1
+    end = len(text[:closing].rstrip())
+    indent = text[opening + 1 : starts[0]] if starts else _line_end(text) + "  "
+    return text[:end] + ("," if starts else "") + ",".join(indent + record for record in records) + text[end:]
