@@ -1,4 +1,4 @@
-# Every target sets up what it needs in .venv or .live. Python 3.11 or later is the only prerequisite.
+# Every target sets up what it needs in .venv or .live. Python 3.11 or later and git are the only prerequisites.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
@@ -16,10 +16,8 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint actionlint test-live test-frameworks generate pins
 
-# One judge passes and one is blocked, so any exit status but 1 is an error.
 demo: .venv/runtime.stamp
-	$(BIN)/kappa-gate check --config examples/llmbar/kappa-gate.yml; [ $$? -eq 1 ]
-	@printf '\nOne judge passed and one was blocked, as intended. examples/README.md has more to try.\n'
+	$(BIN)/python scripts/demo.py
 
 test: .venv/dev.stamp
 	$(BIN)/pytest --numprocesses auto --dist loadfile $(FLAGS)

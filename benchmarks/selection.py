@@ -3,6 +3,7 @@
 python benchmarks/selection.py --llmbar FILE [--trials N] [--repeats N]
 
 FILE holds LLMBar's label in `better`, and each judge's winner in the two orders in `NAME_1` and `NAME_2`.
+examples/llmbar/build_table.py makes it.
 It exits with 1 if a mean error is over 0.03, or the whole command takes 1.5 times the CPU time of `check`.
 """
 
@@ -37,7 +38,9 @@ def read_verdicts(path):
         rows = list(csv.DictReader(file))
 
     def verdict(first, second):
-        return UNREADABLE if not (first and second) else LEVELS.index(first) if first == second else TIE
+        if not (first and second):
+            return UNREADABLE
+        return LEVELS.index(first) if first == second else TIE
 
     names = [column.removesuffix("_1") for column in rows[0] if column.endswith("_1")]
     verdicts = {name: [verdict(row[f"{name}_1"], row[f"{name}_2"]) for row in rows] for name in names}

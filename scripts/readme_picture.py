@@ -5,13 +5,12 @@ number are no longer in the case. The picture has two parts of the real comment 
 and its first sample.
 """
 
-import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from comment_picture import as_page, draw
+from demo import check, committed_example
 
 ROOT = Path(__file__).parents[1]
 LINE = '    facts = [sentence for chunk in chunks for sentence in sentences(chunk["text"])]\n'
@@ -27,21 +26,16 @@ table { margin: 0; }
 
 
 def comment_on_the_change(project: Path) -> str:
-    config, judge = project / "kappa-gate.yml", project / "evals/judge.py"
-    config.write_text(config.read_text("utf-8") + "samples: 1\n", "utf-8")
-    identity = ["-c", "user.name=Example", "-c", "user.email=example@example.com"]
-    for arguments in (["init", "-q"], ["add", "-A"], [*identity, "commit", "-qm", "Add the judge"]):
-        subprocess.run(["git", *arguments], cwd=project, check=True)
+    judge = project / "evals/judge.py"
     judge.write_text("import re\n" + judge.read_text("utf-8").replace(LINE, MASKED + LINE), "utf-8")
-    check = [sys.executable, "-m", "gate", "check", "--base", "HEAD", "--markdown", "comment.md"]
-    if subprocess.run(check, cwd=project, check=False).returncode != 1:
+    if check(project, "--base", "HEAD", "--markdown", "comment.md") != 1:
         sys.exit("The change was not blocked. Has examples/code changed?")
     return (project / "comment.md").read_text("utf-8")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        comment = comment_on_the_change(shutil.copytree(ROOT / "examples/code", Path(scratch, "project")))
+        comment = comment_on_the_change(committed_example(Path(scratch)))
     verdict = comment[: comment.index("<sub>")]
     start = comment.index("<details open><summary>Broken by this change")
     sample = comment[start : comment.index("</details>", start)] + "</details>"

@@ -1,6 +1,7 @@
 """Follows a tutorial in an empty folder, and puts each command's real output into its page.
 
-A `console` block is run. A `yaml` block that starts with a file's name is saved there. A `diff` block is applied.
+A `console` block is run. A `yaml` or `python` block that starts with a file's name is saved there. A `diff` block is
+applied.
 """
 
 import os
@@ -10,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-_BLOCK = re.compile(r"(?ms)^```(console|yaml|diff)\n(.*?)^```$")
+_BLOCK = re.compile(r"(?ms)^```(console|yaml|python|diff)\n(.*?)^```$")
 _GIT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_AUTHOR_NAME": "Tutorial",
@@ -24,7 +25,7 @@ def with_real_output(page, clone):
         Path(scratch, "kappa-gate").symlink_to(clone)
         folder = Path(scratch, "project")
         folder.mkdir()
-        steps = {"console": _run, "yaml": _save, "diff": _apply}
+        steps = {"console": _run, "yaml": _save, "python": _save, "diff": _apply}
         return _BLOCK.sub(lambda block: f"```{block[1]}\n{steps[block[1]](block[2], folder)}```", page)
 
 
@@ -34,14 +35,15 @@ def _run(block, folder):
     for command in re.findall(r"(?m)^\$ (.+)$", block):
         done = subprocess.run(f"exec 2>&1; {command}", shell=True, cwd=folder, env=environ, capture_output=True)
         # Exit status 1 is a judge that fails, which a tutorial shows on purpose.
-        if done.returncode > command.startswith("kappa-gate"):
+        expected = (0, 1) if command.startswith("kappa-gate") else (0,)
+        if done.returncode not in expected or b"Traceback" in done.stdout:
             sys.exit(f"`{command}` failed:\n{done.stdout.decode()}")
         shown += f"$ {command}\n{done.stdout.decode()}"
     return shown
 
 
 def _save(block, folder):
-    if named := re.match(r"# (\S+\.yml)\n", block):
+    if named := re.match(r"# (\S+\.(?:yml|py))\n", block):
         (folder / named[1]).write_text(block, "utf-8")
     return block
 
@@ -49,7 +51,8 @@ def _save(block, folder):
 def _apply(block, folder):
     header, *lines = block.splitlines(keepends=True)
     file = folder / header.removeprefix("--- ").strip()
-    old, new = ("".join(line[1:] for line in lines if line[0] != absent) for absent in "+-")
+    old = "".join(line[1:] for line in lines if not line.startswith("+"))
+    new = "".join(line[1:] for line in lines if not line.startswith("-"))
     text = file.read_text("utf-8")
     if text.count(old) != 1:
         sys.exit(f"This diff does not fit its file:\n{block}")

@@ -17,12 +17,16 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
-    def run_readme(name):
+    def run_in_a_copy(name):
         monkeypatch.chdir(shutil.copytree(EXAMPLES / name, tmp_path / name))
-        commands = re.findall("^kappa-gate (.*)", Path("README.md").read_text("utf-8"), re.MULTILINE)
-        return [CliRunner().invoke(main, shlex.split(line), env={"OPENAI_API_KEY": None}) for line in commands]
+        return run_readme()
 
-    return run_readme
+    return run_in_a_copy
+
+
+def run_readme():
+    commands = re.findall("^kappa-gate (.*)", Path("README.md").read_text("utf-8"), re.MULTILINE)
+    return [CliRunner().invoke(main, shlex.split(line), env={"OPENAI_API_KEY": None}) for line in commands]
 
 
 def test_rag_goes_from_calibration_to_release(follow, monkeypatch, capsys, snapshot):
@@ -38,8 +42,9 @@ def test_rag_goes_from_calibration_to_release(follow, monkeypatch, capsys, snaps
     assert "c001 groundedness: 3 (κ 1.00, n=120)" in capsys.readouterr().out
 
 
-def test_llmbar_blocks_one_judge_and_ranks_six(follow):
-    assert [result.exit_code for result in follow("llmbar")] == [1, 0]
+def test_llmbar_blocks_one_judge_and_ranks_six(llmbar, monkeypatch):
+    monkeypatch.chdir(llmbar)
+    assert [result.exit_code for result in run_readme()] == [1, 0]
 
 
 @pytest.mark.parametrize("name", ["sql", "pairwise"])

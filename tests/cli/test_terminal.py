@@ -12,19 +12,23 @@ from click.testing import CliRunner
 from gate.cli import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-DEMO = ["check", "--config", str(EXAMPLES / "llmbar/kappa-gate.yml"), "--offline"]
 
 
-def test_the_demo_is_the_tables_the_next_step_and_the_verdict(snapshot):
-    result = CliRunner().invoke(main, DEMO)
+@pytest.fixture
+def check_llmbar(llmbar):
+    return ["check", "--config", str(llmbar / "kappa-gate.yml"), "--offline"]
+
+
+def test_the_output_is_the_tables_the_next_step_and_the_verdict(check_llmbar, snapshot):
+    result = CliRunner().invoke(main, check_llmbar)
     assert result.exit_code == 1
     assert result.stdout == snapshot
 
 
-def test_details_adds_samples_matrices_and_slices():
-    short, long = (
-        CliRunner().invoke(main, [*DEMO, "--judge", "with-rules", *flags]).stdout for flags in ([], ["--details"])
-    )
+def test_details_adds_samples_matrices_and_slices(check_llmbar):
+    command = [*check_llmbar, "--judge", "with-rules"]
+    short = CliRunner().invoke(main, command).stdout
+    long = CliRunner().invoke(main, [*command, "--details"]).stdout
     for detail in (r"case p\d+", r"171 +10 +25", r"neighbor +134"):
         assert re.search(detail, long)
         assert not re.search(detail, short)
@@ -33,7 +37,9 @@ def test_details_adds_samples_matrices_and_slices():
 
 @pytest.mark.parametrize(("no_color", "coloured"), [(None, True), ("", True), ("1", False)])
 def test_no_color_turns_colour_off(no_color, coloured):
-    result = CliRunner().invoke(main, [*DEMO, "--judge", "with-rules"], env={"NO_COLOR": no_color}, color=True)
+    command = ["check", "--config", f"{EXAMPLES}/sql/kappa-gate.yml", "--cache", f"{EXAMPLES}/sql/replies", "--offline"]
+    result = CliRunner().invoke(main, command, env={"NO_COLOR": no_color}, color=True)
+    assert result.exit_code == 0
     assert ("\x1b[" in result.stdout) is coloured
 
 

@@ -14,7 +14,8 @@ from tests.support.browser import browser, page  # noqa: F401
 from tests.support.judge_server import error, prompt_of
 from tests.support.projects import POINTWISE, PROMPT, RUBRIC, Folder, cases, criterion, field, replying, told
 
-LLMBAR = Path(__file__).parents[2] / "examples/llmbar"
+ROOT = Path(__file__).parents[2]
+VERDICTS = ROOT.parent / "shared/data/llmbar/verdicts.csv"
 ROWS = cases(yes_yes=16, no_no=16)
 TOP = {"policy": {"min_cases": 30}}
 MODELS = ("--model", "small", "--model", "large")
@@ -45,7 +46,7 @@ def compare(folder, *arguments, answer=None):
     path = folder.path / "comparison.json"
     path.unlink(missing_ok=True)
     run = folder.run("compare", "--json", path, *arguments, answer=answer or Models())
-    run.out = run.out.replace(f"{folder.path}/", "").replace(str(LLMBAR), "llmbar")
+    run.out = run.out.replace(f"{folder.path}/", "")
     run.report = json.loads(path.read_text("utf-8")) if path.exists() else None
     return run
 
@@ -61,8 +62,11 @@ def two_recorded(folder, rows=ROWS, first=None, **second):
     return folder.write("kappa-gate.yml", {"version": 1, "judges": judges, **TOP})
 
 
+@pytest.mark.skipif(not VERDICTS.is_file(), reason="the public data is not in ../shared/data")
 def test_recorded_judges_have_the_figures_of_check(folder, snapshot):
-    config = ("--config", LLMBAR / "candidates.yml")
+    example = shutil.copytree(ROOT / "examples/llmbar", folder.path / "llmbar")
+    shutil.copyfile(VERDICTS, example / "verdicts.csv")
+    config = ("--config", example / "candidates.yml")
     run, checked = compare(folder, *config), folder.check(*config)
     assert (run.status, run.report["best"], run.report["cheapest_passing"]) == (0, "metrics-reference", None)
     assert run.report["candidates"] == checked.report["judges"]
