@@ -1,19 +1,17 @@
 """A named endpoint's address, key and headers. They come from the environment, never from a config file."""
 
-import json
 import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from gate.errors import MeasureError
+from gate.redaction import Redactor, parse_headers
 
 TIMEOUT_VARIABLE = "KAPPA_GATE_TIMEOUT"
 _DEFAULT_TIMEOUT = 180.0
 _OPENAI_URL = "https://api.openai.com/v1"
-_HEADER = re.compile(r"([A-Za-z0-9_.-]+)[ \t]*:[ \t]*([!-~][ -~]*)")
 
 
 @dataclass(frozen=True)
@@ -27,34 +25,18 @@ class Endpoint:
     key: str = field(repr=False)
     headers: tuple[tuple[str, str], ...] = field(repr=False)
     timeout: float
-
-    def redact(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[redacted]")
-        return text
-
-    @cached_property
-    def _secrets(self) -> list[str]:
-        secrets = {self.key, unquote(urlsplit(self.url).password or ""), *_values(self.headers)}
-        return sorted((secret for secret in secrets if not is_placeholder(secret)), key=len, reverse=True)
-
-
-def is_placeholder(secret: str) -> bool:
-    """Whether this is a dummy key, such as `x` or `anything`. Hiding those would change verdicts and quotes."""
-    return bool(re.fullmatch(r".{0,7}|[A-Za-z]{8,15}", secret))
-
-
-def header_secrets(text: str) -> set[str]:
-    """The values to hide in the text of a `NAME_HEADERS` variable. All of it, if it cannot be read."""
-    headers = _parse_headers(text)
-    return {text.strip()} if headers is None else _values(headers)
+    redactor: Redactor = field(repr=False, compare=False)
 
 
 def read_endpoint(name: str, environ: Mapping[str, str]) -> Endpoint:
-    """The endpoint of this name. A key goes only to the URL that shares its prefix, whatever name a config gives."""
+    """Reads the endpoint's variables. A key goes only to the URL that shares its prefix, whatever a config names."""
     prefix = name.upper().replace("-", "_")
-    url_variable, key_variable = f"{prefix}_BASE_URL", f"{prefix}_API_KEY"
-    url, key = environ.get(url_variable, "").strip(), environ.get(key_variable, "").strip()
+    url_variable = f"{prefix}_BASE_URL"
+    key_variable = f"{prefix}_API_KEY"
+    headers_variable = f"{prefix}_HEADERS"
+    url = environ.get(url_variable, "").strip()
+    key = environ.get(key_variable, "").strip()
+    header_text = environ.get(headers_variable, "")
     if not url and prefix != "OPENAI":
         raise MeasureError(
             f"The endpoint `{name}` has no address. Set {url_variable}, and {key_variable} if it needs a key.",
@@ -74,31 +56,30 @@ def read_endpoint(name: str, environ: Mapping[str, str]) -> Endpoint:
         raise MeasureError(
             f"{key_variable} holds a line break or a character that no key has. Copy the key again.", code="bad_key"
         )
-    headers = _parse_headers(environ.get(f"{prefix}_HEADERS", ""))
+    headers = parse_headers(header_text)
     if headers is None:
         raise MeasureError(
-            f"{prefix}_HEADERS cannot be read. Write one `Name: value` on each line, or a JSON object of strings, "
+            f"{headers_variable} cannot be read. Write one `Name: value` on each line, or a JSON object of strings, "
             "in ASCII and with each name once.",
             code="bad_headers",
         )
-    return Endpoint(name, url_variable, key_variable, url or _OPENAI_URL, key, headers, read_timeout(environ))
+    # An endpoint can echo only what it is sent. Hiding the values of other variables could only damage its replies.
+    redactor = Redactor({url_variable: url, key_variable: key, headers_variable: header_text})
+    timeout = read_timeout(environ)
+    return Endpoint(
+        name, url_variable, key_variable, url or _OPENAI_URL, key, tuple(headers.items()), timeout, redactor
+    )
 
 
-def _parse_headers(text: str) -> tuple[tuple[str, str], ...] | None:
-    lines = text.splitlines()
-    if text.lstrip().startswith("{"):
-        try:
-            lines = [name + ": " + value for name, value in json.loads(text, object_pairs_hook=list)]
-        except (ValueError, TypeError, RecursionError):
-            return None
-    matches = [_HEADER.fullmatch(line.strip()) for line in lines if line.strip()]
-    headers = {match[1].title(): match[2] for match in matches if match}
-    return tuple(headers.items()) if len(headers) == len(matches) else None
-
-
-def _values(headers: tuple[tuple[str, str], ...]) -> set[str]:
-    """Each value, also without a scheme such as `Bearer`."""
-    return {part for _, value in headers for part in (value, value.split()[-1])}
+def read_timeout(environ: Mapping[str, str]) -> float:
+    """Returns the seconds for which one reply is awaited."""
+    try:
+        seconds = float(environ.get(TIMEOUT_VARIABLE, "").strip() or _DEFAULT_TIMEOUT)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise MeasureError(f"{TIMEOUT_VARIABLE} must be a number of seconds above 0, such as 600.", code="bad_timeout")
+    return seconds
 
 
 def _is_web_address(url: str) -> bool:
@@ -108,13 +89,3 @@ def _is_web_address(url: str) -> bool:
         return plain and parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
-
-
-def read_timeout(environ: Mapping[str, str]) -> float:
-    try:
-        seconds = float(environ.get(TIMEOUT_VARIABLE, "").strip() or _DEFAULT_TIMEOUT)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise MeasureError(f"{TIMEOUT_VARIABLE} must be a number of seconds above 0, such as 600.", code="bad_timeout")
-    return seconds

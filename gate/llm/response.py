@@ -117,7 +117,7 @@ def read_response(
 ) -> Reply | Failure:
     document, the_endpoint = _document(content), f"The endpoint `{endpoint.name}`"
     if 200 <= status < 300 and not document.get("error"):
-        return read_completion(document, endpoint.redact) or Failure(
+        return read_completion(document, endpoint.redactor.redact) or Failure(
             "not_a_completion",
             f"{the_endpoint} answered with something that is not a finished chat completion. "
             f"Check that {endpoint.url_variable} is the address of the API, which often ends in `/v1`.",
@@ -150,7 +150,7 @@ def _read_error(status: int, document: dict[str, Any], content: bytes, endpoint:
     if status == 200 and isinstance(code, int) and 400 <= code < 600:
         status = code
     words += f" {metadata.get('reasons') or metadata.get('raw') or ''}"
-    words = " ".join(endpoint.redact(whole_characters(words)).split())
+    words = " ".join(endpoint.redactor.redact(whole_characters(words)).split())
     searchable = f"{code} {error.get('type')} {error.get('param')} {words[:2000]}".lower()
     if _is_bad_key(status, searchable):
         words = ""  # They often hold a part of the key.

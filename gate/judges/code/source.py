@@ -14,12 +14,13 @@ from gate.config.code_judge import CodeMethod
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.errors import MeasureError, RequestError
-from gate.judges.code.worker import Redactor, Worker, worker_command
+from gate.judges.code.worker import Worker, worker_command
 from gate.judges.code.workspace import Workspace, open_workspace
 from gate.judges.reading import parse_reply
 from gate.judges.verdict import ParsedReply, Query, Verdict, from_one_reply
 from gate.llm.calls import CallOptions, progress_bar
 from gate.llm.request import Reply
+from gate.redaction import Redactor
 from gate.tables.table import cell_value
 from gate.text import counted, quoted, shorten, whole_characters
 
@@ -176,11 +177,11 @@ class Dispatch:
             seconds = time.monotonic() - start
             if message.get("error") is None:
                 self._pool.note_call(message.get("idle") is True, seconds * len(self._calls))
-                return Reply(redactor.result(_as_text(message["result"])))
+                return Reply(redactor.redact(_as_text(message["result"])))
             if attempt < _ATTEMPTS:
                 # A bug raises at once and waiting cannot help. A service that is overloaded takes time to say so.
                 await asyncio.sleep(min(seconds * 4**attempt, _LONGEST_WAIT_SECONDS))
-        error = self._pool.workspace.with_short_paths(redactor.error(_as_text(message["error"])))
+        error = self._pool.workspace.with_short_paths(redactor.redact_error(_as_text(message["error"])))
         return Reply(shorten(error.strip(), _ERROR_CHARACTERS), "raised")
 
     def _stop(self, error: Exception | None) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import json
-import re
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,35 +13,9 @@ from gate.config.code_judge import CodeMethod
 from gate.errors import MeasureError, OutageError, RequestError
 from gate.files import limits
 from gate.judges.code.workspace import Cleanup, Workspace
-from gate.llm.endpoint import TIMEOUT_VARIABLE, header_secrets, is_placeholder, read_timeout
+from gate.llm.endpoint import TIMEOUT_VARIABLE, read_timeout
+from gate.redaction import Redactor
 from gate.text import quoted
-
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL)S?(_|$)", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
-# The code may load a key from a file, so that the environment does not have it.
-_LOOKS_SECRET = re.compile(r"\b(?:sk-|hf_|gh[pousr]_|AIza)[\w-]{16,}|(?<=Bearer )[\w.~+/=-]{16,}")
-_MASK = "[redacted]"
-
-
-class Redactor:
-    """Hides the values of the environment's secret variables."""
-
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        values = {value.strip() for name, value in environ.items() if _SECRET_NAME.search(name)}
-        values |= {password for value in environ.values() for password in _URL_PASSWORD.findall(value)}
-        for headers in (value for name, value in environ.items() if name.upper().endswith("_HEADERS")):
-            values |= header_secrets(headers)
-        self._secrets = sorted((value for value in values if not is_placeholder(value)), key=len, reverse=True)
-
-    def result(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, _MASK)
-        return text
-
-    def error(self, text: str) -> str:
-        """Also hides what only looks like a key. A result keeps that, as it may be a quote from the case."""
-        return _LOOKS_SECRET.sub(_MASK, self.result(text))
-
 
 Message = dict[str, Any]
 
@@ -207,7 +180,7 @@ class Worker(asyncio.SubprocessProtocol):
         )
 
     def _not_a_result(self, line: bytearray) -> MeasureError:
-        text = self._redactor.error(line[:_KEPT_OUTPUT_BYTES].decode(errors="replace"))
+        text = self._redactor.redact_error(line[:_KEPT_OUTPUT_BYTES].decode(errors="replace"))
         return RequestError(
             f"{self._workspace.title} wrote {quoted(text.strip())} to standard output. Each line there must be a JSON "
             f"object of at most {limits.RECORD_CHARACTERS:,} bytes, with the `id` of an unanswered case and its "
@@ -216,7 +189,7 @@ class Worker(asyncio.SubprocessProtocol):
         )
 
     def _last_output(self) -> str:
-        text = self._workspace.with_short_paths(self._redactor.error(self._output.decode(errors="replace")))
+        text = self._workspace.with_short_paths(self._redactor.redact_error(self._output.decode(errors="replace")))
         last = "\n".join(text.strip().splitlines()[-40:])[-4000:]
         return f" Its last output:\n{last}" if last else ""
 
