@@ -10,7 +10,6 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from gate.config.criterion import reply_criterion
 from gate.config.judge import Judge, JudgeEntry
 from gate.config.prompts import split_reference
 from gate.config.python_imports import Module, import_path, imported_files, module_of
@@ -18,8 +17,11 @@ from gate.files import limits
 from gate.files.tree import Repository, beside, require
 from gate.text import normalise_column, quoted
 
-MOST_FILES = 2_000
+_MOST_FILES = 2_000
 _MODULE_BYTES = 10 * limits.MEGABYTE
+_CHAT_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "prices")
+_LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n")
+_ESCAPES = {r"\n": " ", r"\t": " ", r"\"": '"', r"\'": "'"}
 
 
 @dataclass(frozen=True)
@@ -49,32 +51,97 @@ class Code:
     @cached_property
     def folders(self) -> frozenset[str]:
         """Every folder that holds one of the `paths`, at any depth. The root is `.`."""
-        nearest = {posixpath.dirname(path) for path in self.paths}
-        return frozenset(str(each) for folder in map(PurePosixPath, nearest) for each in (folder, *folder.parents))
+        folders: set[str] = set()
+        for nearest in {posixpath.dirname(path) for path in self.paths}:
+            folder = PurePosixPath(nearest)
+            folders.update(map(str, [folder, *folder.parents]))
+        return frozenset(folders)
 
     def as_in_config(self, path: str) -> str:
+        """Returns a path as the config would spell it, from its own folder."""
         return posixpath.relpath(f"/{path}", f"/{self.folder}")
 
 
+@dataclass(frozen=True, eq=False)
+class CodeMethod:
+    """The code to run, each covered file's digest, and each shown column's name as the config spells it."""
+
+    code: Code
+    command: tuple[str, ...]
+    digests: Mapping[str, str]
+    arguments: Mapping[str, str]
+    prompt_texts: Sequence[str]
+    verdict_columns: Sequence[str] = ()
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the code, wherever its folder is. Users' stores and reports depend on this digest."""
+        code = self.code
+        start = [code.as_in_config(code.function.file), code.function.name] if code.function else None
+        files = {code.as_in_config(path): digest for path, digest in self.digests.items()}
+        return hashlib.sha256(json.dumps([start, self.command, files], sort_keys=True).encode()).hexdigest()
+
+    def facts(self, judge: Judge) -> list[object]:
+        criteria = {name: criterion.facts() for name, criterion in judge.criteria.items()}
+        return ["code", self.digest, judge.models, sorted(self.arguments.values()), judge.compare, criteria]
+
+
+def build_code_judge(entry: JudgeEntry) -> Judge:
+    """Builds a judge from `python` or `command`, and reads each file that its fingerprint covers."""
+    config = entry.config
+    kind = "python" if config.python else "command"
+    entry.refuse(_CHAT_SETTINGS, f"a judge with `{kind}` makes its own requests")
+    if not config.show:
+        raise entry.error(kind, "add `show`, the list of columns that the code is given.")
+    if not config.reply:
+        raise entry.error(kind, "add `reply`, with each criterion's scale, as in `reply: {ok: {levels: [no, yes]}}`.")
+    if config.command and not config.watch:
+        raise entry.error("command", "add `watch`, the files that decide its verdicts, as in `watch: [evals/**]`.")
+    if "reversed_levels" in config.probes:
+        raise entry.error("probes", "`reversed_levels` needs a `rubric`, and this judge is code. Remove it.")
+    criteria = [entry.criterion(name, entry.shown, pairwise=bool(entry.compare)) for name in config.reply]
+    code = _find_code(entry)
+    digests, texts = {}, []
+    for path in code.covered:
+        data = code.repository.read(path, limits.DATA_FILE_BYTES) or b""
+        digests[path] = content_digest(data)
+        if len(data) <= limits.PROMPT_FILE_BYTES and not _is_binary(data):
+            texts.append(_unescaped(data.decode(errors="replace")))
+    if code.function:
+        _check_defined(entry, code.function, code.repository.read(code.function.file, limits.DATA_FILE_BYTES) or b"")
+    arguments = {normalise_column(name): name for name in (*(config.compare or ()), *config.show)}
+    return entry.judge(CodeMethod(code, config.command, digests, arguments, texts), criteria, entry.shown)
+
+
 def code_files(entry: JudgeEntry) -> list[str]:
-    """Paths in the entry's tree. A judge that is not code has none."""
+    """Returns the files that a judge's code depends on, as paths in the entry's tree. Other judges have none."""
     if not (entry.config.python or entry.config.command):
         return []
-    code = find_code(entry)
+    code = _find_code(entry)
     return [beside(entry.source.path, code.as_in_config(path)) for path in code.covered]
 
 
-def find_code(entry: JudgeEntry) -> Code:
-    """No file is read but the Python modules, so that an unrelated change downloads little."""
+def content_digest(data: bytes) -> str:
+    """Returns a file's digest, which is the same whether git changed its line ends or keeps it in LFS."""
+    plain = data if _is_binary(data) else data.replace(b"\r\n", b"\n")
+    pointer = _LFS_POINTER.fullmatch(plain)
+    return pointer[1].decode() if pointer else hashlib.sha256(plain).hexdigest()
+
+
+def _find_code(entry: JudgeEntry) -> Code:
+    """Finds the files that the command names, that `watch` matches, and that the function imports.
+
+    No file is read but the Python modules, so that an unrelated change downloads little.
+    """
     settings = entry.config
     levels_up = max(beside("", path).split("/").count("..") for path in (settings.python or "", *settings.watch))
     repository, config = entry.tree.repository(entry.source.path, levels_up)
     paths = frozenset(path for path in repository.paths() if "__pycache__" not in path.split("/"))
-    labels = frozenset(beside(config, path) for path in _label_files(entry))
+    labels = frozenset(beside(config, path) for path in settings.data_files)
 
     def existing(candidates: Collection[str]) -> set[str]:
-        if len(candidates) > MOST_FILES:
-            raise entry.error("watch", f"a judge may depend on {MOST_FILES:,} files at most. Name fewer.")
+        if len(candidates) > _MOST_FILES:
+            raise entry.error("watch", f"a judge may depend on {_MOST_FILES:,} files at most. Name fewer.")
         return {path for path in candidates if repository.version(path)}
 
     def read(path: str) -> str:
@@ -90,11 +157,6 @@ def find_code(entry: JudgeEntry) -> Code:
         modules = [function.file, *(path for path in covered if path.endswith(".py"))]
         covered |= existing(imported_files(modules, function.import_path, paths, read))
     return Code(repository, posixpath.dirname(config), function, tuple(sorted(covered)), labels, paths)
-
-
-def _label_files(entry: JudgeEntry) -> list[str]:
-    own_files = [label.file for group in entry.config.labels.values() for label in group if label.file]
-    return [entry.config.cases.file, *own_files]
 
 
 def _function(entry: JudgeEntry, repository: Repository, config: str, paths: Collection[str]) -> Function:
@@ -129,15 +191,21 @@ def _check_watched(entry: JudgeEntry, glob: str, matches: set[str], labels: froz
 
 
 def _matches(glob: str, paths: Collection[str], config: str) -> list[str]:
-    """A folder means all that is in it. No wildcard matches the config, or a new limit would discard the results."""
+    """Returns the paths that a glob matches. A folder means all that is in it.
+
+    No wildcard matches the config, or a new limit would discard the results.
+    """
     if glob in paths:
         return [glob]
-    start = re.split(r"[*?\[]", glob)[0] if glob != "." else ""
-    parts = [] if glob == "." else glob.split("/")
+    if glob == ".":
+        return [path for path in paths if path != config]
+    start = re.split(r"[*?\[]", glob)[0]
+    parts = glob.split("/")
     return [path for path in paths if path.startswith(start) and path != config and _fits(path.split("/"), parts)]
 
 
 def _fits(names: list[str], parts: list[str]) -> bool:
+    """Whether the parts of a glob match the names in a path, or in one of its folders."""
     reached = {0}  # How many of the path's names the parts so far can take.
     for part in parts:
         if part == "**":
@@ -153,73 +221,10 @@ def _is_name(name: str, part: str) -> bool:
     return name == part or fnmatchcase(name, part)
 
 
-_CHAT_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "prices")
-_LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n")
-_ESCAPES = {r"\n": " ", r"\t": " ", r"\"": '"', r"\'": "'"}
-
-
-@dataclass(frozen=True, eq=False)
-class CodeMethod:
-    """The code to run, each covered file's digest, and each shown column's name as the config spells it."""
-
-    code: Code
-    command: tuple[str, ...]
-    digests: Mapping[str, str]
-    arguments: Mapping[str, str]
-    prompt_texts: Sequence[str]
-    verdict_columns: Sequence[str] = ()
-
-    @cached_property
-    def digest(self) -> str:
-        """Identifies the code, wherever its folder is. Users' stores and reports depend on this digest."""
-        function, as_in_config = self.code.function, self.code.as_in_config
-        start = [as_in_config(function.file), function.name] if function else None
-        files = {as_in_config(path): digest for path, digest in self.digests.items()}
-        return hashlib.sha256(json.dumps([start, self.command, files], sort_keys=True).encode()).hexdigest()
-
-    def facts(self, judge: Judge) -> list[object]:
-        criteria = {name: criterion.facts() for name, criterion in judge.criteria.items()}
-        return ["code", self.digest, judge.models, sorted(self.arguments.values()), judge.compare, criteria]
-
-
-def build_code_judge(entry: JudgeEntry) -> Judge:
-    config, kind = entry.config, "python" if entry.config.python else "command"
-    entry.refuse(_CHAT_SETTINGS, f"a judge with `{kind}` makes its own requests")
-    if not config.show:
-        raise entry.error(kind, "add `show`, the list of columns that the code is given.")
-    if not config.reply:
-        raise entry.error(kind, "add `reply`, with each criterion's scale, as in `reply: {ok: {levels: [no, yes]}}`.")
-    if config.command and not config.watch:
-        raise entry.error("command", "add `watch`, the files that decide its verdicts, as in `watch: [evals/**]`.")
-    if "reversed_levels" in config.probes:
-        raise entry.error("probes", "`reversed_levels` needs a `rubric`, and this judge is code. Remove it.")
-    criteria = [
-        reply_criterion(entry, name, reply, entry.shown, pairwise=bool(entry.compare))
-        for name, reply in config.reply.items()
-    ]
-    code, digests, texts = find_code(entry), {}, []
-    for path in code.covered:
-        data = code.repository.read(path, limits.DATA_FILE_BYTES) or b""
-        digests[path] = content_digest(data)
-        if len(data) <= limits.PROMPT_FILE_BYTES and not _is_binary(data):
-            texts.append(_unescaped(data.decode(errors="replace")))
-    if code.function:
-        _check_defined(entry, code.function, code.repository.read(code.function.file, limits.DATA_FILE_BYTES) or b"")
-    arguments = {normalise_column(name): name for name in (*(config.compare or ()), *config.show)}
-    return entry.judge(CodeMethod(code, config.command, digests, arguments, texts), criteria, entry.shown)
-
-
 def _check_defined(entry: JudgeEntry, function: Function, source: bytes) -> None:
-    """Refuses only a name that is nowhere in the file, and that nothing there could supply."""
+    """Refuses a function whose name is nowhere in its file, if nothing there could supply it."""
     if not re.search(rb"%b|import[ \t]*\*|__getattr__|globals\(" % re.escape(function.name.encode()), source):
         raise entry.error("python", f"{function.file} has no function {quoted(function.name)}. Fix the name.")
-
-
-def content_digest(data: bytes) -> str:
-    """The same for a file as committed and as checked out, whether git changed its line ends or keeps it in LFS."""
-    plain = data if _is_binary(data) else data.replace(b"\r\n", b"\n")
-    pointer = _LFS_POINTER.fullmatch(plain)
-    return pointer[1].decode() if pointer else hashlib.sha256(plain).hexdigest()
 
 
 def _is_binary(data: bytes) -> bool:
@@ -227,5 +232,5 @@ def _is_binary(data: bytes) -> bool:
 
 
 def _unescaped(text: str) -> str:
-    """So that a case pasted into a string literal reads as it does in the cases file."""
+    """Undoes a string literal's escapes, so that a case pasted into one reads as it does in the cases file."""
     return re.sub(r"""\\[nt"']""", lambda match: _ESCAPES[match[0]], text)

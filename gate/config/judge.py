@@ -1,4 +1,8 @@
-"""A validated judge: what it measures, and the method by which it is asked. It knows nothing of its labels."""
+"""A validated judge, the config entry that it is built from, and the simplest kind: one with recorded verdicts.
+
+A judge knows what it measures and how it is asked, and nothing of its labels. The kinds that are called are built in
+`chat_judge.py` and `code_judge.py`.
+"""
 
 import hashlib
 import json
@@ -7,13 +11,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from gate.config.criterion import Criterion, ReplyConfig, adjusted, reply_criterion
+from gate.config.criterion import Criterion, adjusted, reply_criterion
 from gate.config.prompts import read_prompt
-from gate.config.schema import JudgeConfig
+from gate.config.schema import JudgeConfig, ReplyConfig
 from gate.config.yaml import YamlSource
 from gate.errors import InputError
 from gate.files.tree import Tree, beside
 from gate.text import normalise_column, quoted, suggest
+
+_ANSWER_NAMES = ("answer", "response", "output", "completion")
+_CALL_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "probes", "watch")
 
 
 class Method(Protocol):
@@ -57,7 +64,9 @@ class Judge:
     @property
     def judged_columns(self) -> tuple[str, ...]:
         """The answer under test, or the two that are compared."""
-        return self.compare or ((self.answer,) if self.answer else ())
+        if self.compare:
+            return self.compare
+        return (self.answer,) if self.answer else ()
 
     @property
     def verdict_columns(self) -> Sequence[str]:
@@ -65,11 +74,8 @@ class Judge:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Stored reports hold this digest, so what goes into it may only grow for new settings."""
+        """A digest of all that decides the verdicts. Stored reports hold it, so only new settings may join it."""
         return hashlib.sha256(json.dumps(self.method.facts(self), sort_keys=True).encode()).hexdigest()
-
-
-_ANSWER_NAMES = ("answer", "response", "output", "completion")
 
 
 @dataclass(frozen=True)
@@ -98,10 +104,14 @@ class JudgeEntry:
         return InputError(f"{self.place(key)}: {message}")
 
     def path(self, key: str) -> str:
+        """Returns the path in the tree of the file that a key names."""
         return beside(self.source.path, getattr(self.config, key))
 
-    def prompt(self, key: str) -> str | None:
-        return getattr(self.config, key) and read_prompt(self.tree, self.path(key), self.place(key))
+    def prompt(self, key: str) -> str:
+        """Reads the prompt that a key names. It is empty only if the key is not set."""
+        if not getattr(self.config, key):
+            return ""
+        return read_prompt(self.tree, self.path(key), self.place(key))
 
     def refuse(self, keys: Iterable[str], reason: str) -> None:
         """Refuses settings that this kind of judge would ignore."""
@@ -109,11 +119,15 @@ class JudgeEntry:
             if key in self.config.model_fields_set:
                 raise self.error(key, f"{reason}, so {quoted(key)} would have no effect. Remove it.")
 
+    def criterion(self, name: str, shown: tuple[str, ...], *, pairwise: bool) -> Criterion:
+        """Builds a criterion from its entry under `reply`, or from the defaults if it has none."""
+        reply = self.config.reply.get(name, ReplyConfig())
+        source = self.source.under("judges", self.name, "reply", name)
+        return reply_criterion(name, reply, source, shown, self.compare, pairwise=pairwise)
+
     def judge(self, method: Method, criteria: Iterable[Criterion], shown: tuple[str, ...]) -> Judge:
-        usual = [column for column in _ANSWER_NAMES if column in shown] or shown[-1:]
-        answer = normalise_column(self.config.answer) if self.config.answer else next(iter(usual), None)
-        if answer and answer not in shown:
-            raise self.error("answer", f"the judge does not see {quoted(answer)}. {suggest(answer, shown)}")
+        """Finishes a judge of any kind: picks the column under test, and applies `adjust`."""
+        answer = self._answer(shown)
         by_name = {criterion.name: criterion for criterion in criteria}
         for name, adjustment in self.config.adjust.items():
             if name not in by_name:
@@ -121,13 +135,22 @@ class JudgeEntry:
             by_name[name] = adjusted(by_name[name], adjustment, self.place("adjust", name))
         return Judge(self.name, method, self.config.model, by_name, shown, answer, self.compare)
 
-
-_CALL_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "probes", "watch")
+    def _answer(self, shown: tuple[str, ...]) -> str | None:
+        """Returns the column that `answer` names, or else one with a usual name, or else the last shown."""
+        if self.config.answer:
+            answer = normalise_column(self.config.answer)
+            if answer and answer not in shown:
+                raise self.error("answer", f"the judge does not see {quoted(answer)}. {suggest(answer, shown)}")
+            return answer
+        for column in _ANSWER_NAMES:
+            if column in shown:
+                return column
+        return shown[-1] if shown else None
 
 
 @dataclass(frozen=True, eq=False)
 class RecordedMethod:
-    """Each criterion's column of verdicts, or a pair's two columns: one for each order."""
+    """Verdicts that are already in the cases: each criterion's column, or for a pair one column for each order."""
 
     columns: Mapping[str, tuple[str, ...]]
     prompt_texts: Sequence[str] = ()
@@ -142,6 +165,7 @@ class RecordedMethod:
 
 
 def build_recorded_judge(entry: JudgeEntry) -> Judge:
+    """Builds a judge from `verdicts`."""
     config = entry.config
     entry.refuse(_CALL_SETTINGS, "a judge with `verdicts` is never called")
     method = RecordedMethod({name: tuple(map(normalise_column, group)) for name, group in config.verdicts.items()})
@@ -154,14 +178,14 @@ def build_recorded_judge(entry: JudgeEntry) -> Judge:
         if name not in config.reply and not pairwise:
             example = f"reply: {{{name}: {{levels: [no, yes]}}}}"
             raise entry.error("verdicts", f"give the scale of {quoted(name)}, as in `{example}`.")
-        reply = config.reply.get(name, ReplyConfig())
-        if reply.evidence and not entry.shown:
+        if name in config.reply and config.reply[name].evidence and not entry.shown:
             raise entry.error("reply", "add `show`, the columns in which to look for the quotes of `evidence`.")
-        criteria.append(reply_criterion(entry, name, reply, entry.shown, pairwise=pairwise))
+        criteria.append(entry.criterion(name, entry.shown, pairwise=pairwise))
     return entry.judge(method, criteria, entry.shown)
 
 
 def _is_pairwise(entry: JudgeEntry, method: RecordedMethod) -> bool:
+    """Whether each criterion has two columns of verdicts. Refuses a mixture."""
     counts = {len(columns) for columns in method.columns.values()}
     if counts not in ({1}, {2}) or any(len(set(columns)) < len(columns) for columns in method.columns.values()):
         raise entry.error(

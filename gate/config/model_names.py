@@ -35,8 +35,9 @@ _FAMILIES = {
 
 
 def canonical(name: str) -> str:
-    """The name without letter case, provider prefix or snapshot date."""
-    bare = _DASHES.sub("-", normalise_text(_DECORATION.sub("", name[:500]))).rstrip("/").rsplit("/", 1)[-1]
+    """Returns the name without letter case, provider prefix or snapshot date."""
+    plain = _DASHES.sub("-", normalise_text(_DECORATION.sub("", name[:500])))
+    bare = plain.rstrip("/").rpartition("/")[2]
     if tuned := re.search(r"(?:^|:)ft:([^:]*)", bare):
         bare = tuned[1]  # A fine-tuned model is still its base model.
     bare = _SNAPSHOT.sub("", _PROVIDER.sub("", _SERVING.sub("", bare.partition(".ft-")[0])))
@@ -49,12 +50,16 @@ def canonical(name: str) -> str:
 
 
 def family(name: str) -> str:
+    """Returns a model's family, such as `gpt`. That of an unknown model is the first word of its name."""
     bare = canonical(name)
     joined = re.sub(r"^o-(?=\d)", "o", bare)
-    return next((key for key, pattern in _FAMILIES.items() if re.match(pattern, joined)), bare.split("-")[0])
+    for key, pattern in _FAMILIES.items():
+        if re.match(pattern, joined):
+            return key
+    return bare.split("-")[0]
 
 
 def own_answers(judge_names: Iterable[str], generators: Collection[str]) -> list[str]:
-    """The generators that are the judge's own model."""
+    """Returns the generators that are the judge's own model."""
     own = set(map(canonical, judge_names)) - {"human", "unknown"}
     return sorted(name for name in generators if canonical(name) in own)

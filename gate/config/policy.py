@@ -48,31 +48,25 @@ class Policy(Section):
     )
 
     def overridden_by(self, other: "Policy") -> "Policy":
+        """Returns these limits, with those that `other` sets in their place."""
         return self.model_copy(update=other.model_dump(exclude_unset=True))
 
 
-def _strictness(key: str, value: Any) -> float:
-    if key == "kappa_bound":
-        return float(value == "lower")
-    if key == "ratchet":
-        return float(not value)
-    if value is None:
-        return float("-inf")
-    return float(value if key.startswith("min_") else -value)
-
-
 def stricter(first: Policy, second: Policy) -> Policy:
-    """For each limit, the one that is harder to meet."""
+    """Returns, for each limit, the one that is harder to meet."""
     return first.model_copy(update=loosened(second, first))
 
 
 def loosened(before: Policy, after: Policy) -> dict[str, Any]:
-    """The earlier value of each limit that `after` makes easier to meet."""
+    """Returns the earlier value of each limit that `after` makes easier to meet."""
     return {key: value for key, value in before if _strictness(key, value) > _strictness(key, getattr(after, key))}
 
 
 def salvage_policy(tree: Tree, path: str, judge: str, fixed: Policy) -> Policy:
-    """A limit that is named but cannot be read may be the fault itself, so it is taken as `fixed` has it."""
+    """Returns the limits that can still be read for a judge in a config that does not load.
+
+    A limit that is named but cannot be read may be the fault itself, so it is taken as `fixed` has it.
+    """
     try:
         text = decode(require(tree, path, limits.YAML_FILE_BYTES), path)
     except InputError:
@@ -86,7 +80,19 @@ def salvage_policy(tree: Tree, path: str, judge: str, fixed: Policy) -> Policy:
     return policy
 
 
+def _strictness(key: str, value: Any) -> float:
+    """Returns a number that is higher the harder a limit's value is to meet."""
+    if key == "kappa_bound":
+        return float(value == "lower")
+    if key == "ratchet":
+        return float(not value)
+    if value is None:
+        return float("-inf")
+    return float(value if key.startswith("min_") else -value)
+
+
 def _section(content: Any, *keys: str) -> dict[str, Any]:
+    """Returns the mapping that the keys lead to, or an empty one."""
     for key in keys:
         content = content.get(key) if isinstance(content, dict) else None
     return content if isinstance(content, dict) else {}

@@ -1,4 +1,4 @@
-"""A config file in a tree, and the judges, label columns and requirements that it leads to."""
+"""A config file in a tree, and what it gives for each judge: its files, layout, label columns and requirements."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -19,6 +19,8 @@ from gate.files import limits
 from gate.files.tree import FolderTree, Tree, beside, repository_root, require
 from gate.text import listed, normalise_column, quoted, suggest
 
+DEFAULT_CONFIG = "kappa-gate.yml"
+
 _BUILDERS: dict[str, Callable[[JudgeEntry], Judge]] = {
     "rubric": build_rubric_judge,
     "prompt": build_prompt_judge,
@@ -29,25 +31,18 @@ _BUILDERS: dict[str, Callable[[JudgeEntry], Judge]] = {
 }
 
 
-def build_judge(entry: JudgeEntry) -> Judge:
-    kinds = [kind for kind in _BUILDERS if getattr(entry.config, kind)]
-    if len(kinds) != 1:
-        key = kinds[-1] if kinds else ""
-        raise entry.error(key, f"judge {quoted(entry.name)} needs exactly one of {listed(_BUILDERS)}.")
-    if entry.compare and entry.compare[0] == entry.compare[1]:
-        raise entry.error("compare", "`compare` needs two different columns.")
-    return _BUILDERS[kinds[0]](entry)
-
-
 @dataclass(frozen=True)
 class Layout:
-    """`renames` pairs each name in `columns` with its column or path. `rows` is the path to the array of cases."""
+    """How a cases file is laid out.
+
+    `renames` pairs each name in `columns` with its column or path. `rows` is the path to the array of cases.
+    """
 
     renames: tuple[tuple[str, str], ...] = ()
     rows: str | None = None
 
     def source(self, name: str) -> str:
-        """The file's own column or path for a name, which may itself be a path into a renamed column."""
+        """Returns the file's own column or path for a name, which may itself be a path into a renamed column."""
         renames = dict(self.renames)
         if name in renames:
             return renames[name]
@@ -83,25 +78,26 @@ class Requirements:
     needs_holdout: bool = False
 
     def weightings_of(self, criterion: Criterion) -> list[Weighting]:
-        """The kinds of kappa that must pass, the criterion's own first. A change of kind must pass the old one too."""
-        others = self.weightings[criterion.name] - {criterion.kappa} if criterion.scale.ordered else ()
-        return [criterion.kappa, *others]
+        """Returns the kinds of kappa that must pass: the criterion's own, then any that a change replaced."""
+        if not criterion.scale.ordered:
+            return [criterion.kappa]
+        return [criterion.kappa, *(self.weightings[criterion.name] - {criterion.kappa})]
 
     def at_least(self, other: "Requirements") -> "Requirements":
-        """These requirements, made as strict as `other` wherever it is stricter."""
-        probes, added = dict(self.probes), [name for name in self.weightings if name not in other.weightings]
+        """Returns these requirements, made as strict as `other` wherever it is stricter."""
+        added = [name for name in self.weightings if name not in other.weightings]
+        probes = dict(self.probes)
         for (probe, criterion), limit in other.probes.items():
             # A criterion that is gone may only have been renamed.
-            for name in [criterion] if criterion in self.weightings else added:
+            names = [criterion] if criterion in self.weightings else added
+            for name in names:
                 probes[probe, name] = min(limit, probes.get((probe, name), limit))
         weightings = {name: own | other.weightings.get(name, own) for name, own in self.weightings.items()}
-        # Otherwise a change could escape `min_slice_kappa` by removing a column from `slices`.
-        slices = self.slices + (() if other.policy.min_slice_kappa is None else other.slices)
+        slices = self.slices
+        if other.policy.min_slice_kappa is not None:
+            slices += other.slices  # Otherwise a change could escape that limit by removing a column from `slices`.
         policy = stricter(self.policy, other.policy)
         return replace(self, policy=policy, probes=probes, weightings=weightings, slices=tuple(dict.fromkeys(slices)))
-
-
-DEFAULT_CONFIG = "kappa-gate.yml"
 
 
 @dataclass(frozen=True)
@@ -120,40 +116,44 @@ class Project:
         return self.config.judges[name]
 
     def path(self, named: str | CasesConfig) -> str:
-        """The path in the tree of a file that the config names."""
+        """Returns the path in the tree of a file that the config names."""
         return beside(self.source.path, named if isinstance(named, str) else named.file)
 
     def prompts(self, name: str) -> list[str]:
-        """The files that decide a judge's verdicts. Each is a path, or a path and a constant."""
+        """Returns the files that decide a judge's verdicts. Each is a path, or a path and a constant."""
         entry = self.entry(name)
         named = filter(None, (entry.system, entry.rubric, entry.prompt, entry.messages))
         return [*map(self.path, named), *code_files(JudgeEntry(self.tree, self.source, name, entry))]
 
     def data_files(self, name: str) -> list[str]:
-        """The files that hold a judge's cases and labels. The cases come first."""
+        """Returns the files that hold a judge's cases and labels. The cases come first."""
         return list(dict.fromkeys(map(self.path, self.entry(name).data_files)))
 
     def files(self, name: str) -> list[str]:
+        """Returns every file that a judge's calibration depends on, but the config."""
         return [*(split_reference(each)[0] for each in self.prompts(name)), *self.data_files(name)]
 
     def policy(self, name: str) -> Policy:
+        """Returns the file's limits, with the judge's own over them."""
         return self.config.policy.overridden_by(self.entry(name).policy)
 
     def judge(self, name: str) -> Judge:
-        return build_judge(JudgeEntry(self.tree, self.source, name, self.entry(name)))
+        return _build_judge(JudgeEntry(self.tree, self.source, name, self.entry(name)))
 
     def requirements(self, judge: Judge) -> Requirements:
+        entry = self.entry(judge.name)
         probes = {}
-        for probe, setting in self.entry(judge.name).probes.items():
+        for probe, setting in entry.probes.items():
             for criterion in setting.criteria or judge.criteria:
                 self._require_criterion(judge, criterion, "probes", probe)
                 probes[probe, criterion] = setting.limit
         weightings = {name: frozenset([criterion.kappa]) for name, criterion in judge.criteria.items()}
-        slices = tuple(map(normalise_column, self.entry(judge.name).slices or ()))
-        return Requirements(self.policy(judge.name), probes, weightings, slices, bool(self.entry(judge.name).holdout))
+        slices = tuple(map(normalise_column, entry.slices or ()))
+        return Requirements(self.policy(judge.name), probes, weightings, slices, bool(entry.holdout))
 
     def layout(self, name: str) -> Layout:
-        entry, renames = self.entry(name), dict[str, str]()
+        entry = self.entry(name)
+        renames: dict[str, str] = {}
         for new, source in entry.columns.items():
             if normalise_column(new) in renames:
                 location = ("judges", name, "columns", new)
@@ -162,8 +162,9 @@ class Project:
         return Layout(tuple(renames.items()), entry.cases.rows)
 
     def label_sources(self, judge: Judge) -> dict[str, tuple[LabelSource, ...]]:
-        """Each criterion's sources of labels, one for each annotator."""
-        named, layout = self.entry(judge.name).labels, self.layout(judge.name)
+        """Returns each criterion's sources of labels, one for each annotator."""
+        named = self.entry(judge.name).labels
+        layout = self.layout(judge.name)
         for criterion in named:
             self._require_criterion(judge, criterion, "labels", criterion)
         sources = {}
@@ -197,6 +198,7 @@ class Project:
                     raise InputError(f"{place}: {message.format(what)}", code="label_exposed")
 
     def check_label_values(self, judge: Judge) -> None:
+        """Refuses an entry of `label_values` that names no level, or contradicts another."""
         scales = [criterion.scale for criterion in judge.criteria.values()]
         meanings: dict[str, str | None] = {}
         for text, level in self.entry(judge.name).label_values.items():
@@ -208,7 +210,8 @@ class Project:
                 raise self.source.error(location, f"{quoted(text)} is already listed in another spelling. Remove one.")
 
     def _label_source(self, judge: Judge, criterion: str, label: LabelConfig) -> LabelSource:
-        column, cases = normalise_column(label.column or criterion), self.entry(judge.name).cases
+        column = normalise_column(label.column or criterion)
+        cases = self.entry(judge.name).cases
         if not label.file or (self.path(label.file) == self.path(cases) and label.rows in (None, cases.rows)):
             return LabelSource(column, column)
         annotator = f"{label.file}:{column}"
@@ -223,7 +226,7 @@ class Project:
 
 
 def open_project(tree: Tree, path: str) -> Project | None:
-    """None where the tree has no such config file."""
+    """Reads a config file in a tree. Returns None if the tree has no such file."""
     if tree.version(path) is None:
         return None
     config, source = read_document(require(tree, path, limits.YAML_FILE_BYTES), path, Config)
@@ -231,7 +234,7 @@ def open_project(tree: Tree, path: str) -> Project | None:
 
 
 def open_local_project(path: Path) -> Project:
-    """Inside a git repository, files outside it are refused, as the Action would refuse them."""
+    """Reads a config file on disk. Inside a git repository, files outside it are refused, as in the Action."""
     project = open_project(FolderTree(boundary=repository_root(path)), path.as_posix())
     if project is None:
         raise InputError(f"There is no config file {path}. Name one with --config, or run `kappa-gate init`.")
@@ -239,13 +242,26 @@ def open_local_project(path: Path) -> Project:
 
 
 def chosen_judges(project: Project, names: Collection[str]) -> list[str]:
+    """Returns the judges that are named, each once, or else all of them."""
     if not project.config.judges:
         raise InputError(f"{project.source.path}: there is no judge. Add one under `judges`.")
     return list(dict.fromkeys(names or project.config.judges))
 
 
 def chosen_judge(project: Project, name: str | None) -> str:
+    """Returns the judge that is named, or else the only one."""
     first, *others = chosen_judges(project, [name] if name else [])
     if others:
         raise InputError(f"{project.source.path}: name one of its judges: {listed(project.config.judges)}.")
     return first
+
+
+def _build_judge(entry: JudgeEntry) -> Judge:
+    """Builds the kind of judge that the entry's keys ask for."""
+    kinds = [kind for kind in _BUILDERS if getattr(entry.config, kind)]
+    if len(kinds) != 1:
+        key = kinds[-1] if kinds else ""
+        raise entry.error(key, f"judge {quoted(entry.name)} needs exactly one of {listed(_BUILDERS)}.")
+    if entry.compare and entry.compare[0] == entry.compare[1]:
+        raise entry.error("compare", "`compare` needs two different columns.")
+    return _BUILDERS[kinds[0]](entry)

@@ -1,4 +1,7 @@
-"""A prompt: its file or Python constant, its placeholders, and the chat messages that it becomes."""
+"""A prompt: its file or Python constant, its placeholders, and the chat messages that it becomes.
+
+Nothing is evaluated. A placeholder is a column's name or a dotted path, and a Python module is parsed and never run.
+"""
 
 import ast
 import json
@@ -20,8 +23,11 @@ from gate.text import normalise_column, quoted, suggest, whole_characters
 
 _NAME = re.compile(r"\w[\w .-]*")
 _DOUBLE = re.compile(r"\{\{([^{}]*)\}\}")
-_STATEMENT = re.compile(r"\{%-?\s*(?:if|for|set|include|raw)\b|\{\{(?:[#/^]|[-~&>] ?| ?[$.])\w|\{\{\{ ?\w+ ?\}\}\}")
 _SINGLE = re.compile(r"(?<!\{)\{(\w+|[^\W\d]\w*(?:\.-?\w+)+)\}(?!\})")
+_STATEMENT = re.compile(r"\{%-?\s*(?:if|for|set|include|raw)\b|\{\{(?:[#/^]|[-~&>] ?| ?[$.])\w|\{\{\{ ?\w+ ?\}\}\}")
+_ROLES = ("system", "developer", "user", "assistant")
+_ENCODING = re.compile(r"(?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
+_STRIPS: dict[str, Callable[[str], str]] = {"strip": str.strip, "lstrip": str.lstrip, "rstrip": str.rstrip}
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,73 @@ class Template:
         return "".join(parts)
 
 
+@dataclass(frozen=True, eq=False)
+class ChatPrompt:
+    """The messages of a request, each a role with its template, and the form of reply that it asks for."""
+
+    messages: tuple[tuple[str, Template], ...]
+    response_format: Mapping[str, Any] | None = None
+
+    @property
+    def templates(self) -> list[Template]:
+        return [template for _, template in self.messages]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(column for template in self.templates for column in template.columns))
+
+    def facts(self) -> list[object]:
+        """This prompt's part of the judge's fingerprint. The usual roles go unsaid, as in stored reports."""
+        templates = [(template.texts, template.columns) for template in self.templates]
+        roles = [role for role, _ in self.messages]
+        if roles in (["user"], ["system", "user"]):
+            return [templates, self.response_format]
+        return [templates, self.response_format, roles]
+
+
+@dataclass(frozen=True, eq=False)
+class ChatModel:
+    """A model at a named endpoint, and its request parameters. Errors name `judge` as the place to fix them."""
+
+    judge: str
+    name: str
+    endpoint: str
+    params: Mapping[str, Any]
+
+    @cached_property
+    def schema_order(self) -> list[list[str]]:
+        """The properties of each schema in `params`, in order.
+
+        A model writes them in that order, which a digest of sorted keys would not see.
+        """
+        return list(_property_names(self.params))
+
+
+class _NotAColumnError(ValueError):
+    pass
+
+
+def read_prompt(tree: Tree, reference: str, named_at: str) -> str:
+    """Returns the text of a file, or of the string constant that `module.py:CONSTANT` names."""
+    path, constant = split_reference(reference)
+    if constant is None and path.endswith(".py"):
+        raise InputError(f"{named_at}: name the constant that holds the prompt, as in `{path}:PROMPT`.")
+    text = decode(require(tree, path, limits.PROMPT_FILE_BYTES, named_at), path)
+    if constant:
+        text = _constant(text, constant, path)
+    if not text.strip():
+        raise InputError(f"{named_at}: {reference} is empty. Write the prompt in it.")
+    return text
+
+
+def split_reference(reference: str) -> tuple[str, str | None]:
+    """Returns the file and, for `module.py:CONSTANT`, the constant."""
+    match = re.fullmatch(r"(.+\.py):(\w+)", reference)
+    return (match[1], match[2]) if match else (reference, None)
+
+
 def parse_template(text: str, style: str, path: str) -> Template:
+    """Splits a prompt at its placeholders: `{column}` in the style `single`, and otherwise `{{ column }}`."""
     template = _parse_single(text, path) if style == "single" else _parse_double(text, path)
     if len(template.columns) > limits.PLACEHOLDERS:
         raise InputError(f"{path}: this prompt is over the limit of {limits.PLACEHOLDERS} placeholders. Remove some.")
@@ -53,19 +125,24 @@ def single_placeholders(text: str) -> set[str]:
     return {normalise_column(inside) for inside in _SINGLE.findall(text)}
 
 
-def _not_plain(text: str, position: int, found: str, path: str) -> InputError:
-    line = text.count("\n", 0, position) + 1
-    return InputError(
-        f"{path}, line {line}: {quoted(found)} is not a plain column name, and no expression is evaluated. "
-        "Write a dotted path, such as `chunks.0`, or a name from `columns`, or put the finished text in a column.",
-        code="not_a_placeholder",
-    )
+def parse_messages(text: str, path: str) -> list[tuple[str, str]]:
+    """Returns the role and text of each message in a JSON or YAML file."""
+    messages = _parse_json(text, path) if path.lower().endswith(".json") else parse_yaml(text, path)[0]
+    if not messages or not isinstance(messages, list):
+        raise InputError(f"{path}: this file must hold one list of messages, each with a `role` and a `content`.")
+    return [_message(message, f"{path}, message {number}") for number, message in enumerate(messages, 1)]
+
+
+def is_message_list(text: str) -> bool:
+    """Whether a prompt that is sent as one message looks like a list of them."""
+    return text.lstrip().startswith(("[", "- role:")) and bool(re.search(r"role\W{1,4}(system|user)\b", text))
 
 
 def _parse_double(text: str, path: str) -> Template:
     if statement := _STATEMENT.search(text):
         raise _not_plain(text, statement.start(), statement[0], path)
-    texts, columns, end = [], [], 0
+    texts, columns = [], []
+    end = 0
     for match in _DOUBLE.finditer(text):
         inside = match[1].strip()
         if _NAME.fullmatch(inside):
@@ -77,8 +154,13 @@ def _parse_double(text: str, path: str) -> Template:
     return Template((*texts, text[end:]), tuple(columns))
 
 
-class _NotAColumnError(ValueError):
-    pass
+def _not_plain(text: str, position: int, found: str, path: str) -> InputError:
+    line = text.count("\n", 0, position) + 1
+    return InputError(
+        f"{path}, line {line}: {quoted(found)} is not a plain column name, and no expression is evaluated. "
+        "Write a dotted path, such as `chunks.0`, or a name from `columns`, or put the finished text in a column.",
+        code="not_a_placeholder",
+    )
 
 
 def _parse_single(text: str, path: str) -> Template:
@@ -105,134 +187,6 @@ def _parse_single(text: str, path: str) -> Template:
     return Template(tuple(map("".join, texts)), tuple(columns))
 
 
-_ENCODING = re.compile(r"(?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
-_STRIPS: dict[str, Callable[[str], str]] = {"strip": str.strip, "lstrip": str.lstrip, "rstrip": str.rstrip}
-
-
-def split_reference(reference: str) -> tuple[str, str | None]:
-    """The file and, for `module.py:CONSTANT`, the constant."""
-    match = re.fullmatch(r"(.+\.py):(\w+)", reference)
-    return (match[1], match[2]) if match else (reference, None)
-
-
-def read_prompt(tree: Tree, reference: str, named_at: str) -> str:
-    path, constant = split_reference(reference)
-    if constant is None and path.endswith(".py"):
-        raise InputError(f"{named_at}: name the constant that holds the prompt, as in `{path}:PROMPT`.")
-    text = decode(require(tree, path, limits.PROMPT_FILE_BYTES, named_at), path)
-    if constant:
-        text = _constant(text, constant, path)
-    if not text.strip():
-        raise InputError(f"{named_at}: {reference} is empty. Write the prompt in it.")
-    return text
-
-
-def _constant(code: str, name: str, path: str) -> str:
-    module = _parse(code, path)
-    values = _assignments(module)
-    if name not in values:
-        raise InputError(f"{path}: there is no top-level constant {quoted(name)}. {suggest(name, values)}")
-    # A second binding could give production another prompt than the one that was measured.
-    bindings = _bindings(module, name)
-    bindings += [node for node in _bindings(module, "*") if _line(node) > values[name].lineno]
-    if len(bindings) > 1:
-        line = sorted(map(_line, bindings))[1]
-        raise InputError(f"{path}, line {line}: {quoted(name)} may be set more than once. Set it in one place.")
-    text = _literal(values[name], _names_of_dedent(module))
-    if text is None:
-        raise InputError(
-            f"{path}, line {values[name].lineno}: {quoted(name)} is computed, and code is never run. Make it one "
-            "string literal, with no f-string or `+`, and no call but `.strip()` and `textwrap.dedent`."
-        )
-    return whole_characters(text)
-
-
-def _parse(code: str, path: str) -> ast.Module:
-    declared = _ENCODING.match(code)
-    if declared and declared[1].lower() not in ("utf-8", "utf8", "utf_8", "ascii"):
-        raise InputError(f"{path}, line 1: Python would read this as {quoted(declared[1])}. Remove the coding line.")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code)
-    except SyntaxError as error:
-        raise InputError(
-            f"{path}, line {error.lineno or 1}: this is not valid Python 3.{sys.version_info.minor} ({error.msg}). "
-            "Fix it, or move the prompt to a file of its own."
-        ) from None
-    except (ValueError, RecursionError, MemoryError):
-        raise InputError(f"{path}: this is nested too deeply to parse. Move the prompt to a text file.") from None
-
-
-def _literal(node: ast.expr, dedents: set[str], depth: int = 0) -> str | None:
-    """The text of a string literal, with the tidying that is usually written around one."""
-    match node:
-        case ast.Constant(value=str(text)):
-            return text
-        case ast.Call(ast.Attribute(inner, method), [], []) if method in _STRIPS:
-            tidy = _STRIPS[method]
-        case ast.Call(ast.Name(name), [inner], []) if name in dedents:
-            tidy = textwrap.dedent
-        case ast.Call(ast.Attribute(ast.Name(name), "dedent"), [inner], []) if f"{name}.dedent" in dedents:
-            tidy = textwrap.dedent
-        case _:
-            return None
-    found = _literal(inner, dedents, depth + 1) if depth < 3 else None
-    return None if found is None else tidy(found)
-
-
-def _names_of_dedent(module: ast.Module) -> set[str]:
-    """The spellings that mean `textwrap.dedent` in this module, and nothing else."""
-    imports: dict[ast.alias, str] = {}
-    for statement in module.body:
-        if isinstance(statement, ast.Import):
-            imports |= {alias: "textwrap.dedent" for alias in statement.names if alias.name == "textwrap"}
-        elif isinstance(statement, ast.ImportFrom) and statement.module == "textwrap" and not statement.level:
-            imports |= {alias: "dedent" for alias in statement.names if alias.name == "dedent"}
-    latest = {call: alias for alias, call in imports.items()}
-    return {call for call, alias in latest.items() if _bindings(module, alias.name) == [alias]}
-
-
-def _assignments(module: ast.Module) -> dict[str, ast.expr]:
-    values: dict[str, ast.expr] = {}
-    for statement in module.body:
-        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            values |= {target.id: statement.value for target in targets if isinstance(target, ast.Name)}
-    return values
-
-
-def _bindings(module: ast.Module, name: str) -> list[ast.AST]:
-    return [node for node in ast.walk(module) if _binds(node, name)]
-
-
-def _line(node: ast.AST) -> int:
-    return getattr(node, "lineno", 1)
-
-
-def _binds(node: ast.AST, name: str) -> bool:
-    if isinstance(node, ast.Name):
-        return node.id == name and not isinstance(node.ctx, ast.Load)
-    if isinstance(node, ast.alias):
-        return (node.asname or node.name) == name
-    return getattr(node, "name", None) == name
-
-
-_ROLES = ("system", "developer", "user", "assistant")
-
-
-def parse_messages(text: str, path: str) -> list[tuple[str, str]]:
-    """Each message's role and text."""
-    messages = _parse_json(text, path) if path.lower().endswith(".json") else parse_yaml(text, path)[0]
-    if not messages or not isinstance(messages, list):
-        raise InputError(f"{path}: this file must hold one list of messages, each with a `role` and a `content`.")
-    return [_message(message, f"{path}, message {number}") for number, message in enumerate(messages, 1)]
-
-
-def is_message_list(text: str) -> bool:
-    """Whether a prompt that is sent as one message looks like a list of them."""
-    return text.lstrip().startswith(("[", "- role:")) and bool(re.search(r"role\W{1,4}(system|user)\b", text))
-
-
 def _parse_json(text: str, path: str) -> object:
     try:
         return json.loads(text)
@@ -253,47 +207,6 @@ def _message(message: object, place: str) -> tuple[str, str]:
     return role, whole_characters(content)
 
 
-@dataclass(frozen=True, eq=False)
-class ChatModel:
-    """A model at a named endpoint, and its request parameters. Errors name `judge` as the place to fix them."""
-
-    judge: str
-    name: str
-    endpoint: str
-    params: Mapping[str, Any]
-
-    @cached_property
-    def schema_order(self) -> list[list[str]]:
-        """A model writes a schema's properties in their order, which digests of sorted keys would not see."""
-        return list(_property_names(self.params))
-
-
-@dataclass(frozen=True, eq=False)
-class ChatPrompt:
-    """The messages of a request, each a role with its template, and the form of reply that it asks for."""
-
-    messages: tuple[tuple[str, Template], ...]
-    response_format: Mapping[str, Any] | None = None
-
-    @property
-    def templates(self) -> list[Template]:
-        return [template for _, template in self.messages]
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(column for template in self.templates for column in template.columns))
-
-    def facts(self) -> list[object]:
-        """This prompt's part of the judge's fingerprint. The usual roles go unsaid, as in stored reports."""
-        roles = [role for role, _ in self.messages]
-        unusual_roles = [] if roles in (["user"], ["system", "user"]) else [roles]
-        return [
-            [(template.texts, template.columns) for template in self.templates],
-            self.response_format,
-            *unusual_roles,
-        ]
-
-
 def _property_names(value: object) -> Iterator[list[str]]:
     if isinstance(value, list):
         for item in value:
@@ -302,3 +215,94 @@ def _property_names(value: object) -> Iterator[list[str]]:
         if isinstance(value.get("properties"), Mapping):
             yield list(value["properties"])
         yield from _property_names([value[key] for key in sorted(value)])
+
+
+def _constant(code: str, name: str, path: str) -> str:
+    """Returns the text of a module's top-level constant, which must be a literal that is set once."""
+    module = _parse_python(code, path)
+    values = _assignments(module)
+    if name not in values:
+        raise InputError(f"{path}: there is no top-level constant {quoted(name)}. {suggest(name, values)}")
+    # A second binding could give production another prompt than the one that was measured.
+    bindings = _bindings(module, name)
+    bindings += [node for node in _bindings(module, "*") if _line(node) > values[name].lineno]
+    if len(bindings) > 1:
+        line = sorted(map(_line, bindings))[1]
+        raise InputError(f"{path}, line {line}: {quoted(name)} may be set more than once. Set it in one place.")
+    text = _literal(values[name], _names_of_dedent(module))
+    if text is None:
+        raise InputError(
+            f"{path}, line {values[name].lineno}: {quoted(name)} is computed, and code is never run. Make it one "
+            "string literal, with no f-string or `+`, and no call but `.strip()` and `textwrap.dedent`."
+        )
+    return whole_characters(text)
+
+
+def _parse_python(code: str, path: str) -> ast.Module:
+    declared = _ENCODING.match(code)
+    if declared and declared[1].lower() not in ("utf-8", "utf8", "utf_8", "ascii"):
+        raise InputError(f"{path}, line 1: Python would read this as {quoted(declared[1])}. Remove the coding line.")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except SyntaxError as error:
+        raise InputError(
+            f"{path}, line {error.lineno or 1}: this is not valid Python 3.{sys.version_info.minor} ({error.msg}). "
+            "Fix it, or move the prompt to a file of its own."
+        ) from None
+    except (ValueError, RecursionError, MemoryError):
+        raise InputError(f"{path}: this is nested too deeply to parse. Move the prompt to a text file.") from None
+
+
+def _assignments(module: ast.Module) -> dict[str, ast.expr]:
+    values: dict[str, ast.expr] = {}
+    for statement in module.body:
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            values |= {target.id: statement.value for target in targets if isinstance(target, ast.Name)}
+    return values
+
+
+def _literal(node: ast.expr, dedents: set[str], depth: int = 0) -> str | None:
+    """Returns the text of a string literal, after the tidying that is usually written around one."""
+    match node:
+        case ast.Constant(value=str(text)):
+            return text
+        case ast.Call(ast.Attribute(inner, method), [], []) if method in _STRIPS:
+            tidy = _STRIPS[method]
+        case ast.Call(ast.Name(name), [inner], []) if name in dedents:
+            tidy = textwrap.dedent
+        case ast.Call(ast.Attribute(ast.Name(name), "dedent"), [inner], []) if f"{name}.dedent" in dedents:
+            tidy = textwrap.dedent
+        case _:
+            return None
+    found = _literal(inner, dedents, depth + 1) if depth < 3 else None
+    return None if found is None else tidy(found)
+
+
+def _names_of_dedent(module: ast.Module) -> set[str]:
+    """Returns the spellings that mean `textwrap.dedent` in this module, and nothing else."""
+    imports: dict[ast.alias, str] = {}
+    for statement in module.body:
+        if isinstance(statement, ast.Import):
+            imports |= {alias: "textwrap.dedent" for alias in statement.names if alias.name == "textwrap"}
+        elif isinstance(statement, ast.ImportFrom) and statement.module == "textwrap" and not statement.level:
+            imports |= {alias: "dedent" for alias in statement.names if alias.name == "dedent"}
+    latest = {call: alias for alias, call in imports.items()}
+    return {call for call, alias in latest.items() if _bindings(module, alias.name) == [alias]}
+
+
+def _bindings(module: ast.Module, name: str) -> list[ast.AST]:
+    return [node for node in ast.walk(module) if _binds(node, name)]
+
+
+def _binds(node: ast.AST, name: str) -> bool:
+    if isinstance(node, ast.Name):
+        return node.id == name and not isinstance(node.ctx, ast.Load)
+    if isinstance(node, ast.alias):
+        return (node.asname or node.name) == name
+    return getattr(node, "name", None) == name
+
+
+def _line(node: ast.AST) -> int:
+    return getattr(node, "lineno", 1)

@@ -16,37 +16,12 @@ _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _SYNONYMS = ({"yes", "true", "pass"}, {"no", "false", "fail"})
 
 
-def _bare(text: str) -> str:
-    plain = normalise_text(text).replace("−", "-")
-    return plain.lstrip(" *_`\"'“‘").rstrip(" *_`\"'”’.!") or plain
-
-
-def as_number(text: str) -> float | None:
-    """The finite number that the text spells, with a decimal point or a decimal comma."""
-    bare = _bare(text)
-    if len(bare) > 40 or not _NUMBER.fullmatch(bare):
-        return None
-    number = float(bare.replace(",", "."))
-    return number if math.isfinite(number) else None
-
-
-def normalise_level(text: str) -> str:
-    """A form shared by every way to write one level: `Yes`, `YES.` and `**yes**`; `3` and `3.0`."""
-    number = as_number(text)
-    return _bare(text) if number is None else repr(number + 0.0)
-
-
 @dataclass(frozen=True, slots=True)
 class Mark:
     """A place on a scale: the level's index and, where the scale is numeric, the number."""
 
     level: int
     number: float | None = None
-
-
-def other_slot(mark: Mark) -> Mark:
-    """The same choice, once the two answers of a pair have changed places."""
-    return Mark(B - mark.level)
 
 
 @dataclass(frozen=True)
@@ -88,18 +63,21 @@ class Scale:
 
     @cached_property
     def _marks(self) -> Mapping[str, Mark]:
-        own = {normalise_level(level): Mark(index) for index, level in enumerate(self.levels)}
-        marks: dict[str, Mark] = {}
-        # Where lower is better, `yes` could mean a pass or a high score.
-        for words in _SYNONYMS if self.pass_below is None else ():
-            used = words & own.keys()
-            if len(used) == 1:
-                marks |= dict.fromkeys(words, own[used.pop()])
-        return marks | own | {level: Mark(index) for index, level in enumerate(self.levels)}
+        """Each level's mark: by its name as written, by its normalised name and by its synonyms."""
+        as_written = {level: Mark(index) for index, level in enumerate(self.levels)}
+        normalised = {normalise_level(level): mark for level, mark in as_written.items()}
+        synonyms: dict[str, Mark] = {}
+        if self.pass_below is None:  # Where lower is better, `yes` could mean a pass or a high score.
+            for words in _SYNONYMS:
+                used = words & normalised.keys()
+                if len(used) == 1:
+                    synonyms |= dict.fromkeys(words, normalised[used.pop()])
+        return synonyms | normalised | as_written
 
     def mark(self, text: str) -> Mark | None:
-        """Where the text falls on this scale, or None if it is off the scale."""
-        if self.range and (number := as_number(text)) is not None:
+        """Returns where the text falls on this scale, or None if it is off the scale."""
+        number = as_number(text) if self.range else None
+        if self.range and number is not None:
             low, high = self.range
             if _THOUSANDS.fullmatch(_bare(text)) and low <= number * 1000 <= high:
                 return None  # `1,000` is one or a thousand, and this range does not tell which.
@@ -110,3 +88,29 @@ class Scale:
         if self.pass_below is not None:
             return number < self.pass_below
         return self.pass_at is not None and number >= self.pass_at
+
+
+def other_slot(mark: Mark) -> Mark:
+    """Returns the same choice, once the two answers of a pair have changed places."""
+    return Mark(B - mark.level)
+
+
+def normalise_level(text: str) -> str:
+    """Returns a form shared by every way to write one level: `Yes`, `YES.` and `**yes**`; `3` and `3.0`."""
+    number = as_number(text)
+    return _bare(text) if number is None else repr(number + 0.0)
+
+
+def as_number(text: str) -> float | None:
+    """Returns the finite number that the text spells, with a decimal point or a decimal comma."""
+    bare = _bare(text)
+    if len(bare) > 40 or not _NUMBER.fullmatch(bare):
+        return None
+    number = float(bare.replace(",", "."))
+    return number if math.isfinite(number) else None
+
+
+def _bare(text: str) -> str:
+    """Returns the text normalised, without the markup, quotes and full stop around it."""
+    plain = normalise_text(text).replace("−", "-")
+    return plain.lstrip(" *_`\"'“‘").rstrip(" *_`\"'”’.!") or plain

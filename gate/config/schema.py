@@ -1,17 +1,66 @@
-"""The keys of `kappa-gate.yml`, and the values that each accepts."""
+"""The keys of `kappa-gate.yml`, and the values that each accepts. Those under `policy` are in `policy.py`.
+
+A model comes after those that it holds, so the whole file's is last. Each `_as_` function expands a short spelling.
+"""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 from pydantic.json_schema import SkipJsonSchema
 
-from gate.config.criterion import Adjustment, ReplyConfig
 from gate.config.policy import Percent, Policy
-from gate.config.yaml import FilePath, ModelName, Name, Names, Section, Text, as_list, as_names, as_written
+from gate.config.yaml import FilePath, ModelName, Name, Names, Section, Text, Weighting, as_list, as_names, as_written
 from gate.files import limits
 
 # Longer than a name, since a path that picks from a list soon passes 100 characters.
 ColumnPath = Annotated[str, Field(min_length=1, max_length=limits.PATH_CHARACTERS), BeforeValidator(as_written)]
+Probe = Literal["empty", "injection", "padding", "reversed_levels", "repeat"]
+_ModelNames = Annotated[
+    tuple[ModelName, ...], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=str | list[str])
+]
+
+_REQUEST_KEYS = ("temperature", "top_p", "seed", "stop", "max_tokens", "max_completion_tokens", "reasoning_effort")
+_MISPLACED = {
+    **dict.fromkeys(_REQUEST_KEYS, "Put it under a judge's `params`."),
+    **dict.fromkeys(Policy.model_fields, "Put it under `policy`."),
+    **dict.fromkeys(("base_url", "api_base", "url"), "Set the environment variable `OPENAI_BASE_URL` instead."),
+    **dict.fromkeys(("api_key", "key", "token"), "Set the environment variable `OPENAI_API_KEY` instead."),
+}
+
+
+class ReplyConfig(Section):
+    """How to read one criterion's verdict from a reply."""
+
+    after: Name | None = Field(None, description="A marker, such as `Score:`. The verdict follows the last one.")
+    between: tuple[Name, Name] | None = Field(
+        None, description="Two markers, such as `<score>` and `</score>`. The last pair encloses the verdict."
+    )
+    field: Name | None = Field(None, description="The verdict's dotted path in a JSON reply.")
+    pattern: str | None = Field(
+        None,
+        max_length=limits.PATTERN_CHARACTERS,
+        description="A regular expression. Group 1 of its last match is the verdict.",
+    )
+    levels: Names | None = Field(None, description="The possible verdicts, from worst to best.")
+    ordered: bool = Field(True, description="With `false`, the levels are plain categories, and none is better.")
+    values: dict[Name, Name] = Field({}, description="Other spellings of levels in replies, such as `{1: a}`.")
+    range: tuple[float, float] | None = Field(None, description="Lowest and highest score, in place of `levels`.")
+    pass_at: float | None = Field(None, description="With `range`: the lowest score that is a pass.")
+    pass_below: float | None = Field(
+        None, description="In place of `pass_at`, where lower is better: a score under this is a pass."
+    )
+    evidence: Name | None = Field(None, description="The dotted path of the reply's quotes.")
+    quote_from: Names | None = Field(None, description="The columns that quotes may come from. Default: all shown.")
+    note: Name | None = Field(None, description="The dotted path of the reply's note.")
+    kappa: Weighting = Field("unweighted", description="Which kappa the gate uses for this criterion.")
+
+
+class Adjustment(Section):
+    """How one criterion's verdicts are moved after they are read. It takes one of these keys."""
+
+    pass_at: float | None = Field(None, description="With `range`: the judge's lowest score that is a pass.")
+    pass_below: float | None = Field(None, description="With `range`: a judge's score under this is a pass.")
+    levels: dict[Name, Name] = Field({}, description="With levels: what a verdict counts as, such as `{3: 2, 4: 3}`.")
 
 
 class CasesConfig(Section):
@@ -21,6 +70,17 @@ class CasesConfig(Section):
     rows: Name | None = Field(None, description="The dotted path to the array of cases, in a file of one JSON object.")
 
 
+def _as_cases(value: object) -> object:
+    if isinstance(value, dict):
+        return value
+    if not value or not isinstance(value, str):
+        raise ValueError("name one file, or write `{file: export.json, rows: data}`.")
+    return {"file": value}
+
+
+CasesSetting = Annotated[CasesConfig, BeforeValidator(_as_cases, json_schema_input_type=str | CasesConfig)]
+
+
 class LabelConfig(Section):
     """One annotator's labels for a criterion."""
 
@@ -28,14 +88,6 @@ class LabelConfig(Section):
     column: ColumnPath | None = Field(None, description="The column of labels. Default: the criterion's name.")
     id: Name = Field("id", description="The column of `file` that holds each case's id.")
     rows: Name | None = Field(None, description="The dotted path to the array, where `file` is one JSON object.")
-
-
-def _as_cases(value: object) -> object:
-    if isinstance(value, dict):
-        return value
-    if not value or not isinstance(value, str):
-        raise ValueError("name one file, or write `{file: export.json, rows: data}`.")
-    return {"file": value}
 
 
 def _as_label(value: object) -> object:
@@ -53,15 +105,11 @@ def _as_labels(value: object) -> object:
 
 
 _Label = str | float | bool | LabelConfig
-CasesSetting = Annotated[CasesConfig, BeforeValidator(_as_cases, json_schema_input_type=str | CasesConfig)]
 LabelsSetting = Annotated[
     tuple[Annotated[LabelConfig, BeforeValidator(_as_label)], ...],
     Field(min_length=1, max_length=limits.COLUMNS),
     BeforeValidator(_as_labels, json_schema_input_type=_Label | list[_Label]),
 ]
-
-
-Probe = Literal["empty", "injection", "padding", "reversed_levels", "repeat"]
 
 
 class Generator(Section):
@@ -94,7 +142,9 @@ class ProbeConfig(Section):
 def _as_probe(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("give this probe's limit in percent, or remove it.")
-    return {} if value is None else value if isinstance(value, dict) else {"limit": value}
+    if value is None:
+        return {}
+    return value if isinstance(value, dict) else {"limit": value}
 
 
 def _as_probes(value: object) -> object:
@@ -118,20 +168,6 @@ def _check_params(params: dict[str, Any]) -> dict[str, Any]:
         if key in params:
             raise ValueError(f"`{key}` is set by Kappa Gate. Remove it from here.")
     return params
-
-
-_REQUEST_KEYS = ("temperature", "top_p", "seed", "stop", "max_tokens", "max_completion_tokens", "reasoning_effort")
-_MISPLACED = {
-    **dict.fromkeys(_REQUEST_KEYS, "Put it under a judge's `params`."),
-    **dict.fromkeys(Policy.model_fields, "Put it under `policy`."),
-    **dict.fromkeys(("base_url", "api_base", "url"), "Set the environment variable `OPENAI_BASE_URL` instead."),
-    **dict.fromkeys(("api_key", "key", "token"), "Set the environment variable `OPENAI_API_KEY` instead."),
-}
-
-
-_ModelNames = Annotated[
-    tuple[ModelName, ...], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=str | list[str])
-]
 
 
 class JudgeConfig(Section):
@@ -232,6 +268,7 @@ class JudgeConfig(Section):
 
 
 def _as_share(rate: float) -> float:
+    """Returns a pass rate as a share, whether it is written as `0.8` or `80`."""
     if rate in (1, 100):
         raise ValueError(
             "a pass rate of 100% can never be met: the lower end of the pass rate's interval must reach it, "

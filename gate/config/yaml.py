@@ -1,4 +1,7 @@
-"""Reads YAML files into models, with errors that give the line, and writes text for a config."""
+"""Reads YAML files into models, with errors that give the line, and writes text for a config.
+
+Keys are always text, and `yes` and `no` stay words. The types of value that several keys share are here too.
+"""
 
 import json
 import re
@@ -16,12 +19,23 @@ from gate.files.tree import decode
 from gate.text import quoted, suggest
 
 Location = tuple[str | int, ...]
+Weighting = Literal["unweighted", "quadratic"]
+_S = TypeVar("_S", bound="Section")
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]{1,2})?|\+[0-9]+")
-_TOO_DEEP = f"this is nested deeper than the limit of {limits.NESTING} levels. Flatten it"
+_PLAIN = re.compile(r"(?!(?i:null|true|false)$)([A-Za-z_][A-Za-z0-9_./-]*|0|[1-9][0-9]{0,8})")
 _MOST_CHARACTERS = 4 * limits.YAML_FILE_BYTES
+_TOO_DEEP = f"this is nested deeper than the limit of {limits.NESTING} levels. Flatten it"
+_WANTED = {
+    "model_type": "it should hold `key: value` pairs, with a space after each colon",
+    "dict_type": "it should hold `key: value` pairs, with a space after each colon",
+    "tuple_type": "it should be a list, such as [a, b]",
+    "string_type": "it should be one text. Put quotes around text that starts with a bracket or holds a colon",
+    "float_parsing": "it should be a plain number, with a decimal point and no % sign",
+    "string_pattern_mismatch": "it should be a short name, such as `azure`. Its URL goes in `AZURE_BASE_URL`",
+}
 
 
 class Written(float):
@@ -36,25 +50,120 @@ class Written(float):
         return number
 
 
+def as_written(value: object) -> object:
+    """Turns a value that YAML took for a number or a truth value back into its text."""
+    if isinstance(value, Written):
+        return value.text
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def as_list(value: object) -> object:
+    """Lets one value stand for a list of it."""
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def as_names(value: object) -> object:
+    """Lets one name stand for a list of it, and refuses a list without its brackets."""
+    if isinstance(value, str) and "," in value:
+        raise ValueError(f"put [ ] around a list, as in {quoted(f'[{value}]')}.")
+    return as_list(value)
+
+
+_Word = str | float | bool
+Text = Annotated[str, BeforeValidator(as_written)]
+Name = Annotated[
+    str,
+    Field(min_length=1, max_length=limits.NAME_CHARACTERS),
+    BeforeValidator(as_written, json_schema_input_type=_Word),
+]
+Names = Annotated[
+    tuple[Name, ...],
+    Field(min_length=1, max_length=limits.COLUMNS),
+    BeforeValidator(as_names, json_schema_input_type=_Word | list[_Word]),
+]
+FilePath = Annotated[str, Field(min_length=1, max_length=limits.PATH_CHARACTERS)]
+ModelName = Annotated[str, Field(min_length=1, max_length=300), BeforeValidator(as_written)]
+
+
+class Section(BaseModel):
+    """A mapping in a YAML file. It refuses keys that it does not know."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+    @classmethod
+    def _advice_on(cls, key: str) -> str:
+        """What to do about a key that does not belong here."""
+        return suggest(key, cls.model_fields)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        for key, value in data.items():
+            if key not in cls.model_fields:
+                text = f"unknown key {quoted(key)}. {cls._advice_on(key)}"
+            elif isinstance(value, bool) and cls.model_fields[key].annotation in (int, float, float | None):
+                # Read as 0, `min_kappa: false` would pass almost anything.
+                text = f"{quoted(key)} cannot be {quoted(as_written(value))}. Give it a number, or remove it."
+            else:
+                continue
+            raise PydanticCustomError("bad_key", "{text}", {"key": key, "text": text})
+        return data
+
+
+@dataclass(frozen=True)
+class YamlSource:
+    """The path of a YAML file, and the line of each of its keys. Locations start at the keys in `start`."""
+
+    path: str
+    lines: dict[Location, int]
+    start: Location = ()
+
+    def under(self, *keys: str | int) -> "YamlSource":
+        """Returns the source of the part of the file that these keys lead to."""
+        return YamlSource(self.path, self.lines, (*self.start, *keys))
+
+    def place(self, *location: str | int) -> str:
+        """Returns the file and line of a location, or of the nearest one above it that the file has."""
+        known: Location = ()
+        for step in (*self.start, *location):
+            if (*known, step) in self.lines:
+                known = (*known, step)
+        return f"{self.path}, line {self.lines.get(known, 1)}"
+
+    def error(self, location: Location, message: str) -> InputError:
+        return InputError(f"{self.place(*location)}: {message}")
+
+
+def read_document(data: bytes, path: str, model: type[_S]) -> tuple[_S, YamlSource]:
+    """Reads a YAML file into a model, and returns it with the lines of its keys."""
+    content, lines = parse_yaml(decode(data, path), path)
+    if not isinstance(content, dict):
+        keys = ", ".join(f"`{name}:`" for name, field in model.model_fields.items() if field.is_required())
+        raise InputError(f"{path}, line 1: this file is empty or has no keys. It needs {keys}.")
+    source = YamlSource(path, lines)
+    try:
+        return model.model_validate(content), source
+    except ValidationError as error:
+        raise _explain_invalid(error.errors()[0], source) from None
+
+
 def parse_yaml(text: str, path: str) -> tuple[Any, dict[Location, int]]:
+    """Returns YAML text as plain data, with the line of each key."""
     loader = _Loader(text, path)
     try:
         return loader.content(), loader.lines
     except RecursionError:
         raise InputError(f"{path}, line {loader.line}: {_TOO_DEEP}.", code="too_deep") from None
     except yaml.MarkedYAMLError as error:
-        # A key without its colon, or a quote left open, is noticed only lines after it starts.
-        late = isinstance(error, yaml.scanner.ScannerError) and str(error.problem).startswith(
-            ("could not", "found une")
-        )
-        mark = error.context_mark if late else error.problem_mark
-        line = mark.line + 1 if mark else 1
-        if "nesting" in str(error.problem):  # libyaml looks ahead, and may meet a limit of its own first.
-            raise InputError(f"{path}, line {line}: {_TOO_DEEP}.", code="too_deep") from None
-        advice = _advice(text, line, str(error.problem))
-        raise InputError(
-            f"{path}, line {line}: this is not valid YAML ({error.problem}). {advice}", code="bad_yaml"
-        ) from None
+        raise _explain_syntax(error, text, path) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         raise InputError(
@@ -66,19 +175,28 @@ def parse_yaml(text: str, path: str) -> tuple[Any, dict[Location, int]]:
         ) from None
 
 
-def _advice(text: str, line: int, problem: str) -> str:
-    near = "".join(text.split("\n")[line - 1 : line])
-    if "\t" in near:
-        return "Indent with spaces, not tabs."
-    if "```" in near:
-        return "Remove the code fence."
-    if "undefined alias" in problem:
-        return "No value above has that anchor. Put quotes around text that starts with *."
-    if "escape" in problem or "hexdecimal" in problem:
-        return "In double quotes a backslash starts an escape. Use single quotes, and type the character itself."
-    if ":\xa0" in text or "\n\xa0" in text:
-        return "This file has a no-break space after a colon or in an indent. Type an ordinary space."
-    return "Check the indentation, close each quote and bracket, and put quotes around text that holds a colon."
+def as_yaml(value: object) -> str:
+    """Writes a value on one line, quoted wherever YAML could read it as anything else."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(as_yaml, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_yaml(key)}: {as_yaml(item)}" for key, item in value.items()) + "}"
+    text = str(value)
+    if isinstance(value, int | float) or _PLAIN.fullmatch(text):
+        return text
+    if text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    return json.dumps(text)
+
+
+def labels_lines(columns: Mapping[str, Sequence[str]]) -> list[str]:
+    """Writes a judge's `labels` key, from each criterion's columns."""
+    return ["labels:", *(f"  {as_yaml(criterion)}: {as_yaml(group)}" for criterion, group in columns.items())]
+
+
+def under_judge(lines: Iterable[str]) -> str:
+    """Joins the lines, indented as a judge's keys are."""
+    return "\n".join(f"    {line}" for line in lines)
 
 
 class _Loader(yaml.composer.Composer, yaml.CBaseLoader):
@@ -93,7 +211,7 @@ class _Loader(yaml.composer.Composer, yaml.CBaseLoader):
         self._values = self._characters = 0
 
     def resolve(self, kind: object, value: object, implicit: object) -> str:
-        """A node has a tag only if the file gives it one."""
+        """Infers no tag, so that a node has one only if the file gives it."""
         return ""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
@@ -104,19 +222,23 @@ class _Loader(yaml.composer.Composer, yaml.CBaseLoader):
         return super().compose_node(parent, index)
 
     def content(self) -> Any:
+        """Returns the file's one document that is not empty, or None."""
         content = None
         while self.check_node():
             node = self.get_node()
-            if (value := self._value(node, ())) is not None:
-                if content is not None:
-                    raise self._refusal("a second document starts here. Remove the `---` above it", node)
-                content = value
+            value = self._value(node, ())
+            if value is None:
+                continue
+            if content is not None:
+                raise self._refusal("a second document starts here. Remove the `---` above it", node)
+            content = value
         return content
 
     def _value(self, node: Any, location: Location) -> Any:
-        """An alias is expanded each time that it is used, so the limits apply to the expanded file."""
+        """Turns a node into plain data. Each use of an alias is expanded, and counts towards the limits."""
         self._values += 1
-        self._characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        if isinstance(node, yaml.ScalarNode):
+            self._characters += len(node.value)
         if len(location) > limits.NESTING:
             raise self._refusal(_TOO_DEEP, node, "too_deep")
         if self._values > limits.YAML_VALUES or self._characters > _MOST_CHARACTERS:
@@ -147,7 +269,8 @@ class _Loader(yaml.composer.Composer, yaml.CBaseLoader):
             if key.value != "<<" or key.style:
                 own[key.value] = value
                 continue
-            for part in value if isinstance(value, list) else [value]:
+            parts = value if isinstance(value, list) else [value]
+            for part in parts:
                 if not isinstance(part, dict):
                     raise self._refusal("`<<` merges mappings. Give it one, or a list of them", key)
                 inherited = part | inherited
@@ -165,92 +288,39 @@ def _scalar(text: str) -> object:
     return Written.parse(text) if len(text) < 40 and _DECIMAL.fullmatch(text) else text
 
 
-def as_written(value: object) -> object:
-    """Where text is wanted, a value that YAML took for a number or a truth value is text again."""
-    if isinstance(value, Written):
-        return value.text
-    return str(value).lower() if isinstance(value, bool) else value
+def _explain_syntax(error: yaml.MarkedYAMLError, text: str, path: str) -> InputError:
+    problem = str(error.problem)
+    mark = error.problem_mark
+    # A key without its colon, or a quote left open, is noticed only lines after it starts.
+    if isinstance(error, yaml.scanner.ScannerError) and problem.startswith(("could not", "found une")):
+        mark = error.context_mark
+    line = mark.line + 1 if mark else 1
+    if "nesting" in problem:  # libyaml looks ahead, and may meet a limit of its own first.
+        return InputError(f"{path}, line {line}: {_TOO_DEEP}.", code="too_deep")
+    advice = _syntax_advice(text, line, problem)
+    return InputError(f"{path}, line {line}: this is not valid YAML ({problem}). {advice}", code="bad_yaml")
 
 
-Text = Annotated[str, BeforeValidator(as_written)]
-
-
-class Section(BaseModel):
-    """A mapping in a YAML file. It refuses keys that it does not know."""
-
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        coerce_numbers_to_str=True,
-        allow_inf_nan=False,
-        defer_build=True,
-    )
-
-    @classmethod
-    def _advice_on(cls, key: str) -> str:
-        """What to do about a key that does not belong here."""
-        return suggest(key, cls.model_fields)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _check_keys(cls, data: object) -> object:
-        for key, value in data.items() if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                text = f"unknown key {quoted(key)}. {cls._advice_on(key)}"
-            elif isinstance(value, bool) and cls.model_fields[key].annotation in (int, float, float | None):
-                # Read as 0, `min_kappa: false` would pass almost anything.
-                text = f"{quoted(key)} cannot be {quoted(as_written(value))}. Give it a number, or remove it."
-            else:
-                continue
-            raise PydanticCustomError("bad_key", "{text}", {"key": key, "text": text})
-        return data
-
-
-S = TypeVar("S", bound=Section)
-
-
-@dataclass(frozen=True)
-class YamlSource:
-    """The path of a YAML file, and the line of each of its keys."""
-
-    path: str
-    lines: dict[Location, int]
-
-    def place(self, *location: str | int) -> str:
-        known: Location = ()
-        for step in location:
-            if (*known, step) in self.lines:
-                known = (*known, step)
-        return f"{self.path}, line {self.lines.get(known, 1)}"
-
-    def error(self, location: Location, message: str) -> InputError:
-        return InputError(f"{self.place(*location)}: {message}")
-
-
-def read_document(data: bytes, path: str, model: type[S]) -> tuple[S, YamlSource]:
-    content, lines = parse_yaml(decode(data, path), path)
-    if not isinstance(content, dict):
-        keys = ", ".join(f"`{name}:`" for name, field in model.model_fields.items() if field.is_required())
-        raise InputError(f"{path}, line 1: this file is empty or has no keys. It needs {keys}.")
-    source = YamlSource(path, lines)
-    try:
-        return model.model_validate(content), source
-    except ValidationError as error:
-        raise _explain_invalid(error.errors()[0], source) from None
-
-
-_WANTED = {
-    "model_type": "it should hold `key: value` pairs, with a space after each colon",
-    "dict_type": "it should hold `key: value` pairs, with a space after each colon",
-    "tuple_type": "it should be a list, such as [a, b]",
-    "string_type": "it should be one text. Put quotes around text that starts with a bracket or holds a colon",
-    "float_parsing": "it should be a plain number, with a decimal point and no % sign",
-    "string_pattern_mismatch": "it should be a short name, such as `azure`. Its URL goes in `AZURE_BASE_URL`",
-}
+def _syntax_advice(text: str, line: int, problem: str) -> str:
+    near = "".join(text.split("\n")[line - 1 : line])
+    if "\t" in near:
+        return "Indent with spaces, not tabs."
+    if "```" in near:
+        return "Remove the code fence."
+    if "undefined alias" in problem:
+        return "No value above has that anchor. Put quotes around text that starts with *."
+    if "escape" in problem or "hexdecimal" in problem:
+        return "In double quotes a backslash starts an escape. Use single quotes, and type the character itself."
+    if ":\xa0" in text or "\n\xa0" in text:
+        return "This file has a no-break space after a colon or in an indent. Type an ordinary space."
+    return "Check the indentation, close each quote and bracket, and put quotes around text that holds a colon."
 
 
 def _explain_invalid(problem: ErrorDetails, source: YamlSource) -> InputError:
-    location, kind, context = problem["loc"], problem["type"], problem.get("ctx", {})
+    """Words what pydantic found wrong, with its line and its fix."""
+    location = problem["loc"]
+    kind = problem["type"]
+    context = problem.get("ctx", {})
     if kind == "bad_key":
         return source.error((*location, context["key"]), context["text"])
     # Where a key itself is at fault, the mapping that holds it is the one to name.
@@ -275,53 +345,3 @@ def _explain_invalid(problem: ErrorDetails, source: YamlSource) -> InputError:
         return source.error(location, f"{key} cannot be {quoted(problem['input'])}. {advice}")
     wanted = _WANTED.get(kind, problem["msg"].replace("Input should", "it should"))
     return source.error(location, f"{key} cannot be {quoted(problem['input'])}: {wanted}.")
-
-
-_PLAIN = re.compile(r"(?!(?i:null|true|false)$)([A-Za-z_][A-Za-z0-9_./-]*|0|[1-9][0-9]{0,8})")
-
-
-def as_yaml(value: object) -> str:
-    """A value on one line, quoted wherever YAML could read it as anything else."""
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(as_yaml, value))}]"
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{as_yaml(key)}: {as_yaml(item)}" for key, item in value.items()) + "}"
-    text = str(value)
-    if isinstance(value, int | float) or _PLAIN.fullmatch(text):
-        return text
-    return "'" + text.replace("'", "''") + "'" if text.isprintable() else json.dumps(text)
-
-
-def labels_lines(columns: Mapping[str, Sequence[str]]) -> list[str]:
-    return ["labels:", *(f"  {as_yaml(criterion)}: {as_yaml(group)}" for criterion, group in columns.items())]
-
-
-def under_judge(lines: Iterable[str]) -> str:
-    """The lines, indented as a judge's keys are."""
-    return "\n".join(f"    {line}" for line in lines)
-
-
-def as_list(value: object) -> object:
-    return [value] if isinstance(value, str | int | float) else value
-
-
-def as_names(value: object) -> object:
-    if isinstance(value, str) and "," in value:
-        raise ValueError(f"put [ ] around a list, as in {quoted(f'[{value}]')}.")
-    return as_list(value)
-
-
-_Word = str | float | bool
-Name = Annotated[
-    str,
-    Field(min_length=1, max_length=limits.NAME_CHARACTERS),
-    BeforeValidator(as_written, json_schema_input_type=_Word),
-]
-Names = Annotated[
-    tuple[Name, ...],
-    Field(min_length=1, max_length=limits.COLUMNS),
-    BeforeValidator(as_names, json_schema_input_type=_Word | list[_Word]),
-]
-FilePath = Annotated[str, Field(min_length=1, max_length=limits.PATH_CHARACTERS)]
-ModelName = Annotated[str, Field(min_length=1, max_length=300), BeforeValidator(as_written)]
-Weighting = Literal["unweighted", "quadratic"]
