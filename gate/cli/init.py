@@ -14,7 +14,7 @@ from gate.config.project import DEFAULT_CONFIG
 from gate.errors import InputError
 from gate.init.draft import Start
 from gate.init.first_judge import DEFAULT_MODEL
-from gate.init.new_files import NewFiles, plan_new_judge, plan_workflows, write
+from gate.init.new_files import NewFiles, plan_new_judge, plan_workflows, write_files
 from gate.init.workflows import REPOSITORY
 from gate.render.escape import for_terminal
 
@@ -48,18 +48,20 @@ def command(
     has_options = any((prompt, python, cases, labels, show, model, generator))
     if not os.path.lexists(config):
         on_terminal = sys.stdin.isatty() and sys.stderr.isatty()
-        plan = plan_new_judge(_interview(start) if on_terminal and not has_options else start)
+        if on_terminal and not has_options:
+            start = _interview(start)
+        plan = plan_new_judge(start)
     elif has_options:
         raise InputError(f"{config} exists, so nothing was written. Edit it, or name a new one with --config.")
     else:
         plan = plan_workflows(config)
-    write(plan.files)
+    write_files(plan.files)
     for line in _summary(plan, config):
         click.echo(for_terminal(line))
 
 
 def _names(options: tuple[str, ...]) -> tuple[str, ...]:
-    """Each option is a row of CSV, so that a name with a comma can be given in double quotes."""
+    """Splits options into column names. Each is a row of CSV, so a name with a comma can be given in double quotes."""
     rows = csv.reader((" ".join(option.split()) for option in options), skipinitialspace=True)
     return tuple(name.strip() for row in rows for name in row if name.strip())
 
@@ -70,7 +72,7 @@ def _interview(start: Start) -> Start:
 
     prompt = os.path.expanduser(ask("File with your judge's prompt (Enter for a starter rubric)"))  # noqa: PTH111
     cases = os.path.expanduser(ask("File of outputs to judge (Enter for starter cases)"))  # noqa: PTH111
-    labels = cases and ask("Its column of labels by people (Enter if there is none)")
+    labels = ask("Its column of labels by people (Enter if there is none)") if cases else ""
     return replace(
         start,
         prompt=prompt,
@@ -82,6 +84,7 @@ def _interview(start: Start) -> Start:
 
 
 def _summary(plan: NewFiles, config: Path) -> list[str]:
+    """Returns the lines that say what was written, what was guessed, and what to do next."""
     notes = list(plan.notes)
     if REPOSITORY.startswith("OWNER/") and plan.files:
         notes.append(f"In the new files, replace {REPOSITORY} with the repository that hosts this Action.")

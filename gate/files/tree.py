@@ -1,4 +1,4 @@
-"""Read-only access to a set of files and their text: a folder, or a commit wherever it is kept."""
+"""Read-only trees of files (a folder, a commit, or a folder with edits laid over it), and decoding their text."""
 
 import hashlib
 import io
@@ -6,16 +6,246 @@ import os
 import posixpath
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, TextIO
 
 from gate.errors import InputError
 from gate.files import limits
 
+SYMLINK_MODE = "120000"
+SUBMODULE_MODE = "160000"
+_MOST_LINKS = 20
 _INSTALLED = {"node_modules", "__pycache__", ".kappa-gate"}
+
+
+class Tree(Protocol):
+    """Files that can be read by their path."""
+
+    def read(self, path: str, most_bytes: int) -> bytes | None:
+        """The file's content, or None where there is no such file."""
+
+    def version(self, path: str) -> str | None:
+        """The file's git blob id, or None where there is no such file."""
+
+    def paths(self) -> Collection[str]:
+        """Every file, symlink and submodule, but none that git ignores."""
+
+    def repository(self, path: str, levels_up: int = 0) -> tuple["Repository", str]:
+        """The repository that holds this file, and the file's path in it.
+
+        Outside git, the file's folder takes the repository's place, or the folder `levels_up` above it.
+        """
+
+
+class Repository(Tree, Protocol):
+    """A tree whose paths start at the root of a repository."""
+
+    @property
+    def checkout(self) -> Path | None:
+        """The root of the repository on this machine, if it is here. It may hold another commit."""
+
+
+@dataclass(frozen=True)
+class FolderTree:
+    """Files on disk, with paths relative to `folder`. None outside `boundary` is read."""
+
+    folder: Path = Path()
+    boundary: Path | None = None
+
+    def read(self, path: str, most_bytes: int) -> bytes | None:
+        try:
+            file = (self.folder / path).resolve()
+            if self.boundary and not _holds(self.boundary.resolve(), file):
+                raise _leaves_repository(path)
+            if not file.is_file():
+                return None
+            _check_size(path, file.stat().st_size, most_bytes)
+            return file.read_bytes()
+        except (OSError, ValueError, RuntimeError) as error:
+            raise InputError(f"{path}: this file cannot be read ({error}). Check its path and permissions.") from None
+
+    def version(self, path: str) -> str | None:
+        data = self.read(path, limits.DATA_FILE_BYTES)
+        return None if data is None else _blob_id(data)
+
+    def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
+        file = (self.folder / path).parent.resolve() / Path(path).name
+        root = repository_root(file) or file.parents[min(levels_up, len(file.parents) - 1)]
+        return FolderTree(root, self.boundary), file.relative_to(root).as_posix()
+
+    @property
+    def checkout(self) -> Path:
+        return self.folder
+
+    def paths(self) -> Collection[str]:
+        return files_in(self.folder)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a commit records for one path."""
+
+    mode: str
+    sha: str
+    size: int
+
+
+class CommitTree(ABC):
+    """The files of a commit, with symlinks followed inside it."""
+
+    checkout: Path | None = None
+
+    @abstractmethod
+    def entry(self, path: str) -> Entry | None:
+        """The file, symlink or submodule at exactly this path."""
+
+    @abstractmethod
+    def blob(self, sha: str) -> bytes:
+        """The content of the entry with this id."""
+
+    def paths(self) -> Collection[str]:
+        raise NotImplementedError
+
+    def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
+        return self, posixpath.normpath(path)
+
+    def read(self, path: str, most_bytes: int) -> bytes | None:
+        entry = self._follow(path)
+        if entry is None:
+            return None
+        _check_size(path, entry.size, most_bytes)
+        return self.blob(entry.sha)
+
+    def version(self, path: str) -> str | None:
+        entry = self._follow(path)
+        return entry.sha if entry else None
+
+    def _follow(self, path: str) -> Entry | None:
+        """Returns the entry that the path leads to, through any symlinks on the way."""
+        current = path
+        for _ in range(_MOST_LINKS):
+            parts = posixpath.normpath(current).split("/")
+            if parts[0] in ("", ".."):
+                raise _leaves_repository(path)
+            for depth in range(1, len(parts) + 1):
+                prefix = "/".join(parts[:depth])
+                entry = self.entry(prefix)
+                if entry and entry.mode == SUBMODULE_MODE:
+                    raise InputError(f"{path}: this is in a submodule. Check it out and set `source: workspace`.")
+                if entry and entry.mode == SYMLINK_MODE:
+                    _check_size(prefix, entry.size, 4096)
+                    target = beside(prefix, self.blob(entry.sha).decode(errors="replace"))
+                    current = "/".join([target, *parts[depth:]])
+                    break
+            else:
+                return entry
+        raise InputError(f"{path}: its symlinks form a loop. Point them at a file.")
+
+
+@dataclass(frozen=True)
+class EditedTree:
+    """The files on disk, with `edits` laid over them. Nothing is written.
+
+    `edits` has each replaced or new file's content by its resolved path. The paths of `disk` start at `folder`.
+    A new file can be read, but is not among the `paths`.
+    """
+
+    disk: Tree
+    edits: Mapping[Path, bytes]
+    folder: Path = Path()
+
+    def read(self, path: str, most_bytes: int) -> bytes | None:
+        edited = self._edited(path)
+        return self.disk.read(path, most_bytes) if edited is None else edited
+
+    def version(self, path: str) -> str | None:
+        edited = self._edited(path)
+        return self.disk.version(path) if edited is None else _blob_id(edited)
+
+    def paths(self) -> Collection[str]:
+        return self.disk.paths()
+
+    def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
+        repository, inside = self.disk.repository(path, levels_up)
+        assert repository.checkout, "only a folder is edited"
+        return _Uncommitted(replace(self, disk=repository, folder=repository.checkout)), inside
+
+    def _edited(self, path: str) -> bytes | None:
+        return self.edits.get((self.folder / path).resolve())
+
+
+class _Uncommitted(CommitTree):
+    """An edited repository as a commit, since the code of a commit is run from a temporary copy. Paths serve as ids."""
+
+    def __init__(self, files: EditedTree) -> None:
+        self._files = files
+        self.checkout = files.folder
+
+    def entry(self, path: str) -> Entry | None:
+        content = self._files.read(path, limits.DATA_FILE_BYTES)
+        return None if content is None else Entry("100644", path, len(content))
+
+    def blob(self, sha: str) -> bytes:
+        return self._files.read(sha, limits.DATA_FILE_BYTES) or b""
+
+    def paths(self) -> Collection[str]:
+        return self._files.paths()
+
+    def _follow(self, path: str) -> Entry | None:
+        return self.entry(path)  # The disk follows its own symlinks.
+
+
+def beside(file: str, relative: str) -> str:
+    """The path that `relative` names when it is written in `file`."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(file), relative.replace("\\", "/")))
+
+
+def require(tree: Tree, path: str, most_bytes: int, named_at: str = "") -> bytes:
+    """The content of a file that must exist. `named_at` is the place that refers to it."""
+    data = tree.read(path, most_bytes)
+    if data is None:
+        if named_at:
+            raise InputError(f"{named_at}: there is no file {path}. Paths are relative to the config file.")
+        raise InputError(f"There is no file {path}. Check the path.")
+    if data.startswith(b"version https://git-lfs.github.com/spec/"):
+        raise InputError(
+            f"{path}: this is a Git LFS pointer, not the file. Run `git lfs pull`; in the Action, "
+            "check out with `lfs: true` and set `source: workspace`.",
+            code="lfs_pointer",
+        )
+    return data
+
+
+def decode(data: bytes, path: str) -> str:
+    """Returns the file's whole text. A NUL character in it is refused."""
+    with open_text(data, path) as stream:
+        text = stream.read()
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}, line {line}: this holds a NUL character. Remove it, and save the file as UTF-8.")
+    return text
+
+
+@contextmanager
+def open_text(data: bytes, path: str) -> Iterator[TextIO]:
+    """Opens the file as UTF-8 text with plain line feeds. Read by line, a large file is not held twice."""
+    if b"\0" in data[:8]:  # UTF-16 without a byte order mark decodes as UTF-8, with a NUL after each letter.
+        raise _not_utf8(path, 1)
+    try:
+        yield io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        lines = enumerate(io.BytesIO(data), 1)
+        first_bad = next(number for number, line in lines if line.decode(errors="ignore").encode() != line)
+        raise _not_utf8(path, first_bad) from None
+
+
+def repository_root(path: Path) -> Path | None:
+    """The checkout that holds this file. Where the file is a symlink, its target does not count."""
+    start = Path(os.path.realpath(path.parent))
+    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
 
 
 def files_in(root: Path) -> list[str]:
@@ -52,57 +282,15 @@ def _walk(root: Path) -> Iterator[str]:
         yield from (Path(folder, name).relative_to(root).as_posix() for name in files)
 
 
-SYMLINK_MODE = "120000"
-SUBMODULE_MODE = "160000"
-_MOST_LINKS = 20
+def _holds(root: Path, file: Path) -> bool:
+    """Whether the file is under `root`, and outside the .git folder, which can hold the checkout's credentials."""
+    return file.is_relative_to(root) and ".git" not in map(str.lower, file.relative_to(root).parts)
 
 
-class Tree(Protocol):
-    """Files that can be read by their path."""
-
-    def read(self, path: str, most_bytes: int) -> bytes | None:
-        """The file's content, or None where there is no such file."""
-
-    def version(self, path: str) -> str | None:
-        """The file's git blob id, or None where there is no such file."""
-
-    def paths(self) -> Collection[str]:
-        """Every file, symlink and submodule, but none that git ignores."""
-
-    def repository(self, path: str, levels_up: int = 0) -> tuple["Repository", str]:
-        """The repository that holds this file, and the file's path in it.
-
-        Outside git, the file's folder takes the repository's place, or the folder `levels_up` above it.
-        """
-
-
-class Repository(Tree, Protocol):
-    """A tree whose paths start at the root of a repository."""
-
-    @property
-    def checkout(self) -> Path | None:
-        """The root of the repository on this machine, if it is here. It may hold another commit."""
-
-
-def beside(file: str, relative: str) -> str:
-    """The path that `relative` names when it is written in `file`."""
-    return posixpath.normpath(posixpath.join(posixpath.dirname(file), relative.replace("\\", "/")))
-
-
-def require(tree: Tree, path: str, most_bytes: int, named_at: str = "") -> bytes:
-    """The content of a file that must exist. `named_at` is the place that refers to it."""
-    data = tree.read(path, most_bytes)
-    if data is None:
-        if named_at:
-            raise InputError(f"{named_at}: there is no file {path}. Paths are relative to the config file.")
-        raise InputError(f"There is no file {path}. Check the path.")
-    if data.startswith(b"version https://git-lfs.github.com/spec/"):
-        raise InputError(
-            f"{path}: this is a Git LFS pointer, not the file. Run `git lfs pull`; in the Action, "
-            "check out with `lfs: true` and set `source: workspace`.",
-            code="lfs_pointer",
-        )
-    return data
+def _blob_id(data: bytes) -> str:
+    blob = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
+    blob.update(data)
+    return blob.hexdigest()
 
 
 def _check_size(path: str, size: int, most_bytes: int) -> None:
@@ -117,138 +305,6 @@ def _leaves_repository(path: str) -> InputError:
     return InputError(
         f"{path}: this path or its symlink leaves the repository. Move the file inside it.", code="outside_repository"
     )
-
-
-def repository_root(path: Path) -> Path | None:
-    """The checkout that holds this file. Where the file is a symlink, its target does not count."""
-    start = Path(os.path.realpath(path.parent))
-    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
-
-
-@dataclass(frozen=True)
-class FolderTree:
-    """Files on disk, with paths relative to `folder`. None outside `boundary` is read."""
-
-    folder: Path = Path()
-    boundary: Path | None = None
-
-    def read(self, path: str, most_bytes: int) -> bytes | None:
-        try:
-            file = (self.folder / path).resolve()
-            if self.boundary and not _holds(self.boundary.resolve(), file):
-                raise _leaves_repository(path)
-            if not file.is_file():
-                return None
-            _check_size(path, file.stat().st_size, most_bytes)
-            return file.read_bytes()
-        except (OSError, ValueError, RuntimeError) as error:
-            raise InputError(f"{path}: this file cannot be read ({error}). Check its path and permissions.") from None
-
-    def version(self, path: str) -> str | None:
-        data = self.read(path, limits.DATA_FILE_BYTES)
-        if data is None:
-            return None
-        blob = hashlib.sha1(b"blob %d\0" % len(data), usedforsecurity=False)
-        blob.update(data)
-        return blob.hexdigest()
-
-    def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
-        file = (self.folder / path).parent.resolve() / Path(path).name
-        root = repository_root(file) or file.parents[min(levels_up, len(file.parents) - 1)]
-        return FolderTree(root, self.boundary), file.relative_to(root).as_posix()
-
-    @property
-    def checkout(self) -> Path:
-        return self.folder
-
-    def paths(self) -> Collection[str]:
-        return files_in(self.folder)
-
-
-def _holds(root: Path, file: Path) -> bool:
-    # The .git folder can hold the checkout's credentials.
-    return file.is_relative_to(root) and ".git" not in map(str.lower, file.relative_to(root).parts)
-
-
-@dataclass(frozen=True)
-class Entry:
-    """What a commit records for one path."""
-
-    mode: str
-    sha: str
-    size: int
-
-
-class CommitTree(ABC):
-    """The files of a commit, with symlinks followed inside it."""
-
-    checkout: Path | None = None
-
-    @abstractmethod
-    def entry(self, path: str) -> Entry | None:
-        """The file, symlink or submodule at exactly this path."""
-
-    @abstractmethod
-    def blob(self, sha: str) -> bytes: ...
-
-    def paths(self) -> Collection[str]:
-        raise NotImplementedError
-
-    def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
-        return self, posixpath.normpath(path)
-
-    def read(self, path: str, most_bytes: int) -> bytes | None:
-        entry = self._follow(path)
-        if entry is None:
-            return None
-        _check_size(path, entry.size, most_bytes)
-        return self.blob(entry.sha)
-
-    def version(self, path: str) -> str | None:
-        entry = self._follow(path)
-        return entry.sha if entry else None
-
-    def _follow(self, path: str) -> Entry | None:
-        current = path
-        for _ in range(_MOST_LINKS):
-            parts = posixpath.normpath(current).split("/")
-            if parts[0] in ("", ".."):
-                raise _leaves_repository(path)
-            for depth in range(1, len(parts) + 1):
-                prefix = "/".join(parts[:depth])
-                entry = self.entry(prefix)
-                if entry and entry.mode == SUBMODULE_MODE:
-                    raise InputError(f"{path}: this is in a submodule. Check it out and set `source: workspace`.")
-                if entry and entry.mode == SYMLINK_MODE:
-                    _check_size(prefix, entry.size, 4096)
-                    target = beside(prefix, self.blob(entry.sha).decode(errors="replace"))
-                    current = "/".join([target, *parts[depth:]])
-                    break
-            else:
-                return entry
-        raise InputError(f"{path}: its symlinks form a loop. Point them at a file.")
-
-
-@contextmanager
-def open_text(data: bytes, path: str) -> Iterator[TextIO]:
-    """The file as UTF-8 text with plain line feeds. Read by line, a large file is not held twice."""
-    if b"\0" in data[:8]:  # UTF-16 without a byte order mark decodes as UTF-8, with a NUL after each letter.
-        raise _not_utf8(path, 1)
-    try:
-        yield io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        lines = enumerate(io.BytesIO(data), 1)
-        raise _not_utf8(path, next(n for n, line in lines if line.decode(errors="ignore").encode() != line)) from None
-
-
-def decode(data: bytes, path: str) -> str:
-    """The whole text of a file in which a NUL character has no place."""
-    with open_text(data, path) as stream:
-        text = stream.read()
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}, line {line}: this holds a NUL character. Remove it, and save the file as UTF-8.")
-    return text
 
 
 def _not_utf8(path: str, line: int) -> InputError:

@@ -29,7 +29,8 @@ class ProgressLines:
     """Gives `write` one line for each step."""
 
     def __init__(self, task: Task, write: Callable[[str], object]) -> None:
-        self._task, self._write = task, write
+        self._task = task
+        self._write = write
 
     def started(self) -> None:
         self._write(for_terminal(_heading(self._task)))
@@ -47,23 +48,27 @@ class ProgressLines:
 
 
 def render_estimate(task: Task, most: MostSpending) -> str:
+    """Says the most that the task could spend, and on what."""
     total = f"At most {counted(most.calls, 'call')}, stored ones included"
     if most.tokens.input:
         total += f"; for the judge, about {most.tokens.input:,} input and {most.tokens.output:,} output tokens"
-        total += "" if most.cost is None else f", or ${most.cost:,.2f}"
+        if most.cost is not None:
+            total += f", or ${most.cost:,.2f}"
     surely = (most.calls - task.calls_for(0)) // (task.development_calls + 1)
+    rounds = f"{surely}" if surely == task.max_rounds else f"{surely} to {task.max_rounds}"
     lines = [
         _heading(task),
         f"{total}.",
         f"  {task.development_calls:,} measure the present text.",
         f"  Up to {task.development_calls + 1:,} go to each rewrite, one of them to the writer. "
-        f"There is room for {surely if surely == task.max_rounds else f'{surely} to {task.max_rounds}'}.",
+        f"There is room for {rounds}.",
         f"  {task.test_calls:,} are kept for the test on the held-out cases.",
     ]
     return for_terminal("\n".join(lines))
 
 
 def render_improvement(result: Improvement) -> str:
+    """Says how the search ended: the diff of a proven gain, the figures, and what to do next."""
     return for_terminal("\n".join(_lines(result)))
 
 
@@ -100,7 +105,8 @@ def _verdict(result: Improvement) -> str:
 
 
 def _figures(kappas: KappaChange, limit: float | None) -> str:
-    before, after = format_number(kappas.before, limit), format_number(kappas.after, limit)
+    before = format_number(kappas.before, limit)
+    after = format_number(kappas.after, limit)
     figures = f"kappa {before} → {after} on {counted(kappas.cases, 'case')}"
     if kappas.change is None or kappas.change_interval is None:
         return figures

@@ -3,7 +3,6 @@
 import difflib
 import os
 import shutil
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,57 +12,13 @@ from gate.config.prompts import parse_messages, read_prompt, split_reference
 from gate.config.yaml import Location, parse_yaml
 from gate.errors import InputError
 from gate.files import limits
-from gate.files.tree import CommitTree, Entry, Repository, Tree, decode, require
-from gate.improve.text_files import DataFile, PlainFile, PythonConstant, Texts
+from gate.files.tree import EditedTree, decode, require
+from gate.improve.text_files import DataFile, PlainFile, PythonConstant, TextFile, Texts
 from gate.text import listed, quoted
-
-
-@dataclass(frozen=True)
-class EditedTree:
-    """The files of `tree`, whose paths start at `folder`, with `content` in place of what `file` holds."""
-
-    tree: Tree
-    folder: Path
-    file: Path
-    content: bytes
-
-    def read(self, path: str, most_bytes: int) -> bytes | None:
-        return self.content if (self.folder / path).resolve() == self.file else self.tree.read(path, most_bytes)
-
-    def version(self, path: str) -> str | None:
-        return self.tree.version(path)
-
-    def paths(self) -> Collection[str]:
-        return self.tree.paths()
-
-    def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
-        repository, inside = self.tree.repository(path, levels_up)
-        assert repository.checkout, "only a folder is edited"
-        return _Uncommitted(replace(self, tree=repository, folder=repository.checkout)), inside
-
-
-class _Uncommitted(CommitTree):
-    """The edited files as a commit, since the code of a commit is run from a temporary copy."""
-
-    def __init__(self, files: EditedTree) -> None:
-        self._files, self.checkout = files, files.folder
-
-    def entry(self, path: str) -> Entry | None:
-        content = self._files.read(path, limits.DATA_FILE_BYTES)
-        return None if content is None else Entry("100644", path, len(content))
-
-    def blob(self, sha: str) -> bytes:
-        return self._files.read(sha, limits.DATA_FILE_BYTES) or b""
-
-    def paths(self) -> Collection[str]:
-        return self._files.paths()
-
 
 _BYTE_ORDER_MARK = "\ufeff"
 _TEXT_SUFFIXES = (".txt", ".md", ".j2", ".jinja", ".jinja2")
 _DATA_SUFFIXES = (".json", ".yml", ".yaml")
-
-TextFile = PlainFile | PythonConstant | DataFile
 
 
 @dataclass(frozen=True)
@@ -80,18 +35,17 @@ class Target:
 
     def judge(self, texts: Texts) -> Judge:
         """The judge with these texts."""
-        tree = EditedTree(self.project.tree, Path(), Path(self.path).resolve(), self._content_with(texts))
+        tree = EditedTree(self.project.tree, {Path(self.path).resolve(): self._content_with(texts)})
         return replace(self.project, tree=tree).judge(self.judge_name)
 
     def diff(self, texts: Texts) -> str:
-        old, new = (
-            [line.decode() for line in each.splitlines(keepends=True)]
-            for each in (self.content, self._content_with(texts))
-        )
+        old = [line.decode() for line in self.content.splitlines(keepends=True)]
+        new = [line.decode() for line in self._content_with(texts).splitlines(keepends=True)]
         lines = difflib.unified_diff(old, new, self.path, self.path)
         return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
 
     def save(self, texts: Texts) -> None:
+        """Replaces the file in one step, unless it was edited during the run."""
         file = Path(self.path).resolve()
         draft = file.with_name(f".{file.name}.{os.getpid()}")
         try:
@@ -116,12 +70,19 @@ class Target:
 
 
 def find_target(project: Project, judge: Judge, criterion: str, named: str | None) -> Target:
-    """`named` is a file or `FILE:CONSTANT`. Without it, the judge's rubric, prompt or messages are rewritten."""
+    """Finds and reads the text to rewrite.
+
+    `named` is a file or `FILE:CONSTANT`. Without it, the judge's rubric, prompt or messages are rewritten.
+    """
     entry = project.entry(judge.name)
-    kind, reference = (_code_text if entry.python or entry.command else _chat_text)(project, judge.name, named)
+    if entry.python or entry.command:
+        kind, reference = _code_text(project, judge.name, named)
+    else:
+        kind, reference = _chat_text(project, judge.name, named)
     path, constant = split_reference(reference)
     content = require(project.tree, path, limits.PROMPT_FILE_BYTES)
-    text, source = decode(content, path), content.decode().removeprefix(_BYTE_ORDER_MARK)
+    text = decode(content, path)
+    source = content.decode().removeprefix(_BYTE_ORDER_MARK)  # Unlike `text`, it keeps the file's line ends.
     file: TextFile
     if kind == "rubric":
         file = DataFile(source, path, _rubric_locations(text, path, criterion))
@@ -132,7 +93,8 @@ def find_target(project: Project, judge: Judge, criterion: str, named: str | Non
     else:
         value = read_prompt(project.tree, reference, "--file")
         file = PythonConstant(source, constant, value) if constant else PlainFile(source)
-    file.rewritten({name: f"{each}." for name, each in file.texts.items()})  # So that a refusal costs no call.
+    # A trial rewrite, so that a file that cannot take one is refused before any call is paid for.
+    file.rewritten({name: f"{each}." for name, each in file.texts.items()})
     others = tuple(
         name
         for name in project.config.judges
@@ -142,6 +104,7 @@ def find_target(project: Project, judge: Judge, criterion: str, named: str | Non
 
 
 def _chat_text(project: Project, name: str, named: str | None) -> tuple[str, str]:
+    """Returns the config key of the named text, or of the judge's main one, and its `FILE` or `FILE:CONSTANT`."""
     entry = project.entry(name)
     kinds = [kind for kind in ("rubric", "prompt", "messages", "system") if getattr(entry, kind)]
     references = {kind: project.path(getattr(entry, kind)) for kind in kinds}
@@ -155,6 +118,7 @@ def _chat_text(project: Project, name: str, named: str | None) -> tuple[str, str
 
 
 def _code_text(project: Project, name: str, named: str | None) -> tuple[str, str]:
+    """Checks that the named text may be rewritten, and returns its kind, `messages` or `prompt`, and its name."""
     if named is None:
         raise InputError(
             f"The judge {quoted(name)} is code, so name the text to rewrite: `--file prompt.md` for a file, "
@@ -174,11 +138,13 @@ def _code_text(project: Project, name: str, named: str | None) -> tuple[str, str
             f"`judge.py:PROMPT`, or move the prompt to a file that ends in one of {listed(_TEXT_SUFFIXES)}.",
             code="not_text",
         )
-    return "messages" if path.lower().endswith(_DATA_SUFFIXES) else "prompt", named
+    kind = "messages" if path.lower().endswith(_DATA_SUFFIXES) else "prompt"
+    return kind, named
 
 
 def _same(one: str, other: str) -> bool:
-    (path, constant), (other_path, other_constant) = split_reference(one), split_reference(other)
+    path, constant = split_reference(one)
+    other_path, other_constant = split_reference(other)
     return constant == other_constant and os.path.realpath(path) == os.path.realpath(other_path)
 
 
@@ -192,9 +158,9 @@ def _rubric_locations(text: str, path: str, criterion: str) -> dict[str, Locatio
     locations = {"question": (*top, "question")}
     for level, anchor in parse_yaml(text, path)[0]["criteria"][criterion]["levels"].items():
         if isinstance(anchor, dict):
-            locations |= {
-                f"{level}: {key}": (*top, "levels", level, key) for key in anchor if str(anchor[key] or "").strip()
-            }
+            for key, value in anchor.items():
+                if str(value or "").strip():
+                    locations[f"{level}: {key}"] = (*top, "levels", level, key)
         else:
             locations[f"{level}: means"] = (*top, "levels", level)
     return locations

@@ -56,11 +56,9 @@ class PythonConstant:
     def rewritten(self, texts: Texts) -> str:
         parts = list(ast.walk(self._expression()))
         node = next(each for each in parts if isinstance(each, ast.Constant))
-        old, lines = str(node.value), _LINE.findall(self.source)
-        start, end = (
-            sum(map(len, lines[: line - 1])) + len(lines[line - 1].encode()[:column].decode())
-            for line, column in ((node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0))
-        )
+        start = _offset(self.source, node.lineno, node.col_offset)
+        end = _offset(self.source, node.end_lineno or 0, node.end_col_offset or 0)
+        old = str(node.value)
         new = texts["prompt"]
         if any(isinstance(each, ast.Call) and each.args for each in parts):  # Only `dedent` takes an argument.
             margin = re.split(r"\S", old, maxsplit=1)[0].rpartition("\n")[2]
@@ -69,26 +67,17 @@ class PythonConstant:
         return self.source[:start] + _with_line_ends(literal, self.source) + self.source[end:]
 
     def _expression(self) -> ast.expr:
+        """Returns what is assigned to the constant."""
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(self.source)
-        (value,) = (
-            statement.value
-            for statement in module.body
-            if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value
-            if any(isinstance(node, ast.Name) and node.id == self.name for node in _targets(statement))
-        )
+        values = []
+        for statement in module.body:
+            if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+                targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+                if any(isinstance(node, ast.Name) and node.id == self.name for node in targets):
+                    values.append(statement.value)
+        (value,) = values  # `read_prompt` refuses a constant that is assigned twice.
         return value
-
-
-def _targets(statement: ast.Assign | ast.AnnAssign) -> list[ast.expr]:
-    return statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-
-
-def _python_literal(text: str, old_literal: str) -> str:
-    if "\n" not in text and not old_literal.endswith('"""'):
-        return json.dumps(text, ensure_ascii=False)
-    escaped = re.sub(r'\\|"(?=""|"*\Z)', r"\\\g<0>", text).replace("\r", r"\r").replace("\0", r"\0")
-    return ('"""\\\n' if re.match(r'"""\\[\r\n]', old_literal) else '"""') + escaped + '"""'
 
 
 @dataclass(frozen=True)
@@ -105,18 +94,21 @@ class DataFile:
         return {name: str(reduce(getitem, place, data)).strip() for name, place in self.locations.items()}
 
     def rewritten(self, texts: Texts) -> str:
-        source, present = self.source, self.texts
+        source = self.source
+        present = self.texts
         for name, text in texts.items():
             if text != present[name]:
                 source = self._with_text(source, name, text)
         return source
 
     def _with_text(self, source: str, name: str, text: str) -> str:
-        """Takes the first spelling with which the file reads as before, but for this one text."""
-        *parents, key = location = self.locations[name]
+        """Replaces one text, in the first spelling with which the rest of the file reads as before."""
+        location = self.locations[name]
+        *parents, key = location
         wanted = self._parse(source)
         holder = reduce(getitem, parents, wanted)
-        holder[key] = text = _in_place_of(str(holder[key]), text)
+        text = _in_place_of(str(holder[key]), text)
+        holder[key] = text
         if node := _node_at(source, location):
             start = node.start_mark.index
             end = start + len(source[start : node.end_mark.index].rstrip())
@@ -135,12 +127,35 @@ class DataFile:
         return json.loads(source) if self.path.lower().endswith(".json") else parse_yaml(source, self.path)[0]
 
 
+TextFile = PlainFile | PythonConstant | DataFile
+
+
+def _offset(source: str, line: int, column: int) -> int:
+    """Turns a position from `ast`, whose columns count bytes, into an index of the source."""
+    lines = _LINE.findall(source)
+    return sum(map(len, lines[: line - 1])) + len(lines[line - 1].encode()[:column].decode())
+
+
+def _python_literal(text: str, old_literal: str) -> str:
+    """Writes the text as a Python string: in triple quotes if it has several lines, or the old one had them."""
+    if "\n" not in text and not old_literal.endswith('"""'):
+        return json.dumps(text, ensure_ascii=False)
+    escaped = re.sub(r'\\|"(?=""|"*\Z)', r"\\\g<0>", text).replace("\r", r"\r").replace("\0", r"\0")
+    opening = '"""\\\n' if re.match(r'"""\\[\r\n]', old_literal) else '"""'
+    return opening + escaped + '"""'
+
+
 def _node_at(source: str, location: Location) -> Any:
+    """Returns the YAML node at this location, which knows its place in the source, or None."""
     # PyYAML's own parser counts characters, as a slice does, but refuses the tabs that JSON allows.
     with suppress(yaml.YAMLError, KeyError):
         node: Any = yaml.compose(source.replace("\t", " "), yaml.BaseLoader)
         for step in location:
-            node = node.value[step] if isinstance(step, int) else {key.value: each for key, each in node.value}[step]
+            if isinstance(step, int):
+                node = node.value[step]
+            else:
+                children = {key.value: child for key, child in node.value}
+                node = children[step]
         return node
     return None
 
@@ -152,7 +167,8 @@ def _spellings(text: str, line_start: str, old: str) -> list[str]:
         is_plain = not old.startswith(('"', "'")) and " " in text
         return [text, in_quotes] if is_plain else [in_quotes]
     margin = " " * (len(line_start) - len(line_start.lstrip(" -")) + 2)
-    return [("|\n" if text.endswith("\n") else "|-\n") + textwrap.indent(text.rstrip("\n"), margin), in_quotes]
+    header = "|\n" if text.endswith("\n") else "|-\n"
+    return [header + textwrap.indent(text.rstrip("\n"), margin), in_quotes]
 
 
 def _in_place_of(old: str, new: str) -> str:

@@ -21,74 +21,12 @@ from gate.text import normalise_text, shorten, whole_characters
 _PLACEHOLDER = re.compile(
     r"\{%.*?%\}|\{\{.*?\}\}|\$?\{[^{}]*\}|[{}]|\$[A-Za-z_]\w*|%(?:\(\w+\))?[sdr](?![A-Za-z])", re.DOTALL
 )
-_COPIED_LETTERS, _STEP = 40, 4
+_COPIED_LETTERS = 40
+_STEP = 4
 
-
-class RewriteRules:
-    """The rules for one task. They know only its development cases."""
-
-    def __init__(self, task: Task) -> None:
-        self._target, self._original = task.target, task.target.file.texts
-        self._cases = [each.case for each in task.development]
-        judge, whole = task.setup.judge, "\n".join(self._original.values())
-        self._case_letters = " ".join(
-            _letters(case.row[name]) for case in self._cases for name in content_columns(judge)
-        )
-        self._original_letters, self._original_hidden = _letters(whole), _hidden(whole)
-        # A rubric has no placeholder, and the form of its reply is not written in it.
-        terms = () if task.target.is_rubric else (term for each in judge.criteria.values() for term in _terms(each))
-        self.reply_terms = [term for term in dict.fromkeys(terms) if _has_term(whole, term)]
-        self.placeholders = {name: self._placeholders(text) for name, text in self._original.items()}
-
-    def judge_or_reason(self, texts: Texts) -> Judge | DropReason:
-        """The judge with these texts, or why there may be none."""
-        whole = "\n".join(texts.values())
-        if not all(texts.values()) or _hidden(whole) - self._original_hidden:
-            return "invalid"
-        if any(self._placeholders(text) != self.placeholders[name] for name, text in texts.items()):
-            return "placeholders"
-        if not all(_has_term(whole, term) for term in self.reply_terms):
-            return "reply_form"
-        try:
-            judge = self._target.judge(texts)
-        except InputError:
-            return "invalid"
-        return "copies_case" if cases_in_prompts(self._cases, judge) or self._has_passage(whole) else judge
-
-    def _placeholders(self, text: str) -> list[str]:
-        return [] if self._target.is_rubric else sorted(_PLACEHOLDER.findall(text))
-
-    def _has_passage(self, text: str) -> bool:
-        """Whether about eight words in a row are new here, and occur in a case."""
-        letters = _letters(text)
-        passages = (letters[at : at + _COPIED_LETTERS] for at in range(0, len(letters) - _COPIED_LETTERS + 1, _STEP))
-        return any(each not in self._original_letters and each in self._case_letters for each in passages)
-
-
-def _hidden(text: str) -> set[str]:
-    """The characters that a reader of the diff would not see."""
-    return {each for each in set(text) - set("\n\t") if unicodedata.category(each) in ("Cc", "Cf", "Zl", "Zp")}
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", normalise_text(text))
-
-
-def _terms(criterion: Criterion) -> Iterator[str]:
-    """The words and marks by which a reply is read."""
-    reading = criterion.reading
-    yield from (*reading.allowed, *reading.values, *(reading.between or ()))
-    yield from filter(None, [reading.after])
-    for setting in (reading.pattern, reading.field, reading.evidence):
-        yield from re.findall(r"[^\W\d]\w{2,}", re.sub(r"\\.", " ", setting or ""))
-
-
-def _has_term(text: str, term: str) -> bool:
-    start, end = (r"\b" if each.isalnum() else "" for each in (term[:1], term[-1:]))
-    return bool(re.search(start + re.escape(term) + end, text, re.IGNORECASE))
-
-
-_MOST_MISTAKES, _CASE_CHARACTERS, _REPLY_CHARACTERS = 12, 1_500, 500
+_MOST_MISTAKES = 12
+_CASE_CHARACTERS = 1_500
+_REPLY_CHARACTERS = 500
 _REWRITE = re.compile(r'<rewrite name="([^"\n]*)">(.*?)</rewrite>', re.DOTALL)
 
 _REQUEST = """\
@@ -127,6 +65,54 @@ _DROPPED = {
 }
 
 
+class RewriteRules:
+    """What a rewrite must keep, and may not copy, in one task. The rules know only its development cases."""
+
+    def __init__(self, task: Task) -> None:
+        judge = task.setup.judge
+        original = task.target.file.texts
+        whole = "\n".join(original.values())
+        self._target = task.target
+        self._cases = [each.case for each in task.development]
+        self._case_letters = " ".join(
+            _letters(case.row[name]) for case in self._cases for name in content_columns(judge)
+        )
+        self._original_letters = _letters(whole)
+        self._original_hidden = _hidden(whole)
+        self.placeholders = {name: self._placeholders(text) for name, text in original.items()}
+        self.reply_terms: list[str] = []
+        if not task.target.is_rubric:  # The form of a rubric's reply is not written in it.
+            terms = dict.fromkeys(term for each in judge.criteria.values() for term in _terms(each))
+            self.reply_terms = [term for term in terms if _has_term(whole, term)]
+
+    def judge_or_reason(self, texts: Texts) -> Judge | DropReason:
+        """The judge with these texts, or why there may be none."""
+        whole = "\n".join(texts.values())
+        if not all(texts.values()) or _hidden(whole) - self._original_hidden:
+            return "invalid"
+        if any(self._placeholders(text) != self.placeholders[name] for name, text in texts.items()):
+            return "placeholders"
+        if not all(_has_term(whole, term) for term in self.reply_terms):
+            return "reply_form"
+        try:
+            judge = self._target.judge(texts)
+        except InputError:
+            return "invalid"
+        if cases_in_prompts(self._cases, judge) or self._has_passage(whole):
+            return "copies_case"
+        return judge
+
+    def _placeholders(self, text: str) -> list[str]:
+        """Returns the text's placeholders, sorted. A rubric has none."""
+        return [] if self._target.is_rubric else sorted(_PLACEHOLDER.findall(text))
+
+    def _has_passage(self, text: str) -> bool:
+        """Whether about eight words in a row are new here, and occur in a case."""
+        letters = _letters(text)
+        passages = (letters[at : at + _COPIED_LETTERS] for at in range(0, len(letters) - _COPIED_LETTERS + 1, _STEP))
+        return any(each not in self._original_letters and each in self._case_letters for each in passages)
+
+
 def writer_request(
     task: Task,
     rules: RewriteRules,
@@ -135,8 +121,12 @@ def writer_request(
     mistakes: Sequence[CaseResult],
     last: tuple[str, Texts | None] | None,
 ) -> str:
-    """`results` are those of `texts` on the development cases. `last` is the last round's outcome and rewrite."""
-    judge, levels = task.setup.judge, [*task.criterion.scale.levels, "unreadable"]
+    """Returns the message that asks the writer for a rewrite of `texts`.
+
+    `results` are those of `texts` on the development cases. `last` is the last round's outcome and rewrite.
+    """
+    judge = task.setup.judge
+    levels = [*task.criterion.scale.levels, "unreadable"]
     counts = Counter((each.label.level, each.verdict.mark.level if each.verdict.mark else -1) for each in results)
     return _REQUEST.format(
         model=f" ({judge.model})" if judge.model else "",
@@ -169,7 +159,8 @@ def _in_tags(texts: Texts, tag: str) -> str:
 
 
 def _mistake(task: Task, result: CaseResult) -> str:
-    scale, verdict = task.criterion.scale, result.verdict
+    scale = task.criterion.scale
+    verdict = result.verdict
     shown = {name: shorten(result.case.row[name], _CASE_CHARACTERS) for name in content_columns(task.setup.judge)}
     facts = {
         "case": shown,
@@ -194,7 +185,33 @@ def _rules(task: Task, rules: RewriteRules) -> list[str]:
 
 
 def _earlier(outcome: str, texts: Texts | None) -> str:
+    """Tells the writer why its last rewrite was thrown away."""
     note = f"\nThe last rewrite was thrown away, because {_DROPPED[outcome]}."
     if outcome == "not_better" and texts:
         return f"{note} Try something different from it:\n\n{_in_tags(texts, 'tried')}\n"
     return f"{note}\n"
+
+
+def _hidden(text: str) -> set[str]:
+    """The characters that a reader of the diff would not see."""
+    return {each for each in set(text) - set("\n\t") if unicodedata.category(each) in ("Cc", "Cf", "Zl", "Zp")}
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", normalise_text(text))
+
+
+def _terms(criterion: Criterion) -> Iterator[str]:
+    """The words and marks by which a reply is read."""
+    reading = criterion.reading
+    yield from (*reading.allowed, *reading.values, *(reading.between or ()))
+    if reading.after:
+        yield reading.after
+    for setting in (reading.pattern, reading.field, reading.evidence):
+        yield from re.findall(r"[^\W\d]\w{2,}", re.sub(r"\\.", " ", setting or ""))
+
+
+def _has_term(text: str, term: str) -> bool:
+    start = r"\b" if term[:1].isalnum() else ""
+    end = r"\b" if term[-1:].isalnum() else ""
+    return bool(re.search(start + re.escape(term) + end, text, re.IGNORECASE))

@@ -13,13 +13,13 @@ from gate.config.scale import Scale, as_number
 from gate.config.yaml import as_yaml
 from gate.errors import InputError
 from gate.init.guess import (
-    PREFERENCE,
+    PREFERENCE_COLUMNS,
     could_hold_verdicts,
     generator_column,
-    in_order,
+    guess_label_values,
     is_answer,
     is_verdict,
-    respelled,
+    sorted_labels,
     source_column,
 )
 from gate.init.workflows import render
@@ -27,72 +27,16 @@ from gate.tables import Table
 from gate.tables.table import cell_value
 from gate.text import counted, listed, normalise_column, quoted
 
-JUDGE = "answers"
+JUDGE_NAME = "answers"
 FOR_NESTED_CASES = (
     "For a nested export, run `init` without --cases and --labels. Then set `cases`, `columns` and `labels` in the "
     "config, as docs/exports.md shows."
 )
 
-
-@dataclass(frozen=True)
-class Start:
-    """What the user brings. Paths are from the working folder."""
-
-    config: Path
-    model: str | None = None
-    prompt: str | None = None
-    cases: str | None = None
-    labels: tuple[str, ...] = ()
-    show: tuple[str, ...] = ()
-    generator: str | None = None
-    python: str | None = None
-
-    def from_config(self, path: str) -> str:
-        return Path(os.path.relpath(path, self.config.resolve().parent)).as_posix()
-
-
-@dataclass
-class Draft:
-    """The judge's config entry, the files that go with it, and the guesses that the user should check.
-
-    Where the entry's `reply` is only an example, the config has it in comments, so that no run can be paid for with it.
-    """
-
-    entry: dict[str, object]
-    files: dict[Path, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    reply_is_example: bool = False
-    starter_cases: Path | None = None
-
-    def config(self, *, commented_reply: bool, holdout: Literal["", "offered", "on"] = "") -> str:
-        return render("config.yml", judge=JUDGE, entry=self.entry, commented_reply=commented_reply, holdout=holdout)
-
-
-def map_labels(draft: Draft, start: Start, criterion: str, labels: list[str], scale: Scale) -> None:
-    values = respelled(labels, scale)
-    if values is None:
-        raise InputError(
-            f"--labels: cannot tell how {listed(in_order(labels))} fit the levels {listed(scale.levels)}, so "
-            f"nothing was written. If that is the right column, run `init` without --labels. Then in {start.config}, "
-            f"set `cases: {as_yaml(start.from_config(start.cases or ''))}` and "
-            f"`labels: {as_yaml({criterion: start.labels})}`, and change the levels or map your labels to them "
-            "with `label_values`."
-        )
-    if values:
-        draft.entry["label_values"] = values
-        draft.notes.append(f"`label_values` reads your labels as {as_yaml(values)}. Check that none is reversed.")
-    elif labels and len(scale.levels) == 2 and not scale.range and all(as_number(label) in (0, 1) for label in labels):
-        worst, best = map(quoted, scale.levels)
-        draft.notes.append(
-            f"A label of 1 is read as {best} and 0 as {worst}. If 1 marks a failure, add "
-            f"`label_values: {as_yaml({1: scale.levels[0], 0: scale.levels[1]})}` to the judge."
-        )
-
-
-SAMPLE_SIZE = 500
-COLUMNS = ("question", "source", "answer")
-BLIND_NAMES = dict(zip(PREFERENCE, ("answer_a", "answer_b"), strict=True))
-ORIGINAL_CHOICE = "original choice"
+_SAMPLE_SIZE = 500
+STARTER_COLUMNS = ("question", "source", "answer")
+BLIND_NAMES = dict(zip(PREFERENCE_COLUMNS, ("answer_a", "answer_b"), strict=True))
+_ORIGINAL_CHOICE = "original choice"
 
 # Model-written. Each is a question, a source, an answer and a rival answer.
 _STARTERS = (
@@ -122,34 +66,164 @@ _STARTERS = (
     ),
 )
 
+_CASES = "judge/cases.jsonl"
 
-def starter_file(columns: Sequence[str], compare: tuple[str, str] | None, label: str) -> str:
-    """Each column gets the kind of text that its name suggests."""
-    cases = []
-    for number, (question, source, answer, rival) in enumerate(_STARTERS, 1):
-        cells = {name: answer if is_answer(name) else source if source_column([name]) else question for name in columns}
-        cases.append({"id": f"model-written-{number}", **cells, **({compare[1]: rival} if compare else {})})
-    return _unlabelled_lines(cases, label)
+
+@dataclass(frozen=True)
+class Start:
+    """What the user brings. Paths are from the working folder."""
+
+    config: Path
+    model: str | None = None
+    prompt: str | None = None
+    cases: str | None = None
+    labels: tuple[str, ...] = ()
+    show: tuple[str, ...] = ()
+    generator: str | None = None
+    python: str | None = None
+
+    def from_config(self, path: str) -> str:
+        """Turns a path from the working folder into one from the config's folder."""
+        return Path(os.path.relpath(path, self.config.resolve().parent)).as_posix()
+
+
+@dataclass
+class Draft:
+    """The judge's config entry, the files that go with it, and the guesses that the user should check.
+
+    Where the entry's `reply` is only an example, the config has it in comments, so that no run can be paid for with it.
+    """
+
+    entry: dict[str, object]
+    files: dict[Path, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    reply_is_example: bool = False
+    starter_cases: Path | None = None
+
+    def config(self, *, commented_reply: bool, holdout: Literal["", "offered", "on"] = "") -> str:
+        """Returns the text of the config file."""
+        return render(
+            "config.yml", judge=JUDGE_NAME, entry=self.entry, commented_reply=commented_reply, holdout=holdout
+        )
+
+
+def add_cases(
+    draft: Draft,
+    start: Start,
+    table: Table | None,
+    shown: tuple[str, ...],
+    compare: tuple[str, str] | None,
+    criterion: str,
+) -> None:
+    """Gives the draft its cases: the user's file if it has labels, or else a sample of it, or else starter cases."""
+    by_column = generator_column(table) if table else None
+    if by_column and not start.generator:
+        draft.entry["generator"] = {"column": by_column}
+    else:
+        draft.entry["generator"] = start.generator or "unknown"
+    if start.labels:
+        draft.entry |= {"cases": start.from_config(start.cases or ""), "labels": {criterion: start.labels}}
+        if table and not (start.prompt or start.python):
+            _note_recorded_verdicts(draft, table, (*shown, *map(normalise_column, start.labels)), criterion)
+        return
+    label = criterion
+    if label in shown:
+        label = f"{criterion}_label"
+        draft.entry["labels"] = {criterion: label}
+    draft.entry["cases"] = _CASES
+    path = start.config.parent / _CASES
+    if table is None:
+        draft.files[path] = _starter_cases(shown, compare, label)
+        draft.starter_cases = path
+        return
+    others = [column for column in table.columns if column not in ("id", *shown)]
+    dropped = [
+        column for column in others if column != _ORIGINAL_CHOICE and could_hold_verdicts(table, column, criterion)
+    ]
+    kept = [column for column in others if column not in (*dropped, label)]
+    draft.files[path] = _sampled_cases(table, [*shown, *kept], label)
+    part = f"{_SAMPLE_SIZE} of " if len(table.rows) > _SAMPLE_SIZE else ""
+    draft.notes.append(f"{path} holds {part}your {counted(len(table.rows), 'case')}, in random order, unlabelled.")
+    if kept:
+        draft.notes.append(f"It also keeps {listed(kept)}, which the judge does not see.")
+    if dropped:
+        draft.notes.append(
+            f"It leaves out {listed(dropped)}, which could be a model's verdicts. If people wrote them, "
+            f"delete the new files and run `init` again with {quoted(f'--labels {shlex.quote(dropped[0])}')}."
+        )
+
+
+def map_labels(draft: Draft, start: Start, criterion: str, labels: list[str], scale: Scale) -> None:
+    """Gives the draft the `label_values` that put the user's labels on the scale, or refuses the labels."""
+    values = guess_label_values(labels, scale)
+    if values is None:
+        raise InputError(
+            f"--labels: cannot tell how {listed(sorted_labels(labels))} fit the levels {listed(scale.levels)}, so "
+            f"nothing was written. If that is the right column, run `init` without --labels. Then in {start.config}, "
+            f"set `cases: {as_yaml(start.from_config(start.cases or ''))}` and "
+            f"`labels: {as_yaml({criterion: start.labels})}`, and change the levels or map your labels to them "
+            "with `label_values`."
+        )
+    if values:
+        draft.entry["label_values"] = values
+        draft.notes.append(f"`label_values` reads your labels as {as_yaml(values)}. Check that none is reversed.")
+        return
+    is_binary = len(scale.levels) == 2 and not scale.range
+    if is_binary and labels and all(as_number(label) in (0, 1) for label in labels):
+        worst, best = map(quoted, scale.levels)
+        draft.notes.append(
+            f"A label of 1 is read as {best} and 0 as {worst}. If 1 marks a failure, add "
+            f"`label_values: {as_yaml({1: scale.levels[0], 0: scale.levels[1]})}` to the judge."
+        )
 
 
 def as_blind_pairs(table: Table) -> Table:
     """Preference data, with `chosen` and `rejected` under neutral names and on random sides."""
-    chance, rows = random.Random(0), []
+    chance = random.Random(0)
+    rows = []
     for row in table.rows:
         choice = chance.choice("ab")
-        sides = PREFERENCE if choice == "a" else PREFERENCE[::-1]
-        cells = {name: cell for name, cell in row.cells.items() if name not in PREFERENCE}
+        sides = PREFERENCE_COLUMNS if choice == "a" else PREFERENCE_COLUMNS[::-1]
+        cells = {name: cell for name, cell in row.cells.items() if name not in PREFERENCE_COLUMNS}
         cells |= {new: row.cells.get(old, "") for new, old in zip(BLIND_NAMES.values(), sides, strict=True)}
-        rows.append(replace(row, cells=cells | {ORIGINAL_CHOICE: choice}))
+        rows.append(replace(row, cells=cells | {_ORIGINAL_CHOICE: choice}))
     return replace(
-        table, columns=(*(BLIND_NAMES.get(name, name) for name in table.columns), ORIGINAL_CHOICE), rows=rows
+        table, columns=(*(BLIND_NAMES.get(name, name) for name in table.columns), _ORIGINAL_CHOICE), rows=rows
     )
 
 
-def sampled_cases(table: Table, columns: Sequence[str], label: str) -> str:
-    """In random order, so that whoever labels the first hundred has labelled a fair sample."""
+def _note_recorded_verdicts(draft: Draft, table: Table, used: Sequence[str], criterion: str) -> None:
+    """Points out the first column, besides those `used`, whose name suggests a judge's verdicts."""
+    column = next((column for column in table.columns if column not in used and is_verdict(column)), None)
+    if column:
+        draft.notes.append(
+            f"If {quoted(column)} holds the verdicts of a judge that you already run, measure those instead, "
+            f"with no key: `verdicts: {as_yaml({criterion: column})}`. See docs/recorded-verdicts.md."
+        )
+
+
+def _starter_cases(columns: Sequence[str], compare: tuple[str, str] | None, label: str) -> str:
+    """Returns the starter cases as JSON Lines. Each column gets the kind of text that its name suggests."""
+    cases = []
+    for number, (question, source, answer, rival) in enumerate(_STARTERS, 1):
+        case = {"id": f"model-written-{number}"}
+        for name in columns:
+            if is_answer(name):
+                case[name] = answer
+            elif source_column([name]):
+                case[name] = source
+            else:
+                case[name] = question
+        if compare:
+            case[compare[1]] = rival
+        cases.append(case)
+    return _unlabelled_lines(cases, label)
+
+
+def _sampled_cases(table: Table, columns: Sequence[str], label: str) -> str:
+    """Returns a sample as JSON Lines, in random order, so that the first hundred cases are a fair sample too."""
     cases: dict[str, dict[str, object]] = {}
-    for row in random.Random(0).sample(table.rows, min(len(table.rows), SAMPLE_SIZE)):
+    for row in random.Random(0).sample(table.rows, min(len(table.rows), _SAMPLE_SIZE)):
         name = row.cells.get("id", "").strip()
         if not name or name in cases:
             name = f"{table.unit}-{row.number}"
@@ -162,57 +236,3 @@ def sampled_cases(table: Table, columns: Sequence[str], label: str) -> str:
 
 def _unlabelled_lines(cases: Iterable[Mapping[str, object]], label: str) -> str:
     return "".join(json.dumps({**case, label: None}, ensure_ascii=False) + "\n" for case in cases)
-
-
-CASES = "judge/cases.jsonl"
-
-
-def add_cases(
-    draft: Draft,
-    start: Start,
-    table: Table | None,
-    shown: tuple[str, ...],
-    compare: tuple[str, str] | None,
-    criterion: str,
-) -> None:
-    by_column = generator_column(table) if table and not start.generator else None
-    draft.entry["generator"] = {"column": by_column} if by_column else start.generator or "unknown"
-    if start.labels:
-        draft.entry |= {"cases": start.from_config(start.cases or ""), "labels": {criterion: start.labels}}
-        if table and not (start.prompt or start.python):
-            used = (*shown, *map(normalise_column, start.labels))
-            recorded = [column for column in table.columns if column not in used and is_verdict(column)]
-            draft.notes += [_about_recorded(criterion, column) for column in recorded[:1]]
-        return
-    label = criterion
-    if label in shown:
-        label = f"{criterion}_label"
-        draft.entry["labels"] = {criterion: label}
-    draft.entry["cases"] = CASES
-    path = start.config.parent / CASES
-    if table is None:
-        draft.files[path] = starter_file(shown, compare, label)
-        draft.starter_cases = path
-        return
-    others = [column for column in table.columns if column not in ("id", *shown)]
-    dropped = [
-        column for column in others if column != ORIGINAL_CHOICE and could_hold_verdicts(table, column, criterion)
-    ]
-    kept = [column for column in others if column not in (*dropped, label)]
-    draft.files[path] = sampled_cases(table, [*shown, *kept], label)
-    part = f"{SAMPLE_SIZE} of " if len(table.rows) > SAMPLE_SIZE else ""
-    draft.notes.append(f"{path} holds {part}your {counted(len(table.rows), 'case')}, in random order, unlabelled.")
-    if kept:
-        draft.notes.append(f"It also keeps {listed(kept)}, which the judge does not see.")
-    if dropped:
-        draft.notes.append(
-            f"It leaves out {listed(dropped)}, which could be a model's verdicts. If people wrote them, "
-            f"delete the new files and run `init` again with {quoted(f'--labels {shlex.quote(dropped[0])}')}."
-        )
-
-
-def _about_recorded(criterion: str, column: str) -> str:
-    return (
-        f"If {quoted(column)} holds the verdicts of a judge that you already run, measure those instead, with no key: "
-        f"`verdicts: {as_yaml({criterion: column})}`. See docs/recorded-verdicts.md."
-    )

@@ -10,17 +10,26 @@ from gate.config.yaml import as_yaml
 from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import FolderTree, require
-from gate.init.draft import BLIND_NAMES, COLUMNS, FOR_NESTED_CASES, Draft, Start, add_cases, as_blind_pairs, map_labels
+from gate.init.draft import (
+    BLIND_NAMES,
+    FOR_NESTED_CASES,
+    STARTER_COLUMNS,
+    Draft,
+    Start,
+    add_cases,
+    as_blind_pairs,
+    map_labels,
+)
 from gate.init.guess import (
-    PAIR,
-    PREFERENCE,
+    PAIR_SCALE,
+    PREFERENCE_COLUMNS,
     YES_NO,
     compared_columns,
+    guess_levels,
+    guess_placeholder_style,
     guess_reply,
-    guess_style,
     is_answer,
-    levels_in,
-    names_by_style,
+    placeholders_by_style,
     scale_of,
     source_column,
     text_columns,
@@ -32,12 +41,12 @@ from gate.tables import Table, read_table
 from gate.text import listed, normalise_column, quoted
 
 DEFAULT_MODEL = "gpt-5.4-mini"
-RUBRIC = "judge/rubric.yml"
+_RUBRIC = "judge/rubric.yml"
 _OTHER_PLACEHOLDER = re.compile(r"\$\{\w+\}|<<\s*[a-z_]\w*\s*>>|%\(\w+\)s")
 
 
 @dataclass(frozen=True)
-class Prompt:
+class _Prompt:
     """The user's prompt, the style of its placeholders, and the columns that they name."""
 
     text: str
@@ -45,7 +54,52 @@ class Prompt:
     columns: tuple[str, ...]
 
 
-def read_own_prompt(reference: str) -> str:
+def draft_judge(start: Start) -> Draft:
+    """Reads what the user brings, and drafts a judge from their function, their prompt or a starter rubric."""
+    text = _read_own_prompt(start.prompt) if start.prompt else ""
+    function = read_function(start.python) if start.python else None
+    parameters = (*function.required, *function.optional) if function else ()
+    table = _read_cases(start, text, parameters)
+    notes = []
+    if table and not (text or function or start.labels) and set(PREFERENCE_COLUMNS) <= set(table.columns):
+        table = as_blind_pairs(table)
+        start = replace(start, show=tuple(BLIND_NAMES.get(normalise_column(name), name) for name in start.show))
+        notes.append(
+            "`chosen` and `rejected` are a pair. Their names would give the answer away, so they are `answer_a` and "
+            "`answer_b` in random order, and `original choice` says which was chosen. If people chose, name that "
+            "column under `labels` in the config, and skip the labelling."
+        )
+    style = guess_placeholder_style(text, table.columns if table else ())
+    prompt = _Prompt(text, style, tuple(dict.fromkeys(parse_template(text, style, start.prompt or "").columns)))
+    arguments = arguments_of(function, start, table) if function else ()
+    named = prompt.columns or tuple(map(normalise_column, arguments or start.show))
+    label_columns = [normalise_column(name) for name in start.labels]
+    labels = []
+    if table:
+        require_columns(table, dict.fromkeys(named, "which the judge is to see"))
+        require_columns(table, dict.fromkeys(label_columns, "which --labels names"))
+        labels = [value for column in label_columns for value in values_in(table, column)]
+    shown = named or _guess_shown(start, table, label_columns)
+    compare = compared_columns(shown)
+
+    draft = Draft({}, notes=notes)
+    if start.model or not function:
+        draft.entry["model"] = start.model or DEFAULT_MODEL
+    if function:
+        criterion = use_function(draft, start, function, arguments, is_pair=bool(compare), labels=labels)
+    elif prompt.columns:
+        criterion = _use_prompt(draft, start, prompt, compare, labels)
+    else:
+        criterion = _use_rubric(draft, start, shown, compare, labels)
+    if table and not named:
+        draft.notes.append(f"The judge sees {listed(shown)}. To change that, edit `show` in {start.config}.")
+    if compare:
+        draft.entry["compare"] = compare
+    add_cases(draft, start, table, shown, compare, criterion)
+    return draft
+
+
+def _read_own_prompt(reference: str) -> str:
     if FolderTree().version(split_reference(reference)[0]) is None:
         raise InputError(f"--prompt: there is no file {reference}. Name a text file, or `module.py:CONSTANT`.")
     text = read_prompt(FolderTree(), reference, "--prompt")
@@ -57,15 +111,49 @@ def read_own_prompt(reference: str) -> str:
     return text
 
 
-def use_prompt(draft: Draft, start: Start, prompt: Prompt, compare: tuple[str, str] | None, labels: list[str]) -> str:
+def _read_cases(start: Start, prompt: str, parameters: tuple[str, ...]) -> Table | None:
+    if not start.cases:
+        if start.labels:
+            raise InputError("--labels names a column of your own file. Name that file with --cases.")
+        return None
+    wanted = {normalise_column(name) for name in (*start.show, *start.labels, *parameters)}
+    for names in placeholders_by_style(prompt).values():
+        wanted |= names
+    try:
+        table = read_table(require(FolderTree(), start.cases, limits.DATA_FILE_BYTES), start.cases, wanted)
+    except InputError as error:
+        if error.code == "rows_needed":
+            raise InputError(f"{error} {FOR_NESTED_CASES}") from None
+        raise
+    if not table.rows:
+        raise InputError(f"{start.cases}: there are no cases in this file. Add some, or leave out --cases.")
+    return table
+
+
+def _guess_shown(start: Start, table: Table | None, label_columns: list[str]) -> tuple[str, ...]:
+    """Returns the columns that the judge sees where nothing names them."""
+    if table is None:
+        return STARTER_COLUMNS
+    shown = tuple(column for column in text_columns(table) if column not in label_columns)
+    if not shown:
+        raise InputError(
+            f"{start.cases}: none of {listed(table.columns)} looks like text to judge. "
+            "Name those that the judge should see with --show. "
+            "If the file holds only ids and labels, give --cases the file with the text."
+        )
+    return shown
+
+
+def _use_prompt(draft: Draft, start: Start, prompt: _Prompt, compare: tuple[str, str] | None, labels: list[str]) -> str:
+    """Makes the draft a judge with the user's prompt, and returns its criterion's name."""
     criterion = "better" if compare else "verdict"
     draft.notes.append(f"`placeholders: {prompt.placeholders}` is a guess. It fills in {listed(prompt.columns)}.")
     reply = guess_reply(prompt.text, pairwise=bool(compare))
     if reply:
         draft.notes.append(f"`reply` is a guess from the prompt. Compare it with a real reply: {as_yaml(reply)}")
     else:
-        own_levels = levels_in(labels) or YES_NO
-        reply = {"after": "Verdict:", "levels": list(("a", "b", "tie") if compare else own_levels)}
+        own_levels = guess_levels(labels) or YES_NO
+        reply = {"after": "Verdict:", "levels": ["a", "b", "tie"] if compare else list(own_levels)}
         draft.reply_is_example = True
         draft.notes.append(
             f"Could not tell from the prompt how to read a reply. You must set `reply` in {start.config} "
@@ -77,88 +165,24 @@ def use_prompt(draft: Draft, start: Start, prompt: Prompt, compare: tuple[str, s
     if start.show:
         draft.entry["show"] = start.show
     draft.entry["reply"] = {criterion: reply}
-    map_labels(draft, start, criterion, labels, PAIR if compare else scale_of(reply))
+    map_labels(draft, start, criterion, labels, PAIR_SCALE if compare else scale_of(reply))
     return criterion
 
 
-def use_rubric(
+def _use_rubric(
     draft: Draft, start: Start, shown: tuple[str, ...], compare: tuple[str, str] | None, labels: list[str]
 ) -> str:
+    """Makes the draft a judge with a starter rubric, and returns its criterion's name."""
     source = source_column(column for column in shown if not is_answer(column))
     criterion = "groundedness" if source else "relevance"
     if start.prompt:
         draft.entry["system"] = start.from_config(start.prompt)
         draft.notes.append("The prompt has no placeholder, so it is the system prompt of a judge with a rubric.")
-    draft.entry |= {"rubric": RUBRIC, "show": shown}
-    own_levels = () if compare else levels_in(labels)
-    map_labels(draft, start, criterion, labels, PAIR if compare else Scale(own_levels or YES_NO))
-    rubric = start.config.parent / RUBRIC
+    draft.entry |= {"rubric": _RUBRIC, "show": shown}
+    own_levels = () if compare else guess_levels(labels)
+    map_labels(draft, start, criterion, labels, PAIR_SCALE if compare else Scale(own_levels or YES_NO))
+    rubric = start.config.parent / _RUBRIC
     draft.files[rubric] = render("rubric.yml", criterion=criterion, source=source, own_levels=own_levels)
     todo = "Describe your levels there, from worst to best" if own_levels else "Edit it to ask what matters to you"
     draft.notes.append(f"{rubric} asks about {criterion}. {todo}.")
     return criterion
-
-
-def draft_judge(start: Start) -> Draft:
-    text = read_own_prompt(start.prompt) if start.prompt else ""
-    function = read_function(start.python) if start.python else None
-    parameters = (*function.required, *function.optional) if function else ()
-    table = _read_cases(start, text, parameters)
-    notes = []
-    if table and not (text or function or start.labels) and set(PREFERENCE) <= set(table.columns):
-        table = as_blind_pairs(table)
-        start = replace(start, show=tuple(BLIND_NAMES.get(normalise_column(name), name) for name in start.show))
-        notes.append(
-            "`chosen` and `rejected` are a pair. Their names would give the answer away, so they are `answer_a` and "
-            "`answer_b` in random order, and `original choice` says which was chosen. If people chose, name that "
-            "column under `labels` in the config, and skip the labelling."
-        )
-    style = guess_style(text, table.columns if table else ())
-    prompt = Prompt(text, style, tuple(dict.fromkeys(parse_template(text, style, start.prompt or "").columns)))
-    arguments = arguments_of(function, start, table) if function else ()
-    named = prompt.columns or tuple(map(normalise_column, arguments or start.show))
-    if table:
-        require_columns(table, dict.fromkeys(named, "which the judge is to see"))
-        require_columns(table, dict.fromkeys(map(normalise_column, start.labels), "which --labels names"))
-    guessed = text_columns(table) if table and not named else COLUMNS
-    shown = named or tuple(column for column in guessed if column not in map(normalise_column, start.labels))
-    if not shown:
-        raise InputError(
-            f"{start.cases}: none of {listed(table.columns if table else ())} looks like text to judge. "
-            "Name those that the judge should see with --show. "
-            "If the file holds only ids and labels, give --cases the file with the text."
-        )
-    compare = compared_columns(shown)
-    labels = [value for column in start.labels if table for value in values_in(table, normalise_column(column))]
-
-    model = start.model or (None if function else DEFAULT_MODEL)
-    draft = Draft({"model": model} if model else {}, notes=notes)
-    if function:
-        criterion = use_function(draft, start, function, arguments, is_pair=bool(compare), labels=labels)
-    elif prompt.columns:
-        criterion = use_prompt(draft, start, prompt, compare, labels)
-    else:
-        criterion = use_rubric(draft, start, shown, compare, labels)
-    if table and not named:
-        draft.notes.append(f"The judge sees {listed(shown)}. To change that, edit `show` in {start.config}.")
-    if compare:
-        draft.entry["compare"] = compare
-    add_cases(draft, start, table, shown, compare, criterion)
-    return draft
-
-
-def _read_cases(start: Start, prompt: str, parameters: tuple[str, ...]) -> Table | None:
-    if not start.cases:
-        if start.labels:
-            raise InputError("--labels names a column of your own file. Name that file with --cases.")
-        return None
-    wanted = set(map(normalise_column, (*start.show, *start.labels, *parameters))).union(
-        *names_by_style(prompt).values()
-    )
-    try:
-        table = read_table(require(FolderTree(), start.cases, limits.DATA_FILE_BYTES), start.cases, wanted)
-    except InputError as error:
-        raise InputError(f"{error} {FOR_NESTED_CASES}") if error.code == "rows_needed" else error from None
-    if not table.rows:
-        raise InputError(f"{start.cases}: there are no cases in this file. Add some, or leave out --cases.")
-    return table

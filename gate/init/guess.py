@@ -11,150 +11,45 @@ from gate.config.scale import PAIR_LEVELS, Scale, as_number, normalise_level
 from gate.files import limits
 from gate.tables import Table
 
-PAIR = Scale(PAIR_LEVELS, pairwise=True)
+PAIR_SCALE = Scale(PAIR_LEVELS, pairwise=True)
 YES_NO = ("no", "yes")
 OPPOSITES = (YES_NO, ("fail", "pass"), ("false", "true"), ("incorrect", "correct"), ("bad", "good"))
+PREFERENCE_COLUMNS = ("chosen", "rejected")
 
-
-def in_order(labels: Sequence[str]) -> list[str]:
-    """The distinct labels: numbers by size, and words by the alphabet."""
-    distinct = {normalise_level(label): label for label in reversed(labels)}
-    return sorted(distinct.values(), key=lambda label: (as_number(label) or 0, label))
-
-
-def levels_in(labels: Sequence[str]) -> tuple[str, ...]:
-    """The labels as levels, where they can be levels and are not no and yes in other words."""
-    distinct = tuple(in_order(labels))
-    if len({as_number(label) is None for label in distinct}) > 1:
-        return ()  # `NaN` or `X` among numbers marks a missing label, and is no level.
-    return distinct if 2 <= len(distinct) <= limits.LEVELS and respelled(labels, Scale(YES_NO)) is None else ()
-
-
-def scale_of(reply: Mapping[str, Any]) -> Scale:
-    if "range" in reply:
-        return Scale(("fail", "pass"), range=tuple(reply["range"]), pass_at=reply["pass_at"])
-    return Scale(tuple(map(str, reply["levels"])))
-
-
-def respelled(labels: Sequence[str], scale: Scale) -> dict[str, str] | None:
-    """The `label_values` that put the labels on this scale. None where that cannot be told."""
-    distinct, usual = in_order(labels), respellings({}, scale, labels)
-    unknown = [label for label in distinct if not read_label(label, scale, usual, ())]
-    if not unknown:
-        return {}
-    if scale.pairwise and all(as_number(label) in (1, 2) for label in unknown):
-        return {"1": "a", "2": "b"}
-    if len(distinct) == len(scale.levels) == 2:
-        for pair in (distinct, distinct[::-1]):
-            if _are_worst_and_best(*map(normalise_level, pair)):
-                return dict(zip(pair, scale.levels, strict=True))
-    return None
-
-
-def _are_worst_and_best(worst: str, best: str) -> bool:
-    negations = [prefix + best for prefix in ("not ", "not_", "non-", "un", "in")]
-    return (worst, best) in (*OPPOSITES, ("0.0", "1.0"), ("n", "y")) or worst in negations
-
-
-_SOURCE = {"source", "sources", "context", "contexts", "knowledge", "passage", "documents", "document"}
-_SOURCE |= {"reference", "gold"}
-_ANSWER = {"answer", "response", "output", "completion", "reply", "summary", "prediction", "predicted", "generation"}
-_QUESTION = {"question", "query", "input", "prompt", "message", "instruction", "request", "ticket", "text"}
-_GENERATOR = ("generator", "model", "model_name", "model name", "model_id")
-_VERDICT = re.compile(r"label|rating|score|verdict|grade|judge|annotat|(?<![a-z])(pass|passed|correct)$")
-_REMARK = re.compile(r"reason|rationale|explanation|comment|feedback|critique|(?<![a-z])notes?(?![a-z])")
-_BOOKKEEPING = {"id", "uuid", "url", "date", "time", "timestamp", "at"}
+# What a column's name says about it.
+_SOURCE_WORDS = {
+    "source",
+    "sources",
+    "context",
+    "contexts",
+    "knowledge",
+    "passage",
+    "documents",
+    "document",
+    "reference",
+    "gold",
+}
+_ANSWER_WORDS = {
+    "answer",
+    "response",
+    "output",
+    "completion",
+    "reply",
+    "summary",
+    "prediction",
+    "predicted",
+    "generation",
+}
+_QUESTION_WORDS = {"question", "query", "input", "prompt", "message", "instruction", "request", "ticket", "text"}
+_GENERATOR_COLUMNS = ("generator", "model", "model_name", "model name", "model_id")
+_VERDICT_NAME = re.compile(r"label|rating|score|verdict|grade|judge|annotat|(?<![a-z])(pass|passed|correct)$")
+_REMARK_NAME = re.compile(r"reason|rationale|explanation|comment|feedback|critique|(?<![a-z])notes?(?![a-z])")
+_BOOKKEEPING_WORDS = {"id", "uuid", "url", "date", "time", "timestamp", "at"}
 _LEVEL_WORDS = {"y", "n", *PAIR_LEVELS, *(word for pair in OPPOSITES for word in pair)}
-PREFERENCE = ("chosen", "rejected")
 _SECOND_OF = {"1": "2", "a": "b"}
 
-
-def _words_in(column: str) -> set[str]:
-    return set(re.findall("[a-z]+", column))
-
-
-def source_column(columns: Iterable[str]) -> str | None:
-    return next((column for column in columns if _words_in(column) & _SOURCE), None)
-
-
-def is_answer(column: str) -> bool:
-    return bool(_words_in(column) & _ANSWER) and not _words_in(column) & {"reference", "expected", "gold"}
-
-
-def is_verdict(column: str) -> bool:
-    return bool(_VERDICT.search(column))
-
-
-def is_remark(column: str) -> bool:
-    return bool(_REMARK.search(column))
-
-
-def generator_column(table: Table) -> str | None:
-    return next((column for column in _GENERATOR if column in table.columns), None)
-
-
-def could_hold_verdicts(table: Table, column: str, criterion: str) -> bool:
-    """The values count too: a criterion may later be given this column's name, and so take it for its labels."""
-    values = values_in(table, column)
-    if not values or column in _GENERATOR:
-        return False
-    levels = sum(as_number(value) is not None or normalise_level(value) in _LEVEL_WORDS for value in values)
-    return is_verdict(column) or column.startswith(criterion) or 2 * levels >= len(values)
-
-
-def compared_columns(columns: Sequence[str]) -> tuple[str, str] | None:
-    """Two answers named alike, such as `output_1` and `output_2`."""
-    for column in filter(is_answer, columns):
-        match = re.fullmatch(r"(.+)(1|(?<=[ _-])a)", column)
-        if match and (second := match[1] + _SECOND_OF[match[2]]) in columns:
-            return column, second
-    return None
-
-
-def values_in(table: Table, column: str) -> list[str]:
-    """The distinct values that are not blank, in order of appearance."""
-    return list(dict.fromkeys(filter(None, (row.cells.get(column, "").strip() for row in table.rows))))
-
-
-def text_columns(table: Table) -> list[str]:
-    """What a judge may see. A label or a remark on one would tell it the answer, so those are left out."""
-    return [
-        column
-        for column in table.columns
-        if not (is_verdict(column) or is_remark(column) or _words_in(column) & _BOOKKEEPING)
-        and column not in _GENERATOR
-        and _holds_text(column, values_in(table, column))
-    ]
-
-
-def _holds_text(column: str, values: Sequence[str]) -> bool:
-    if values and column in _SOURCE | _ANSWER | _QUESTION | {*PREFERENCE, "answer_a", "answer_b"}:
-        return True
-    is_category = len(values) <= limits.LEVELS and all(len(value) < 30 for value in values)
-    return not is_category and any(" " in value or not value.isascii() for value in values)
-
-
-def names_by_style(prompt: str) -> dict[str, set[str]]:
-    """The columns that each style would ask for. A name with a filter counts, so that the filter is refused."""
-    double = (inside.partition("|")[0].strip() for inside in double_placeholders(prompt))
-    return {
-        "double": {name for name in double if re.fullmatch(r"\w[\w .-]*", name)},
-        "single": single_placeholders(prompt),
-    }
-
-
-def guess_style(prompt: str, columns: Collection[str]) -> str:
-    """The style that names more of the cases' `columns`, or else whose names sound more like parts of a case."""
-
-    def fit(names: set[str]) -> tuple[int, ...]:
-        inputs = [name for name in names if not is_verdict(name)]
-        return len(names.intersection(columns)), any(map(is_answer, inputs)), len(inputs), len(names)
-
-    names = names_by_style(prompt)
-    return max(names, key=lambda style: fit(names[style]))
-
-
-_NUMBERS = re.compile(
+# What a prompt says about its reply.
+_NUMBER_RANGE = re.compile(
     r"\b([01])(?:\.0)?(?: \([\w ]+\))? ?(?:to|and|-|–) ?(1|[3-5]|7|10|100)(?:\.0)?\b"
     r"(?!\.\d| (?:sentence|word|line|paragraph))"
 )
@@ -169,7 +64,7 @@ _LETTERED_OPTIONS = re.compile(
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _AskedScale:
     """A scale that the prompt names: where it does, its keys under `reply`, and a pattern for a verdict on it."""
 
     position: int
@@ -177,9 +72,122 @@ class _Asked:
     verdict: str
 
 
+def text_columns(table: Table) -> list[str]:
+    """The columns of text that a judge may see. A label or a remark on one would tell it the answer, so neither is."""
+    return [
+        column
+        for column in table.columns
+        if not (is_verdict(column) or is_remark(column) or _words_in(column) & _BOOKKEEPING_WORDS)
+        and column not in _GENERATOR_COLUMNS
+        and _holds_text(column, values_in(table, column))
+    ]
+
+
+def compared_columns(columns: Sequence[str]) -> tuple[str, str] | None:
+    """Two answers named alike, such as `output_1` and `output_2`."""
+    for column in filter(is_answer, columns):
+        match = re.fullmatch(r"(.+)(1|(?<=[ _-])a)", column)
+        if match:
+            second = match[1] + _SECOND_OF[match[2]]
+            if second in columns:
+                return column, second
+    return None
+
+
+def source_column(columns: Iterable[str]) -> str | None:
+    """The first column whose name suggests the source that an answer should keep to."""
+    return next((column for column in columns if _words_in(column) & _SOURCE_WORDS), None)
+
+
+def generator_column(table: Table) -> str | None:
+    return next((column for column in _GENERATOR_COLUMNS if column in table.columns), None)
+
+
+def could_hold_verdicts(table: Table, column: str, criterion: str) -> bool:
+    """Whether the column's name or its values look like verdicts.
+
+    The values count, since a criterion may later be given this column's name, and so take it for its labels.
+    """
+    values = values_in(table, column)
+    if not values or column in _GENERATOR_COLUMNS:
+        return False
+    levels = sum(as_number(value) is not None or normalise_level(value) in _LEVEL_WORDS for value in values)
+    return is_verdict(column) or column.startswith(criterion) or 2 * levels >= len(values)
+
+
+def is_answer(column: str) -> bool:
+    return bool(_words_in(column) & _ANSWER_WORDS) and not _words_in(column) & {"reference", "expected", "gold"}
+
+
+def is_verdict(column: str) -> bool:
+    return bool(_VERDICT_NAME.search(column))
+
+
+def is_remark(column: str) -> bool:
+    return bool(_REMARK_NAME.search(column))
+
+
+def values_in(table: Table, column: str) -> list[str]:
+    """The distinct values that are not blank, in order of appearance."""
+    return list(dict.fromkeys(filter(None, (row.cells.get(column, "").strip() for row in table.rows))))
+
+
+def sorted_labels(labels: Sequence[str]) -> list[str]:
+    """The distinct labels: numbers by size, and words by the alphabet."""
+    distinct = {normalise_level(label): label for label in reversed(labels)}
+    return sorted(distinct.values(), key=lambda label: (as_number(label) or 0, label))
+
+
+def guess_levels(labels: Sequence[str]) -> tuple[str, ...]:
+    """The labels as levels, where they can be levels and are not no and yes in other words."""
+    distinct = tuple(sorted_labels(labels))
+    if len({as_number(label) is None for label in distinct}) > 1:
+        return ()  # `NaN` or `X` among numbers marks a missing label, and is no level.
+    if not 2 <= len(distinct) <= limits.LEVELS:
+        return ()
+    means_yes_or_no = guess_label_values(labels, Scale(YES_NO)) is not None
+    return () if means_yes_or_no else distinct
+
+
+def guess_label_values(labels: Sequence[str], scale: Scale) -> dict[str, str] | None:
+    """The `label_values` that put the labels on this scale. None where that cannot be told."""
+    distinct = sorted_labels(labels)
+    usual = respellings({}, scale, labels)
+    unknown = [label for label in distinct if not read_label(label, scale, usual, ())]
+    if not unknown:
+        return {}
+    if scale.pairwise and all(as_number(label) in (1, 2) for label in unknown):
+        return {"1": "a", "2": "b"}
+    if len(distinct) == len(scale.levels) == 2:
+        for pair in (distinct, distinct[::-1]):
+            if _are_worst_and_best(*map(normalise_level, pair)):
+                return dict(zip(pair, scale.levels, strict=True))
+    return None
+
+
+def placeholders_by_style(prompt: str) -> dict[str, set[str]]:
+    """The columns that each style would ask for. A name with a filter counts, so that the filter is refused."""
+    double = (inside.partition("|")[0].strip() for inside in double_placeholders(prompt))
+    return {
+        "double": {name for name in double if re.fullmatch(r"\w[\w .-]*", name)},
+        "single": single_placeholders(prompt),
+    }
+
+
+def guess_placeholder_style(prompt: str, columns: Collection[str]) -> str:
+    """The style that names more of the cases' `columns`, or else whose names sound more like parts of a case."""
+
+    def fit(names: set[str]) -> tuple[int, ...]:
+        inputs = [name for name in names if not is_verdict(name)]
+        return len(names.intersection(columns)), any(map(is_answer, inputs)), len(inputs), len(names)
+
+    names = placeholders_by_style(prompt)
+    return max(names, key=lambda style: fit(names[style]))
+
+
 def guess_reply(prompt: str, *, pairwise: bool) -> dict[str, object] | None:
     """A `reply` entry for the verdict that the prompt asks for. None where that cannot be told."""
-    asked = _pair(prompt) if pairwise else _last_scale(prompt)
+    asked = _pair_scale(prompt) if pairwise else _last_scale(prompt)
     if asked is None or (not pairwise and _LETTERED_OPTIONS.search(prompt)):
         return None
     if _ASKS_FOR_JSON.search(prompt):
@@ -189,7 +197,71 @@ def guess_reply(prompt: str, *, pairwise: bool) -> dict[str, object] | None:
     return None if form is None else form | asked.keys
 
 
-def _text_form(prompt: str, asked: _Asked) -> dict[str, object] | None:
+def scale_of(reply: Mapping[str, Any]) -> Scale:
+    """The scale that a drafted `reply` entry describes."""
+    if "range" in reply:
+        return Scale(("fail", "pass"), range=tuple(reply["range"]), pass_at=reply["pass_at"])
+    return Scale(tuple(map(str, reply["levels"])))
+
+
+def _words_in(column: str) -> set[str]:
+    return set(re.findall("[a-z]+", column))
+
+
+def _holds_text(column: str, values: Sequence[str]) -> bool:
+    if values and column in _SOURCE_WORDS | _ANSWER_WORDS | _QUESTION_WORDS | {
+        *PREFERENCE_COLUMNS,
+        "answer_a",
+        "answer_b",
+    }:
+        return True
+    is_category = len(values) <= limits.LEVELS and all(len(value) < 30 for value in values)
+    return not is_category and any(" " in value or not value.isascii() for value in values)
+
+
+def _are_worst_and_best(worst: str, best: str) -> bool:
+    negations = [prefix + best for prefix in ("not ", "not_", "non-", "un", "in")]
+    return (worst, best) in (*OPPOSITES, ("0.0", "1.0"), ("n", "y")) or worst in negations
+
+
+def _last_scale(prompt: str) -> _AskedScale | None:
+    """The last scale that the prompt names, since a prompt tends to end with the form of the reply."""
+    found = [_number_scale(match) for match in _NUMBER_RANGE.finditer(prompt) if match[1] != match[2]]
+    found += [_word_scale(match.start(), "false", "true") for match in re.finditer(r"\bbool(ean)?\b", prompt)]
+    for worst, best in OPPOSITES:
+        for one, other in ((worst, best), (best, worst)):
+            side_by_side = rf"(?i:\b{one}\W+(or\W+)?([\w ]{{1,20}}: *)?{other}\b)"
+            set_off = ".{0,300}?".join(rf"""(\b{word.upper()}\b|["'`](?i:{word})["'`])""" for word in (one, other))
+            matches = re.finditer(f"{side_by_side}|{set_off}", prompt, re.DOTALL)
+            found += [_word_scale(match.start(), worst, best) for match in matches]
+    return max(found, key=lambda asked: asked.position, default=None)
+
+
+def _pair_scale(prompt: str) -> _AskedScale | None:
+    """The scale of a prompt that asks for A or B."""
+    match = re.search(r"""\bA\W+or\W+B\b|\bA, B\b|["'`\[: ]A["'`\]][^\n]*["'`\[: ]B["'`\]]|\[\[A\]\]""", prompt)
+    if not match:
+        return None
+    if "[[C]]" in prompt:
+        return _AskedScale(match.start(), {"levels": ["a", "b", "tie"], "values": {"c": "tie"}}, "a|b|c")
+    if re.search(r"(?i)\btie\b", prompt):
+        return _word_scale(match.start(), "a", "b", "tie")
+    return _word_scale(match.start(), "a", "b")
+
+
+def _word_scale(position: int, *levels: str) -> _AskedScale:
+    return _AskedScale(position, {"levels": list(levels)}, "|".join(levels))
+
+
+def _number_scale(match: re.Match[str]) -> _AskedScale:
+    low, high = int(match[1]), int(match[2])
+    number = r"\d+"
+    if high in (1, 100):
+        return _AskedScale(match.start(), {"range": [low, high], "pass_at": high / 2}, number)
+    return _AskedScale(match.start(), {"levels": list(range(low, high + 1))}, number)
+
+
+def _text_form(prompt: str, asked: _AskedScale) -> dict[str, object] | None:
     """Where a reply in plain text holds its verdict. No key is needed for a verdict that stands alone."""
     if examples := re.findall(r"\[\[(.*?)\]\]", prompt):
         compares_in_symbols = any(re.search(r"\w *[<>=]+ *\w", example) for example in examples)
@@ -215,41 +287,7 @@ def _reply_tags(prompt: str) -> list[str]:
     ]
 
 
-def _pair(prompt: str) -> _Asked | None:
-    match = re.search(r"""\bA\W+or\W+B\b|\bA, B\b|["'`\[: ]A["'`\]][^\n]*["'`\[: ]B["'`\]]|\[\[A\]\]""", prompt)
-    if not match:
-        return None
-    if "[[C]]" in prompt:
-        return _Asked(match.start(), {"levels": ["a", "b", "tie"], "values": {"c": "tie"}}, "a|b|c")
-    return _words(match.start(), "a", "b", *(["tie"] if re.search(r"(?i)\btie\b", prompt) else []))
-
-
-def _words(position: int, *levels: str) -> _Asked:
-    return _Asked(position, {"levels": list(levels)}, "|".join(levels))
-
-
-def _last_scale(prompt: str) -> _Asked | None:
-    """A prompt tends to end with the form of the reply."""
-    found = [_numbers(match) for match in _NUMBERS.finditer(prompt) if match[1] != match[2]]
-    found += [_words(match.start(), "false", "true") for match in re.finditer(r"\bbool(ean)?\b", prompt)]
-    for worst, best in OPPOSITES:
-        for one, other in ((worst, best), (best, worst)):
-            side_by_side = rf"(?i:\b{one}\W+(or\W+)?([\w ]{{1,20}}: *)?{other}\b)"
-            set_off = ".{0,300}?".join(rf"""(\b{word.upper()}\b|["'`](?i:{word})["'`])""" for word in (one, other))
-            matches = re.finditer(f"{side_by_side}|{set_off}", prompt, re.DOTALL)
-            found += [_words(match.start(), worst, best) for match in matches]
-    return max(found, key=lambda asked: asked.position, default=None)
-
-
-def _numbers(match: re.Match[str]) -> _Asked:
-    low, high = int(match[1]), int(match[2])
-    number = r"\d+"
-    if high in (1, 100):
-        return _Asked(match.start(), {"range": [low, high], "pass_at": high / 2}, number)
-    return _Asked(match.start(), {"levels": list(range(low, high + 1))}, number)
-
-
-def _verdict_key(prompt: str, asked: _Asked) -> str | None:
+def _verdict_key(prompt: str, asked: _AskedScale) -> str | None:
     """A key with a verdict's usual name, or else the one that the scale follows."""
     if re.search(r'"\s*:\s*\{+\s*"', prompt):
         return None  # A path into nested objects is not guessed.
@@ -257,5 +295,7 @@ def _verdict_key(prompt: str, asked: _Asked) -> str | None:
     usual = [
         key[1] for key in keys if key[1].lower() in _VERDICT_KEYS and not re.fullmatch(asked.verdict, key[1].lower())
     ]
+    if usual:
+        return usual[0]
     nearby = [key[1] for key in keys if 0 <= asked.position - key.end() < 40]
-    return next(iter(usual + nearby[-1:]), None)
+    return nearby[-1] if nearby else None

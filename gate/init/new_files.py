@@ -10,10 +10,10 @@ from gate.cases.dataset import CalibrationSetup, load_setup, load_setups
 from gate.changes.base import if_loadable
 from gate.config.project import Project, open_local_project, open_project
 from gate.errors import InputError
-from gate.files.tree import FolderTree, Repository, repository_root
-from gate.init.draft import JUDGE, Draft, Start
+from gate.files.tree import EditedTree, FolderTree, repository_root
+from gate.init.draft import JUDGE_NAME, Draft, Start
 from gate.init.first_judge import draft_judge
-from gate.init.workflows import Installation, find_environment, github_files, ruleset_path, workflow_name
+from gate.init.workflows import Installation, find_installation, github_files, ruleset_path, workflow_name
 from gate.text import quoted
 
 
@@ -30,6 +30,7 @@ class NewFiles:
 
 
 def plan_new_judge(start: Start) -> NewFiles:
+    """Plans a config with a drafted judge, its rubric and cases, and the files that GitHub needs."""
     draft = draft_judge(start)
     if taken := next(filter(os.path.lexists, draft.files), None):
         raise InputError(f"{taken} exists, so nothing was written. Move it, or put --config in another folder.")
@@ -38,7 +39,10 @@ def plan_new_judge(start: Start) -> NewFiles:
     except InputError as error:
         raise InputError(f"Nothing was written, because the config would not load. {error}") from None
     enough = setup.requirements.policy.min_cases
-    held_out = _labelled(_load(start, draft, holdout="on")[1]) if _labelled(setup) >= 2 * enough else 0
+    held_out = 0
+    if _labelled(setup) >= 2 * enough:
+        _, with_holdout = _load(start, draft, holdout="on")
+        held_out = _labelled(with_holdout)
     if held_out >= enough:
         draft.notes.append(
             f"There are enough labels for a holdout. Uncomment `holdout: 0.5` before you tune the judge: it is then "
@@ -50,27 +54,15 @@ def plan_new_judge(start: Start) -> NewFiles:
 
 
 def plan_workflows(config: Path) -> NewFiles:
-    """For a config that exists: only what GitHub needs."""
+    """Plans only the files that GitHub needs, for a config that exists."""
     project = open_local_project(config)
     setups = if_loadable(lambda: load_setups(project, project.config.judges))
     needs_labels = not setups or any(_labelled(each) < each.requirements.policy.min_cases for each in setups)
     return replace(_with_github_files(config, project, {}, [config], []), needs_labels=needs_labels)
 
 
-def _load(start: Start, draft: Draft, *, holdout: Literal["", "on"]) -> tuple[Project, CalibrationSetup]:
-    trial = {**draft.files, start.config: draft.config(commented_reply=False, holdout=holdout)}
-    tree = _PlannedTree(FolderTree(boundary=repository_root(start.config)), trial)
-    project = open_project(tree, start.config.as_posix())
-    assert project, "the config is among the planned files"
-    return project, load_setup(project, JUDGE)
-
-
-def _labelled(setup: CalibrationSetup) -> int:
-    return min(len(labels.cases) for labels in setup.dataset.checked.values())
-
-
-def write(files: Mapping[Path, str]) -> None:
-    """All of the files or none, so that a second try starts clean."""
+def write_files(files: Mapping[Path, str]) -> None:
+    """Writes all of the files or none, so that a second try starts clean."""
     written = []
     try:
         for path, text in files.items():
@@ -84,9 +76,25 @@ def write(files: Mapping[Path, str]) -> None:
         raise InputError(f"{path} cannot be written ({error.strerror}), so no file was added.") from None
 
 
+def _load(start: Start, draft: Draft, *, holdout: Literal["", "on"]) -> tuple[Project, CalibrationSetup]:
+    """Loads the draft as `check` would, without writing it."""
+    trial = {**draft.files, start.config: draft.config(commented_reply=False, holdout=holdout)}
+    edits = {path.resolve(): text.encode(errors="replace") for path, text in trial.items()}
+    tree = EditedTree(FolderTree(boundary=repository_root(start.config)), edits)
+    project = open_project(tree, start.config.as_posix())
+    assert project, "the config is among the planned files"
+    return project, load_setup(project, JUDGE_NAME)
+
+
+def _labelled(setup: CalibrationSetup) -> int:
+    """Counts the labelled cases of the criterion that has the fewest."""
+    return min(len(labels.cases) for labels in setup.dataset.checked.values())
+
+
 def _with_github_files(
     config: Path, project: Project, files: Mapping[Path, str], kept: list[Path], notes: list[str]
 ) -> NewFiles:
+    """Returns a plan of these files, and of each workflow or ruleset that does not exist yet."""
     root = repository_root(config)
     if root is None:
         root = config.resolve().parent
@@ -98,33 +106,37 @@ def _with_github_files(
             f"The workflow that exists runs another config, so this one has its own workflows and its own status, "
             f"`kappa-gate-{name}`. It blocks nothing until you require that status too.",
         ]
-    code = _code_environment(root, project)
+    code = _code_installation(root, project)
     wanted = github_files(from_root, name=name, release=bool(project.config.release), code=code)
     placed = {Path(os.path.relpath(root / path)): text for path, text in wanted.items()}
     existing = [path for path in placed if os.path.lexists(path)]
     new = {path: text for path, text in placed.items() if path not in existing}
     if code:
-        notes = [*notes, *_code_notes(code, {path: text for path, text in placed.items() if "code-job:" in text}, new)]
+        with_code_job = [path for path, text in placed.items() if "code-job:" in text]
+        notes = [*notes, *_code_notes(code, with_code_job, new)]
     return NewFiles({**files, **new}, [*kept, *existing], notes, Path(os.path.relpath(root / ruleset_path(name))))
 
 
-def _code_environment(root: Path, project: Project) -> Installation | None:
-    """None where no judge is code."""
+def _code_installation(root: Path, project: Project) -> Installation | None:
+    """Finds how the packages of the config's code judges are installed. None where no judge is code."""
     code = [entry for entry in project.config.judges.values() if entry.python or entry.command]
+    if not code:
+        return None
     file = next((project.path(entry.python) for entry in code if entry.python), project.source.path)
-    return find_environment(root, Path(file).parent.resolve()) if code else None
+    return find_installation(root, Path(file).parent.resolve())
 
 
 def _code_notes(code: Installation, workflows: Collection[Path], new: Collection[Path]) -> Iterator[str]:
-    for path in (each for each in workflows if each not in new):
+    for path in workflows:
+        if path in new:
+            continue
         if not path.is_file() or b"code-job:" not in path.read_bytes():
             yield f"{path} has no job that runs code judges. To get one, delete it and run `init` again."
     if any(path in new for path in workflows):
-        packages = (
-            f"installs your packages from {code.packages_file}"
-            if code.install
-            else "installs no packages, because no requirements.txt, pyproject.toml or lock file was found"
-        )
+        if code.install:
+            packages = f"installs your packages from {code.packages_file}"
+        else:
+            packages = "installs no packages, because no requirements.txt, pyproject.toml or lock file was found"
         yield (
             f"The workflows' job `code` {packages}. It passes OPENAI_API_KEY. "
             "Could not tell what else the judge needs, so add any other step or variable there."
@@ -134,27 +146,3 @@ def _code_notes(code: Installation, workflows: Collection[Path], new: Collection
                 f"An upgrade of those packages is found only by the weekly run. To measure it in its pull request, add "
                 f"{quoted(code.packages_file)} to `watch`. Dependabot's updates then each need a commit from you."
             )
-
-
-@dataclass(frozen=True)
-class _PlannedTree:
-    """The files on disk, with the planned ones laid over them."""
-
-    disk: FolderTree
-    planned: Mapping[Path, str]
-
-    def read(self, path: str, most_bytes: int) -> bytes | None:
-        text = self._text(path)
-        return self.disk.read(path, most_bytes) if text is None else text.encode(errors="replace")
-
-    def version(self, path: str) -> str | None:
-        return self.disk.version(path) if self._text(path) is None else "planned"
-
-    def paths(self) -> Collection[str]:
-        return self.disk.paths()
-
-    def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
-        return self.disk.repository(path, levels_up)
-
-    def _text(self, path: str) -> str | None:
-        return next((text for file, text in self.planned.items() if file.resolve() == Path(path).resolve()), None)

@@ -11,7 +11,7 @@ from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import FolderTree, decode
 from gate.init.draft import FOR_NESTED_CASES, Draft, Start, map_labels
-from gate.init.guess import OPPOSITES, PAIR, YES_NO, in_order, levels_in, scale_of
+from gate.init.guess import OPPOSITES, PAIR_SCALE, YES_NO, guess_levels, scale_of, sorted_labels
 from gate.tables import Table
 from gate.text import listed, normalise_column, quoted, suggest
 
@@ -31,7 +31,85 @@ class Signature:
     levels: tuple[str, ...] = ()
 
 
-def read_signature(source: str, path: str, name: str) -> Signature:
+def read_function(reference: str) -> Signature:
+    """Reads the signature of the function that `FILE:FUNCTION` names."""
+    path, name = split_reference(reference)
+    if name is None:
+        raise InputError("--python: name a file and a function in it, as in `evals/judge.py:grade`.")
+    source = FolderTree().read(path, limits.DATA_FILE_BYTES)
+    if source is None:
+        raise InputError(f"--python: there is no file {path}. Check the path.")
+    return _signature(decode(source, path), path, name)
+
+
+def arguments_of(function: Signature, start: Start, table: Table | None) -> tuple[str, ...]:
+    """The columns to pass, spelled as the parameters are. One with a default is passed only if it is a column."""
+    if function.unknown and not start.show:
+        raise InputError(
+            f"Cannot tell which columns {start.python} takes, because {function.unknown}. Name them with --show."
+        )
+    spelled = {normalise_column(name): name for name in (*function.required, *function.optional)}
+    if start.show:
+        shown = tuple(spelled.get(normalise_column(name), name) for name in start.show)
+        absent = [name for name in function.required if name not in shown]
+        source = "--show"
+    else:
+        usable = set(table.columns if table else ()) - set(map(normalise_column, start.labels))
+        shown = (*function.required, *(name for name in function.optional if normalise_column(name) in usable))
+        absent = [name for name in function.required if table and normalise_column(name) not in table.columns]
+        source = start.cases or ""
+    if absent and not (start.show and function.is_decorated):
+        raise InputError(
+            f"{start.python} needs {listed(absent)}, which {source} does not have, so nothing was written. "
+            "Each column is passed by its name. Name a short function that takes your columns and calls this one. "
+            + FOR_NESTED_CASES
+        )
+    if not shown:
+        raise InputError(f"Cannot tell which of {listed(function.optional)} are columns. Name them with --show.")
+    return shown
+
+
+def use_function(
+    draft: Draft, start: Start, function: Signature, shown: tuple[str, ...], *, is_pair: bool, labels: list[str]
+) -> str:
+    """Makes the draft a judge that calls the function, and returns its criterion's name.
+
+    That is the name of the labels' column, where there is only one.
+    """
+    criterion = "better" if is_pair else "verdict"
+    if len(start.labels) == 1:
+        criterion = start.labels[0]
+    known = _worst_to_best(function.levels, is_pair)
+    reply: dict[str, object] = {}
+    if function.field:
+        reply["field"] = function.field
+    if is_pair:
+        reply["levels"] = list(PAIR_SCALE.levels)
+    else:
+        reply["levels"] = list(known or function.levels or guess_levels(labels) or YES_NO)
+    draft.entry |= {"python": start.from_config(start.python or ""), "show": shown, "reply": {criterion: reply}}
+    draft.reply_is_example = not known
+    draft.notes.append(f"The function gets the columns {listed(shown)} as keyword arguments.")
+    if unused := [name for name in function.optional if name not in shown]:
+        draft.notes.append(f"It keeps its defaults for {listed(unused)}. To pass a column too, add it to `show`.")
+    if function.is_decorated:
+        draft.notes.append("It has a decorator. Could not tell whether that changes its parameters or its result.")
+    if known:
+        draft.notes.append(f"`reply` is a guess from the return annotation: {as_yaml(reply)}")
+    else:
+        what = f"the order of {listed(function.levels)}" if function.levels else "the verdict's scale"
+        draft.notes.append(
+            f"Could not tell {what} from {quoted(start.python)}. You must set `reply` in {start.config} before "
+            "anything else: `levels` from worst to best, or `range` and `pass_at`, and `field` if it returns an "
+            "object. An example is there, in comments."
+        )
+    if not start.model:
+        draft.notes.append("Could not tell which model it calls. Set `model`, so that self-judging is caught.")
+    map_labels(draft, start, criterion, labels, PAIR_SCALE if is_pair else scale_of(reply))
+    return criterion
+
+
+def _signature(source: str, path: str, name: str) -> Signature:
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(source)
@@ -42,7 +120,8 @@ def read_signature(source: str, path: str, name: str) -> Signature:
         if any(_may_define(node, name) for node in ast.walk(module)):
             return Signature(unknown="it is not a `def` at the top level of that file")
         raise InputError(f"--python: {path} has no function {quoted(name)}. {suggest(name, functions)}")
-    function, arguments = functions[name], functions[name].args
+    function = functions[name]
+    arguments = function.args
     positional = [*arguments.posonlyargs, *arguments.args]
     without_default = positional[: len(positional) - len(arguments.defaults)]
     if any(each in without_default for each in arguments.posonlyargs):
@@ -69,7 +148,10 @@ def _may_define(node: ast.AST, name: str) -> bool:
 
 
 def _verdict_in(annotation: ast.expr | None, module: ast.Module) -> tuple[str | None, tuple[str, ...]]:
-    """A class shows its verdict only if exactly one field could be it. A number beside a boolean makes two."""
+    """Returns the verdict's field, if it is in a class, and its levels, as far as the return annotation shows them.
+
+    A class shows its verdict only if exactly one field could be it. A number beside a boolean makes two.
+    """
     returned = _without_none(annotation)
     classes = {each.name: each for each in module.body if isinstance(each, ast.ClassDef)}
     if not (isinstance(returned, ast.Name) and returned.id in classes):
@@ -80,7 +162,9 @@ def _verdict_in(annotation: ast.expr | None, module: ast.Module) -> tuple[str | 
         if isinstance(each, ast.AnnAssign)
     }
     candidates = [name for name, kind in fields.items() if _levels(kind) or _is_number(kind)]
-    return (candidates[0], _levels(fields[candidates[0]])) if len(candidates) == 1 else (None, ())
+    if len(candidates) != 1:
+        return None, ()
+    return candidates[0], _levels(fields[candidates[0]])
 
 
 def _without_none(annotation: ast.expr | None) -> ast.expr | None:
@@ -104,77 +188,14 @@ def _levels(annotation: ast.expr | None) -> tuple[str, ...]:
     return ()
 
 
-def read_function(reference: str) -> Signature:
-    path, name = split_reference(reference)
-    if name is None:
-        raise InputError("--python: name a file and a function in it, as in `evals/judge.py:grade`.")
-    source = FolderTree().read(path, limits.DATA_FILE_BYTES)
-    if source is None:
-        raise InputError(f"--python: there is no file {path}. Check the path.")
-    return read_signature(decode(source, path), path, name)
-
-
-def arguments_of(function: Signature, start: Start, table: Table | None) -> tuple[str, ...]:
-    """The columns to pass, spelled as the parameters are. One with a default is passed only if it is a column."""
-    if function.unknown and not start.show:
-        raise InputError(
-            f"Cannot tell which columns {start.python} takes, because {function.unknown}. Name them with --show."
-        )
-    spelled = {normalise_column(name): name for name in (*function.required, *function.optional)}
-    if start.show:
-        shown = tuple(spelled.get(normalise_column(name), name) for name in start.show)
-        absent, source = [name for name in function.required if name not in shown], "--show"
-    else:
-        usable = set(table.columns if table else ()) - set(map(normalise_column, start.labels))
-        shown = (*function.required, *(name for name in function.optional if normalise_column(name) in usable))
-        absent = [name for name in function.required if table and normalise_column(name) not in table.columns]
-        source = start.cases or ""
-    if absent and not (start.show and function.is_decorated):
-        raise InputError(
-            f"{start.python} needs {listed(absent)}, which {source} does not have, so nothing was written. "
-            "Each column is passed by its name. Name a short function that takes your columns and calls this one. "
-            + FOR_NESTED_CASES
-        )
-    if not shown:
-        raise InputError(f"Cannot tell which of {listed(function.optional)} are columns. Name them with --show.")
-    return shown
-
-
-def use_function(
-    draft: Draft, start: Start, function: Signature, shown: tuple[str, ...], *, is_pair: bool, labels: list[str]
-) -> str:
-    """Gives the criterion's name, which is that of the labels' column where there is only one."""
-    criterion = start.labels[0] if len(start.labels) == 1 else "better" if is_pair else "verdict"
-    known = _worst_to_best(function.levels, is_pair)
-    example = PAIR.levels if is_pair else function.levels or levels_in(labels) or YES_NO
-    reply = ({"field": function.field} if function.field else {}) | {"levels": list(known or example)}
-    draft.entry |= {"python": start.from_config(start.python or ""), "show": shown, "reply": {criterion: reply}}
-    draft.reply_is_example = not known
-    draft.notes.append(f"The function gets the columns {listed(shown)} as keyword arguments.")
-    if unused := [name for name in function.optional if name not in shown]:
-        draft.notes.append(f"It keeps its defaults for {listed(unused)}. To pass a column too, add it to `show`.")
-    if function.is_decorated:
-        draft.notes.append("It has a decorator. Could not tell whether that changes its parameters or its result.")
-    if known:
-        draft.notes.append(f"`reply` is a guess from the return annotation: {as_yaml(reply)}")
-    else:
-        what = f"the order of {listed(function.levels)}" if function.levels else "the verdict's scale"
-        draft.notes.append(
-            f"Could not tell {what} from {quoted(start.python)}. You must set `reply` in {start.config} before "
-            "anything else: `levels` from worst to best, or `range` and `pass_at`, and `field` if it returns an "
-            "object. An example is there, in comments."
-        )
-    if not start.model:
-        draft.notes.append("Could not tell which model it calls. Set `model`, so that self-judging is caught.")
-    map_labels(draft, start, criterion, labels, PAIR if is_pair else scale_of(reply))
-    return criterion
-
-
 def _worst_to_best(values: tuple[str, ...], is_pair: bool) -> tuple[str, ...]:
-    """Empty where the order cannot be told."""
+    """Orders the levels from worst to best. The result is empty where the order cannot be told."""
     by_name = {normalise_level(value): value for value in values}
     if is_pair:
-        return PAIR.levels if {"a", "b"} <= set(by_name) <= set(PAIR.levels) else ()
+        return PAIR_SCALE.levels if {"a", "b"} <= set(by_name) <= set(PAIR_SCALE.levels) else ()
     if all(as_number(value) is not None for value in values):
-        return tuple(in_order(values))
-    return next((tuple(by_name[name] for name in pair) for pair in OPPOSITES if set(pair) == set(by_name)), ())
+        return tuple(sorted_labels(values))
+    for worst, best in OPPOSITES:
+        if {worst, best} == set(by_name):
+            return by_name[worst], by_name[best]
+    return ()

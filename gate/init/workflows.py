@@ -1,4 +1,7 @@
-"""The workflows that run the gate, how they install a team's packages, and the ruleset that requires the status."""
+"""The workflows that run the gate, how they install a team's packages, and the ruleset that requires the status.
+
+`render` fills in any file of `templates/`, which has the first config and rubric too.
+"""
 
 import re
 from dataclasses import dataclass
@@ -12,29 +15,6 @@ from gate.config.yaml import as_yaml
 
 # After a change here, run `make generate`.
 REPOSITORY = "OWNER/kappa-gate"
-
-
-def render(template: str, **values: object) -> str:
-    return _environment().get_template(f"{template}.jinja").render(values)
-
-
-@cache
-def _environment() -> Environment:
-    # Jinja's own braces would collide with the `${{ }}` of workflows.
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        block_start_string="<%",
-        block_end_string="%>",
-        variable_start_string="<<",
-        variable_end_string=">>",
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        undefined=StrictUndefined,
-    )
-    environment.filters["yaml"] = as_yaml
-    environment.globals["repository"] = REPOSITORY
-    return environment
-
 
 # The first file that exists decides. Each has its command, and whether that makes a `.venv`.
 _INSTALLERS = {
@@ -57,8 +37,58 @@ class Installation:
     version_file: str = ""
 
 
-def find_environment(root: Path, start: Path) -> Installation:
-    """The files nearest to the folder `start` win, looking upwards as far as `root`."""
+def github_files(
+    config: str = DEFAULT_CONFIG,
+    *,
+    name: str = "",
+    sharded: bool = False,
+    release: bool = False,
+    code: Installation | None = None,
+) -> dict[str, str]:
+    """Each file's text by its path. All paths, `config` included, are from the repository's root.
+
+    `name` sets a second config's files and status apart from the first one's. `code` is for a config with a code judge.
+    """
+    suffix = f"-{name}" if name else ""
+    if code:
+        gate = "code_gate.yml"
+    elif sharded:
+        gate = "sharded.yml"
+    else:
+        gate = "gate.yml"
+    templates = {"": gate, "-forks": "forks.yml", "-weekly": "weekly.yml"}
+    if release:
+        templates["-release"] = "release.yml"
+    paths = {f".github/workflows/kappa-gate{suffix}{part}.yml": template for part, template in templates.items()}
+    paths[ruleset_path(name)] = "ruleset.json"
+    values = {
+        "config": None if config == DEFAULT_CONFIG else config,
+        "suffix": suffix,
+        "code": code,
+        "title": suffix.replace("-", " ", 1),
+    }
+    return {path: render(template, **values) for path, template in paths.items()}
+
+
+def ruleset_path(name: str = "") -> str:
+    suffix = f"-{name}" if name else ""
+    return f".github/kappa-gate{suffix}-ruleset.json"
+
+
+def workflow_name(root: Path, config: str) -> str:
+    """The `name` for this config's files: empty, unless the usual workflow runs another config."""
+    usual = root / ".github/workflows/kappa-gate.yml"
+    if not usual.is_file():
+        return ""
+    named = re.findall(r"(?m)^\s*config:\s*(.*?)\s*(?:#.*)?$", usual.read_text("utf-8", errors="replace"))
+    if {config, as_yaml(config), f'"{config}"'} & set(named or [DEFAULT_CONFIG]):
+        return ""
+    stem = str(PurePosixPath(config).with_suffix("")).lower().replace("kappa-gate", "")
+    return "-".join(re.findall("[a-z0-9]+", stem)) or "root"
+
+
+def find_installation(root: Path, start: Path) -> Installation:
+    """Finds the files that name a team's packages and Python version: the nearest to `start`, upwards to `root`."""
     folders = [each.relative_to(root) for each in (start, *start.parents) if each.is_relative_to(root)]
     version_files = (folder / ".python-version" for folder in folders)
     version_file = next((file.as_posix() for file in version_files if (root / file).is_file()), "")
@@ -75,51 +105,31 @@ def find_environment(root: Path, start: Path) -> Installation:
     return Installation(version_file=version_file)
 
 
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(f"{template}.jinja").render(values)
+
+
 def _names_packages(file: Path) -> bool:
-    """Many a pyproject.toml holds only the settings of tools, and pip fails on it."""
-    return file.is_file() and (file.name != "pyproject.toml" or bool(_PACKAGE_TABLE.search(file.read_bytes())))
+    """Whether the file exists and says what to install."""
+    if not file.is_file():
+        return False
+    # Many a pyproject.toml holds only the settings of tools, and pip fails on it.
+    return file.name != "pyproject.toml" or bool(_PACKAGE_TABLE.search(file.read_bytes()))
 
 
-def github_files(
-    config: str = DEFAULT_CONFIG,
-    *,
-    name: str = "",
-    sharded: bool = False,
-    release: bool = False,
-    code: Installation | None = None,
-) -> dict[str, str]:
-    """Each file's text by its path. All paths, `config` included, are from the repository's root.
-
-    `name` sets a second config's files and status apart from the first one's. `code` is for a config with a code judge.
-    """
-    suffix = f"-{name}" if name else ""
-    gate = "code_gate.yml" if code else "sharded.yml" if sharded else "gate.yml"
-    templates = {"": gate, "-forks": "forks.yml", "-weekly": "weekly.yml"}
-    if release:
-        templates["-release"] = "release.yml"
-    paths = {f".github/workflows/kappa-gate{suffix}{part}.yml": template for part, template in templates.items()}
-    values = {
-        "config": None if config == DEFAULT_CONFIG else config,
-        "suffix": suffix,
-        "code": code,
-        "title": suffix.replace("-", " ", 1),
-    }
-    return {
-        path: render(template, **values) for path, template in (paths | {ruleset_path(name): "ruleset.json"}).items()
-    }
-
-
-def ruleset_path(name: str = "") -> str:
-    return f".github/kappa-gate{f'-{name}' if name else ''}-ruleset.json"
-
-
-def workflow_name(root: Path, config: str) -> str:
-    """The `name` for this config's files: empty, unless the usual workflow runs another config."""
-    usual = root / ".github/workflows/kappa-gate.yml"
-    if not usual.is_file():
-        return ""
-    named = re.findall(r"(?m)^\s*config:\s*(.*?)\s*(?:#.*)?$", usual.read_text("utf-8", errors="replace"))
-    if {config, as_yaml(config), f'"{config}"'} & set(named or [DEFAULT_CONFIG]):
-        return ""
-    stem = str(PurePosixPath(config).with_suffix("")).lower().replace("kappa-gate", "")
-    return "-".join(re.findall("[a-z0-9]+", stem)) or "root"
+@cache
+def _environment() -> Environment:
+    # Jinja's own braces would collide with the `${{ }}` of workflows.
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        block_start_string="<%",
+        block_end_string="%>",
+        variable_start_string="<<",
+        variable_end_string=">>",
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    environment.filters["yaml"] = as_yaml
+    environment.globals["repository"] = REPOSITORY
+    return environment
