@@ -19,6 +19,7 @@ T = TypeVar("T")
 _BACKOFF_SECONDS = (0.5, 2, 5, 10)
 _SECONDARY_LIMIT_SECONDS = 60
 _LONGEST_WAIT_SECONDS = 120
+_READ_PULL = ("read the pull request", "pull-requests: read")
 
 
 class GitHubError(GateError):
@@ -29,7 +30,20 @@ class RefusedError(GitHubError):
     """The token lacks a permission."""
 
 
+@dataclass(frozen=True)
+class Pull:
+    """A pull request, with its head commit and its target branch."""
+
+    number: int
+    is_open: bool
+    head: str
+    target: str
+    created: datetime
+
+
 class Client:
+    """PyGithub's client for one repository. Every request goes through `attempt`."""
+
     def __init__(self, api_url: str, repository: str, token: str, sleep: Callable[[float], None]) -> None:
         # PyGithub's own retries repeat a POST, which would post a comment twice.
         self.api = Github(
@@ -58,16 +72,53 @@ class Client:
         return str(reply["data"]["viewer"]["login"])
 
     def attempt(self, task: str, permission: str, request: Callable[[], T]) -> T:
-        """Run `request`, which must be safe to repeat, until it works or cannot."""
+        """Runs `request`, which must be safe to repeat, until it works or cannot.
+
+        The error then says that `task` failed, and names the `permission` that the token may lack.
+        """
         backoffs = iter(_BACKOFF_SECONDS)
         while True:
             try:
                 return request()
             except (GithubException, RequestException) as error:
-                wait, backoff = _wait_asked(error), next(backoffs, None)
+                wait = _wait_asked(error)
+                backoff = next(backoffs, None)
                 if wait is None or backoff is None or wait > _LONGEST_WAIT_SECONDS:
                     raise _explain(error, task, permission) from None
             self._sleep(max(wait, backoff))
+
+
+def read_pull(client: Client, number: int) -> Pull:
+    return client.attempt(*_READ_PULL, lambda: _as_pull(client.repo.get_pull(number)))
+
+
+def open_pulls_at(client: Client, commit: str, *, source: str = "", target: str = "") -> list[Pull]:
+    """The open pull requests whose head is `commit`. `source` is OWNER:BRANCH."""
+    filters: dict[str, Any] = {name: value for name, value in (("head", source), ("base", target)) if value}
+    pulls = client.attempt(*_READ_PULL, lambda: list(map(_as_pull, client.repo.get_pulls(state="open", **filters))))
+    return [pull for pull in pulls if pull.head == commit]
+
+
+def can_write(client: Client, login: str) -> bool:
+    """Whether this user may write to the repository.
+
+    An event's `author_association` is not enough: a member or a collaborator may have read access only.
+    """
+
+    def permission() -> str:
+        try:
+            return client.repo.get_collaborator_permission(login)
+        except GithubException as error:
+            if error.status != 404:  # which means that there is no such user
+                raise
+            return "none"
+
+    # This field reports `maintain` as `write`, and `triage` as `read`.
+    return client.attempt("check the commenter's access", "metadata: read", permission) in ("admin", "write")
+
+
+def _as_pull(pull: PullRequest) -> Pull:
+    return Pull(pull.number, pull.state == "open", pull.head.sha, pull.base.ref, pull.created_at)
 
 
 def _wait_asked(error: GithubException | RequestException) -> float | None:
@@ -78,6 +129,7 @@ def _wait_asked(error: GithubException | RequestException) -> float | None:
 
 
 def _rate_limit_wait(error: GithubException) -> float | None:
+    """The seconds until a rate limit ends, or None where this error is no rate limit."""
     if error.status not in (403, 429):
         return None
     headers = error.headers or {}
@@ -85,7 +137,9 @@ def _rate_limit_wait(error: GithubException) -> float | None:
         return float(headers["retry-after"])
     if headers.get("x-ratelimit-remaining") == "0":
         return max(0, float(headers["x-ratelimit-reset"]) - time.time() + 1)
-    return _SECONDARY_LIMIT_SECONDS if error.status == 429 or "rate limit" in _reason(error).lower() else None
+    if error.status == 429 or "rate limit" in _reason(error).lower():
+        return _SECONDARY_LIMIT_SECONDS
+    return None
 
 
 def _reason(error: GithubException) -> str:
@@ -105,47 +159,3 @@ def _explain(error: GithubException | RequestException, task: str, permission: s
     if error.status in (403, 404):
         return RefusedError(f"{failed} Check that the job's `permissions` include `{permission}`.")
     return GitHubError(f"{failed} Run the job again.")
-
-
-def can_write(client: Client, login: str) -> bool:
-    """An event's `author_association` is not enough: a member or a collaborator may have read access only."""
-
-    def permission() -> str:
-        try:
-            return client.repo.get_collaborator_permission(login)
-        except GithubException as error:
-            if error.status != 404:  # which means that there is no such user
-                raise
-            return "none"
-
-    # This field reports `maintain` as `write`, and `triage` as `read`.
-    return client.attempt("check the commenter's access", "metadata: read", permission) in ("admin", "write")
-
-
-_TASK = ("read the pull request", "pull-requests: read")
-
-
-@dataclass(frozen=True)
-class Pull:
-    """A pull request, with its head commit and its target branch."""
-
-    number: int
-    is_open: bool
-    head: str
-    target: str
-    created: datetime
-
-
-def read_pull(client: Client, number: int) -> Pull:
-    return client.attempt(*_TASK, lambda: _as_pull(client.repo.get_pull(number)))
-
-
-def open_pulls_at(client: Client, commit: str, *, source: str = "", target: str = "") -> list[Pull]:
-    """The open pull requests whose head is `commit`. `source` is OWNER:BRANCH."""
-    filters: dict[str, Any] = {name: value for name, value in (("head", source), ("base", target)) if value}
-    pulls = client.attempt(*_TASK, lambda: list(map(_as_pull, client.repo.get_pulls(state="open", **filters))))
-    return [pull for pull in pulls if pull.head == commit]
-
-
-def _as_pull(pull: PullRequest) -> Pull:
-    return Pull(pull.number, pull.state == "open", pull.head.sha, pull.base.ref, pull.created_at)

@@ -1,6 +1,6 @@
 """What is written to GitHub: the one comment, commit statuses, and the measurements that are kept as statuses.
 
-They are set on the default branch's first commit. Unlike the head, no push, rebase or new target changes that commit.
+The description of a measurement's status is a stored format, which later runs on the same pull request read.
 """
 
 import hashlib
@@ -21,21 +21,36 @@ from gate.github.client import Client, read_pull
 from gate.github.tree import first_commit
 from gate.text import shorten
 
+_DESCRIPTION_CHARACTERS = 140
+_FOUR_BYTES_OR_SURROGATE = re.compile(r"[\ud800-\udfff\U00010000-\U0010ffff]")
 
-def marker(context: str, config: str) -> str:
-    """Two gates on one pull request each keep a comment of their own."""
-    digest = hashlib.sha256(json.dumps([context.lower(), config]).encode()).hexdigest()
-    return f"<!-- kappa-gate {digest[:16]} -->"
+# All pull requests keep their measurements on one commit, and a hundred statuses cost a request.
+_MOST_READ = 1_000
+_NUMBER = r"-?\d\.\d+"
+_MEASUREMENT = re.compile(
+    rf"v1 (\w+) (\w+) (\w+) (\w+) (\w+) (fresh|stored) ({_NUMBER}) ({_NUMBER}) (\w+) ({_NUMBER}|none)"
+)
+
+
+@dataclass(frozen=True)
+class Status:
+    """What one commit status says."""
+
+    state: str
+    description: str
+    url: str
 
 
 @dataclass(frozen=True)
 class GateComment:
+    """The gate's one comment on the pull request with this `number`."""
+
     client: Client
     number: int
     marker: str
 
     def write(self, text: str, *, commit: str, create: bool) -> str | None:
-        """Edit the comment, or add it if `create`. Gives its address, or None where nothing was written.
+        """Edits the comment, or adds it if `create`. Returns its address, or None where nothing was written.
 
         Nothing is written once the pull request has moved on from `commit`.
         """
@@ -44,7 +59,9 @@ class GateComment:
         # Each try starts with the listing, because a POST that seemed to fail may have worked.
         def write_once() -> str | None:
             own = self._own()
-            if not (own or create) or read_pull(self.client, self.number).head != commit:
+            if not own and not create:
+                return None
+            if read_pull(self.client, self.number).head != commit:
                 return None
             if not own:
                 created = self.client.repo.get_issue(self.number).create_comment(body)
@@ -62,35 +79,16 @@ class GateComment:
         ]
 
 
-def _keep_oldest(comments: list[IssueComment], body: str) -> str:
-    """Two runs at once may each have added a comment."""
-    oldest, *extras = comments
-    if oldest.body != body:
-        oldest.edit(body)
-    for extra in extras:
-        with suppress(UnknownObjectException):
-            extra.delete()
-    return oldest.html_url
-
-
-_DESCRIPTION_CHARACTERS = 140
-
-
-@dataclass(frozen=True)
-class Status:
-    """What one commit status says."""
-
-    state: str
-    description: str
-    url: str
+def marker(context: str, config: str) -> str:
+    """Returns the hidden first line by which a gate knows its comment. Two gates on a pull request each have one."""
+    digest = hashlib.sha256(json.dumps([context.lower(), config]).encode()).hexdigest()
+    return f"<!-- kappa-gate {digest[:16]} -->"
 
 
 def set_status(client: Client, commit: str, context: str, status: Status) -> None:
+    """Sets the status named `context`, with its description cut to what GitHub accepts."""
     # GitHub refuses a description with a character of four bytes.
-    text = "".join(
-        character if character < "\ud800" or "\ue000" <= character <= "\uffff" else "?"
-        for character in status.description
-    )
+    text = _FOUR_BYTES_OR_SURROGATE.sub("?", status.description)
     description = shorten(" ".join(text.split()), _DESCRIPTION_CHARACTERS)
     created = client.attempt(
         "set the commit status",
@@ -125,19 +123,16 @@ def own_statuses(
     ]
 
 
-# All pull requests share that commit, and a hundred statuses cost a request.
-_MOST_READ = 1_000
-_NUMBER = r"-?\d\.\d+"
-_DESCRIPTION = re.compile(
-    rf"v1 (\w+) (\w+) (\w+) (\w+) (\w+) (fresh|stored) ({_NUMBER}) ({_NUMBER}) (\w+) ({_NUMBER}|none)"
-)
-
-
 def add_measurements(
     client: Client, number: int, default_branch: str, new: Sequence[Measurement], run_url: str
 ) -> list[Measurement]:
-    """Keeps these, and gives all of the pull request's, oldest first. Writing first lets two runs see each other."""
-    commit, prefix = first_commit(client, default_branch), f"kappa-gate/measurements/{number}/"
+    """Keeps the new measurements, and returns all of the pull request's, oldest first.
+
+    They are statuses on the default branch's first commit. Unlike the head, no push, rebase or new target changes
+    that commit. Writing before reading lets two runs see each other.
+    """
+    commit = first_commit(client, default_branch)
+    prefix = f"kappa-gate/measurements/{number}/"
     for each in new:
         # GitHub takes 1,000 statuses under one name, so each push has its own.
         set_status(client, commit, prefix + each.commit, Status("success", _described(each), run_url))
@@ -145,11 +140,23 @@ def add_measurements(
     statuses = own_statuses(client, commit, lambda name: name.startswith(prefix), since=since, most=_MOST_READ)
     # A request that seemed to fail may have worked, and the listing may not show the newest yet.
     descriptions = dict.fromkeys([*(status.description for _, status in reversed(statuses)), *map(_described, new)])
-    return [_parsed(match) for match in map(_DESCRIPTION.fullmatch, descriptions) if match]
+    return [_parsed(match) for match in map(_MEASUREMENT.fullmatch, descriptions) if match]
+
+
+def _keep_oldest(comments: list[IssueComment], body: str) -> str:
+    """Gives the oldest comment this body, and deletes the rest: two runs at once may each have added one."""
+    oldest, *extras = comments
+    if oldest.body != body:
+        oldest.edit(body)
+    for extra in extras:
+        with suppress(UnknownObjectException):
+            extra.delete()
+    return oldest.html_url
 
 
 def _described(each: Measurement) -> str:
-    replies, drop = "fresh" if each.is_fresh else "stored", "none" if each.drop is None else f"{each.drop:.12f}"
+    replies = "fresh" if each.is_fresh else "stored"
+    drop = "none" if each.drop is None else f"{each.drop:.12f}"
     return (
         f"v1 {each.run} {each.commit} {each.name} {each.series} {each.verdicts} {replies} "
         f"{each.kappa:.12f} {each.value:.12f} {each.base} {drop}"

@@ -14,9 +14,15 @@ from gate.github.client import Client, GitHubError
 _FOLDER_MODE = "040000"
 _LARGEST_BLOB_BYTES = 100 * limits.MEGABYTE
 
+_PAGE_SIZE = 100
+_MOST_PAGES = 100
+_LAST_PAGE = re.compile(r'[?&]page=(\d+)[^>]*>; rel="last"')
+
 
 @dataclass(frozen=True)
 class _Listing:
+    """A folder's entries by their path, and whether GitHub cut the list short."""
+
     entries: dict[str, Entry]
     truncated: bool
 
@@ -43,7 +49,8 @@ class Objects:
 
     def _get(self, path: str, query: dict[str, int]) -> Any:
         # Plain JSON: PyGithub's classes would build an object for each of up to 100,000 entries.
-        requester, url = self._client.api.requester, f"{self._client.repo.url}/git/{path}"
+        requester = self._client.api.requester
+        url = f"{self._client.repo.url}/git/{path}"
         return self._client.attempt(
             "read the repository's files", "contents: read", lambda: requester.requestJsonAndCheck("GET", url, query)[1]
         )
@@ -78,7 +85,7 @@ class GitHubTree(CommitTree):
         return list(self._paths_in(self._commit, ""))
 
     def _paths_in(self, sha: str, prefix: str) -> Iterator[str]:
-        """A folder that is too large to be listed at once is listed by its subfolders."""
+        """Lists the files under a folder, by its subfolders where it is too large to be listed at once."""
         whole = self._objects.listing(sha, recursive=True)
         listing = self._objects.listing(sha, recursive=False) if whole.truncated else whole
         if listing.truncated:
@@ -90,7 +97,7 @@ class GitHubTree(CommitTree):
                 yield from self._paths_in(entry.sha, f"{prefix}{name}/")
 
     def _walk_to(self, path: str) -> Entry | None:
-        """Folder by folder, for a repository too large to be listed at once."""
+        """Finds the entry folder by folder, for a repository too large to be listed at once."""
         entry: Entry | None = Entry(_FOLDER_MODE, self._commit, 0)
         for name in path.split("/"):
             if entry is None or entry.mode != _FOLDER_MODE:
@@ -102,11 +109,6 @@ class GitHubTree(CommitTree):
         return entry
 
 
-_PAGE_SIZE = 100
-_MOST_PAGES = 100
-_LAST_PAGE = re.compile(r'[?&]page=(\d+)[^>]*>; rel="last"')
-
-
 @dataclass(frozen=True)
 class Ancestry:
     """Where a commit left a branch, and where that branch is now."""
@@ -115,31 +117,14 @@ class Ancestry:
     tip: str
 
 
-class _History:
-    """A commit and its ancestors, newest first, as far as they have been read."""
-
-    def __init__(self, client: Client, ref: str) -> None:
-        self.parents: dict[str, list[str]] = {}
-        self.oldest_date = ""
-        self.pages = 0
-        self._client, self._ref = client, ref
-        self.read_page()
-
-    def read_page(self) -> None:
-        self.pages += 1
-        links, commits = _list_commits(self._client, self._ref, self.pages, _PAGE_SIZE)
-        for commit in commits:
-            self.parents[commit["sha"]] = [parent["sha"] for parent in commit["parents"]]
-            self.oldest_date = commit["commit"]["committer"]["date"]
-        self.has_more = 'rel="next"' in links
-        # Later pages must not shift when the branch moves.
-        self._ref = next(iter(self.parents))
-
-
 def find_ancestry(client: Client, branch: str, commit: str) -> Ancestry:
-    """An event's `base.sha` is neither the merge base nor the branch's tip, so both histories are read."""
+    """Finds the commit's merge base with the branch, and the branch's tip, by reading both histories.
+
+    An event's `base.sha` is neither of the two.
+    """
     # The full ref, because a tag may carry the branch's name.
-    target, own = _History(client, f"refs/heads/{branch}"), _History(client, commit)
+    target = _History(client, f"refs/heads/{branch}")
+    own = _History(client, commit)
     while True:
         reached = _walk([commit], own.parents, stop_at=target.parents)
         unfinished = [history for history in (target, own) if history.has_more]
@@ -160,34 +145,61 @@ def find_ancestry(client: Client, branch: str, commit: str) -> Ancestry:
 
 
 def first_parent(client: Client, commit: str) -> str:
-    return str(_list_commits(client, commit, 1, 1)[1][0]["parents"][0]["sha"])
+    _, commits = _list_commits(client, commit, page=1, size=1)
+    return str(commits[0]["parents"][0]["sha"])
 
 
 def first_commit(client: Client, branch: str) -> str:
     """The oldest commit of the branch."""
-    links, commits = _list_commits(client, f"refs/heads/{branch}", 1, 1)
+    links, commits = _list_commits(client, f"refs/heads/{branch}", page=1, size=1)
     if last := _LAST_PAGE.search(links):
         # Pages are counted from the commit just seen, because the branch may move.
-        commits = _list_commits(client, commits[0]["sha"], int(last[1]), 1)[1]
+        _, commits = _list_commits(client, commits[0]["sha"], page=int(last[1]), size=1)
     return str(commits[0]["sha"])
+
+
+class _History:
+    """A commit and its ancestors, newest first, as far as they have been read."""
+
+    def __init__(self, client: Client, ref: str) -> None:
+        self.parents: dict[str, list[str]] = {}
+        self.oldest_date = ""
+        self.pages = 0
+        self._client = client
+        self._ref = ref
+        self.read_page()
+
+    def read_page(self) -> None:
+        self.pages += 1
+        links, commits = _list_commits(self._client, self._ref, self.pages, _PAGE_SIZE)
+        for commit in commits:
+            self.parents[commit["sha"]] = [parent["sha"] for parent in commit["parents"]]
+            self.oldest_date = commit["commit"]["committer"]["date"]
+        self.has_more = 'rel="next"' in links
+        # Later pages must not shift when the branch moves.
+        self._ref = next(iter(self.parents))
 
 
 def _walk(starts: Iterable[str], parents: Mapping[str, list[str]], stop_at: Mapping[str, object]) -> set[str]:
     """These commits and their known ancestors, up to and including any in `stop_at`."""
-    reached, waiting = set(), list(starts)
+    reached = set()
+    waiting = list(starts)
     while waiting:
-        if (sha := waiting.pop()) not in reached:
-            reached.add(sha)
-            waiting += [] if sha in stop_at else parents.get(sha, [])
+        sha = waiting.pop()
+        if sha in reached:
+            continue
+        reached.add(sha)
+        if sha not in stop_at:
+            waiting += parents.get(sha, [])
     return reached
 
 
 def _list_commits(client: Client, ref: str, page: int, size: int) -> tuple[str, Any]:
     """One page: its `Link` header and its commits."""
-    requester, query = client.api.requester, {"sha": ref, "per_page": size, "page": page}
+    query = {"sha": ref, "per_page": size, "page": page}
     headers, commits = client.attempt(
         "list the repository's commits",
         "contents: read",
-        lambda: requester.requestJsonAndCheck("GET", f"{client.repo.url}/commits", query),
+        lambda: client.api.requester.requestJsonAndCheck("GET", f"{client.repo.url}/commits", query),
     )
     return headers.get("link", ""), commits
