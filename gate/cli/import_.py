@@ -8,8 +8,8 @@ from gate.cli.options import FILE, config_option
 from gate.config.judge import Judge
 from gate.config.project import chosen_judge, open_local_project
 from gate.errors import InputError
-from gate.importers.imported import account, config_advice, skipped
-from gate.importers.tools import no_labels, read_export
+from gate.importers import no_labels_error, read_export
+from gate.importers.imported import config_advice, describe_import, describe_skips
 from gate.render.escape import for_terminal
 from gate.tables.editing import Edit, UnfitTextError, new_file, write_new
 
@@ -27,8 +27,8 @@ def command(export: Path, output: Path | None, config: Path, judge: str | None) 
     """Make a cases file from a Label Studio export or rated promptfoo results."""
     imported = read_export(export)
     if not imported.rows:
-        _say(*skipped(imported))
-        raise no_labels(export, imported)
+        _say(*describe_skips(imported))
+        raise no_labels_error(export, imported)
     target = _judge(config, judge)
     output = output or export.with_name(f"{export.stem}-cases.jsonl")
     try:
@@ -39,15 +39,17 @@ def command(export: Path, output: Path | None, config: Path, judge: str | None) 
         raise InputError(f"{output} exists, and is left as it is. Name a new file with --output.") from None
     except OSError as error:
         raise InputError(f"{output} cannot be written ({error.strerror}). Name another with --output.") from None
-    _say(*account(imported, output), "", *config_advice(imported, output, config, target))
+    _say(*describe_import(imported, output), "", *config_advice(imported, output, config, target))
 
 
 def _judge(config: Path, name: str | None) -> Judge | None:
-    """An import may come before any config, so a judge is used only where one is named or there is just one."""
+    """Returns the judge that is named, or the only one. There may be none, as an import may come before any config."""
     if name is None and not config.exists():
         return None
     project = open_local_project(config)
-    return project.judge(chosen_judge(project, name)) if name or len(project.config.judges) == 1 else None
+    if name or len(project.config.judges) == 1:
+        return project.judge(chosen_judge(project, name))
+    return None
 
 
 def _say(*texts: str) -> None:

@@ -13,6 +13,9 @@ from gate.config.yaml import as_yaml, labels_lines, under_judge
 from gate.tables import record_cells
 from gate.text import counted, listed, normalise_column, quoted, shorten
 
+_PLACES_SHOWN = 3
+_VALUES_SHOWN = 12
+
 
 class Foreign(BaseModel):
     """A part of another tool's file. Only what is used is declared, and the rest is ignored."""
@@ -48,8 +51,12 @@ class Imported:
 
     @property
     def columns(self) -> list[str]:
-        labels = (column for group in self.labels.values() for column in group)
-        return ["id", *self.texts, *filter(None, [self.generator]), *labels]
+        columns = ["id", *self.texts]
+        if self.generator:
+            columns.append(self.generator)
+        for group in self.labels.values():
+            columns += group
+        return columns
 
     def values(self, question: str) -> Counter[str]:
         return Counter(row[column] for row in self.rows for column in self.labels[question] if row.get(column))
@@ -67,23 +74,20 @@ def text_cells(values: Mapping[str, JsonValue], taken: Collection[str], prefix: 
     return renamed
 
 
-_PLACES_SHOWN = 3
-_VALUES_SHOWN = 12
-
-
-def account(imported: Imported, output: Path) -> Iterator[str]:
+def describe_import(imported: Imported, output: Path) -> Iterator[str]:
+    """Says what was written, how each question was answered, and what was skipped."""
     yield f"Wrote {counted(len(imported.rows), 'case')} from {imported.tool} to {output}."
     for question, columns in imported.labels.items():
         values = imported.values(question).most_common()
         counts = ", ".join(f"{quoted(value)} {count:,}" for value, count in values[:_VALUES_SHOWN])
         people = f", from {len(columns)} people" if len(columns) > 1 else ""
         yield f"  {question}{people}: {counts}{', …' if len(values) > _VALUES_SHOWN else ''}"
-    yield from skipped(imported)
+    yield from describe_skips(imported)
     for note in imported.notes:
         yield f"Note: {note}"
 
 
-def skipped(imported: Imported) -> Iterator[str]:
+def describe_skips(imported: Imported) -> Iterator[str]:
     yield "Skipped:" if imported.skips.places else "Nothing was skipped."
     for reason, places in imported.skips.places.items():
         distinct = [shorten(place, 40) for place in dict.fromkeys(places)]
@@ -92,7 +96,10 @@ def skipped(imported: Imported) -> Iterator[str]:
 
 
 def config_advice(imported: Imported, output: Path, config: Path, judge: Judge | None) -> Iterator[str]:
-    """With a judge, the lines name its criteria. Without, each question is taken for a criterion of that name."""
+    """Says which lines to put in the config.
+
+    With a judge, the lines name its criteria. Without, each question is taken for a criterion of that name.
+    """
     questions = _questions(imported, judge) if judge else {question: question for question in imported.labels}
     lines = [f"cases: {as_yaml(Path(os.path.relpath(output, config.parent)).as_posix())}"]
     if judge is None:

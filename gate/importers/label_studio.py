@@ -1,20 +1,15 @@
-"""Reads the exports of Label Studio and promptfoo, and tells by its shape which tool wrote a file."""
+"""Reads the tasks of a Label Studio export, with a label column for each question and person."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from pydantic import AliasChoices, Field, JsonValue, TypeAdapter, ValidationError
+from pydantic import AliasChoices, Field, JsonValue, TypeAdapter
 
-from gate.errors import InputError
-from gate.files import limits
-from gate.files.tree import FolderTree, decode, require
 from gate.importers.imported import Foreign, Imported, Skips, text_cells
 from gate.tables import annotator_column
-from gate.text import counted, listed, normalise_column, quoted, whole_characters
+from gate.text import counted, normalise_column, quoted, whole_characters
 
 LABEL_TYPES = ("choices", "rating", "number", "pairwise")
 
@@ -65,6 +60,7 @@ class _Task(Foreign):
     drafts: list[JsonValue] | None = None
 
 
+# A task's labels, by question and person.
 Votes = dict[tuple[str, str], str]
 
 
@@ -91,7 +87,8 @@ def read_label_studio(document: Any, path: str) -> Imported:
         {"id": name} | dict.fromkeys(shared, "") | texts[name] | {columns[voter]: votes[voter] for voter in votes}
         for name, (_, votes) in labelled.items()
     ]
-    return Imported("Label Studio", rows, shared, labels, None, skips, list(_notes([t for t, _ in labelled.values()])))
+    notes = list(_notes([task for task, _ in labelled.values()]))
+    return Imported("Label Studio", rows, shared, labels, None, skips, notes)
 
 
 def _names(users: Sequence[_User]) -> dict[_User, str]:
@@ -106,7 +103,7 @@ def _names(users: Sequence[_User]) -> dict[_User, str]:
 
 
 def _columns(voters: Sequence[tuple[str, str]]) -> dict[tuple[str, str], str]:
-    """A question that only one person answered needs no name beside it."""
+    """Names a column for each question and person. A question that only one person answered needs no name in it."""
     people = Counter(question for question, _ in voters)
     return {
         (question, name): question if people[question] == 1 and question != "id" else annotator_column(question, name)
@@ -115,6 +112,7 @@ def _columns(voters: Sequence[tuple[str, str]]) -> dict[tuple[str, str], str]:
 
 
 def _votes(task: _Task, names: Mapping[_User, str], skips: Skips, place: str) -> Votes:
+    """Returns the labels of each person's latest annotation, and adds all else to `skips`."""
     for _ in task.predictions or ():
         skips.add("predictions, which a model made", place)
     for _ in task.drafts or ():
@@ -141,6 +139,7 @@ def _votes(task: _Task, names: Mapping[_User, str], skips: Skips, place: str) ->
 
 
 def _label(result: _Answer, skips: Skips, place: str) -> str | None:
+    """Returns the result's one value for the whole task, or adds to `skips` why it has none."""
     value = result.value.get("selected" if result.type == "pairwise" else result.type)
     if result.type not in LABEL_TYPES:
         skips.unsupported_types.add(result.type)
@@ -172,147 +171,3 @@ def _notes(tasks: Sequence[_Task]) -> Iterator[str]:
         )
     if any(result.type == "pairwise" for annotation in annotations for result in annotation.result or ()):
         yield "In pairwise labels, `a` is the first name in the tag's `toName`. List that column first in `compare`."
-
-
-_LABEL = "human_rating"
-_OWN_COLUMNS = ("id", "prompt", "output", "provider", _LABEL)
-_MANUAL_REASON = "Manual result (overrides all other grading results)"
-_STRIPPED_OUTPUT = "[output stripped]"
-
-
-class _Assertion(Foreign):
-    type: str | None = None
-
-
-class _Grade(Foreign):
-    passed: bool | None = Field(None, alias="pass")
-    reason: JsonValue = None
-    comment: str | None = None
-    assertion: _Assertion | None = None
-    components: "list[_Grade | None] | None" = Field(None, alias="componentResults")
-
-
-class _Response(Foreign):
-    output: JsonValue = None
-
-
-class _Prompt(Foreign):
-    raw: JsonValue = None
-
-
-class _Provider(Foreign):
-    id: str | None = None
-
-
-class _Result(Foreign):
-    vars: dict[str, JsonValue] | None = None
-    prompt: _Prompt | None = None
-    provider: _Provider | None = None
-    response: _Response | None = None
-    grade: _Grade | None = Field(None, alias="gradingResult")
-
-
-def read_promptfoo(results: Any, path: str) -> Imported:
-    skips = Skips()
-    rows = []
-    variables: dict[str, str] = {}
-    for number, result in enumerate(TypeAdapter(list[_Result]).validate_python(results), 1):
-        place, grade = f"result {number}", result.grade or _Grade()
-        rating, output = _human_rating(grade), result.response.output if result.response else None
-        if rating is None and (grade.reason == _MANUAL_REASON or grade.comment):
-            skips.add("results with a comment or a score but no thumb, whose pass or fail may be a grader's", place)
-        elif rating is None:
-            skips.add("results that no person rated", place)
-        elif output is None or output == _STRIPPED_OUTPUT:
-            skips.add("rated results with no output, as the call failed or the export was stripped", place)
-        else:
-            cells = text_cells(result.vars or {}, _OWN_COLUMNS, "var_", f"{path}, {place}")
-            variables |= dict.fromkeys(cells, "")
-            own: dict[str, JsonValue] = {
-                "id": f"result-{number}",
-                "prompt": result.prompt.raw if result.prompt else None,
-                "output": output,
-                "provider": result.provider.id if result.provider else None,
-                _LABEL: "pass" if rating else "fail",
-            }
-            rows.append(cells | text_cells(own, (), "", f"{path}, {place}"))
-    notes = [
-        "promptfoo shows its graders' verdicts beside the thumbs, and people mostly rate what looks wrong. "
-        "Add a blind random sample with `kappa-gate label --sample`."
-    ]
-    if files := sum(row.get(column, "").startswith("file://") for row in rows for column in variables):
-        notes.append(f"A file:// path is in place of the text in {counted(files, 'cell')}. `prompt` has the text.")
-    rows = [variables | row for row in rows]
-    return Imported("promptfoo", rows, [*variables, "prompt", "output"], {_LABEL: [_LABEL]}, "provider", skips, notes)
-
-
-def _human_rating(grade: _Grade) -> bool | None:
-    """Only a `human` assertion is a person's. The result's own `pass` is the graders' unless one overrode it."""
-    for part in (*(grade.components or ()), grade):
-        if part and part.assertion and part.assertion.type == "human":
-            return part.passed
-    return None
-
-
-_HOW_TO_EXPORT = (
-    "From Label Studio, export as JSON. From promptfoo, rate outputs in `promptfoo view` and then run "
-    "`promptfoo export eval latest -o results.json`."
-)
-
-
-def read_export(file: Path) -> Imported:
-    path = file.as_posix()
-    document = _parse(decode(require(FolderTree(), path, limits.DATA_FILE_BYTES), path), path)
-    items = document if isinstance(document, list) else _promptfoo_results(document, path)
-    keys = {key for item in items if isinstance(item, dict) for key in item}
-    try:
-        if keys & {"gradingResult", "testIdx", "promptIdx"} or {"success", "vars"} <= keys:
-            return read_promptfoo(items, path)
-        if "data" in keys and keys & {"annotations", "completions", "predictions"}:
-            return read_label_studio(items, path)
-    except ValidationError as error:
-        first = error.errors()[0]
-        number, *steps = first["loc"]
-        part = quoted(".".join(map(str, steps))) if steps else "it"
-        raise InputError(
-            f"{path}, item {int(number) + 1}: {part} is not as the tool writes it ({first['msg']}). {_HOW_TO_EXPORT}"
-        ) from None
-    if "annotation_id" in keys:
-        raise InputError(f"{path}: this is Label Studio's JSON-MIN, which mixes labels with data. Export as JSON.")
-    raise InputError(f"{path}: this holds no Label Studio tasks and no promptfoo results. {_HOW_TO_EXPORT}")
-
-
-def no_labels(file: Path, imported: Imported) -> InputError:
-    """The error for an export that gives no case."""
-    if types := sorted(imported.skips.unsupported_types):
-        return InputError(
-            f"{file}: this export has labels of type {listed(types)}, which cannot be imported, and no other usable "
-            f"label. A label must be one value for the whole task, of one of these types: {listed(LABEL_TYPES)}.",
-            code="unsupported_label_type",
-        )
-    return InputError(f"{file}: this file has no human label that can be imported. {_HOW_TO_EXPORT}", code="no_labels")
-
-
-def _parse(text: str, path: str) -> Any:
-    try:
-        try:
-            return json.loads(text)
-        except json.JSONDecodeError as error:
-            if error.msg != "Extra data":
-                raise
-            return [json.loads(line) for line in text.split("\n") if line.strip()]
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: this is not valid JSON ({error}). {_HOW_TO_EXPORT}") from None
-
-
-def _promptfoo_results(document: Any, path: str) -> list[Any]:
-    """The list under `results`, however it is wrapped. Anything else is taken for a single task or result."""
-    inner = document
-    while isinstance(inner, dict) and "results" in inner:
-        if "table" in inner:
-            raise InputError(
-                f"{path}: this is promptfoo's older format, whose results do not carry the ratings. "
-                "Run and rate the eval again with a current promptfoo."
-            )
-        inner = inner["results"]
-    return inner if isinstance(inner, list) else [document]

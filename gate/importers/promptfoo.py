@@ -1,0 +1,92 @@
+"""Reads the results of a promptfoo eval to which a person gave a thumb up or down."""
+
+from typing import Any
+
+from pydantic import Field, JsonValue, TypeAdapter
+
+from gate.importers.imported import Foreign, Imported, Skips, text_cells
+from gate.text import counted
+
+_LABEL = "human_rating"
+_OWN_COLUMNS = ("id", "prompt", "output", "provider", _LABEL)
+_MANUAL_REASON = "Manual result (overrides all other grading results)"
+_STRIPPED_OUTPUT = "[output stripped]"
+
+
+class _Assertion(Foreign):
+    type: str | None = None
+
+
+class _Grade(Foreign):
+    passed: bool | None = Field(None, alias="pass")
+    reason: JsonValue = None
+    comment: str | None = None
+    assertion: _Assertion | None = None
+    components: "list[_Grade | None] | None" = Field(None, alias="componentResults")
+
+
+class _Response(Foreign):
+    output: JsonValue = None
+
+
+class _Prompt(Foreign):
+    raw: JsonValue = None
+
+
+class _Provider(Foreign):
+    id: str | None = None
+
+
+class _Result(Foreign):
+    vars: dict[str, JsonValue] | None = None
+    prompt: _Prompt | None = None
+    provider: _Provider | None = None
+    response: _Response | None = None
+    grade: _Grade | None = Field(None, alias="gradingResult")
+
+
+def read_promptfoo(results: Any, path: str) -> Imported:
+    skips = Skips()
+    rows = []
+    variables: dict[str, str] = {}
+    for number, result in enumerate(TypeAdapter(list[_Result]).validate_python(results), 1):
+        place = f"result {number}"
+        grade = result.grade or _Grade()
+        rating = _human_rating(grade)
+        output = result.response.output if result.response else None
+        if rating is None and (grade.reason == _MANUAL_REASON or grade.comment):
+            skips.add("results with a comment or a score but no thumb, whose pass or fail may be a grader's", place)
+        elif rating is None:
+            skips.add("results that no person rated", place)
+        elif output is None or output == _STRIPPED_OUTPUT:
+            skips.add("rated results with no output, as the call failed or the export was stripped", place)
+        else:
+            cells = text_cells(result.vars or {}, _OWN_COLUMNS, "var_", f"{path}, {place}")
+            variables |= dict.fromkeys(cells, "")
+            own: dict[str, JsonValue] = {
+                "id": f"result-{number}",
+                "prompt": result.prompt.raw if result.prompt else None,
+                "output": output,
+                "provider": result.provider.id if result.provider else None,
+                _LABEL: "pass" if rating else "fail",
+            }
+            rows.append(cells | text_cells(own, (), "", f"{path}, {place}"))
+    notes = [
+        "promptfoo shows its graders' verdicts beside the thumbs, and people mostly rate what looks wrong. "
+        "Add a blind random sample with `kappa-gate label --sample`."
+    ]
+    if files := sum(row.get(column, "").startswith("file://") for row in rows for column in variables):
+        notes.append(f"A file:// path is in place of the text in {counted(files, 'cell')}. `prompt` has the text.")
+    rows = [variables | row for row in rows]
+    return Imported("promptfoo", rows, [*variables, "prompt", "output"], {_LABEL: [_LABEL]}, "provider", skips, notes)
+
+
+def _human_rating(grade: _Grade) -> bool | None:
+    """Returns a person's thumb, which only a `human` assertion holds.
+
+    The result's own `pass` is the graders', unless a person overrode it.
+    """
+    for part in (*(grade.components or ()), grade):
+        if part and part.assertion and part.assertion.type == "human":
+            return part.passed
+    return None
