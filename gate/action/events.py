@@ -67,8 +67,11 @@ class Command:
 
 Trigger = TargetCommit | Skip | AfterOutsiderRun | AfterOwnRun | Command
 
+_CLOSED = Skip("The pull request is closed.")
+
 
 def trigger_of(event: Event) -> Trigger:
+    """Says what the event asks for, from its payload alone."""
     match event.name:
         case "pull_request" | "pull_request_target":
             return _for_pull_request(event)
@@ -98,12 +101,76 @@ def checks_out_commit(event: Event) -> bool:
     return event.name not in ("pull_request_target", "workflow_run", "issue_comment")
 
 
+class CommitFinder:
+    """Turns a trigger into a commit, with its pull request and its present base branch."""
+
+    def __init__(self, client: Client, default_branch: str, *, release: bool) -> None:
+        self._client = client
+        self._default_branch = default_branch
+        self._release = release
+
+    def find(self, trigger: TargetCommit | AfterOutsiderRun | Command) -> TargetCommit | Skip:
+        if isinstance(trigger, Command):
+            return self._approved_by(trigger)
+        if isinstance(trigger, TargetCommit):
+            if trigger.pull is None:
+                return self.as_of_now(trigger)
+            pull = read_pull(self._client, trigger.pull)
+            if not pull.is_open:  # Once merged it differs from its target in nothing, and would pass whatever it did.
+                return _CLOSED
+            return self._target_in(pull, trigger.commit, may_spend=trigger.may_spend)
+        target = self.headed_by(trigger.commit, trigger.source)
+        return target or Skip("That commit is no longer the head of an open pull request.")
+
+    def headed_by(self, commit: str, source: str) -> TargetCommit | None:
+        """The open pull request that a finished run was for. `source` is OWNER:BRANCH."""
+        pulls = open_pulls_at(self._client, commit, source=source)
+        if not pulls:
+            return None
+        pull = next((each for each in pulls if each.target == self._default_branch), pulls[0])
+        return self._target_in(pull, commit, may_spend=False)
+
+    def as_of_now(self, target: TargetCommit) -> TargetCommit:
+        """Returns the target as GitHub has it now: its pull request may have been pointed at another branch."""
+        if target.pull is not None:
+            return self._target_in(read_pull(self._client, target.pull), target.commit, may_spend=target.may_spend)
+        if target.is_tag and self._release:
+            return replace(target, unreviewed=self._may_head_a_pull(target.commit))
+        return target
+
+    def _approved_by(self, command: Command) -> TargetCommit | Skip:
+        """Returns the head that the comment approves, if its author may write and names that commit."""
+        if not can_write(self._client, command.commenter):
+            return Skip(f"`/calibrate` needs write access, which {command.commenter} does not have.")
+        pull = read_pull(self._client, command.pull)
+        if not pull.is_open:
+            return _CLOSED
+        if not pull.head.startswith(command.digits):
+            return Skip(f"{command.digits} is not the head commit. Review it, then comment `/calibrate {pull.head}`.")
+        return self._target_in(pull, pull.head, may_spend=True)
+
+    def _target_in(self, pull: Pull, commit: str, *, may_spend: bool) -> TargetCommit:
+        # A status belongs to a commit, so a pass against a laxer branch would open the default branch too.
+        is_contested = False
+        if pull.target != self._default_branch:
+            is_contested = bool(open_pulls_at(self._client, commit, target=self._default_branch))
+        return TargetCommit(commit, pull.target, pull.number, may_spend, unreviewed=is_contested)
+
+    def _may_head_a_pull(self, commit: str) -> bool:
+        try:
+            return bool(open_pulls_at(self._client, commit))
+        except RefusedError:  # a workflow for tags alone need not read pull requests
+            return True
+
+
 def _for_pull_request(event: Event) -> Trigger:
     pull = event.payload["pull_request"]
     if event.payload.get("action") == "closed":
-        return Skip("The pull request is closed.")
+        return _CLOSED
     # GitHub withholds secrets by who started the run, but under pull_request_target by who opened the pull request.
-    people = (event.actor, pull["user"]["login"]) if event.name == "pull_request_target" else (event.actor,)
+    people = [event.actor]
+    if event.name == "pull_request_target":
+        people.append(pull["user"]["login"])
     is_own = _is_own(pull["head"]["repo"], event) and _DEPENDABOT not in people
     return TargetCommit(pull["head"]["sha"], base_branch=pull["base"]["ref"], pull=pull["number"], may_spend=is_own)
 
@@ -113,8 +180,9 @@ def _for_finished_run(event: Event) -> Trigger:
     if event.payload.get("action") != "completed":
         return Skip("The run has not finished.")
     is_own = _is_own(run["head_repository"], event) and run["actor"]["login"] != _DEPENDABOT
-    is_for_pull = run["head_repository"] and run["event"] in ("pull_request", "pull_request_target")
-    source = f"{run['head_repository']['owner']['login']}:{run['head_branch']}" if is_for_pull else None
+    source = None
+    if run["head_repository"] and run["event"] in ("pull_request", "pull_request_target"):
+        source = f"{run['head_repository']['owner']['login']}:{run['head_branch']}"
     if source and not is_own:
         return AfterOutsiderRun(run["head_sha"], source)
     if run["conclusion"] in ("success", "skipped"):
@@ -143,66 +211,5 @@ def _for_commit(event: Event) -> Trigger:
 
 
 def _is_own(head_repository: Mapping[str, Any] | None, event: Event) -> bool:
-    """A deleted fork is None."""
+    """Whether the head is in this repository, and not in a fork. A deleted fork is None."""
     return head_repository is not None and head_repository["full_name"].lower() == event.repository.lower()
-
-
-_CLOSED = Skip("The pull request is closed.")
-
-
-class CommitFinder:
-    """Turns a trigger into a commit, with its pull request and its present base branch."""
-
-    def __init__(self, client: Client, default_branch: str, *, release: bool) -> None:
-        self._client = client
-        self._default_branch = default_branch
-        self._release = release
-
-    def find(self, trigger: TargetCommit | AfterOutsiderRun | Command) -> TargetCommit | Skip:
-        if isinstance(trigger, Command):
-            return self._approved_by(trigger)
-        if isinstance(trigger, TargetCommit):
-            if trigger.pull is None:
-                return self.as_of_now(trigger)
-            pull = read_pull(self._client, trigger.pull)
-            # Once merged it differs from its target in nothing, and would pass whatever it did.
-            return self._of(pull, trigger.commit, may_spend=trigger.may_spend) if pull.is_open else _CLOSED
-        target = self.headed_by(trigger.commit, trigger.source)
-        return target or Skip("That commit is no longer the head of an open pull request.")
-
-    def headed_by(self, commit: str, source: str) -> TargetCommit | None:
-        """The open pull request that a finished run was for. `source` is OWNER:BRANCH."""
-        pulls = open_pulls_at(self._client, commit, source=source)
-        if not pulls:
-            return None
-        return self._of(min(pulls, key=lambda pull: pull.target != self._default_branch), commit, may_spend=False)
-
-    def as_of_now(self, target: TargetCommit) -> TargetCommit:
-        if target.pull is not None:
-            return self._of(read_pull(self._client, target.pull), target.commit, may_spend=target.may_spend)
-        if target.is_tag and self._release:
-            return replace(target, unreviewed=self._may_head_a_pull(target.commit))
-        return target
-
-    def _approved_by(self, command: Command) -> TargetCommit | Skip:
-        if not can_write(self._client, command.commenter):
-            return Skip(f"`/calibrate` needs write access, which {command.commenter} does not have.")
-        pull = read_pull(self._client, command.pull)
-        if not pull.is_open:
-            return _CLOSED
-        if not pull.head.startswith(command.digits):
-            return Skip(f"{command.digits} is not the head commit. Review it, then comment `/calibrate {pull.head}`.")
-        return self._of(pull, pull.head, may_spend=True)
-
-    def _of(self, pull: Pull, commit: str, *, may_spend: bool) -> TargetCommit:
-        # A status belongs to a commit, so a pass against a laxer branch would open the default branch too.
-        is_contested = pull.target != self._default_branch and bool(
-            open_pulls_at(self._client, commit, target=self._default_branch)
-        )
-        return TargetCommit(commit, pull.target, pull.number, may_spend, unreviewed=is_contested)
-
-    def _may_head_a_pull(self, commit: str) -> bool:
-        try:
-            return bool(open_pulls_at(self._client, commit))
-        except RefusedError:  # a workflow for tags alone need not read pull requests
-            return True

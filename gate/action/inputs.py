@@ -11,7 +11,7 @@ from gate.config.project import DEFAULT_CONFIG
 from gate.errors import InputError
 from gate.text import quoted, suggest
 
-DEFAULT_CONTEXT = "kappa-gate"
+_DEFAULT_CONTEXT = "kappa-gate"
 
 _CHOICES = {
     "source": ("api", "workspace"),
@@ -69,12 +69,20 @@ class Runner:
 
 
 def read_runner(environ: Mapping[str, str]) -> Runner:
+    """Reads the variables and the event that GitHub gives every job."""
     try:
         repository = environ["GITHUB_REPOSITORY"]
         payload = json.loads(Path(environ["GITHUB_EVENT_PATH"]).read_bytes())
-        sha, ref, actor = (environ.get(f"GITHUB_{name}", "") for name in ("SHA", "REF", "ACTOR"))
+        event = Event(
+            environ["GITHUB_EVENT_NAME"],
+            payload,
+            repository,
+            sha=environ.get("GITHUB_SHA", ""),
+            ref=environ.get("GITHUB_REF", ""),
+            actor=environ.get("GITHUB_ACTOR", ""),
+        )
         return Runner(
-            Event(environ["GITHUB_EVENT_NAME"], payload, repository, sha, ref, actor),
+            event,
             api_url=environ.get("GITHUB_API_URL") or "https://api.github.com",
             runs_url=f"{environ.get('GITHUB_SERVER_URL') or 'https://github.com'}/{repository}/actions/runs",
             run_id=environ.get("GITHUB_RUN_ID", ""),
@@ -89,8 +97,10 @@ def read_runner(environ: Mapping[str, str]) -> Runner:
 
 
 def read_inputs(environ: Mapping[str, str]) -> Inputs:
+    """Reads the step's `INPUT_` variables, fills in the defaults, and lists any mistakes."""
     chosen = {name: _given(environ, name).lower() for name in _CHOICES}
-    release, shard = chosen["mode"] == "release", _given(environ, "shard")
+    release = chosen["mode"] == "release"
+    shard = _given(environ, "shard")
     mistakes = [
         f"The `{name}` input cannot be {quoted(value)}. {suggest(value, _CHOICES[name])}"
         for name, value in chosen.items()
@@ -101,16 +111,19 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
     code_job = _given(environ, "code-job")
     if code_job and chosen["fresh"] == "true":
         mistakes.append("With `code-job`, `fresh: true` would discard that job's results. Set it in that job instead.")
-    is_scheduled = environ.get("GITHUB_EVENT_NAME") == "schedule"
-    context = _given(environ, "status-context") or DEFAULT_CONTEXT
+    if chosen["fresh"]:
+        fresh = chosen["fresh"] == "true"
+    else:
+        fresh = environ.get("GITHUB_EVENT_NAME") == "schedule" and not code_job
+    context = _given(environ, "status-context") or _DEFAULT_CONTEXT
     return Inputs(
         token=_given(environ, "github-token"),
         config=posixpath.normpath(_given(environ, "config") or DEFAULT_CONFIG),
-        context=f"{context}/release" if release and context == DEFAULT_CONTEXT else context,
+        context=f"{context}/release" if release and context == _DEFAULT_CONTEXT else context,
         from_workspace=chosen["source"] == "workspace",
         cache_dir=_given(environ, "cache-dir"),
         release=release,
-        fresh=chosen["fresh"] == "true" if chosen["fresh"] else is_scheduled and not code_job,
+        fresh=fresh,
         fail_fast=chosen["fail-fast"] == "true",
         shard=shard,
         plan=chosen["plan"] == "true",

@@ -3,7 +3,7 @@
 Any config but the default one starts its descriptions with `[its path]`. Once a commit has statuses from two configs,
 each also keeps its own result under `NAME/config/its path`, so a failure is replaced only by the config that set it.
 
-Descriptions are parsed as state: they are all that one run knows of another. Rewording the three constants below
+Descriptions are parsed as state: they are all that one run knows of another. Rewording the first three constants
 makes a run misread the statuses that open pull requests already have.
 """
 
@@ -16,25 +16,21 @@ from gate.config.project import DEFAULT_CONFIG
 from gate.github.client import Client, GitHubError
 from gate.github.publish import Status, own_statuses, set_status
 
+NO_JUDGE_CHANGED = "No judge changed."
+_MEASURING = "Measuring against the human labels."
+_OTHER_TARGET = "Into "
+
 _BEST_FIRST = ("success", "pending", "error", "failure")
 _LABELLED = re.compile(r"\[(\S+)\] (.*)")
 _MOST_WRITES = 3
 
 
-def short_name(name: str, most: int) -> str:
-    """A name without spaces that leaves room in a description, and still differs from its neighbours."""
-    text = quote(name)
-    return text if len(text) <= most else f"{text[: most - 9]}~{hashlib.sha256(text.encode()).hexdigest()[:8]}"
-
-
-def config_label(path: str) -> str:
-    """In lower case, because GitHub ignores the case of a status name."""
-    return short_name(path, 40).lower()
-
-
 @dataclass(frozen=True)
 class SharedStatus:
-    """The status named `context` on one commit, as the config with this `label` reads and writes it."""
+    """The status named `context` on one commit, as the config with this `label` reads and writes it.
+
+    Other configs may use that name too. It shows the worst of their results.
+    """
 
     client: Client
     commit: str
@@ -46,6 +42,7 @@ class SharedStatus:
         return self._read()[1]
 
     def set(self, status: Status) -> None:
+        """Records this config's result, and shows the worst of all configs' under the shared name."""
         try:
             is_shared = self._is_shared()
         except GitHubError:
@@ -79,29 +76,28 @@ class SharedStatus:
 
     def _read(self) -> tuple[str | None, dict[str, list[Status]]]:
         """The state that the shared name shows, and the histories."""
-        shared, prefix = self.context.lower(), self._config_prefix.lower()
+        shared = self.context.lower()
+        prefix = self._config_prefix.lower()
         statuses = own_statuses(self.client, self.commit, lambda name: name == shared or name.startswith(prefix))
-        shown, keeps_its_own = None, set()
+        shown = None
+        keeps_its_own = set()
         histories: dict[str, list[Status]] = {}
         for name, status in reversed(statuses):
             if name == shared:
-                shown, match = status.state, _LABELLED.fullmatch(status.description)
+                shown = status.state
+                match = _LABELLED.fullmatch(status.description)
                 label, description = match.groups() if match else (DEFAULT_CONFIG, status.description)
                 if label not in keeps_its_own:  # Otherwise this is only a copy.
                     histories.setdefault(label, []).insert(0, replace(status, description=description))
             else:
-                keeps_its_own.add(label := name.removeprefix(prefix))
+                label = name.removeprefix(prefix)
+                keeps_its_own.add(label)
                 histories.setdefault(label, []).insert(0, status)
         return shown, histories
 
     @property
     def _config_prefix(self) -> str:
         return f"{self.context}/config/"
-
-
-NO_JUDGE_CHANGED = "No judge changed."
-_MEASURING = "Measuring against the human labels."
-_OTHER_TARGET = "Into "
 
 
 @dataclass(frozen=True)
@@ -121,11 +117,12 @@ class GateStatus:
         self.set("pending", _MEASURING, run_url)
 
     def withdraw_stale_pass(self, run_url: str) -> None:
+        """Turns a pass that was measured against another target branch into `pending`."""
         if self._is_stale_pass(self._history()):
             self.begin(run_url)
 
     def abandon(self, run_url: str, reason: str) -> bool:
-        """Turn that run's `pending` into `error`, for any config, unless another run has set a status since."""
+        """Turns that run's `pending` into `error`, for any config, unless another run has set a status since."""
         is_left = False
         for label, history in self.shared.histories().items():
             newest = history[0]
@@ -135,7 +132,7 @@ class GateStatus:
         return is_left
 
     def answer_for_silent_run(self, run_url: str, reason: str, *, was_cancelled: bool) -> bool:
-        """Set `error` where a run that died left the pass for an earlier target, or no status at all.
+        """Sets `error` where a run that died left the pass for an earlier target, or no status at all.
 
         A cancelled run has most often made way for a newer one, so only a stale pass cannot wait for that.
         """
@@ -151,23 +148,24 @@ class GateStatus:
         return self._measurement(self._history()) is not None
 
     def restore_verdict(self) -> None:
-        """Put back a measured verdict that a later status has covered."""
+        """Puts back a measured verdict that a later status has covered."""
         history = self._history()
         measurement = self._measurement(history)
         if measurement and measurement is not history[0]:
             self.shared.set(measurement)
 
     def _set_error(self, seen: list[Status], reason: str, run_url: str) -> None:
-        """GitHub has no conditional write, so what a live run has said since `seen` is put back on top."""
+        """Sets `error`. GitHub has no conditional write, so what a live run has said since `seen` goes back on top."""
         self.set("error", reason, run_url)
         history = self._history()
         if len(history) > len(seen) + 1 and history[0].url == run_url:
             self.shared.set(history[1])
 
     def _is_stale_pass(self, history: list[Status]) -> bool:
-        return any(newest.state == "success" and not self._is_for_this_target(newest) for newest in history[:1])
+        return bool(history) and history[0].state == "success" and not self._is_for_this_target(history[0])
 
     def _measurement(self, history: list[Status]) -> Status | None:
+        """Returns the status of a run that is measuring, or else the newest verdict since the last error."""
         if history and history[0].description == self._prefix + _MEASURING:
             return history[0]
         for status in filter(self._is_for_this_target, history):
@@ -179,7 +177,7 @@ class GateStatus:
 
     @property
     def _prefix(self) -> str:
-        return f"{_OTHER_TARGET}{short_name(self.other_target, 24)}: " if self.other_target else ""
+        return f"{_OTHER_TARGET}{_short_name(self.other_target, 24)}: " if self.other_target else ""
 
     def _is_for_this_target(self, status: Status) -> bool:
         if self.other_target:
@@ -188,3 +186,16 @@ class GateStatus:
 
     def _history(self) -> list[Status]:
         return self.shared.histories().get(self.shared.label, [])
+
+
+def config_label(path: str) -> str:
+    """Returns the config's name in statuses. It is in lower case, because GitHub ignores the case of a status name."""
+    return _short_name(path, 40).lower()
+
+
+def _short_name(name: str, most: int) -> str:
+    """A name without spaces that leaves room in a description, and still differs from its neighbours."""
+    text = quote(name)
+    if len(text) <= most:
+        return text
+    return f"{text[: most - 9]}~{hashlib.sha256(text.encode()).hexdigest()[:8]}"

@@ -1,4 +1,7 @@
-"""The files of the commit under test and of those that it is compared with, and the change that they hold."""
+"""The files of the commit under test and of those that it is compared with, and the change that they hold.
+
+Both jobs of a workflow for code judges read the change here, so they agree on it.
+"""
 
 import posixpath
 from collections.abc import Collection
@@ -20,8 +23,21 @@ from gate.github.tree import GitHubTree, Objects, find_ancestry, first_parent
 
 
 @dataclass(frozen=True)
-class WorkspaceTree:
-    """Reads from `files`, and lists what `commit` holds. So it needs no git, and every job sees the same list."""
+class Trees:
+    """The head, the merge base and the target branch's tip. `committed` is all that a checkout may hold."""
+
+    head: Tree
+    base: Tree | None
+    tip: Tree | None
+    committed: tuple[GitHubTree, ...]
+
+
+@dataclass(frozen=True)
+class _WorkspaceTree:
+    """A commit that is checked out in the workspace.
+
+    It reads from `files`, and lists what `commit` holds. So it needs no git, and every job sees the same list.
+    """
 
     files: Tree
     commit: Tree
@@ -40,34 +56,29 @@ class WorkspaceTree:
         return self, posixpath.normpath(path)
 
 
-@dataclass(frozen=True)
-class Trees:
-    """The head, the merge base and the target branch's tip. `committed` is all that a checkout may hold."""
-
-    head: Tree
-    base: Tree | None
-    tip: Tree | None
-    committed: tuple[GitHubTree, ...]
-
-
 def open_trees(
     client: Client, target: TargetCommit, inputs: Inputs, runner: Runner, *, run_code: bool = False
 ) -> Trees:
-    """With `run_code`, the head's code runs in the workspace, and the base's in a copy beside it."""
+    """Opens the commit under test, through the API or in the workspace, and those that it is compared with.
+
+    With `run_code`, the head's code runs in the workspace, and the base's in a copy beside it.
+    """
     objects = Objects(client)
-    head, started_on = GitHubTree(objects, target.commit), GitHubTree(objects, runner.event.sha)
-    files: Tree = WorkspaceTree(head, head, runner.workspace) if run_code else head
+    head = GitHubTree(objects, target.commit)
+    started_on = GitHubTree(objects, runner.event.sha)
+    files: Tree = _WorkspaceTree(head, head, runner.workspace) if run_code else head
     holds_merge = False
     if inputs.from_workspace and checks_out_commit(runner.event):
         folder = _workspace(runner, inputs.config, head)
         holds_merge = target.pull is not None and _holds_test_merge(runner, target)
-        files = WorkspaceTree(folder, started_on if holds_merge else head, runner.workspace)
+        files = _WorkspaceTree(folder, started_on if holds_merge else head, runner.workspace)
     if target.base_branch is None:
         return Trees(files, None, None, (head,))
     ancestry = find_ancestry(client, target.base_branch, target.commit)
     # The test merge commit holds the target's newer changes too.
     base = first_parent(client, runner.event.sha) if holds_merge else ancestry.merge_base
-    base_files, tip = GitHubTree(objects, base), GitHubTree(objects, ancestry.tip)
+    base_files = GitHubTree(objects, base)
+    tip = GitHubTree(objects, ancestry.tip)
     if run_code:
         base_files.checkout = tip.checkout = runner.workspace
     if not checks_out_commit(runner.event):
@@ -75,22 +86,49 @@ def open_trees(
     return Trees(files, base_files, tip, (head, started_on))
 
 
+def change_in(trees: Trees, config: str) -> Change:
+    """Returns the judges to measure: those that differ from the base, or all where there is no base."""
+    if trees.base is None:
+        return whole_project(project_in(trees, config))
+    return review_change(config, head=trees.head, base=trees.base, tip=trees.tip)
+
+
+def project_in(trees: Trees, config: str) -> Project:
+    """Returns the head's config, which must exist."""
+    project = open_project(trees.head, config)
+    if project is None:
+        raise InputError(
+            f"There is no config file {config} at this commit. The `config` input names it from the repository's root."
+        )
+    return project
+
+
+def target_project(trees: Trees, config: str, project: Project) -> Project | None:
+    """Returns the target branch's config. A broken one gives None, so it cannot block the change that fixes it."""
+    tip = trees.tip
+    if tip is None:
+        return None
+    path = find_config(tip, config, project)
+    if not path:
+        return None
+    return if_loadable(lambda: open_project(tip, path))
+
+
+def code_part(change: Change) -> Change:
+    """The change, with only those judges that are code, or were at the base."""
+    were_code = {name for name, base in change.bases.items() if is_code(base.judge)}
+    setups = tuple(setup for setup in change.setups if is_code(setup.judge) or setup.judge.name in were_code)
+    return replace(change, setups=setups)
+
+
+def is_code(judge: Judge | None) -> bool:
+    return judge is not None and isinstance(judge.method, CodeMethod)
+
+
 def checked_out_ref(runner: Runner) -> str:
-    """A commit, or `ref: ` and a branch. It is empty where the workspace is no git checkout."""
+    """Returns what the workspace holds: a commit, or `ref: ` and a branch. It is empty outside a git checkout."""
     file = runner.workspace / ".git" / "HEAD"
     return file.read_text("utf-8", errors="replace").strip() if file.is_file() else ""
-
-
-def _require_committed_files(project: Project | None) -> None:
-    """A generated file is missing from both commits, so it would read as unchanged whatever happens to its source."""
-    if project is None:
-        return
-    for path in (path for name in project.config.judges for path in project.files(name)):
-        if project.tree.version(path) is None:
-            raise InputError(
-                f"{path} is not committed. If the workflow generates it, push this change to a branch of this "
-                "repository and open a pull request from there. Otherwise, commit the file or fix its path."
-            )
 
 
 def _workspace(runner: Runner, config: str, head: Tree) -> Tree:
@@ -105,8 +143,9 @@ def _workspace(runner: Runner, config: str, head: Tree) -> Tree:
 
 
 def _holds_test_merge(runner: Runner, target: TargetCommit) -> bool:
-    """A checkout takes the test merge commit, unless its `ref` names a commit or a branch."""
-    checked_out, pull = checked_out_ref(runner), runner.event.payload["pull_request"]
+    """Whether the workspace holds the test merge commit, as it does unless the checkout's `ref` names another."""
+    checked_out = checked_out_ref(runner)
+    pull = runner.event.payload["pull_request"]
     if checked_out in (target.commit, f"ref: refs/heads/{pull['head']['ref']}"):
         return False
     if checked_out in (pull["base"]["sha"], f"ref: refs/heads/{target.base_branch}"):
@@ -114,34 +153,17 @@ def _holds_test_merge(runner: Runner, target: TargetCommit) -> bool:
     return True
 
 
-def change_in(trees: Trees, config: str) -> Change:
-    if trees.base is None:
-        return whole_project(project_in(trees, config))
-    return review_change(config, head=trees.head, base=trees.base, tip=trees.tip)
+def _require_committed_files(project: Project | None) -> None:
+    """Refuses a judge whose files are not all committed.
 
-
-def project_in(trees: Trees, config: str) -> Project:
-    project = open_project(trees.head, config)
+    A generated file is missing from both commits, so it would read as unchanged whatever happens to its source.
+    """
     if project is None:
-        raise InputError(
-            f"There is no config file {config} at this commit. The `config` input names it from the repository's root."
-        )
-    return project
-
-
-def target_project(trees: Trees, config: str, project: Project) -> Project | None:
-    """The target branch's config. A broken one must not block the change that fixes it."""
-    tip = trees.tip
-    path = find_config(tip, config, project) if tip else None
-    return if_loadable(lambda: open_project(tip, path)) if tip and path else None
-
-
-def is_code(judge: Judge | None) -> bool:
-    return judge is not None and isinstance(judge.method, CodeMethod)
-
-
-def code_part(change: Change) -> Change:
-    """The change, with only those judges that are code, or were at the base."""
-    were_code = {name for name, base in change.bases.items() if is_code(base.judge)}
-    setups = tuple(setup for setup in change.setups if is_code(setup.judge) or setup.judge.name in were_code)
-    return replace(change, setups=setups)
+        return
+    for name in project.config.judges:
+        for path in project.files(name):
+            if project.tree.version(path) is None:
+                raise InputError(
+                    f"{path} is not committed. If the workflow generates it, push this change to a branch of this "
+                    "repository and open a pull request from there. Otherwise, commit the file or fix its path."
+                )
