@@ -74,7 +74,7 @@ def command(
     if sample:
         drawn = add_sample(assignment, sample, size or usual_size(assignment), seed or 0)
         _say(drawn.summary(assignment.cases_file.path))
-    session = (ReviewSession if review else LabellingSession)(assignment)
+    session = ReviewSession(assignment) if review else LabellingSession(assignment)
     session.check_can_save()
     if isinstance(session, ReviewSession):
         run_interruptibly(session.choose_cases(open_call_options(cache, offline, fresh, concurrency)))
@@ -82,13 +82,15 @@ def command(
     if review and not view.progress.goal:
         _say("Every readable verdict on the development cases agrees with its label, so there is nothing to review.")
         return
-    for note in filter(None, (view.lost.message, view.progress.advice)):
-        _say(f"{note}\n")
+    for note in (view.lost.message, view.progress.advice):
+        if note:
+            _say(f"{note}\n")
     _serve(session, port, no_browser)
     _summarise(session)
 
 
 def _check_options() -> None:
+    """Refuses an option without the one that it belongs to, and options that contradict each other."""
     context = click.get_current_context()
     given = {name for name in context.params if context.get_parameter_source(name) != ParameterSource.DEFAULT}
     for names, needed in (
@@ -96,7 +98,8 @@ def _check_options() -> None:
         ({"labels_file"}, "annotator"),
         ({"cache", "offline", "fresh", "concurrency"}, "review"),
     ):
-        if (used := given & names) and needed not in given:
+        used = given & names
+        if used and needed not in given:
             raise InputError(f"--{min(used).replace('_', '-')} works only with --{needed}. Add that, or leave it out.")
     if {"review", "sample"} <= given:
         raise InputError("--review asks about labelled cases, and --sample adds unlabelled ones. Choose one.")
@@ -106,7 +109,8 @@ def _serve(session: "LabellingSession", port: int | None, no_browser: bool) -> N
     from gate.labelling.server import listen
 
     with listen(session, port) as server, contextlib.suppress(KeyboardInterrupt), stop_on_signals():
-        address, path = f"http://127.0.0.1:{server.port}/", session.assignment.labels_file.path
+        address = f"http://127.0.0.1:{server.port}/"
+        path = session.assignment.labels_file.path
         _say(f"Label at {address}\nEach label is saved at once in {path}. Stop with Ctrl+C.")
         if not no_browser:
             # A browser in the terminal would hold this thread until it was closed.

@@ -20,13 +20,21 @@ from gate.tables.editing import Edit, apply_edit, new_file
 _LOCK_SECONDS = 30
 _ATTEMPTS = 5
 
+# A case's key, and a label column.
+Place = tuple[str, str]
+
 
 class TableFile:
-    """A file that is absent, or has nothing in it, is a table with no rows. The first save makes it."""
+    """A table on disk that is read again when it changes, and is saved in one step under a lock.
+
+    A file that is absent, or has nothing in it, is a table with no rows. The first save makes it.
+    """
 
     def __init__(self, tree: Tree, path: str, wanted: Collection[str], rows: str | None = None) -> None:
-        self.path, self.wanted = path, frozenset(wanted)
-        self._tree, self._rows = tree, rows
+        self.path = path
+        self.wanted = frozenset(wanted)
+        self._tree = tree
+        self._rows = rows
         self._file = Path(path).resolve()
         # Beside the file, since a rename is atomic only within one file system.
         self._scratch = self._file.parent / ".kappa-gate" / "label"
@@ -43,21 +51,24 @@ class TableFile:
     def try_edit(self, edit: Edit) -> None:
         """Does all of a save but the last step, so that what would stop one is known before any work is done."""
         with self._locked():
-            self._stage(self._edited(*self._read(), edit)[0])
+            data, table = self._read()
+            new_data, _ = self._edited(data, table, edit)
+            self._stage(new_data)
 
     def update(self, plan: Callable[[Table], Edit | None]) -> None:
         """Saves the edit that `plan` makes from the file as it is now."""
         with self._locked():
             for _ in range(_ATTEMPTS):
                 data, table = self._read()
-                if (edit := plan(table)) is None:
+                edit = plan(table)
+                if edit is None:
                     return
-                edited = self._edited(data, table, edit)
-                staged = self._stage(edited[0])
+                new_data, new_table = self._edited(data, table, edit)
+                staged = self._stage(new_data)
                 # Editors take no lock, so one may have saved while this edit was made.
                 if self._read()[0] == data:
                     staged.replace(self._file)
-                    self._last = edited
+                    self._last = new_data, new_table
                     return
         raise InputError(f"{self.path}: another program keeps changing this file. Stop it, and try again.")
 
@@ -70,8 +81,11 @@ class TableFile:
     def _read(self) -> tuple[bytes, Table]:
         data = self._tree.read(self.path, limits.DATA_FILE_BYTES) or b""
         if not self._last or self._last[0] != data:
-            empty = Table(self.path, "row", (), [])
-            self._last = data, read_table(data, self.path, self.wanted, self._rows) if data.strip() else empty
+            if data.strip():
+                table = read_table(data, self.path, self.wanted, self._rows)
+            else:
+                table = Table(self.path, "row", (), [])
+            self._last = data, table
         return self._last
 
     @property
@@ -82,7 +96,8 @@ class TableFile:
     def _locked(self) -> Iterator[None]:
         try:
             self._scratch.mkdir(parents=True, exist_ok=True)
-            if not (ignore := self._scratch / ".gitignore").exists():
+            ignore = self._scratch / ".gitignore"
+            if not ignore.exists():
                 ignore.write_text("*\n")
             with FileLock(self.scratch_file("lock"), timeout=_LOCK_SECONDS):
                 try:
@@ -109,7 +124,8 @@ class TableFile:
         return self._staged
 
     def _copy_permissions(self) -> None:
-        old, new = self._file.stat(), self._staged.stat()
+        old = self._file.stat()
+        new = self._staged.stat()
         if not old.st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) or not os.access(self._file, os.W_OK):
             raise InputError(
                 f"{self.path}: this file is read-only, so no label could be saved. Make it writable.", code="read_only"
@@ -125,10 +141,6 @@ class TableFile:
         shutil.copystat(self._file, self._staged)
 
 
-# A case's key, and a label column.
-Place = tuple[str, str]
-
-
 @dataclass
 class History:
     """What one cell should hold, and what it held before. A blank text is no label."""
@@ -138,15 +150,17 @@ class History:
 
 
 class Journal:
-    """A JSON Lines file that only grows. Several processes may append to it."""
+    """The labels saved on this machine, as a JSON Lines file that only grows. Several processes may append to it."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
 
     def read(self) -> dict[Place, History]:
         """Each cell's history, in the order in which the cells were first labelled."""
+        if not self._path.exists():
+            return {}
         histories: dict[Place, History] = {}
-        for line in self._path.read_bytes().splitlines() if self._path.exists() else ():
+        for line in self._path.read_bytes().splitlines():
             # A kill or a full disk can leave half a line.
             with contextlib.suppress(ValueError):
                 key, column, was, label = json.loads(line)

@@ -11,7 +11,7 @@ from gate.cases.case import Case, digest, likeness, read_cases, shown_columns
 from gate.cases.columns import stored_columns, with_columns
 from gate.config.judge import Judge
 from gate.errors import InputError
-from gate.labelling.assignment import Assignment
+from gate.labelling.assignment import Assignment, label_columns_in_cases
 from gate.tables import Table, iter_rows
 from gate.tables.editing import Edit, UnfitTextError, new_file, write_new
 from gate.text import counted, listed
@@ -53,18 +53,20 @@ class SampleResult:
 
 
 def usual_size(assignment: Assignment) -> int:
-    """Enough for `min_cases`, among the held-out cases if there are any, and a fifth more for skips."""
-    project, name = assignment.project, assignment.judge.name
+    """Returns a size that gives `min_cases`, among the held-out cases if there are any, and a fifth more for skips."""
+    project = assignment.project
+    name = assignment.judge.name
     return int(project.policy(name).min_cases * 6 / 5 / (project.entry(name).holdout or 1))
 
 
 def add_sample(assignment: Assignment, source: Path, size: int, seed: int) -> SampleResult:
     """Adds a sample to the cases. Drawing again adds nothing, and a larger size only adds to a smaller one."""
-    judge, file = assignment.judge, assignment.cases_file
+    judge = assignment.judge
     draw = _Draw(judge, size, seed)
     for output in _outputs(source, assignment):
         draw.offer(output)
-    if not (drawn := draw.result()):
+    drawn = draw.result()
+    if not drawn:
         raise InputError(
             f"{source}: no output here has all of {listed(judge.shown)}, which the judge is shown. "
             f"Its columns are {listed(draw.columns) or 'none'}.",
@@ -79,12 +81,28 @@ def add_sample(assignment: Assignment, source: Path, size: int, seed: int) -> Sa
         return edit if added else None
 
     try:
-        file.update(plan)
+        assignment.cases_file.update(plan)
     except UnfitTextError as error:
         raise InputError(f"{error} Nothing was added. {_copy_to_json_lines(assignment)}", code="unfit_text") from None
     copied = {"id", *stored_columns(["id", *assignment.case_columns], assignment.layout), *assignment.required_columns}
     uncopied = dict.fromkeys(column for output in drawn for column in output.stored if column not in copied)
     return SampleResult(draw.outputs, draw.incomplete, len(drawn), added, tuple(uncopied))
+
+
+def _outputs(source: Path, assignment: Assignment) -> Iterator[_Output]:
+    """Reads the outputs a part at a time, so that the limits on a cases file do not apply."""
+    path = source.as_posix()
+    names = assignment.case_columns
+    layout = assignment.layout
+    try:
+        data = source.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: this file cannot be read ({error.strerror}). Check --sample.") from None
+    rows = iter_rows(data, path, stored_columns(names, layout))
+    while part := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+        columns = tuple(dict.fromkeys(column for row in part for column in row.cells))
+        named = with_columns(Table(path, "row", columns, part), names, layout).table
+        yield from (_Output(stored.cells, row.cells) for stored, row in zip(part, named.rows, strict=True))
 
 
 class _Draw:
@@ -93,7 +111,9 @@ class _Draw:
     def __init__(self, judge: Judge, size: int, seed: int) -> None:
         self.outputs = self.incomplete = 0
         self.columns: dict[str, str] = {}
-        self._judge, self._size, self._seed = judge, size, str(seed)
+        self._judge = judge
+        self._size = size
+        self._seed = str(seed)
         self._ranks: list[int] = []
         self._kept: dict[int, _Output] = {}
 
@@ -122,7 +142,9 @@ def _likeness(cells: Cells, judge: Judge) -> str:
 
 
 def _addition(assignment: Assignment, table: Table, drawn: Sequence[_Output]) -> Edit:
-    judge, layout = assignment.judge, assignment.layout
+    """Returns the edit that adds the drawn outputs which the cases lack."""
+    judge = assignment.judge
+    layout = assignment.layout
     named = with_columns(table, assignment.case_columns, layout)
     if table.rows:
         named.require(shown_columns(judge))
@@ -132,7 +154,8 @@ def _addition(assignment: Assignment, table: Table, drawn: Sequence[_Output]) ->
     adds_id = ("id" in table.columns or not table.columns) and layout.source("id") == "id" and "id" not in copied
     rows = []
     for output in drawn:
-        if (alike := _likeness(output.named, judge)) in present:
+        alike = _likeness(output.named, judge)
+        if alike in present:
             continue
         row = {column: output.stored.get(column, "") for column in copied}
         if adds_id:
@@ -140,20 +163,23 @@ def _addition(assignment: Assignment, table: Table, drawn: Sequence[_Output]) ->
             row["id"] = given if given and given not in ids else f"sample-{alike[:12]}"
             ids.add(row["id"])
         rows.append(row)
-    labels = () if assignment.has_own_file else assignment.required_columns
-    return Edit(tuple(dict.fromkeys([*(["id"] if adds_id else []), *copied, *labels])), rows=rows)
+    columns = ["id", *copied] if adds_id else list(copied)
+    if not assignment.has_own_file:
+        columns += assignment.required_columns
+    return Edit(tuple(dict.fromkeys(columns)), rows=rows)
 
 
 def _copied_columns(assignment: Assignment, drawn: Sequence[_Output]) -> list[str]:
-    """Only the columns that `check` reads: another may hold a model's verdict under a label column's name."""
-    layout, available = assignment.layout, {column for output in drawn for column in output.stored}
-    names = [*(["id"] if layout.source("id") != "id" else []), *assignment.case_columns]
-    copied = [
-        column
-        for name in names
-        for column in sorted(stored_columns([name], layout) & available) or [layout.source(name)]
-    ]
-    labels = [source.column for group in assignment.configured.values() for source in group if not source.path]
+    """Returns only the columns that `check` reads: another may hold a model's verdict under a label column's name."""
+    layout = assignment.layout
+    available = {column for output in drawn for column in output.stored}
+    names = list(assignment.case_columns)
+    if layout.source("id") != "id":
+        names.insert(0, "id")
+    copied = []
+    for name in names:
+        copied += sorted(stored_columns([name], layout) & available) or [layout.source(name)]
+    labels = label_columns_in_cases(assignment.configured)
     if shared := stored_columns(labels, layout).intersection(copied):
         raise InputError(
             f"{listed(sorted(shared))} holds both a part of each case and its label, so a sample could bring in a "
@@ -166,7 +192,8 @@ def _copied_columns(assignment: Assignment, drawn: Sequence[_Output]) -> list[st
 def _copy_to_json_lines(assignment: Assignment) -> str:
     """Copies the cases so far to JSON Lines, which holds any text, and says how to go on."""
     advice = f"Name a .jsonl file under `cases` in {assignment.project.source.path}, and run this again."
-    if not (table := assignment.cases_file.table()).rows:
+    table = assignment.cases_file.table()
+    if not table.rows:
         return advice
     copy = Path(table.path).with_suffix(".jsonl")
     content = new_file(copy.as_posix(), Edit(table.columns, rows=[row.cells for row in table.rows]))
@@ -175,17 +202,3 @@ def _copy_to_json_lines(assignment: Assignment) -> str:
     except OSError:
         return advice
     return f"{advice} Your cases so far have been copied to {copy} for that."
-
-
-def _outputs(source: Path, assignment: Assignment) -> Iterator[_Output]:
-    """Reads a part at a time, so that the limits on a cases file do not apply."""
-    path, names, layout = source.as_posix(), assignment.case_columns, assignment.layout
-    try:
-        data = source.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: this file cannot be read ({error.strerror}). Check --sample.") from None
-    rows = iter_rows(data, path, stored_columns(names, layout))
-    while part := list(itertools.islice(rows, _ROWS_AT_ONCE)):
-        columns = tuple(dict.fromkeys(column for row in part for column in row.cells))
-        named = with_columns(Table(path, "row", columns, part), names, layout).table
-        yield from (_Output(stored.cells, row.cells) for stored, row in zip(part, named.rows, strict=True))

@@ -14,7 +14,7 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 import gate.render
 from gate.cases.case import digest
 from gate.errors import GateError, InputError
-from gate.labelling.session import LabellingSession, OutdatedError, instructions, question
+from gate.labelling.session import LabellingSession, OutdatedError, page_instructions, page_question
 
 _LOOPBACK = "127.0.0.1"
 # Below the ports that systems hand out at random.
@@ -48,7 +48,33 @@ class _Step(BaseModel):
     skipped: frozenset[str] = frozenset()
 
 
+class _QuietHandler(WSGIRequestHandler):
+    def log(self, type: str, message: str, *args: Any) -> None:
+        """Logs nothing: a line for each key press would bury the config lines that the command prints."""
+
+
+def listen(session: LabellingSession, port: int | None) -> BaseWSGIServer:
+    """A server that is bound but not yet serving. Port 0 takes any free one.
+
+    Without a port, the same labels get the same one each time, so that an open tab goes on after a restart.
+    """
+    if port is None:
+        with contextlib.suppress(InputError):
+            return listen(session, _USUAL_PORTS[int(_destination(session), 16) % len(_USUAL_PORTS)])
+        port = 0
+    app = make_app(session)
+    try:
+        # Left to bind by itself, Werkzeug would print its own message and exit.
+        with socket.create_server((_LOOPBACK, port)) as listener:
+            return make_server(_LOOPBACK, port, app, True, request_handler=_QuietHandler, fd=listener.fileno())
+    except OSError as error:
+        raise InputError(
+            f"Port {port} cannot be used ({error.strerror}). Choose another, or omit --port.", code="port_in_use"
+        ) from None
+
+
 def make_app(session: LabellingSession) -> Flask:
+    """Returns the app that serves the page, and takes its steps in this session."""
     app = Flask(__name__, static_folder="page", static_url_path="")
     # A foreign name in Host means that some site has pointed its own name at this machine.
     app.config.update(TRUSTED_HOSTS=[_LOOPBACK, "localhost"], MAX_CONTENT_LENGTH=10_000_000)
@@ -91,6 +117,7 @@ def make_app(session: LabellingSession) -> Flask:
 
 
 def _setup(session: LabellingSession) -> dict[str, Any]:
+    """Returns what the page needs once: the questions, and the id that each of its steps must carry."""
     assignment = session.assignment
     judge = assignment.judge
     setup = {
@@ -99,8 +126,8 @@ def _setup(session: LabellingSession) -> dict[str, Any]:
         "file": assignment.labels_file.path,
         "review": session.is_review,
         "answer": None if judge.compare else judge.answer,
-        "questions": [asdict(question(judge, criterion)) for criterion in judge.criteria.values()],
-        "instructions": instructions(judge),
+        "questions": [asdict(page_question(judge, criterion)) for criterion in judge.criteria.values()],
+        "instructions": page_instructions(judge),
     }
     # A tab left open must not write into another's column, or by an earlier rubric.
     return setup | {"session": digest([_destination(session), repr(setup), *(judge.compare or ())])}
@@ -122,28 +149,3 @@ def _refuse_other_origins() -> None:
 def _protect(response: Response) -> Response:
     response.headers.update(_HEADERS)
     return response
-
-
-class _QuietHandler(WSGIRequestHandler):
-    def log(self, type: str, message: str, *args: Any) -> None:
-        """A line for each key press would bury the config lines that the command prints."""
-
-
-def listen(session: LabellingSession, port: int | None) -> BaseWSGIServer:
-    """A server that is bound but not yet serving. Port 0 takes any free one.
-
-    Without a port, the same labels get the same one each time, so that an open tab goes on after a restart.
-    """
-    if port is None:
-        with contextlib.suppress(InputError):
-            return listen(session, _USUAL_PORTS[int(_destination(session), 16) % len(_USUAL_PORTS)])
-        port = 0
-    app = make_app(session)
-    try:
-        # Left to bind by itself, Werkzeug would print its own message and exit.
-        with socket.create_server((_LOOPBACK, port)) as listener:
-            return make_server(_LOOPBACK, port, app, True, request_handler=_QuietHandler, fd=listener.fileno())
-    except OSError as error:
-        raise InputError(
-            f"Port {port} cannot be used ({error.strerror}). Choose another, or omit --port.", code="port_in_use"
-        ) from None

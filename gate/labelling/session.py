@@ -1,4 +1,4 @@
-"""One annotator's labelling: which case comes next, what of it they may see, and saving what they decide."""
+"""One annotator's labelling: the questions asked, which case comes next, what of it they see, and saving labels."""
 
 import re
 import string
@@ -21,6 +21,12 @@ from gate.render.cells import as_data, cell_blocks
 from gate.text import quoted
 
 Cell = Mapping[str, Any]
+
+_SIDES = ("A", "B")
+_PAIR_TITLES = {"a": "A is better", "tie": "Neither is better", "b": "B is better"}
+# The page keeps `n` for a number, `s` for skip and `u` for undo.
+_LETTERS = [letter for letter in string.ascii_lowercase if letter not in "nsu"]
+_MOST_STEPS = 10
 
 
 class OutdatedError(InputError):
@@ -55,6 +61,32 @@ class View:
     lost: Lost
 
 
+@dataclass(frozen=True)
+class Level:
+    """A level as the page offers it. `key` is its keyboard shortcut, if it has one."""
+
+    value: str
+    title: str
+    key: str
+    means: str
+    example: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """One criterion as the page asks it.
+
+    `guide` holds rubric levels that cannot be chosen, such as those for each answer of a pair. Only a range has a
+    `score_hint`.
+    """
+
+    name: str
+    text: str
+    levels: tuple[Level, ...]
+    guide: tuple[Level, ...]
+    score_hint: str
+
+
 class LabellingSession:
     """Asks for each label that the annotator has not given. The page's requests may come from several threads."""
 
@@ -62,13 +94,15 @@ class LabellingSession:
 
     def __init__(self, assignment: Assignment) -> None:
         self.assignment = assignment
-        self._judge, self._columns = assignment.judge, assignment.own_columns
+        self._judge = assignment.judge
+        self._columns = assignment.own_columns
         self._store = LabelStore(assignment)
         self._lock = threading.Lock()
 
     def check_can_save(self) -> None:
         """Raises now whatever would keep a label from being saved later."""
-        labels, file = self._store.read(), self.assignment.labels_file
+        labels = self._store.read()
+        file = self.assignment.labels_file
         if not labels.cases:
             raise InputError(
                 f"{labels.cases_table.path}: there are no cases to label. Add some, or draw them with --sample FILE.",
@@ -104,7 +138,8 @@ class LabellingSession:
         """Replaces `was` with `value`. Both are as the page shows them, and blank means no label."""
         if criterion not in self._criteria(key):
             raise InputError(f"This case takes no label for {quoted(criterion)}. Reload the page.", code="not_asked")
-        new, old = self._from_page(key, criterion, value), self._from_page(key, criterion, was)
+        new = self._from_page(key, criterion, value)
+        old = self._from_page(key, criterion, was)
 
         def plan(labels: OwnLabels) -> Mapping[Place, str]:
             if key not in labels.cases:
@@ -121,7 +156,10 @@ class LabellingSession:
 
     def resolve_lost(self, choice: Literal["restore", "dismiss"]) -> None:
         with self._lock:
-            (self._store.restore if choice == "restore" else self._store.dismiss_lost)()
+            if choice == "restore":
+                self._store.restore()
+            else:
+                self._store.dismiss_lost()
 
     def _criteria(self, key: str) -> Collection[str]:
         """The criteria that this session asks of the case."""
@@ -142,25 +180,33 @@ class LabellingSession:
         return [name for name in self._criteria(key) if not self._answer(labels, key, name)]
 
     def _given(self, labels: OwnLabels, key: str, saved: Collection[Place]) -> dict[str, str]:
-        """A shared column may hold other people's labels, so of those only the ones saved here are shown."""
-        return {
-            name: labels.plain_text(self._as_seen(key, mark), name)
-            for name in self._criteria(key)
-            if (self.assignment.annotator or (key, self._columns[name]) in saved)
-            and (mark := labels.read(self._answer(labels, key, name), name))
-        }
+        """Returns the annotator's own labels for the case, as the page shows them."""
+        given = {}
+        for name in self._criteria(key):
+            # A shared column may hold other people's labels, so of those only the ones saved here are shown.
+            if not self.assignment.annotator and (key, self._columns[name]) not in saved:
+                continue
+            if mark := labels.read(self._answer(labels, key, name), name):
+                given[name] = labels.plain_text(self._as_seen(key, mark), name)
+        return given
 
     def _shown(self, labels: OwnLabels, key: str, saved: Collection[Place]) -> ShownCase:
-        row, compare = labels.cases[key].row, self._judge.compare or ()
+        row = labels.cases[key].row
+        compare = self._judge.compare or ()
         cells = {
             name: {"text": row[name], "blocks": as_data(cell_blocks(row[name]))} for name in self.assignment.visible
         }
         fields = [(name, cell) for name, cell in cells.items() if name not in compare]
-        pair = tuple(cells[name] for name in compare)[:: -1 if self._is_swapped(key) else 1]
+        pair = tuple(cells[name] for name in compare)
+        if self._is_swapped(key):
+            pair = pair[::-1]
         return ShownCase(key, fields, pair, self._open(labels, key), self._given(labels, key, saved))
 
     def _is_swapped(self, key: str) -> bool:
-        """Fixed for an annotator and a case, so that a reload, a restart or an undo shows the same order."""
+        """Whether the page shows this pair in the other order than the file.
+
+        It is fixed for an annotator and a case, so that a reload, a restart or an undo shows the same order.
+        """
         return self._judge.pairwise and int(digest(["order", key, *self._columns.values()]), 16) % 2 == 1
 
     def _as_seen(self, key: str, mark: Mark) -> Mark:
@@ -173,61 +219,30 @@ class LabellingSession:
             raise InputError(
                 f"{quoted(value)} is not on this criterion's scale, so it was not saved.", code="off_scale"
             )
-        return mark and self._as_seen(key, mark)
+        return self._as_seen(key, mark) if mark else None
 
 
-_SIDES = ("A", "B")
-_PAIR_TITLES = {"a": "A is better", "tie": "Neither is better", "b": "B is better"}
-# The page keeps `n` for a number, `s` for skip and `u` for undo.
-_LETTERS = [letter for letter in string.ascii_lowercase if letter not in "nsu"]
-_MOST_STEPS = 10
-
-
-@dataclass(frozen=True)
-class Level:
-    """A level as the page offers it. `key` is its keyboard shortcut, if it has one."""
-
-    value: str
-    title: str
-    key: str
-    means: str
-    example: str
-
-
-@dataclass(frozen=True)
-class Question:
-    """One criterion as the page asks it.
-
-    `guide` holds rubric levels that cannot be chosen, such as those for each answer of a pair. Only a range has a
-    `score_hint`.
-    """
-
-    name: str
-    text: str
-    levels: tuple[Level, ...]
-    guide: tuple[Level, ...]
-    score_hint: str
-
-
-def question(judge: Judge, criterion: Criterion) -> Question:
-    scale, rubric = criterion.scale, criterion.rubric
-    anchors = {
-        name: (_blinded(anchor.means, judge), _blinded(anchor.example or "", judge))
-        for name, anchor in (rubric.levels.items() if rubric else ())
-    }
+def page_question(judge: Judge, criterion: Criterion) -> Question:
+    """Returns the criterion as the page asks it, in its rubric's words if it has one."""
+    scale = criterion.scale
+    text = "Which is better?" if scale.pairwise else "What is your verdict?"
+    anchors = {}
+    if criterion.rubric:
+        text = _blinded(criterion.rubric.question, judge)
+        for name, anchor in criterion.rubric.levels.items():
+            anchors[name] = _blinded(anchor.means, judge), _blinded(anchor.example or "", judge)
     values = _steps(scale) or scale.levels
+    keys = _range_shortcuts(values) if scale.range else _shortcuts(values)
     levels = []
-    for value, key in zip(values, _range_keys(values) if scale.range else _keys(values), strict=True):
+    for value, key in zip(values, keys, strict=True):
         name = next((name for name in anchors if normalise_level(name) == normalise_level(value)), "")
         title = _PAIR_TITLES[value] if scale.pairwise else value
         levels.append(Level(value, title, key, *anchors.pop(name, ("", ""))))
     guide = tuple(Level(name, name, "", *anchor) for name, anchor in anchors.items())
-    plain = "Which is better?" if scale.pairwise else "What is your verdict?"
-    text = _blinded(rubric.question, judge) if rubric else plain
     return Question(criterion.name, text, tuple(levels), guide, _score_hint(scale))
 
 
-def instructions(judge: Judge) -> str:
+def page_instructions(judge: Judge) -> str:
     """A judge's own prompt, which stands in for a rubric. It is empty for a judge that has one."""
     if not isinstance(judge.method, ChatMethod) or any(criterion.rubric for criterion in judge.criteria.values()):
         return ""
@@ -238,7 +253,7 @@ def instructions(judge: Judge) -> str:
 
 
 def _blinded(text: str, judge: Judge) -> str:
-    """A rubric may call the pair `reply_1` and `reply_2`. The page calls them A and B, whichever comes first."""
+    """Calls the pair A and B, as the page does whichever comes first, where a rubric says `reply_1` and `reply_2`."""
     for column, side in zip(judge.compare or (), _SIDES, strict=False):
         name = re.escape(column)
         # A column named by a plain word, such as `first`, is left alone where it may be prose.
@@ -263,13 +278,17 @@ def _score_hint(scale: Scale) -> str:
     return f"Type a score from {scale.range[0]:g} to {scale.range[1]:g}. It passes {passes}."
 
 
-def _range_keys(values: tuple[str, ...]) -> list[str]:
-    """On a range a digit starts a score, so only `fail` and `pass` have keys."""
+def _range_shortcuts(values: tuple[str, ...]) -> list[str]:
+    """Returns each level's key on a range. A digit there starts a score, so only `fail` and `pass` have one."""
     return [value[0] if value.isalpha() else "" for value in values]
 
 
-def _keys(values: tuple[str, ...]) -> list[str]:
-    """A level that is a digit is its own key. Beside those, no other digit could stand for a level but 0, for 10."""
+def _shortcuts(values: tuple[str, ...]) -> list[str]:
+    """Returns each level's key.
+
+    A level that is a digit is its own key. Beside those, no other digit could stand for a level but 0, for 10.
+    """
     digits = {value for value in values if len(value) == 1 and value in string.digits}
-    spare = (key for key in [*("0" if digits else "1234567890"), *_LETTERS] if key not in digits)
+    spare_digits = "0" if digits else "1234567890"
+    spare = (key for key in [*spare_digits, *_LETTERS] if key not in digits)
     return [value if value in digits else next(spare) for value in values]

@@ -13,28 +13,56 @@ from gate.cases.labels import join_labels, read_label, respellings
 from gate.config.project import Project, open_local_project
 from gate.config.scale import Mark, normalise_level
 from gate.errors import InputError
-from gate.labelling.assignment import Assignment, labels_setting, sources_to_count
+from gate.labelling.assignment import Assignment, label_columns_in_cases, labels_setting, sources_to_count
 from gate.labelling.files import Journal, Place, TableFile
 from gate.tables import Row, Table
 from gate.tables.editing import Edit
 from gate.text import counted, quoted
 
+Balance = Sequence[tuple[str, int]]
 
-def record_column(column: str) -> str:
-    """The column that keeps each label as it was before a review."""
-    return f"before_review_{column}"
+
+@dataclass(frozen=True)
+class Lost:
+    """Labels saved on this machine that are not in the file now.
+
+    Those that are `restorable` are blank again or have an earlier value. The others have lost their case.
+    """
+
+    restorable: int
+    without_case: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`done` of `goal`, in `unit`, for the criterion that is furthest behind.
+
+    `balance` counts this annotator's own labels at each level, since the others' would give theirs away.
+    """
+
+    done: int
+    goal: int
+    unit: str
+    balance: Mapping[str, Balance]
+    advice: str = ""
 
 
 class OwnLabels:
-    """`cases` has each distinct case by its key, in the order of labelling."""
+    """One annotator's labels, as the files hold them at one moment.
+
+    `cases` has each distinct case by its key, in the order of labelling.
+    """
 
     def __init__(self, assignment: Assignment, cases_table: Table, labels_table: Table) -> None:
-        self.cases_table, self.labels_table = cases_table, labels_table
+        judge = assignment.judge
+        self.cases_table = cases_table
+        self.labels_table = labels_table
         self.cases: dict[str, Case] = {}
-        self._assignment, judge = assignment, assignment.judge
+        self._assignment = assignment
         self._spellings = assignment.project.entry(judge.name).label_values
         self._rows: dict[str, list[Row]] = {}
-        in_cases = (each.column for group in assignment.configured.values() for each in group if not each.path)
+        in_cases = label_columns_in_cases(assignment.configured)
         named = with_columns(cases_table, (*assignment.case_columns, *in_cases), assignment.layout)
         named.require(shown_columns(judge))
         assignment.project.refuse_exposed_labels(judge, assignment.configured, named.overlap)
@@ -53,18 +81,22 @@ class OwnLabels:
                 )
             self.cases.setdefault(case.key, case)
             label_row = by_id.get(case.id) if assignment.has_own_file else row
-            self._rows.setdefault(case.key, []).extend(filter(None, [label_row]))
+            rows = self._rows.setdefault(case.key, [])
+            if label_row:
+                rows.append(label_row)
 
     def text(self, key: str, column: str) -> str:
         """What the case has in the column, in any of its copies."""
         return next(filter(None, (_cell(row, column) for row in self._rows.get(key, ()))), "")
 
     def edit(self, changes: Mapping[Place, str]) -> Edit:
+        """Returns the edit that saves these texts: in each copy of a case that has a label, or else in the first."""
         labels: dict[int, dict[str, str]] = {}
         added: dict[str, dict[str, str]] = {}
         for (key, column), text in changes.items():
             rows = self._rows[key]
-            for row in [row for row in rows if _cell(row, column)] or rows[:1]:
+            labelled = [row for row in rows if _cell(row, column)]
+            for row in labelled or rows[:1]:
                 labels.setdefault(row.number, {})[column] = text
             if not rows:
                 added.setdefault(key, {self._assignment.id_column: self.cases[key].id})[column] = text
@@ -74,14 +106,16 @@ class OwnLabels:
     def read(self, text: str, criterion: str) -> Mark | None:
         """The label that `check` takes the text for, if any."""
         criteria = self._assignment.judge.criteria
-        scale, scales = criteria[criterion].scale, [each.scale for each in criteria.values()]
+        scale = criteria[criterion].scale
+        scales = [each.scale for each in criteria.values()]
         return read_label(text, scale, respellings(self._spellings, scale), scales) if text else None
 
     def spell(self, mark: Mark, criterion: str) -> str:
         """The column's usual way to write the label, or else the first that `check` reads as it."""
         plain = self.plain_text(mark, criterion)
         used = Counter(_cell(row, self._assignment.own_columns[criterion]) for row in self.labels_table.rows)
-        for text in (*(text for text, _ in used.most_common()), plain, *self._spellings):
+        usual = [text for text, _ in used.most_common()]
+        for text in (*usual, plain, *self._spellings):
             if self.read(text, criterion) == mark:
                 return text
         raise InputError(f"`label_values` leaves no way to write {quoted(plain)}. Add one, and start again.")
@@ -92,7 +126,8 @@ class OwnLabels:
 
     def check_columns(self) -> None:
         """Refuses a column that the page could not write, and a column or file that holds anything but labels."""
-        table, source = self.labels_table, next(iter(self._assignment.own.values()))
+        table = self.labels_table
+        source = next(iter(self._assignment.own.values()))
         if self._assignment.has_own_file:
             # Only the ids are checked here, since the first save adds the label column.
             join_labels(self._named_cases, table, replace(source, column=source.id))
@@ -104,7 +139,8 @@ class OwnLabels:
                     "write. Add --annotator NAME, to label into a column of your own.",
                     code="nested_label_column",
                 )
-            for text, row in {_cell(row, column): row for row in reversed(table.rows)}.items():
+            first_rows = {_cell(row, column): row for row in reversed(table.rows)}
+            for text, row in first_rows.items():
                 if normalise_level(text) not in no_label and not self.read(text, criterion):
                     raise InputError(
                         f"{table.place(row)}: {quoted(text)} in column {quoted(column)} is not a label. "
@@ -113,25 +149,12 @@ class OwnLabels:
                     )
 
 
-def _cell(row: Row, column: str) -> str:
-    return row.cells.get(column, "").strip()
-
-
-@dataclass(frozen=True)
-class Lost:
-    """Labels saved on this machine that are not in the file now.
-
-    Those that are `restorable` are blank again or have an earlier value. The others have lost their case.
-    """
-
-    restorable: int
-    without_case: int
-    message: str
-
-
 class LabelStore:
+    """Reads and saves one annotator's labels, and journals each save, so that a lost label can be restored."""
+
     def __init__(self, assignment: Assignment) -> None:
-        self._assignment, self._file = assignment, assignment.labels_file
+        self._assignment = assignment
+        self._file = assignment.labels_file
         self._columns = set(assignment.own_columns.values())
         self._last: OwnLabels | None = None
         # A case's key depends on the columns that are shown.
@@ -155,10 +178,12 @@ class LabelStore:
         self.journal.record(saved)
 
     def lost(self) -> Lost:
+        """Counts the labels that the journal has and the file lacks."""
         labels = self.read()
         keys = [key for key, column in self._lost_texts(labels) if column in self._columns]
         restorable = sum(key in labels.cases for key in keys)
-        without_case, sentences = len(keys) - restorable, []
+        without_case = len(keys) - restorable
+        sentences = []
         if restorable:
             sentences.append(
                 f"{self._file.path} has lost {counted(restorable, 'label')} saved here, or has an earlier value again."
@@ -167,8 +192,9 @@ class LabelStore:
             sentences.append(
                 f"{self._assignment.cases_file.path} no longer has the case for {counted(without_case, 'label')}."
             )
-        cause = ["An editor may have saved an older copy, or git may be on another branch."] if keys else []
-        return Lost(restorable, without_case, " ".join([*sentences, *cause]))
+        if keys:
+            sentences.append("An editor may have saved an older copy, or git may be on another branch.")
+        return Lost(restorable, without_case, " ".join(sentences))
 
     def restore(self) -> None:
         self.save(lambda labels: {at: text for at, text in self._lost_texts(labels).items() if at[0] in labels.cases})
@@ -179,7 +205,7 @@ class LabelStore:
         self.journal.record({place: ("", labels.text(*place)) for place in self._lost_texts(labels)})
 
     def _lost_texts(self, labels: OwnLabels) -> dict[Place, str]:
-        """A value that the cell never had before is someone's edit, and no loss."""
+        """Returns each saved text that its cell has lost. A value that the cell never had is an edit, and no loss."""
         columns = {*self._columns, *map(record_column, self._columns)}
         return {
             place: history.latest
@@ -194,29 +220,13 @@ class LabelStore:
         return self._last
 
 
-Balance = Sequence[tuple[str, int]]
-
-
-@dataclass(frozen=True)
-class Progress:
-    """`done` of `goal`, in `unit`, for the criterion that is furthest behind.
-
-    `balance` counts this annotator's own labels at each level, since the others' would give theirs away.
-    """
-
-    done: int
-    goal: int
-    unit: str
-    balance: Mapping[str, Balance]
-    advice: str = ""
-
-
 def labelling_progress(assignment: Assignment, labels: OwnLabels) -> Progress:
-    """Loads the config and the labels as `lint` does, so that the two always count alike."""
-    name, project, advice = assignment.judge.name, assignment.project, ""
+    """Counts the labels. It loads the config and the labels as `lint` does, so that the two always count alike."""
+    name = assignment.judge.name
+    advice = ""
     balance = {criterion: _balance(assignment, labels, criterion) for criterion in assignment.own}
     try:
-        project = open_local_project(Path(project.source.path))
+        project = open_local_project(Path(assignment.project.source.path))
         advice = _config_advice(project, assignment, labels.cases_table)
         setup = load_setup(project, name)
     except InputError as error:
@@ -229,8 +239,18 @@ def labelling_progress(assignment: Assignment, labels: OwnLabels) -> Progress:
     return Progress(done, setup.requirements.policy.min_cases, unit, balance, advice)
 
 
+def record_column(column: str) -> str:
+    """The column that keeps each label as it was before a review."""
+    return f"before_review_{column}"
+
+
+def _cell(row: Row, column: str) -> str:
+    return row.cells.get(column, "").strip()
+
+
 def _balance(assignment: Assignment, labels: OwnLabels, criterion: str) -> Balance:
-    scale, column = assignment.judge.criteria[criterion].scale, assignment.own_columns[criterion]
+    scale = assignment.judge.criteria[criterion].scale
+    column = assignment.own_columns[criterion]
     counts: Counter[str] = Counter()
     for text, count in Counter(labels.text(key, column) for key in labels.cases).items():
         if mark := labels.read(text, criterion):
@@ -247,14 +267,16 @@ def _config_advice(project: Project, assignment: Assignment, cases: Table) -> st
     configured = project.label_sources(assignment.judge)
     sources = [*assignment.own.values(), *(source for group in configured.values() for source in group)]
     tables: dict[str | None, Table] = {None: cases}
-    for folder, suffix in {(Path(each.path).parent, Path(each.path).suffix) for each in sources if each.path}:
+    kinds = {(Path(each.path).parent, Path(each.path).suffix) for each in sources if each.path}
+    for folder, suffix in kinds:
         for path in sorted(folder.glob(f"*{suffix}")):
             # The folder may hold other files, which need not be tables.
             with contextlib.suppress(InputError):
                 table = TableFile(project.tree, path.as_posix(), ["id"]).table()
                 if set(table.columns).isdisjoint(assignment.cases_file.wanted & set(cases.columns) - {"id"}):
                     tables[table.path] = table
-    if not (needed := sources_to_count(configured, assignment.own, tables)):
+    needed = sources_to_count(configured, assignment.own, tables)
+    if not needed:
         return ""
     return (
         f"`check` counts every annotator's labels once judge {quoted(assignment.judge.name)} in {project.source.path} "

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.labelling import session as form
+from gate.labelling.session import page_instructions, page_question
 from tests.labelling.sessions import (
     PAIR_PROMPT,
     PAIR_SETTINGS,
@@ -165,7 +165,7 @@ def judge_without_a_prompt(*settings):
 def test_a_judge_without_a_prompt_can_be_labelled_for(settings):
     judge_without_a_prompt(*settings)
     session = open_session()
-    assert (list(dict(session.view().case.fields)), form.instructions(session.assignment.judge)) == (["answer"], "")
+    assert (list(dict(session.view().case.fields)), page_instructions(session.assignment.judge)) == (["answer"], "")
     give(session, "one", "no")
     assert checked() == {"one": "no"}
 
@@ -194,7 +194,7 @@ def test_each_level_has_its_own_key(make_project, scale, keys):
     make_project("cases.jsonl", numbered(1), f"reply: {{score: {{field: score, {scale}}}}}", prompt="{{ answer }}")
     judge = project().judge("main")
     assert {
-        level.key: level.value for level in form.question(judge, judge.criteria["score"]).levels if level.key
+        level.key: level.value for level in page_question(judge, judge.criteria["score"]).levels if level.key
     } == keys
 
 
@@ -207,5 +207,5 @@ criteria:
 """
     make_project("cases.jsonl", None, "compare: [reply_1, reply_2]", rubric=rubric)
     judge = project().judge("main")
-    levels = form.question(judge, judge.criteria["better"]).levels
+    levels = page_question(judge, judge.criteria["better"]).levels
     assert [level.means for level in levels] == ["A helps more.", "", "B helps more."]
