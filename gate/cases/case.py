@@ -1,61 +1,16 @@
-"""The cases in a table before any label is read, and which of them are copies of one another."""
+"""The cases in a table before any label is read: the columns that they need, their authors and their digests."""
 
 import hashlib
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge, RecordedMethod
-from gate.config.scale import Mark, other_slot
 from gate.config.schema import Generator
 from gate.errors import InputError
 from gate.tables import Row, Table
 from gate.text import listed, normalise_column, normalise_text, quoted, shorten, whole_characters
-
-
-def check_recorded_verdicts(table: Table, judge: Judge) -> None:
-    for criterion, column in _verdict_columns(judge):
-        _check_column(table, column, criterion)
-
-
-def check_same_verdict(path: str, judge: Judge, name: str, rows: Mapping[str, Mapping[str, str]]) -> None:
-    """`rows` are those of one case, by id. Were the first to count, the order of the rows would decide kappa."""
-    for criterion, column in _verdict_columns(judge):
-        marks = {id_: criterion.mark(row.get(column, "")) for id_, row in rows.items() if criterion.name == name}
-        one_for_each_level = {mark and mark.level: id_ for id_, mark in marks.items()}
-        if len(one_for_each_level) > 1:
-            raise InputError(
-                f"{path}: the cases {listed(one_for_each_level.values())} have the same text under `show`, so they "
-                f"count as one case, yet their verdicts in {quoted(column)} differ. Add the column that tells them "
-                "apart to `show`, keep only one of them, or remove `show` to count every row.",
-                code="conflicting_verdicts",
-            )
-
-
-def _verdict_columns(judge: Judge) -> Iterator[tuple[Criterion, str]]:
-    """A column of whole replies is not among them, since a reply may be unreadable."""
-    for name, columns in judge.method.columns.items() if isinstance(judge.method, RecordedMethod) else ():
-        if not judge.criteria[name].reading.locates_verdict:
-            yield from ((judge.criteria[name], column) for column in columns)
-
-
-def _check_column(table: Table, column: str, criterion: Criterion) -> None:
-    cells = [row.cells.get(column, "") for row in table.rows]
-    for cell in dict.fromkeys(cells):
-        if normalise_text(cell) and criterion.mark(cell) is None:
-            ends = criterion.scale.range
-            allowed = (
-                "a number from {:g} to {:g}".format(*ends) if ends else f"one of {listed(criterion.reading.allowed)}"
-            )
-            raise InputError(
-                f"{table.place(table.rows[cells.index(cell)])}: {quoted(cell)} in column {quoted(column)} is not on "
-                f"the scale of {quoted(criterion.name)}. Use {allowed}, or leave it blank. If the scale is wrong, "
-                "change it under `reply`, where `values` maps other spellings."
-            )
-
 
 # Control and format characters, variation selectors and fillers.
 _INVISIBLE = re.compile(
@@ -78,26 +33,78 @@ class Case:
     held_out: bool = False
 
 
-def digest(texts: Collection[str]) -> str:
-    # UTF-8 never holds the byte 0xFF, so a NUL inside a text cannot pass for the gap between two.
-    joined = b"\0".join(text.encode().replace(b"\0", b"\xff") for text in texts)
-    return hashlib.blake2b(joined, digest_size=12).hexdigest()
+def read_cases(table: Table, judge: Judge) -> list[Case]:
+    """Returns a case for each row, in the table's order. Recorded verdicts must fit their scales."""
+    cases = cases_showing(table, judge.shown)
+    check_recorded_verdicts(table, judge)
+    return cases
+
+
+def cases_showing(table: Table, columns: Collection[str]) -> list[Case]:
+    """Returns a case for each row, keyed by its text in `columns`."""
+    first_with_id: dict[str, Row] = {}
+    in_order = sorted(columns)
+    cases = []
+    for row in table.rows:
+        name = row.cells.get("id", "").strip() or f"{table.unit} {row.number}"
+        first = first_with_id.setdefault(name, row)
+        if first is not row:
+            raise InputError(
+                f"{table.place(row)}: the id {quoted(name)} is already in {table.unit} {first.number}. "
+                "Give each case its own id.",
+                code="repeated_id",
+            )
+        for column in columns:
+            if column not in row.cells:
+                raise InputError(
+                    f"{table.place(row)}: there is no value for {quoted(column)}. Add it, even if empty. "
+                    "If this is no case but a note or a code fence, remove it.",
+                    code="missing_value",
+                )
+        # Where the judge's input is not known, each row is a case of its own.
+        texts = [row.cells[column] for column in in_order] or [name]
+        cases.append(Case(name, digest(texts), row.cells))
+    return cases
+
+
+def check_recorded_verdicts(table: Table, judge: Judge) -> None:
+    """Refuses a recorded verdict that is not on its criterion's scale."""
+    for criterion in judge.criteria.values():
+        for column in bare_verdict_columns(judge, criterion.name):
+            _check_on_scale(table, column, criterion)
 
 
 def shown_columns(judge: Judge) -> dict[str, str]:
+    """Returns the columns that a judge sees, each with its purpose, for the message if it is missing."""
     return dict.fromkeys(judge.shown, "which the judge is shown")
 
 
+def content_columns(judge: Judge) -> tuple[str, ...]:
+    """Returns the shown columns but the id, which tells nothing of a case unless it is compared or shown alone."""
+    if "id" in (judge.compare or ()):
+        return judge.shown
+    return tuple(column for column in judge.shown if column != "id") or judge.shown
+
+
 def judge_columns(judge: Judge) -> dict[str, str]:
-    """The columns that a judge needs in order to give a verdict."""
+    """Returns the columns that a judge needs in order to give a verdict, each with its purpose."""
     return shown_columns(judge) | dict.fromkeys(judge.verdict_columns, "which `verdicts` names")
 
 
+def bare_verdict_columns(judge: Judge, criterion: str) -> tuple[str, ...]:
+    """Returns a criterion's columns of recorded verdicts, unless they hold whole replies, which may be unreadable."""
+    if isinstance(judge.method, RecordedMethod) and not judge.criteria[criterion].reading.locates_verdict:
+        return judge.method.columns[criterion]
+    return ()
+
+
 def generator_columns(generator: Generator) -> dict[str, str]:
+    """Returns the column that says who wrote each answer, if there is one, with its purpose."""
     return {normalise_column(generator.column): "which `generator` names"} if generator.column else {}
 
 
 def generator_names(generator: Generator, cases: Collection[Case]) -> frozenset[str]:
+    """Returns the names of all who wrote these cases' answers."""
     written = set(generator.names)
     if generator.column:
         column = normalise_column(generator.column)
@@ -108,62 +115,28 @@ def generator_names(generator: Generator, cases: Collection[Case]) -> frozenset[
 
 
 def authors(text: str) -> frozenset[str]:
-    """The names in a cell, which for a pair may list two."""
+    """Returns the names in a cell, which for a pair may list two. A blank cell gives `unknown`."""
     names = (name.strip(" \t[]\"'") for name in re.split(r"[,;|\n]| (?:vs\.?|and|&|\+) ", whole_characters(text)))
     return frozenset([shorten(name, 300) for name in names if name] or ["unknown"])
 
 
-def read_cases(table: Table, judge: Judge) -> list[Case]:
-    """A case for each row, in the table's order. Recorded verdicts must fit their scales."""
-    cases = cases_showing(table, judge.shown)
-    check_recorded_verdicts(table, judge)
-    return cases
-
-
-def cases_showing(table: Table, columns: Collection[str]) -> list[Case]:
-    """A case for each row, keyed by its text in `columns`."""
-    first_with_id: dict[str, Row] = {}
-    cases, shown = [], sorted(columns)
-    for row in table.rows:
-        name = row.cells.get("id", "").strip() or f"{table.unit} {row.number}"
-        if (first := first_with_id.setdefault(name, row)) is not row:
-            raise InputError(
-                f"{table.place(row)}: the id {quoted(name)} is already in {table.unit} {first.number}. "
-                "Give each case its own id.",
-                code="repeated_id",
-            )
-        if absent := next((column for column in columns if column not in row.cells), None):
-            raise InputError(
-                f"{table.place(row)}: there is no value for {quoted(absent)}. Add it, even if empty. "
-                "If this is no case but a note or a code fence, remove it.",
-                code="missing_value",
-            )
-        # Where the judge's input is not known, each row is a case of its own.
-        cases.append(Case(name, digest([row.cells[column] for column in shown] or [name]), row.cells))
-    return cases
-
-
-def visible_text(text: str) -> str:
-    """A form in which letter case, spacing and invisible characters make no difference."""
-    plain = normalise_text(text)
-    return plain if plain.isascii() and plain.isprintable() else normalise_text(_INVISIBLE.sub("", plain))
-
-
-def comparable_text(text: str) -> str:
-    """A form in which closing punctuation makes no difference either."""
-    return visible_text(text).rstrip(_CLOSING_PUNCTUATION)
+def digest(texts: Collection[str]) -> str:
+    # UTF-8 never holds the byte 0xFF, so a NUL inside a text cannot pass for the gap between two.
+    joined = b"\0".join([text.encode().replace(b"\0", b"\xff") for text in texts])
+    return hashlib.blake2b(joined, digest_size=12).hexdigest()
 
 
 def likeness(case: Case, judge: Judge) -> tuple[str, bool]:
-    """The `content_digest` that all copies of a case share, however loose."""
+    """Returns the `content_digest` that all copies of a case share, however loose."""
     return content_digest(case, judge, comparable_text)
 
 
 def content_digest(case: Case, judge: Judge, form: Callable[[str], str]) -> tuple[str, bool]:
-    """A digest of the shown text in this form, with a pair sorted, and whether sorting swapped the pair."""
+    """Returns a digest of the shown text in this form, with a pair sorted, and whether that swapped the pair."""
     if not judge.shown:
         return case.key, False
-    texts, swapped = {column: form(case.row[column]) for column in content_columns(judge)}, False
+    texts = {column: form(case.row[column]) for column in content_columns(judge)}
+    swapped = False
     if judge.compare:
         first, second = judge.compare
         swapped = texts[first] > texts[second]
@@ -171,49 +144,28 @@ def content_digest(case: Case, judge: Judge, form: Callable[[str], str]) -> tupl
     return digest(texts.values()), swapped
 
 
-def content_columns(judge: Judge) -> tuple[str, ...]:
-    """The shown columns but the id, which tells nothing of a case."""
-    return tuple(column for column in judge.shown if column != "id" or column in (judge.compare or ())) or judge.shown
+def visible_text(text: str) -> str:
+    """Returns a form in which letter case, spacing and invisible characters make no difference."""
+    plain = normalise_text(text)
+    if plain.isascii() and plain.isprintable():
+        return plain
+    return normalise_text(_INVISIBLE.sub("", plain))
 
 
-# Two models often give one short answer with and without a full stop. More such copies than this are padding.
-_MOST_PUNCTUATION_COPIES = 0.05
+def comparable_text(text: str) -> str:
+    """Returns `visible_text` without its closing punctuation."""
+    return visible_text(text).rstrip(_CLOSING_PUNCTUATION)
 
 
-class CopyKeys(NamedTuple):
-    """The digests that a case shares with its copies, each with whether its pair was swapped to reach it.
-
-    `exact` copies differ only in id and the order of a pair, `near` ones also in letter case, spacing and invisible
-    characters, and `loose` ones also in closing punctuation.
-    """
-
-    exact: tuple[str, bool]
-    near: tuple[str, bool]
-    loose: tuple[str, bool]
-
-
-def copy_keys(cases: Collection[Case], judge: Judge) -> dict[str, CopyKeys]:
-    """By each case's key."""
-    distinct = {case.key: case for case in cases}
-    loose = {key: likeness(case, judge) for key, case in distinct.items()}
-    sharing = Counter(digest for digest, _ in loose.values())
-    return {
-        key: CopyKeys(loose[key], loose[key], loose[key])
-        if sharing[loose[key][0]] == 1
-        else CopyKeys(content_digest(case, judge, str), content_digest(case, judge, visible_text), loose[key])
-        for key, case in distinct.items()
-    }
-
-
-def originals(keys: Sequence[CopyKeys], labels: Sequence[Mark | None]) -> list[int]:
-    """The indexes of the cases that repeat no earlier one."""
-    near, loose = _firsts([each.near for each in keys], labels), _firsts([each.loose for each in keys], labels)
-    return loose if len(near) - len(loose) > _MOST_PUNCTUATION_COPIES * len(near) else near
-
-
-def _firsts(keys: Sequence[tuple[str, bool]], labels: Sequence[Mark | None]) -> list[int]:
-    first: dict[object, int] = {}
-    for index, ((digest, swapped), label) in enumerate(zip(keys, labels, strict=True)):
-        # Copies with different labels are different cases: the spacing may be what is judged.
-        first.setdefault((digest, label and (other_slot(label) if swapped else label).level), index)
-    return list(first.values())
+def _check_on_scale(table: Table, column: str, criterion: Criterion) -> None:
+    cells = [row.cells.get(column, "") for row in table.rows]
+    for cell in dict.fromkeys(cells):
+        if normalise_text(cell) and criterion.mark(cell) is None:
+            allowed = f"one of {listed(criterion.reading.allowed)}"
+            if criterion.scale.range:
+                allowed = "a number from {:g} to {:g}".format(*criterion.scale.range)
+            raise InputError(
+                f"{table.place(table.rows[cells.index(cell)])}: {quoted(cell)} in column {quoted(column)} is not on "
+                f"the scale of {quoted(criterion.name)}. Use {allowed}, or leave it blank. If the scale is wrong, "
+                "change it under `reply`, where `values` maps other spellings."
+            )

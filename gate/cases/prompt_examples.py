@@ -10,7 +10,8 @@ from gate.config.judge import Judge
 from gate.text import normalise_text
 
 # This many characters do not occur in a prompt by chance, nor do the fewer where a case's columns are side by side.
-_DISTINCTIVE, _DISTINCTIVE_TOGETHER = 40, 16
+_DISTINCTIVE = 40
+_DISTINCTIVE_TOGETHER = 16
 _GAP_BETWEEN_COLUMNS = 30
 # Text that more cases than this share, such as a standard refusal, does not point to any of them.
 _MOST_SHARING = 3
@@ -21,23 +22,22 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 
 
 def cases_in_prompts(cases: Sequence[Case], judge: Judge) -> set[str]:
-    """The keys of those cases. Only words are compared, so quoting, markup and JSON escapes hide nothing."""
+    """Returns the keys of the cases that are in the judge's fixed text.
+
+    Only words are compared, so quoting, markup and JSON escapes hide nothing.
+    """
     prompt = _Prompt(" ".join(judge.method.prompt_texts))
     if not prompt.words or not judge.judged_columns:
         return set()
-    examples = [
-        _words(level.example)
-        for criterion in judge.criteria.values()
-        if criterion.rubric
-        for level in criterion.rubric.levels.values()
-        if level.example
-    ]
-    columns, keys = content_columns(judge), set()
+    judged = judge.judged_columns
+    columns = content_columns(judge)
+    examples = _rubric_examples(judge)
+    keys = set()
     in_part: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
     for case in cases:
-        if not all(prompt.has(case.row[column]) for column in judge.judged_columns):
+        if not all(prompt.has(case.row[column]) for column in judged):
             continue
-        answers = [_words(case.row[column]) for column in judge.judged_columns]
+        answers = [_words(case.row[column]) for column in judged]
         if not any(answers):
             continue
         found = [_words(case.row[column]) for column in columns if prompt.has(case.row[column])]
@@ -47,7 +47,10 @@ def cases_in_prompts(cases: Sequence[Case], judge: Judge) -> set[str]:
             keys.add(case.key)
         elif missing and _is_case_without_source(answers, found, missing):
             in_part[tuple(found)].add(case.key)
-    return keys.union(*(sharing for sharing in in_part.values() if len(sharing) <= _MOST_SHARING))
+    for sharing in in_part.values():
+        if len(sharing) <= _MOST_SHARING:
+            keys |= sharing
+    return keys
 
 
 class _Prompt:
@@ -60,13 +63,17 @@ class _Prompt:
         self._found: dict[str, bool] = {}
 
     def has(self, text: str) -> bool:
+        """Whether the text's words are in the prompt, in a row."""
+        # The first few words rule out nearly every text, however long it and the prompt are.
+        if not self._may_have(_words(text[:40].rpartition(" ")[0])):
+            return False
         if text not in self._found:
-            # The first few words rule out nearly every text, however long it and the prompt are.
-            start = _words(text[:40].rpartition(" ")[0])
-            self._found[text] = self._may_have(start) and self._may_have(words := _words(text)) and words in self.words
+            words = _words(text)
+            self._found[text] = self._may_have(words) and words in self.words
         return self._found[text]
 
     def has_together(self, texts: Sequence[str]) -> bool:
+        """Whether these columns' words are side by side in the prompt, and long enough not to be there by chance."""
         texts = sorted(filter(None, texts), key=len)
         if len(texts) < 2 or _length(texts) < _DISTINCTIVE_TOGETHER:
             return False
@@ -84,10 +91,20 @@ class _Prompt:
         return self._vocabulary.issuperset(words) and self._pairs.issuperset(pairwise(words))
 
 
+def _rubric_examples(judge: Judge) -> list[str]:
+    """Returns the words of each level's example."""
+    examples = []
+    for criterion in judge.criteria.values():
+        if criterion.rubric:
+            examples += [_words(level.example) for level in criterion.rubric.levels.values() if level.example]
+    return examples
+
+
 def _words(text: str) -> str:
-    """The words of a text, with a space on both sides of each, so that no part of a word can match."""
-    unescaped = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
-    words = _WORD.findall(normalise_text(unescaped))
+    """Returns the words of a text, with a space on both sides of each, so that no part of a word can match."""
+    if "\\" in text:
+        text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
+    words = _WORD.findall(normalise_text(text))
     return f" {' '.join(words)} " if words else ""
 
 
@@ -104,5 +121,8 @@ def _is_example(answers: list[str], found: list[str], example: str) -> bool:
 
 
 def _is_case_without_source(answers: list[str], found: list[str], missing: list[int]) -> bool:
-    """A short answer could be in the prompt by chance, so it counts only where just the longest columns are missing."""
+    """Whether the prompt has enough of a case, though it lacks columns of the `missing` lengths.
+
+    A short answer could be in the prompt by chance, so it counts only where just the longest columns are missing.
+    """
     return _length(answers) >= _DISTINCTIVE or (_length(found) >= _DISTINCTIVE and min(missing) > _length(found))
