@@ -1,1 +1,1 @@
-"""The statistics, one a file, on numpy and the standard library alone."""
+"""The statistics, as functions of plain numbers, on numpy and the standard library alone."""

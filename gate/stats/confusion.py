@@ -17,12 +17,12 @@ Matrix: TypeAlias = NDArray[np.int64]
 
 
 def confusion(human: Sequence[int], judge: Sequence[int], levels: int) -> Matrix:
-    """Count the cases by label and verdict. No cases give a matrix of zeros."""
+    """Counts the cases by label and verdict. No cases give a matrix of zeros."""
     return count_cases(human, [judge], levels)
 
 
 def count_cases(human: Sequence[int], judges: Sequence[Sequence[int]], levels: int) -> NDArray[np.int64]:
-    """Count the cases in a table with one axis for the label and one for each judge's verdict."""
+    """Counts the cases in a table with one axis for the label and one for each judge's verdict."""
     if any(len(judge) != len(human) for judge in judges):
         raise ValueError(f"Each of the {len(human)} labels needs exactly one verdict from each judge.")
     shape = (levels, *[levels + 1] * len(judges))
@@ -34,24 +34,24 @@ def count_cases(human: Sequence[int], judges: Sequence[Sequence[int]], levels: i
 
 
 def agreement(matrix: Matrix) -> Fraction:
-    """The share of cases whose verdict is their label; 0 when there are no cases."""
+    """Returns the share of cases whose verdict is their label; 0 when there are no cases."""
     return Fraction(int(matrix.trace()), int(matrix.sum()) or 1)
 
 
 def majority_baseline(matrix: Matrix) -> Fraction:
-    """The agreement that always guessing the commonest label would reach; 0 when there are no cases."""
+    """Returns the agreement that always guessing the commonest label would reach; 0 when there are no cases."""
     return Fraction(int(matrix.sum(axis=1).max()), int(matrix.sum()) or 1)
 
 
 def with_verdicts(matrix: Matrix, pending: Sequence[int], verdicts: Sequence[int]) -> Matrix:
-    """The finished matrix, once all `pending[i]` cases labelled i get the verdict `verdicts[i]`."""
+    """Returns the finished matrix, once all `pending[i]` cases labelled i get the verdict `verdicts[i]`."""
     finished = matrix.copy()
     finished[np.arange(len(matrix)), verdicts] += pending
     return finished
 
 
 def highest_kappa_matrix(matrix: Matrix, pending: Sequence[int], *, quadratic: bool = False) -> Matrix:
-    """The finished matrix with the highest kappa, over every way to judge the rest: `pending[i]` cases labelled i.
+    """Returns the finished matrix with the highest kappa, however the `pending[i]` cases labelled i are judged.
 
     Getting the rest right is not always best, since a wrong verdict also raises the disagreement
     expected by chance. But the labels are fixed, so kappa = 1 - O/E, where a case labelled i and
@@ -65,7 +65,8 @@ def highest_kappa_matrix(matrix: Matrix, pending: Sequence[int], *, quadratic: b
         raise ValueError(f"`pending` needs a count of zero or more for each of the {levels} levels.")
     labels = (matrix.sum(axis=1) + np.asarray(pending)).astype(object)
     weights = np.array(disagreement_weights(levels, quadratic=quadratic), dtype=object)
-    observed, by_chance = labels.sum() * weights, labels @ weights
+    observed = labels.sum() * weights
+    by_chance = labels @ weights
     best = with_verdicts(matrix, pending, range(levels))
     while (highest := kappa(best, quadratic=quadratic)) is not None:
         ratio = 1 - highest

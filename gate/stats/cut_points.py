@@ -9,7 +9,9 @@ from gate.stats.kappa import disagreement_weights
 
 _Codes = NDArray[np.int64]
 
-_FOLDS, _REPEATS, _SEED = 10, 3, 0
+_FOLDS = 10
+_REPEATS = 3
+_SEED = 0
 _FEWEST_CASES = 30
 _SMALLEST_GAIN = 0.03
 # The gain alone would move a well-placed threshold too often: see benchmarks/suggestion.py.
@@ -44,13 +46,14 @@ class _Cases:
 def better_cuts(
     labels: list[int], ranks: list[int], verdicts: list[int], now: list[int], levels: int, *, quadratic: bool
 ) -> Cuts | None:
-    """None unless cross-validation gains over 0.03, and by more than chance explains.
+    """Returns the best cuts, if cross-validation shows a gain of over 0.03 that chance does not explain.
 
     `now` has the present level of each rank. A higher rank never gets a lower level.
     """
     if len(labels) < _FEWEST_CASES or len(set(labels)) < 2 or not now:
         return None
-    costs, present = np.array(disagreement_weights(levels, quadratic=quadratic)), np.array(now)
+    costs = np.array(disagreement_weights(levels, quadratic=quadratic))
+    present = np.array(now)
     cases = _Cases(np.array(labels), np.array(ranks), np.array(verdicts))
     best = _fit(cases, present, costs)
     before = _kappa(cases.labels, cases.verdicts, costs)
@@ -63,24 +66,15 @@ def better_cuts(
     rounds = [_out_of_fold(cases, chance.permutation(len(labels)) % _FOLDS, present, costs) for _ in range(_REPEATS)]
     unseen = float(np.mean([_kappa(cases.labels, each, costs) for each in rounds]))
     changes = costs[cases.labels, np.array(rounds)] - costs[cases.labels, cases.verdicts]
-    error = (
-        np.sqrt((changes**2).mean(axis=0).sum()) / _chance_costs(cases.labels, costs)[np.array(rounds)].sum(1).mean()
-    )
+    by_chance = _chance_costs(cases.labels, costs)[np.array(rounds)].sum(1).mean()
+    error = np.sqrt((changes**2).mean(axis=0).sum()) / by_chance
     if unseen - before <= max(_SMALLEST_GAIN, _STANDARD_ERRORS * error):
         return None
     return Cuts(best.tolist(), fitted, min(unseen, fitted))
 
 
-def _chance_costs(labels: _Codes, costs: _Codes) -> NDArray[np.float64]:
-    """What each verdict costs against a label drawn at random."""
-    return np.bincount(labels, minlength=len(costs)) @ costs / len(labels)
-
-
-def _kappa(labels: _Codes, verdicts: _Codes, costs: _Codes) -> float:
-    return 1 - float(costs[labels, verdicts].sum() / max(_chance_costs(labels, costs)[verdicts].sum(), _TINY))
-
-
 def _out_of_fold(cases: _Cases, folds: _Codes, present: _Codes, costs: _Codes) -> _Codes:
+    """Returns each case's verdict under the cuts that fit the other folds."""
     verdicts = cases.verdicts.copy()
     for fold in range(_FOLDS):
         fitted = _fit(cases.subset(folds != fold), present, costs)
@@ -89,13 +83,18 @@ def _out_of_fold(cases: _Cases, folds: _Codes, present: _Codes, costs: _Codes) -
 
 
 def _fit(cases: _Cases, present: _Codes, costs: _Codes) -> _Codes:
-    """Dinkelbach's method: kappa is one minus a ratio of two sums over the scores, so each step minimises one sum."""
-    levels, scored = len(costs), cases.subset(cases.ranks >= 0)
+    """Returns the level for each rank that gives the highest kappa.
+
+    This is Dinkelbach's method: kappa is one minus a ratio of two sums over the scores, so each step minimises one sum.
+    """
+    levels = len(costs)
+    scored = cases.subset(cases.ranks >= 0)
     counts = np.bincount(scored.ranks * levels + scored.labels, minlength=len(present) * levels).reshape(-1, levels)
     observed = counts @ costs[:, :-1]
     expected = np.outer(counts.sum(axis=1), _chance_costs(cases.labels, costs)[:-1])
     moving = _TINY * (present[:, None] != np.arange(levels))  # Of equal choices, take the one that moves least.
-    best, best_kappa = present, _kappa(cases.labels, cases.verdicts, costs)
+    best = present
+    best_kappa = _kappa(cases.labels, cases.verdicts, costs)
     while True:
         found = _cheapest_rising(observed - (1 - best_kappa) * expected + moving)
         found_kappa = _kappa(cases.labels, cases.verdicts_under(found), costs)
@@ -105,15 +104,27 @@ def _fit(cases: _Cases, present: _Codes, costs: _Codes) -> _Codes:
 
 
 def _cheapest_rising(costs: NDArray[np.float64]) -> _Codes:
-    """A column for each row, never to the left of the row above, with the lowest total cost."""
+    """Picks a column for each row, never to the left of the row above, with the lowest total cost."""
     rows, columns = costs.shape
     sums = np.vstack([np.zeros(columns), costs.cumsum(axis=0)])
-    lowest, starts = sums[:, 0], []
+    lowest = sums[:, 0]
+    starts = []
     for column in range(1, columns):
         starts.append(lowest - sums[:, column])
         lowest = np.minimum.accumulate(starts[-1]) + sums[:, column]
-    chosen, end = np.zeros(rows, dtype=np.int64), rows
+    chosen = np.zeros(rows, dtype=np.int64)
+    end = rows
     for column in range(columns - 1, 0, -1):
         start = int(starts[column - 1][: end + 1].argmin())
-        chosen[start:end], end = column, start
+        chosen[start:end] = column
+        end = start
     return chosen
+
+
+def _kappa(labels: _Codes, verdicts: _Codes, costs: _Codes) -> float:
+    return 1 - float(costs[labels, verdicts].sum() / max(_chance_costs(labels, costs)[verdicts].sum(), _TINY))
+
+
+def _chance_costs(labels: _Codes, costs: _Codes) -> NDArray[np.float64]:
+    """Returns what each verdict costs against a label drawn at random."""
+    return np.bincount(labels, minlength=len(costs)) @ costs / len(labels)

@@ -5,19 +5,11 @@ from fractions import Fraction
 from math import ceil
 from operator import mul
 
-
-def disagreement_weights(levels: int, *, quadratic: bool) -> list[list[int]]:
-    """What each cell of a confusion matrix costs. `unreadable` costs as much as the worst readable verdict."""
-
-    def cost(distance: int) -> int:
-        return distance**2 if quadratic else int(distance != 0)
-
-    worst = max(cost(levels - 1), 1)
-    return [[*(cost(label - verdict) for verdict in range(levels)), worst] for label in range(levels)]
+_MOST_GROWTH = 100
 
 
 def kappa(matrix: Iterable[Iterable[int]], *, quadratic: bool = False) -> Fraction | None:
-    """One minus the ratio of the observed disagreement to the disagreement expected by chance.
+    """Returns one minus the ratio of the observed disagreement to the disagreement expected by chance.
 
     None when there are no cases, or when both sides use one and the same level throughout.
     Exactly 0 when just one side never varies.
@@ -31,11 +23,18 @@ def kappa(matrix: Iterable[Iterable[int]], *, quadratic: bool = False) -> Fracti
     return 1 - Fraction(observed, by_chance) if by_chance else None
 
 
-_MOST_GROWTH = 100
+def disagreement_weights(levels: int, *, quadratic: bool) -> list[list[int]]:
+    """Returns what each cell of a confusion matrix costs. `unreadable` costs as much as the worst readable verdict."""
+
+    def cost(distance: int) -> int:
+        return distance**2 if quadratic else int(distance != 0)
+
+    worst = max(cost(levels - 1), 1)
+    return [[*(cost(label - verdict) for verdict in range(levels)), worst] for label in range(levels)]
 
 
 def labels_to_settle(kappa: float, interval: tuple[float, float], limit: float, cases: int) -> int | None:
-    """About how many more labels it takes, if kappa stays put and the interval narrows as 1/√cases.
+    """Estimates how many more labels it takes, if kappa stays put and the interval narrows as 1/√cases.
 
     Rounded up to tens, and to two significant digits. 0 when the interval is already on one side
     (a lower end on the limit passes). None when kappa is on the limit, or so near it that it would

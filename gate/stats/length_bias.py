@@ -28,15 +28,17 @@ class _Ranking:
 
 
 def length_lean(lengths: Sequence[float], human: Sequence[int], judge: Sequence[int]) -> Lean | None:
-    """Spearman's correlation of each side's level with length. Pass readable verdicts only.
+    """Returns Spearman's correlation of each side's level with length. Pass readable verdicts only.
 
     None when the lengths, the labels or the verdicts never vary. The interval is a large-sample
     one, from each case's influence on the difference; it is (0, 0) when every verdict is its label.
     """
     if not len(lengths) == len(human) == len(judge):
         raise ValueError(f"Each of the {len(lengths)} lengths needs exactly one label and one verdict.")
-    by_length, by_human, by_judge = rankings = [_rank(values) for values in (lengths, human, judge)]
-    if not all(ranking.ties.any() for ranking in rankings):
+    by_length = _rank(lengths)
+    by_human = _rank(human)
+    by_judge = _rank(judge)
+    if not (by_length.ties.any() and by_human.ties.any() and by_judge.ties.any()):
         return None
     human_lean, human_influence = _correlation(by_length, by_human)
     judge_lean, judge_influence = _correlation(by_length, by_judge)
@@ -51,7 +53,7 @@ def _rank(values: Sequence[float]) -> _Ranking:
 
 
 def _correlation(x: _Ranking, y: _Ranking) -> tuple[float, _Floats]:
-    """The correlation, and each case's influence on it (up to a constant, which no variance sees)."""
+    """Returns the correlation, and each case's influence on it (up to a constant, which no variance sees)."""
     covariance, covariance_influence = _covariance(x, y)
     x_variance, x_influence = _covariance(x, x)
     y_variance, y_influence = _covariance(y, y)
@@ -67,7 +69,7 @@ def _covariance(x: _Ranking, y: _Ranking) -> tuple[float, _Floats]:
 
 
 def _share_above(ranking: _Ranking, values: _Floats) -> _Floats:
-    """For each case, the sum of `values` over higher cases (ties count half), divided by the cases."""
+    """Returns, for each case, the sum of `values` over higher cases (ties count half), divided by the cases."""
     sums = np.bincount(ranking.ties, weights=values)
     above: _Floats = (sums.sum() - sums.cumsum() + sums / 2) / len(values)
     return above[ranking.ties]

@@ -1,6 +1,6 @@
 """Rates with their 95% intervals: a plain share, and a pass rate corrected for the judge's known errors.
 
-The estimate is Rogan and Gladen's. The interval holds every true rate that the three measured shares
+The corrected rate is Rogan and Gladen's. Its interval holds every true rate that the three measured shares
 (raw rate, sensitivity, specificity) do not rule out, so it includes the calibration's own uncertainty.
 Both assume that the judge errs on the scored outputs as it did on the labelled cases.
 """
@@ -11,20 +11,6 @@ from math import hypot, sqrt
 from statistics import NormalDist
 
 Z_95 = NormalDist().inv_cdf(0.975)
-
-
-def wilson_interval(successes: int, total: int) -> tuple[float, float]:
-    """Wilson's score interval. With no trials nothing is known, so it is (0, 1)."""
-    if not 0 <= successes <= total:
-        raise ValueError(f"{successes} of {total} is not a share: the count must be from 0 to the total.")
-    if total == 0:
-        return 0.0, 1.0
-    failures = total - successes
-    centre = (successes + Z_95**2 / 2) / (total + Z_95**2)
-    margin = Z_95 * sqrt(successes * failures / total + Z_95**2 / 4) / (total + Z_95**2)
-    return centre - margin if successes else 0.0, centre + margin if failures else 1.0
-
-
 _HALVINGS = 40
 
 
@@ -48,7 +34,8 @@ class _Share:
     @classmethod
     def of(cls, count: int, total: int) -> "_Share":
         # Agresti and Coull's interval. Wilson's is too short after one miss in ten, which would flatter a release.
-        value, padded_total = count / total, total + Z_95**2
+        value = count / total
+        padded_total = total + Z_95**2
         centre = (count + Z_95**2 / 2) / padded_total
         margin = Z_95 * sqrt(centre * (1 - centre) / padded_total)
         return cls(value, value - max(centre - margin, 0), min(centre + margin, 1) - value)
@@ -57,10 +44,24 @@ class _Share:
         return _Share(1 - self.value, self.above, self.below)
 
 
+def wilson_interval(successes: int, total: int) -> tuple[float, float]:
+    """Returns Wilson's score interval. With no trials nothing is known, so it is (0, 1)."""
+    if not 0 <= successes <= total:
+        raise ValueError(f"{successes} of {total} is not a share: the count must be from 0 to the total.")
+    if total == 0:
+        return 0.0, 1.0
+    failures = total - successes
+    centre = (successes + Z_95**2 / 2) / (total + Z_95**2)
+    margin = Z_95 * sqrt(successes * failures / total + Z_95**2 / 4) / (total + Z_95**2)
+    low = centre - margin if successes else 0.0
+    high = centre + margin if failures else 1.0
+    return low, high
+
+
 def corrected_pass_rate(
     passed: int, scored: int, true_passes: int, human_passes: int, true_fails: int, human_fails: int
 ) -> CorrectedRate | None:
-    """Correct `passed` of `scored` by the calibration's sensitivity and specificity.
+    """Corrects `passed` of `scored` by the calibration's sensitivity and specificity.
 
     The judge passed `true_passes` of the `human_passes` cases that people passed, and failed
     `true_fails` of the `human_fails` that they failed. `low` never rises with fewer `passed`,
@@ -74,7 +75,9 @@ def corrected_pass_rate(
         raise ValueError(f"Each count must be from 0 to its total, but the pairs are {counts}.")
     if not (scored and human_passes and human_fails):
         return None
-    raw, sensitivity, specificity = (_Share.of(count, total) for count, total in counts)
+    raw = _Share.of(passed, scored)
+    sensitivity = _Share.of(true_passes, human_passes)
+    specificity = _Share.of(true_fails, human_fails)
     if sensitivity.value + specificity.value - 1 <= hypot(sensitivity.below, specificity.below):
         return None
 
@@ -88,7 +91,7 @@ def corrected_pass_rate(
 
 
 def _lowest_rate(raw: _Share, rightly_passed: _Share, wrongly_passed: _Share, ceiling: float) -> float:
-    """The lowest true rate, up to `ceiling`, at which this judge could still give so high a raw rate.
+    """Returns the lowest true rate, up to `ceiling`, at which this judge could still give so high a raw rate.
 
     The three intervals are combined as in Newcombe's interval for a difference. `reach` is
     convex in the rate, so from below the raw rate it crosses it once at most.
@@ -103,5 +106,8 @@ def _lowest_rate(raw: _Share, rightly_passed: _Share, wrongly_passed: _Share, ce
     low, high = 0.0, ceiling
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        low, high = (middle, high) if reach(middle) < raw.value else (low, middle)
+        if reach(middle) < raw.value:
+            low = middle
+        else:
+            high = middle
     return low

@@ -1,4 +1,4 @@
-"""Files of cases as rows of text. Each format has a folder with its reader and its writer."""
+"""Reads files of cases as rows of text. Each format has a module with its reader, and then its writer."""
 
 import json
 import shlex
@@ -12,9 +12,11 @@ from gate.tables.table import Row, Table, annotator_column
 
 __all__ = ["Row", "Table", "annotator_column", "is_array", "iter_rows", "read_table", "record_cells"]
 
+_FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "json", ".json": "json", ".xlsx": "xlsx"}
+
 
 def read_table(data: bytes, path: str, wanted: Collection[str], rows: str | None = None) -> Table:
-    """The table in a file, whose suffix gives its format.
+    """Reads the table in a file, whose suffix gives its format.
 
     `wanted` holds the normalised names of the expected columns, which pick out the header row and the sheet.
     `rows` is the dotted path of an array inside a JSON object.
@@ -38,7 +40,7 @@ def read_table(data: bytes, path: str, wanted: Collection[str], rows: str | None
 
 
 def iter_rows(data: bytes, path: str, wanted: Collection[str]) -> Iterator[Row]:
-    """The rows of a file, one at a time. CSV, TSV and JSON Lines may then have any number of them."""
+    """Reads the rows of a file one at a time. CSV, TSV and JSON Lines may then have any number of them."""
     kind = file_format(path)
     if kind == "csv":
         return csv_rows(data, path, wanted)
@@ -49,13 +51,14 @@ def iter_rows(data: bytes, path: str, wanted: Collection[str]) -> Iterator[Row]:
 
 
 def file_format(path: str) -> str:
-    """`csv`, `json` or `xlsx`."""
+    """Returns `csv`, `json` or `xlsx` by a file's suffix, and refuses any other."""
     file = PurePosixPath(path)
     suffix = file.suffix.lower()
-    if kind := {".csv": "csv", ".tsv": "csv", ".jsonl": "json", ".json": "json", ".xlsx": "xlsx"}.get(suffix):
-        return kind
+    if suffix in _FORMATS:
+        return _FORMATS[suffix]
     if suffix == ".parquet":
-        source, target = (json.dumps(str(name), ensure_ascii=False) for name in (file, file.with_suffix(".jsonl")))
+        source = json.dumps(str(file), ensure_ascii=False)
+        target = json.dumps(str(file.with_suffix(".jsonl")), ensure_ascii=False)
         code = (
             f'import pandas; pandas.read_parquet({source}, dtype_backend="numpy_nullable")'
             f'.to_json({target}, orient="records", lines=True, date_format="iso", double_precision=15)'

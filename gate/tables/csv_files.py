@@ -26,9 +26,14 @@ from gate.tables.table import (
 )
 from gate.text import normalise_column, quoted
 
+# A quote mark at the start of a cell. The group is the cell's content, if a quote mark also ends the cell.
+_OPENING = re.compile(rb'"(?<![^\t\n]")(?:([^"]*+(?:""[^"]*+)*+)"(?![^\t\n]))?')
+_NEEDS_QUOTES = re.compile(rb'["\t\n,;]|\A\Z')
+_FIX = "Save the file as CSV or JSON Lines. If its quote marks do enclose cells, quote the header's names too."
+
 
 def _private_parser() -> Any:
-    """`csv.field_size_limit` holds for the whole process. A second instance of `_csv` has a limit of its own."""
+    """Loads a second instance of `_csv` with its own field limit, since `csv`'s holds for the whole process."""
     spec = importlib.util.find_spec("_csv")
     assert spec and spec.loader
     module = importlib.util.module_from_spec(spec)
@@ -38,7 +43,6 @@ def _private_parser() -> Any:
 
 
 _csv = _private_parser()
-QuotingError: type[Exception] = _csv.Error
 
 
 @dataclass(frozen=True)
@@ -55,15 +59,46 @@ class Dialect:
         return _csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.padded, quoting=quoting, strict=True)
 
 
-# A quote mark at the start of a cell. The group is the cell's content, if a quote mark also ends the cell.
-_OPENING = re.compile(rb'"(?<![^\t\n]")(?:([^"]*+(?:""[^"]*+)*+)"(?![^\t\n]))?')
-_NEEDS_QUOTES = re.compile(rb'["\t\n,;]|\A\Z')
-_FIX = "Save the file as CSV or JSON Lines. If its quote marks do enclose cells, quote the header's names too."
+class _BadQuotingError(InputError):
+    pass
 
 
-def cells_are_quoted(data: bytes, path: str, width: int) -> bool:
-    """Each cell decides for itself: it is quoted if it is enclosed in quote marks and holds something that needs them.
+def read_csv(data: bytes, path: str, wanted: Collection[str]) -> Table:
+    dialect = _find_dialect(data, path, wanted)
+    table = table_from_grid(path, _grid(data, path, dialect), dialect.header_index, wanted)
+    if len(table.columns) == 1 and re.search(rb'[\r\n]""(?:[\r\n]|\Z)', data):
+        raise InputError(f"{path}: with one column, an empty answer looks like a blank line. Add an `id` column.")
+    return table
 
+
+def csv_rows(data: bytes, path: str, wanted: Collection[str]) -> Iterator[Row]:
+    """Reads the rows one at a time."""
+    dialect = _find_dialect(data, path, wanted)
+    return rows_from_grid(path, _grid(data, path, dialect), dialect.header_index, wanted)
+
+
+def _find_dialect(data: bytes, path: str, wanted: Collection[str]) -> Dialect:
+    """Works out how a file is written. Its separator is the one under which a top row names most wanted columns."""
+    fits = {}
+    delimiters = "\t,;|" if path.lower().endswith(".tsv") else ",;\t|"
+    for delimiter in delimiters:
+        quotings = (True, False) if delimiter == "\t" else (True,)
+        for is_quoted in quotings:
+            fit, index = best_header(_top(data, path, Dialect(delimiter, padded=True, quoted=is_quoted)), wanted)
+            fits[Dialect(delimiter, index, quoted=is_quoted)] = fit
+    dialect = max(fits, key=lambda candidate: fits[candidate])
+    header = _header(data, path, dialect)
+    if dialect.delimiter != "\t":
+        return replace(dialect, padded=len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]))
+    as_written = _header(data, path, replace(dialect, quoted=False))
+    is_quoted = any(cell.startswith('"') for cell in as_written) or _cells_are_quoted(data, path, len(header))
+    return next(candidate for candidate in fits if (candidate.delimiter, candidate.quoted) == ("\t", is_quoted))
+
+
+def _cells_are_quoted(data: bytes, path: str, width: int) -> bool:
+    """Whether a quote mark that starts a TSV cell encloses the cell, as spreadsheets write it, or is text.
+
+    Each cell decides for itself: it is quoted if it is enclosed in quote marks and holds something that needs them.
     A file is refused if its cells disagree, or if a quoted cell could as well be several cells or rows.
     """
     data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n") + b"\n"
@@ -83,7 +118,8 @@ def cells_are_quoted(data: bytes, path: str, width: int) -> bool:
                 code="ambiguous_quotes",
             )
         if is_quoted and b"\t" in cell[1] and cell.start() >= checked:
-            start, checked = data.rfind(b"\n", 0, cell.start()) + 1, data.index(b"\n", cell.end())
+            start = data.rfind(b"\n", 0, cell.start()) + 1
+            checked = data.index(b"\n", cell.end())
             if all(text.count(b"\t") < width for text in data[start:checked].split(b"\n")):
                 raise InputError(
                     f"{path}, line {line(start)}: the quote marks here and in line {line(checked)} may enclose one "
@@ -91,41 +127,6 @@ def cells_are_quoted(data: bytes, path: str, width: int) -> bool:
                     code="ambiguous_quotes",
                 )
     return False not in first
-
-
-class _BadQuotingError(InputError):
-    pass
-
-
-def read_csv(data: bytes, path: str, wanted: Collection[str]) -> Table:
-    dialect = find_dialect(data, path, wanted)
-    table = table_from_grid(path, _grid(data, path, dialect), dialect.header_index, wanted)
-    if len(table.columns) == 1 and re.search(rb'[\r\n]""(?:[\r\n]|\Z)', data):
-        raise InputError(f"{path}: with one column, an empty answer looks like a blank line. Add an `id` column.")
-    return table
-
-
-def csv_rows(data: bytes, path: str, wanted: Collection[str]) -> Iterator[Row]:
-    """The rows, read one at a time."""
-    dialect = find_dialect(data, path, wanted)
-    return rows_from_grid(path, _grid(data, path, dialect), dialect.header_index, wanted)
-
-
-def find_dialect(data: bytes, path: str, wanted: Collection[str]) -> Dialect:
-    """The separator is the one under which some row near the top names the most wanted columns."""
-    fits = {}
-    for delimiter in "\t,;|" if path.lower().endswith(".tsv") else ",;\t|":
-        for is_quoted in (True, False) if delimiter == "\t" else (True,):
-            fit, index = best_header(_top(data, path, Dialect(delimiter, padded=True, quoted=is_quoted)), wanted)
-            fits[Dialect(delimiter, index, quoted=is_quoted)] = fit
-    dialect = max(fits, key=lambda candidate: fits[candidate])
-    if dialect.delimiter != "\t":
-        header = _header(data, path, dialect)
-        return replace(dialect, padded=len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]))
-    header = _header(data, path, dialect)
-    as_written = _header(data, path, replace(dialect, quoted=False))
-    quoted = any(cell.startswith('"') for cell in as_written) or cells_are_quoted(data, path, len(header))
-    return next(candidate for candidate in fits if (candidate.delimiter, candidate.quoted) == ("\t", quoted))
 
 
 def _top(data: bytes, path: str, dialect: Dialect) -> Iterator[list[str]]:
@@ -138,7 +139,9 @@ def _header(data: bytes, path: str, dialect: Dialect) -> list[str]:
 
 
 def _grid(data: bytes, path: str, dialect: Dialect) -> Iterator[list[str]]:
-    number, length = 1, 0
+    """Yields each row's cells, and refuses a row that is badly quoted or too long."""
+    number = 1
+    length = 0
 
     def limited(lines: Iterable[str]) -> Iterator[str]:
         nonlocal length
@@ -156,8 +159,9 @@ def _grid(data: bytes, path: str, dialect: Dialect) -> Iterator[list[str]]:
         try:
             for cells in dialect.reader(limited(lines)):
                 yield cells
-                number, length = number + 1, 0
-        except QuotingError:
+                number += 1
+                length = 0
+        except _csv.Error:
             raise _BadQuotingError(
                 f"{path}, row {number}: a quoted cell is not closed properly. "
                 'Put quotes around the whole cell, and write a quote inside it as "".',
@@ -165,11 +169,13 @@ def _grid(data: bytes, path: str, dialect: Dialect) -> Iterator[list[str]]:
             ) from None
 
 
+# Editing in place.
+
 _SIGN_OR_NUMBER = re.compile(r"[-+]([0-9]+([.,][0-9]+)?)?")
 
 
 def edit_csv(data: bytes, table: Table, wanted: Collection[str], edit: Edit) -> bytes:
-    dialect = find_dialect(data, table.path, wanted)
+    dialect = _find_dialect(data, table.path, wanted)
     text = data.decode()
     mark = "\ufeff" if text.startswith("\ufeff") else ""
     records = list(_records(text.removeprefix(mark), dialect))
@@ -200,7 +206,7 @@ class _Record:
     values: list[str]
 
     def cells(self, dialect: Dialect) -> list[str]:
-        """Each cell as it is written, quotes included."""
+        """Returns each cell as it is written, quotes included."""
         if not dialect.quoted:
             return self.text.split(dialect.delimiter)
         separator, padding = re.escape(dialect.delimiter), " *" if dialect.padded else ""
@@ -219,7 +225,7 @@ def _records(text: str, dialect: Dialect) -> Iterator[_Record]:
 
 
 def _needing_quotes(header: _Record, text: str, dialect: Dialect) -> str:
-    """A pattern for the texts to put in quotes, in keeping with the rest of the file."""
+    """Returns a pattern for the texts to put in quotes, in keeping with the rest of the file."""
     if all(cell.startswith('"') for cell in header.cells(dialect)):
         return ""
     if dialect.delimiter == "\t":

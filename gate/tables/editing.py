@@ -14,12 +14,14 @@ __all__ = ["Edit", "UnfitTextError", "apply_edit", "new_file", "write_new"]
 
 
 def apply_edit(data: bytes, table: Table, wanted: Collection[str], edit: Edit) -> tuple[bytes, Table]:
-    """The new content and its table. `table` is what `data` holds."""
+    """Returns a file's content after an edit, and its new table. `table` is what `data` holds."""
     kind = file_format(table.path)
     if kind == "json":
         edited = edit_json(data, table, edit)
+    elif kind == "xlsx":
+        edited = edit_xlsx(data, table, wanted, edit)
     else:
-        edited = (edit_xlsx if kind == "xlsx" else edit_csv)(data, table, wanted, edit)
+        edited = edit_csv(data, table, wanted, edit)
     # Read back as `check` reads, so that a fault in an editor is a refusal and never a damaged file.
     result = read_table(edited, table.path, wanted, ".".join(table.array_keys) if table.array_keys else None)
     expected = [{**row.cells, **edit.labels.get(row.number, {})} for row in table.rows] + list(edit.rows)
@@ -34,7 +36,7 @@ def apply_edit(data: bytes, table: Table, wanted: Collection[str], edit: Edit) -
 
 
 def new_file(path: str, edit: Edit) -> bytes:
-    """The content of a file that holds only the edit's rows, in the format that `path` names."""
+    """Returns the content of a file that holds only the edit's rows, in the format that `path` names."""
     suffix = PurePosixPath(path).suffix.lower()
     if suffix == ".xlsx":
         blank = empty_workbook()
@@ -53,7 +55,7 @@ def new_file(path: str, edit: Edit) -> bytes:
 
 
 def write_new(file: Path, content: bytes) -> None:
-    """Raises FileExistsError where the file exists. Half a file would pass for a smaller whole, so none is left."""
+    """Creates a file, or raises FileExistsError. Half a file would pass for a smaller whole, so none is left."""
     file.parent.mkdir(parents=True, exist_ok=True)
     stream = file.open("xb")
     try:

@@ -5,7 +5,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -31,15 +30,30 @@ Keys = tuple[str, ...]
 _ARRAY_START = re.compile(rb"(\xef\xbb\xbf)?\s*\[")
 
 
-def is_array(data: bytes) -> bool:
-    return bool(_ARRAY_START.match(data))
+@dataclass(frozen=True)
+class _RepeatedKey:
+    """Takes the place of an object that has a key twice, so that the refusal can name its record."""
+
+    key: str
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _RepeatedKey:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        return _RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def read_json(data: bytes, path: str, wanted: Collection[str], array_path: str | None) -> Table:
+    """Reads one object a line, or an array of objects. `array_path` leads to an array inside an object."""
     keys: Keys = ()
     if array_path is None and not is_array(data):
         refuse_wrapped_cases(data, path, wanted)
-        unit, found = "line", line_rows(data, path, limited=True)
+        unit = "line"
+        found = line_rows(data, path, limited=True)
     else:
         keys, records = _find_array(_parse(decode(data, path), path), path, array_path)
         check_extent(path, len(records), 0)
@@ -55,7 +69,7 @@ def read_json(data: bytes, path: str, wanted: Collection[str], array_path: str |
 
 
 def line_rows(data: bytes, path: str, *, limited: bool = False) -> Iterator[Row]:
-    """The rows of a file with one object a line, read one at a time."""
+    """Reads the rows of a file with one object a line, one at a time."""
     with open_text(data, path) as lines:
         for number, line in enumerate(lines, 1):
             if limited and number > limits.ROWS_WITH_BLANKS:
@@ -64,12 +78,18 @@ def line_rows(data: bytes, path: str, *, limited: bool = False) -> Iterator[Row]
                 yield Row(number, record_cells(_parse(line, path, number), f"{path}, line {number}"))
 
 
+def is_array(data: bytes) -> bool:
+    return bool(_ARRAY_START.match(data))
+
+
 def refuse_wrapped_cases(data: bytes, path: str, wanted: Collection[str]) -> None:
     """Refuses a .json file that is one object with arrays of objects in it, unless that object is itself a case."""
-    document = None
-    if path.lower().endswith(".json"):
-        with suppress(InputError):  # Then it is JSON Lines, or reading it as such names the fault.
-            document = _parse(decode(data, path), path)
+    if not path.lower().endswith(".json"):
+        return
+    try:
+        document = _parse(decode(data, path), path)
+    except InputError:
+        return  # It is JSON Lines, or reading it as such names the fault.
     if not isinstance(document, dict):
         return
     columns = set(map(_column, document))
@@ -87,7 +107,42 @@ def refuse_wrapped_cases(data: bytes, path: str, wanted: Collection[str]) -> Non
         )
 
 
+def record_cells(record: object, place: str) -> dict[str, str]:
+    """Returns a record's values as text. Lists and objects become JSON, and null is blank."""
+    values = _record(record, place)
+    cells = {_column(key): _text(value, place) for key, value in values.items()}
+    if len(cells) < len(values):
+        name = Counter(map(_column, values)).most_common(1)[0][0]
+        raise InputError(
+            f"{place}: two keys are named {quoted(name)}, but for letter case or spaces. Rename one.",
+            code="repeated_name",
+        )
+    return cells
+
+
+def _parse(text: str, path: str, line: int | None = None) -> object:
+    """Parses JSON. `line` is given where the text is one line of the file."""
+    place = f"{path}, line {line}" if line else path
+    if len(text) > limits.JSON_BRACKETS and text.count("[") + text.count("{") > limits.JSON_BRACKETS:
+        raise over_limit(place, limits.JSON_BRACKETS, "opening brackets")
+    try:
+        return _DECODER.decode(text)
+    except RecursionError:
+        raise _too_deep(place) from None
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {line or error.lineno}"
+        reason = f"{error.msg}: column {error.colno}"
+    except ValueError:
+        reason = "a number has too many digits"
+    raise InputError(
+        f"{place}: this is not valid JSON for cases ({reason}). Write one object on each line, or one array of "
+        "objects, with no comments, code fences or trailing commas.",
+        code="bad_json",
+    )
+
+
 def _find_array(document: object, path: str, array_path: str | None) -> tuple[Keys, list[Any]]:
+    """Returns the array of cases, and the keys that lead to it."""
     if isinstance(document, list):
         if array_path is not None:
             raise InputError(
@@ -110,62 +165,12 @@ def _find_array(document: object, path: str, array_path: str | None) -> tuple[Ke
 
 
 def _arrays(value: object, keys: Keys = ()) -> Iterator[tuple[Keys, list[Any]]]:
-    """Each array that keys alone lead to."""
+    """Yields each array that keys alone lead to, with those keys."""
     if isinstance(value, list):
         yield keys, value
     elif isinstance(value, dict) and len(keys) < limits.NESTING:
         for key, inner in value.items():
             yield from _arrays(inner, (*keys, key))
-
-
-@dataclass(frozen=True)
-class _RepeatedKey:
-    """Takes the place of an object that has a key twice, so that the refusal can name its record."""
-
-    key: str
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _RepeatedKey:
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        return _RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
-    return record
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_object)
-
-
-def _parse(text: str, path: str, line: int | None = None) -> object:
-    """`line` is given where the text is one line of the file."""
-    place = f"{path}, line {line}" if line else path
-    if len(text) > limits.JSON_BRACKETS and text.count("[") + text.count("{") > limits.JSON_BRACKETS:
-        raise over_limit(place, limits.JSON_BRACKETS, "opening brackets")
-    try:
-        return _DECODER.decode(text)
-    except RecursionError:
-        raise _too_deep(place) from None
-    except json.JSONDecodeError as error:
-        place, reason = f"{path}, line {line or error.lineno}", f"{error.msg}: column {error.colno}"
-    except ValueError:
-        reason = "a number has too many digits"
-    raise InputError(
-        f"{place}: this is not valid JSON for cases ({reason}). Write one object on each line, or one array of "
-        "objects, with no comments, code fences or trailing commas.",
-        code="bad_json",
-    )
-
-
-def record_cells(record: object, place: str) -> dict[str, str]:
-    """A record's values as text. Lists and objects become JSON, and null is blank."""
-    values = _record(record, place)
-    cells = {_column(key): _text(value, place) for key, value in values.items()}
-    if len(cells) < len(values):
-        name = Counter(map(_column, values)).most_common(1)[0][0]
-        raise InputError(
-            f"{place}: two keys are named {quoted(name)}, but for letter case or spaces. Rename one.",
-            code="repeated_name",
-        )
-    return cells
 
 
 def _record(record: object, place: str) -> dict[Any, Any]:
@@ -183,22 +188,25 @@ def _column(key: object) -> str:
 
 
 def _text(value: Any, place: str) -> str:
-    if isinstance(value, str):
-        text = value
-    elif value is None or value != value:  # pandas writes NaN for a blank.
-        return JsonCell()
-    elif type(value) is int:
-        text = str(value)
-    else:
-        _check_value(value, place)
-        text = json.dumps(value, ensure_ascii=False, default=str)
-    if len(text) > limits.FIELD_CHARACTERS:
+    """Returns a value as a cell. Any but a string becomes a `JsonCell`."""
+    if not isinstance(value, str):
+        return JsonCell(_text(_as_json(value, place), place))
+    if len(value) > limits.FIELD_CHARACTERS:
         raise field_too_long(place)
-    text = whole_characters(text)
-    return text if isinstance(value, str) else JsonCell(text)
+    return whole_characters(value)
+
+
+def _as_json(value: Any, place: str) -> str:
+    if value is None or value != value:  # pandas writes NaN for a blank.
+        return ""
+    if type(value) is int:
+        return str(value)
+    _check_value(value, place)
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _check_value(value: object, place: str, depth: int = 0) -> None:
+    """Refuses a value that repeats a key or is nested too deeply."""
     if isinstance(value, _RepeatedKey):
         raise InputError(
             f"{place}: the key {quoted(whole_characters(value.key))} appears twice. Remove one.", code="repeated_name"
@@ -206,7 +214,8 @@ def _check_value(value: object, place: str, depth: int = 0) -> None:
     if isinstance(value, list | dict) and value:
         if depth == limits.NESTING:
             raise _too_deep(place)
-        for item in value.values() if isinstance(value, dict) else value:
+        items = value.values() if isinstance(value, dict) else value
+        for item in items:
             _check_value(item, place, depth + 1)
 
 
@@ -215,6 +224,8 @@ def _too_deep(place: str) -> InputError:
         f"{place}: this is nested deeper than the limit of {limits.NESTING} levels. Flatten it.", code="too_deep"
     )
 
+
+# Editing in place.
 
 _PLAIN_DECODER = json.JSONDecoder()
 _BETWEEN = re.compile(r"[\s,:]*")

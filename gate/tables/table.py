@@ -1,4 +1,4 @@
-"""A table of text: its cells, its header, the limits on its size, and a change to it."""
+"""A table of text: its rows and cells, the limits on its size, and how its header is found in a grid of cells."""
 
 import json
 import re
@@ -10,6 +10,12 @@ from typing import Any
 from gate.errors import InputError
 from gate.files import limits
 from gate.text import normalise_column, normalise_text, quoted
+
+Grid = Iterable[Sequence[str]]
+_Numbered = Iterator[tuple[int, Sequence[str]]]
+
+HEADER_WITHIN = 50
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,21 +44,47 @@ class Table:
         return f"{self.path}, {self.unit} {row.number}"
 
 
+class JsonCell(str):
+    """A cell that holds the JSON spelling of its value. It is empty for null."""
+
+    __slots__ = ()
+
+
+def cell_value(cell: str) -> Any:
+    """Returns the value as the file has it, with lists and objects intact."""
+    return json.loads(cell or "null") if isinstance(cell, JsonCell) else cell
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """Yields every string in a value, however deep in its lists and objects."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        for item in value.values():
+            yield from strings_in(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from strings_in(item)
+
+
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet that opens a CSV file could run this cell."""
+    return bool(_FORMULA.match(text))
+
+
 def annotator_column(criterion: str, annotator: str) -> str:
-    """The name of the column that holds one person's labels."""
+    """Returns the name of the column that holds one person's labels."""
     return normalise_column(f"{criterion}_by_{annotator}")
 
 
 def check_extent(path: str, rows: int, columns: int) -> None:
-    if rows <= limits.ROWS and columns <= limits.COLUMNS and rows * columns <= limits.CELLS:
-        return
-    for count, limit, noun in (
-        (rows, limits.ROWS, "rows"),
-        (columns, limits.COLUMNS, "columns"),
-        (rows * columns, limits.CELLS, "cells"),
-    ):
-        if count > limit:
-            raise over_limit(path, limit, noun)
+    """Refuses a table with too many rows, columns or cells."""
+    if rows > limits.ROWS:
+        raise over_limit(path, limits.ROWS, "rows")
+    if columns > limits.COLUMNS:
+        raise over_limit(path, limits.COLUMNS, "columns")
+    if rows * columns > limits.CELLS:
+        raise over_limit(path, limits.CELLS, "cells")
 
 
 def over_limit(place: str, limit: int, noun: str) -> InputError:
@@ -69,74 +101,25 @@ def field_too_long(place: str) -> InputError:
     )
 
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
-
-
-class JsonCell(str):
-    """A cell that holds the JSON spelling of its value. It is empty for null."""
-
-    __slots__ = ()
-
-
-def cell_value(cell: str) -> Any:
-    """The value as the file has it, with lists and objects intact."""
-    return json.loads(cell or "null") if isinstance(cell, JsonCell) else cell
-
-
-def strings_in(value: Any) -> Iterator[str]:
-    """Every string in a value, however deep in its lists and objects."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from strings_in(item)
-
-
-def is_formula(text: str) -> bool:
-    """Whether a spreadsheet that opens a CSV file could run this cell."""
-    return bool(_FORMULA.match(text))
-
-
-_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,11}|-?(0|[1-9][0-9]{0,5})\.[0-9]{0,7}[1-9]")
-
-
-@dataclass(frozen=True)
-class Edit:
-    """Columns to add where absent, labels to set by row number, and rows to append. Column names are normalised."""
-
-    columns: Sequence[str] = ()
-    labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
-    rows: Sequence[Mapping[str, str]] = ()
-
-
-class UnfitTextError(InputError):
-    """The file's format has no way to hold a text both unchanged and harmless. JSON always has."""
-
-
-def is_plain_number(text: str) -> bool:
-    """Whether the text, stored as a number, reads back the same."""
-    return bool(_NUMBER.fullmatch(text)) and "e" not in repr(float(text))
-
-
-HEADER_WITHIN = 50
-
-Grid = Iterable[Sequence[str]]
-_Numbered = Iterator[tuple[int, Sequence[str]]]
-
-
 def best_header(top: Grid, wanted: Collection[str]) -> tuple[tuple[int, int], int]:
-    """How well the likeliest header among the top rows fits, and its index. Titles may come above it."""
+    """Returns how well the likeliest header among the top rows fits, and its index. Titles may come above it.
+
+    A fit is the number of wanted columns that a row names, then whether it names none, one or more columns at all.
+    """
     fits = []
     for cells in top:
         names = {normalise_column(cell[:200]) for cell in set(cells[: limits.COLUMNS])} - {""}
         fits.append((len(names.intersection(wanted)), min(2, len(names))))
         if fits[-1] == (len(wanted), 2):
             break
-    best = max(fits, default=(0, 0))
-    return best, fits.index(best) if fits else 0
+    if not fits:
+        return (0, 0), 0
+    best = max(fits)
+    return best, fits.index(best)
 
 
 def table_from_grid(path: str, grid: Grid, header_index: int, wanted: Collection[str]) -> Table:
+    """Returns the rows under the header in the grid of a CSV file or a sheet, within the limits on size."""
     number, header, found = _read(path, _within_limits(path, grid), header_index, wanted)
     rows = []
     for row in found:
@@ -146,32 +129,14 @@ def table_from_grid(path: str, grid: Grid, header_index: int, wanted: Collection
 
 
 def rows_from_grid(path: str, grid: Grid, header_index: int, wanted: Collection[str]) -> Iterator[Row]:
-    """The rows that `table_from_grid` would hold, one at a time and with no limit on their number."""
+    """Yields the rows that `table_from_grid` would hold, with no limit on their number."""
     return _read(path, grid, header_index, wanted)[2]
 
 
-def _within_limits(path: str, grid: Grid) -> Grid:
-    characters = 0
-    for number, cells in enumerate(grid, 1):
-        if number > limits.ROWS_WITH_BLANKS:
-            raise over_limit(path, limits.ROWS_WITH_BLANKS, "rows, counting empty ones")
-        characters += sum(map(len, cells))  # A workbook stores a repeated text once, so its size is no bound.
-        if characters > limits.DATA_FILE_BYTES:
-            raise over_limit(path, limits.DATA_FILE_BYTES, "characters")
-        yield cells
-
-
-def _filled_rows(path: str, grid: Grid) -> _Numbered:
-    for number, cells in enumerate(grid, 1):
-        if any(cells) and any(map(str.strip, cells)):
-            if max(map(len, cells)) > limits.FIELD_CHARACTERS:
-                raise field_too_long(f"{path}, row {number}")
-            yield number, cells
-
-
 def _read(path: str, grid: Grid, header_index: int, wanted: Collection[str]) -> tuple[int, list[str], Iterator[Row]]:
-    """The header's row number, its normalised names, and the rows below it."""
-    lines, above = _filled_rows(path, grid), {}
+    """Returns the header's row number, its normalised names, and the rows below it."""
+    lines = _filled_rows(path, grid)
+    above = {}
     for number, cells in lines:
         if number > header_index:
             break
@@ -196,13 +161,24 @@ def _read(path: str, grid: Grid, header_index: int, wanted: Collection[str]) -> 
     return number, header, rows
 
 
-def _unlike(title: Mapping[str, str], rows: Iterator[Row], refusal: InputError) -> Iterator[Row]:
-    """The rows, unless one has a value of the supposed title in the same column, as `yes` of `Lima, yes` would be."""
-    values = {name: normalise_text(cell) for name, cell in title.items() if cell.strip()}
-    for row in rows:
-        if any(normalise_text(row.cells.get(name, "")) == value for name, value in values.items()):
-            raise refusal
-        yield row
+def _within_limits(path: str, grid: Grid) -> Grid:
+    characters = 0
+    for number, cells in enumerate(grid, 1):
+        if number > limits.ROWS_WITH_BLANKS:
+            raise over_limit(path, limits.ROWS_WITH_BLANKS, "rows, counting empty ones")
+        characters += sum(map(len, cells))  # A workbook stores a repeated text once, so its size is no bound.
+        if characters > limits.DATA_FILE_BYTES:
+            raise over_limit(path, limits.DATA_FILE_BYTES, "characters")
+        yield cells
+
+
+def _filled_rows(path: str, grid: Grid) -> _Numbered:
+    """Yields each row that is not blank, with its number."""
+    for number, cells in enumerate(grid, 1):
+        if any(cells) and any(map(str.strip, cells)):
+            if max(map(len, cells)) > limits.FIELD_CHARACTERS:
+                raise field_too_long(f"{path}, row {number}")
+            yield number, cells
 
 
 def _names(cells: Sequence[str], place: str) -> list[str]:
@@ -213,13 +189,6 @@ def _names(cells: Sequence[str], place: str) -> list[str]:
         if name and count > 1:
             raise InputError(f"{place}: two columns are named {quoted(name)}. Rename one.", code="repeated_name")
     return names
-
-
-def _could_be_a_case(cells: Sequence[str], header: Sequence[str], wanted: Collection[str]) -> bool:
-    """A title has one cell. A row with more could be a case if it fills every wanted column, or most of all columns."""
-    filled = [name for name, cell in zip(header, cells, strict=False) if cell.strip()]
-    needed = set(header).intersection(wanted) or set(header)
-    return len(filled) > 1 and (needed.issubset(filled) or len(filled) > max(2, len(header) // 2))
 
 
 def _rows(path: str, lines: _Numbered, header: list[str], as_written: Sequence[str]) -> Iterator[Row]:
@@ -235,3 +204,42 @@ def _rows(path: str, lines: _Numbered, header: list[str], as_written: Sequence[s
             named = dict(zip(header, cells, strict=False))
             named.pop("", None)
             yield Row(number, named)
+
+
+def _could_be_a_case(cells: Sequence[str], header: Sequence[str], wanted: Collection[str]) -> bool:
+    """Whether a row above the header has several cells, and fills every wanted column or most of all columns."""
+    filled = [name for name, cell in zip(header, cells, strict=False) if cell.strip()]
+    needed = set(header).intersection(wanted) or set(header)
+    return len(filled) > 1 and (needed.issubset(filled) or len(filled) > max(2, len(header) // 2))
+
+
+def _unlike(title: Mapping[str, str], rows: Iterator[Row], refusal: InputError) -> Iterator[Row]:
+    """Yields the rows, and refuses if one repeats a value of the supposed title, such as `yes` of `Lima, yes`."""
+    values = {name: normalise_text(cell) for name, cell in title.items() if cell.strip()}
+    for row in rows:
+        if any(normalise_text(row.cells.get(name, "")) == value for name, value in values.items()):
+            raise refusal
+        yield row
+
+
+# Editing in place.
+
+_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,11}|-?(0|[1-9][0-9]{0,5})\.[0-9]{0,7}[1-9]")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Columns to add where absent, labels to set by row number, and rows to append. Column names are normalised."""
+
+    columns: Sequence[str] = ()
+    labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
+    rows: Sequence[Mapping[str, str]] = ()
+
+
+class UnfitTextError(InputError):
+    """The file's format has no way to hold a text both unchanged and harmless. JSON always has."""
+
+
+def is_plain_number(text: str) -> bool:
+    """Whether the text, stored as a number, reads back the same."""
+    return bool(_NUMBER.fullmatch(text)) and "e" not in repr(float(text))

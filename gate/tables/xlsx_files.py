@@ -37,9 +37,10 @@ _NOT_PLAIN = re.compile(rb"[<:](?:f[\s/>]|mergeCell\s)")
 
 
 def read_xlsx(data: bytes, path: str, wanted: Collection[str]) -> Table:
+    """Reads the one sheet that has the wanted columns."""
     try:
         _check_unpacked_size(data, path)
-        sheet, header_index, header = open_sheet(data, path, wanted)
+        sheet, header_index, header = _open_sheet(data, path, wanted)
         with sheet._get_source() as source:
             xml = source.read(limits.DATA_FILE_BYTES)
         # openpyxl would take many seconds to reach a limit.
@@ -73,12 +74,13 @@ def _check_unpacked_size(data: bytes, path: str) -> None:
         )
 
 
-def open_sheet(data: bytes, path: str, wanted: Collection[str]) -> tuple[Any, int, list[str]]:
-    """The one sheet that has the wanted columns, the index of its header row, and that row."""
+def _open_sheet(data: bytes, path: str, wanted: Collection[str]) -> tuple[Any, int, list[str]]:
+    """Returns the one sheet that has the wanted columns, the index of its header row, and that row."""
     workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-    found = [
-        (*best_header(itertools.islice(_grid(sheet), HEADER_WITHIN), wanted), sheet) for sheet in workbook.worksheets
-    ]
+    found = []
+    for sheet in workbook.worksheets:
+        fit, index = best_header(itertools.islice(_grid(sheet), HEADER_WITHIN), wanted)
+        found.append((fit, index, sheet))
     best = max(fit for fit, _, _ in found)
     matches = [(sheet, index) for fit, index, sheet in found if fit == best]
     if len(matches) > 1 and (best[0] or not wanted):
@@ -98,7 +100,7 @@ def _grid(sheet: Any, width: int | None = None) -> Iterator[list[str]]:
 
 
 def _text(value: object) -> str:
-    """The cell as a spreadsheet saves it to CSV, before any number format."""
+    """Returns the cell as a spreadsheet saves it to CSV, before any number format."""
     if isinstance(value, str):
         text = _ESCAPED_CONTROL.sub(lambda match: chr(int(match[1], 16)), value) if "_x00" in value else value
         return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -110,7 +112,7 @@ def _text(value: object) -> str:
 
 
 def _refuse_lost_values(xml: bytes, table: Table, columns: Mapping[int, str]) -> None:
-    """Merged cells and formulas without a value read as blanks, and openpyxl's streaming reader hides both."""
+    """Refuses merged cells, errors and formulas with no value, which openpyxl's streaming reader would hide."""
     if b't="e"' not in xml and not _NOT_PLAIN.search(xml):
         return
     for _, element in ElementTree.iterparse(io.BytesIO(xml)):
@@ -142,14 +144,18 @@ def _check_cell(cell: ElementTree.Element, table: Table, columns: Mapping[int, s
 
 def _check_merge(reference: str, table: Table, columns: Mapping[int, str]) -> None:
     left, top, right, bottom = (bound or 0 for bound in range_boundaries(reference))
-    hidden = (name for number, name in columns.items() if left + (top == bottom) <= number <= right)
-    if top > table.header_number and (name := next(hidden, None)):
+    if top == bottom:
+        left += 1  # The first cell keeps its value, so in a single row only the others are blank.
+    hidden = [name for number, name in columns.items() if left <= number <= right]
+    if top > table.header_number and hidden:
         raise InputError(
-            f"{table.path}, row {top}: the cells {reference} are merged, which leaves {quoted(name)} blank. "
+            f"{table.path}, row {top}: the cells {reference} are merged, which leaves {quoted(hidden[0])} blank. "
             "Unmerge them, and give each row its own value.",
             code="merged_cells",
         )
 
+
+# Editing in place.
 
 _CELL_CHARACTERS = 32_767
 _UNFIT = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]")
@@ -163,7 +169,7 @@ def empty_workbook() -> bytes:
 
 
 def edit_xlsx(data: bytes, table: Table, wanted: Collection[str], edit: Edit) -> bytes:
-    worksheet, header_index, header = open_sheet(data, table.path, wanted)
+    worksheet, header_index, header = _open_sheet(data, table.path, wanted)
     source = zipfile.ZipFile(io.BytesIO(data))
     if any(name.startswith("_xmlsignatures/") for name in source.namelist()):
         raise InputError(f"{table.path}: this workbook is signed, and a label would void that. Label an unsigned copy.")
@@ -192,7 +198,7 @@ def edit_xlsx(data: bytes, table: Table, wanted: Collection[str], edit: Edit) ->
 
 
 def _recalculated_on_opening(workbook: bytes) -> bytes:
-    """A formula over the labels would otherwise keep its old result."""
+    """Marks a workbook for recalculation, or a formula over the labels would keep its old result."""
     if b"fullCalcOnLoad" in workbook:
         return workbook
     return re.sub(rb"<(?:\w+:)?calcPr\b", rb'\g<0> fullCalcOnLoad="1"', workbook, count=1)
@@ -243,11 +249,16 @@ class _Sheet:
         return dict(self._elements("c", row))
 
     def _elements(self, name: str, xml: str) -> Iterator[tuple[int, str]]:
-        """Each row or cell with its number. One that states no place follows the one before."""
+        """Yields each row or cell with its number. One that states no place follows the one before."""
         tag, number = self._prefix + name, 0
         for match in re.finditer(rf"<{tag}(\s[^>]*?)?(?:/>|>.*?</{tag}>)", xml, re.DOTALL):
             place = re.search(r"""\sr=["']([A-Z]*)([0-9]+)""", match[1] or "")
-            number = (column_index_from_string(place[1]) if place[1] else int(place[2])) if place else number + 1
+            if not place:
+                number += 1
+            elif place[1]:
+                number = column_index_from_string(place[1])
+            else:
+                number = int(place[2])
             yield number, match[0]
 
     def _cell(self, place: str, old: str, text: str, numbers: bool) -> str:

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from gate.cases.case import comparable_text
 from gate.cases.labels import settle
 from gate.config.scale import Mark, Scale
 from tests.support.configs import CASES, PROMPT, fault, read, refusal, setup, setup_of
@@ -74,6 +77,13 @@ def test_copies_with_other_closing_punctuation_count_only_while_they_are_rare(co
 
 def test_punctuation_inside_a_text_makes_another_case():
     assert len(read(setup_of("question,answer,ok\nQ,1.5,yes\nQ,15,yes\nQ,-15,yes\nQ,15%,yes\n"))) == 4
+
+
+def test_a_copy_is_found_whether_or_not_it_is_plain_ascii():
+    marked = [f"k{chr(code)}" for code in range(0x250) if comparable_text(f"k{chr(code)}") == "k"]
+    answers = ["k", "K", "\u212a", "\uff4b", "k\u3002", "k\u200b", *marked]
+    content = "".join(json.dumps({"question": "Q", "answer": answer, "ok": "yes"}) + "\n" for answer in answers)
+    assert len(read(setup_of(content, "jsonl"))) == 1
 
 
 def test_copies_of_a_case_pool_their_votes():
