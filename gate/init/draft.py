@@ -32,10 +32,11 @@ FOR_NESTED_CASES = (
     "For a nested export, run `init` without --cases and --labels. Then set `cases`, `columns` and `labels` in the "
     "config, as docs/exports.md shows."
 )
-
-_SAMPLE_SIZE = 500
 STARTER_COLUMNS = ("question", "source", "answer")
 BLIND_NAMES = dict(zip(PREFERENCE_COLUMNS, ("answer_a", "answer_b"), strict=True))
+
+_CASES = "judge/cases.jsonl"
+_SAMPLE_SIZE = 500
 _ORIGINAL_CHOICE = "original choice"
 
 # Model-written. Each is a question, a source, an answer and a rival answer.
@@ -65,8 +66,6 @@ _STARTERS = (
         "Yes, it has a two-year warranty.",
     ),
 )
-
-_CASES = "judge/cases.jsonl"
 
 
 @dataclass(frozen=True)

@@ -16,35 +16,15 @@ YES_NO = ("no", "yes")
 OPPOSITES = (YES_NO, ("fail", "pass"), ("false", "true"), ("incorrect", "correct"), ("bad", "good"))
 PREFERENCE_COLUMNS = ("chosen", "rejected")
 
-# What a column's name says about it.
-_SOURCE_WORDS = {
-    "source",
-    "sources",
-    "context",
-    "contexts",
-    "knowledge",
-    "passage",
-    "documents",
-    "document",
-    "reference",
-    "gold",
-}
-_ANSWER_WORDS = {
-    "answer",
-    "response",
-    "output",
-    "completion",
-    "reply",
-    "summary",
-    "prediction",
-    "predicted",
-    "generation",
-}
-_QUESTION_WORDS = {"question", "query", "input", "prompt", "message", "instruction", "request", "ticket", "text"}
+# The words in a column's name that say what it holds.
+_SOURCES = {"source", "sources", "context", "contexts", "knowledge", "passage", "documents", "document"}
+_SOURCES |= {"reference", "gold"}
+_ANSWERS = {"answer", "response", "output", "completion", "reply", "summary", "prediction", "predicted", "generation"}
+_QUESTIONS = {"question", "query", "input", "prompt", "message", "instruction", "request", "ticket", "text"}
 _GENERATOR_COLUMNS = ("generator", "model", "model_name", "model name", "model_id")
 _VERDICT_NAME = re.compile(r"label|rating|score|verdict|grade|judge|annotat|(?<![a-z])(pass|passed|correct)$")
 _REMARK_NAME = re.compile(r"reason|rationale|explanation|comment|feedback|critique|(?<![a-z])notes?(?![a-z])")
-_BOOKKEEPING_WORDS = {"id", "uuid", "url", "date", "time", "timestamp", "at"}
+_BOOKKEEPING = {"id", "uuid", "url", "date", "time", "timestamp", "at"}
 _LEVEL_WORDS = {"y", "n", *PAIR_LEVELS, *(word for pair in OPPOSITES for word in pair)}
 _SECOND_OF = {"1": "2", "a": "b"}
 
@@ -77,7 +57,7 @@ def text_columns(table: Table) -> list[str]:
     return [
         column
         for column in table.columns
-        if not (is_verdict(column) or is_remark(column) or _words_in(column) & _BOOKKEEPING_WORDS)
+        if not (is_verdict(column) or is_remark(column) or _words_in(column) & _BOOKKEEPING)
         and column not in _GENERATOR_COLUMNS
         and _holds_text(column, values_in(table, column))
     ]
@@ -96,7 +76,7 @@ def compared_columns(columns: Sequence[str]) -> tuple[str, str] | None:
 
 def source_column(columns: Iterable[str]) -> str | None:
     """The first column whose name suggests the source that an answer should keep to."""
-    return next((column for column in columns if _words_in(column) & _SOURCE_WORDS), None)
+    return next((column for column in columns if _words_in(column) & _SOURCES), None)
 
 
 def generator_column(table: Table) -> str | None:
@@ -116,7 +96,7 @@ def could_hold_verdicts(table: Table, column: str, criterion: str) -> bool:
 
 
 def is_answer(column: str) -> bool:
-    return bool(_words_in(column) & _ANSWER_WORDS) and not _words_in(column) & {"reference", "expected", "gold"}
+    return bool(_words_in(column) & _ANSWERS) and not _words_in(column) & {"reference", "expected", "gold"}
 
 
 def is_verdict(column: str) -> bool:
@@ -209,7 +189,7 @@ def _words_in(column: str) -> set[str]:
 
 
 def _holds_text(column: str, values: Sequence[str]) -> bool:
-    if values and column in _SOURCE_WORDS | _ANSWER_WORDS | _QUESTION_WORDS | {
+    if values and column in _SOURCES | _ANSWERS | _QUESTIONS | {
         *PREFERENCE_COLUMNS,
         "answer_a",
         "answer_b",
