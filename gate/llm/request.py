@@ -9,6 +9,34 @@ from typing import Any, Literal
 from gate.config.prompts import ChatModel, ChatPrompt
 from gate.errors import MeasureError, NoModelError, OutageError, RequestError
 
+# Stored replies hold these names, so none may be renamed.
+Ending = Literal[
+    "stop",
+    "length",
+    "refusal",  # By the model.
+    "content_filter",
+    "context_length",
+    "rejected",  # By the endpoint, with a 4xx, while it answered other calls.
+    "reasoning_only",
+    "several_tool_calls",
+    "raised",  # By a code judge.
+    "no_verdict",  # A code judge's result that was unreadable when it was stored.
+]
+RefusalCode = Literal["bad_key", "bad_url", "no_credit", "no_model", "over_token_limit", "bad_request"]
+TemporaryCode = Literal[
+    "rate_limit", "overload", "server_error", "timeout", "unreachable", "connection_lost", "not_a_completion"
+]
+
+_REFUSALS: dict[str, type[MeasureError]] = {
+    "bad_key": MeasureError,
+    "bad_url": MeasureError,
+    "over_token_limit": MeasureError,
+    "no_credit": OutageError,
+    "no_model": NoModelError,
+    "bad_request": RequestError,
+}
+_MAX_RETRY_AFTER = 120
+
 
 @dataclass(frozen=True, slots=True)
 class ChatCall:
@@ -23,41 +51,12 @@ class ChatCall:
         return _body(self.model, self.prompt, self.row)
 
     def with_dummy_case(self) -> "ChatCall":
-        """The same prompt and settings about a short, harmless case. Its reply is never stored."""
+        """Returns a call with the same prompt and settings about a short, harmless case. Its reply is never stored."""
         return replace(self, key="control", row=dict.fromkeys(self.row, "Example."))
 
     def prompt_characters(self) -> int:
         body = self.body()
         return len(json.dumps([body["messages"], body.get("response_format")], ensure_ascii=False))
-
-
-def chat_call(model: ChatModel, prompt: ChatPrompt, row: Mapping[str, str], draw: int = 0) -> ChatCall:
-    """The call for one case. Another `draw` repeats it under another key. Users' stores depend on the keys."""
-    request = json.dumps([model.endpoint, draw, _body(model, prompt, row), *model.schema_order], sort_keys=True)
-    return ChatCall(hashlib.sha256(request.encode()).hexdigest()[:40], model, prompt, row)
-
-
-def _body(model: ChatModel, prompt: ChatPrompt, row: Mapping[str, str]) -> dict[str, Any]:
-    messages = [{"role": role, "content": template.fill(row)} for role, template in prompt.messages]
-    body = {"model": model.name, "messages": messages, **model.params}
-    if prompt.response_format:
-        body["response_format"] = prompt.response_format
-    return body
-
-
-# Stored replies hold these names, so none may be renamed.
-Ending = Literal[
-    "stop",
-    "length",
-    "refusal",  # By the model.
-    "content_filter",
-    "context_length",
-    "rejected",  # By the endpoint, with a 4xx, while it answered other calls.
-    "reasoning_only",
-    "several_tool_calls",
-    "raised",  # By a code judge.
-    "no_verdict",  # A code judge's result that was unreadable when it was stored.
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,22 +81,6 @@ class Reply:
         return self.ending in ("content_filter", "context_length", "rejected", "reasoning_only", "no_verdict")
 
 
-RefusalCode = Literal["bad_key", "bad_url", "no_credit", "no_model", "over_token_limit", "bad_request"]
-TemporaryCode = Literal[
-    "rate_limit", "overload", "server_error", "timeout", "unreachable", "connection_lost", "not_a_completion"
-]
-MAX_RETRY_AFTER = 120
-
-_REFUSALS: dict[str, type[MeasureError]] = {
-    "bad_key": MeasureError,
-    "bad_url": MeasureError,
-    "over_token_limit": MeasureError,
-    "no_credit": OutageError,
-    "no_model": NoModelError,
-    "bad_request": RequestError,
-}
-
-
 @dataclass(frozen=True, slots=True)
 class Failure:
     """Why a request brought no reply.
@@ -117,6 +100,25 @@ class Failure:
         """Whether the same request may succeed later."""
         return self.code not in _REFUSALS
 
+    @property
+    def asks_too_long_a_wait(self) -> bool:
+        return self.retry_after is not None and self.retry_after > _MAX_RETRY_AFTER
+
     def error(self, more: str = "", *, call_key: str | None = None) -> MeasureError:
+        """Returns the error that ends a run, with `more` after the message."""
         kind = _REFUSALS.get(self.code, OutageError)
         return kind(f"{self.message} {more}".rstrip(), code=self.code, call_key=call_key)
+
+
+def chat_call(model: ChatModel, prompt: ChatPrompt, row: Mapping[str, str], draw: int = 0) -> ChatCall:
+    """Returns the call for one case. Another `draw` repeats it under another key. Users' stores depend on the keys."""
+    request = json.dumps([model.endpoint, draw, _body(model, prompt, row), *model.schema_order], sort_keys=True)
+    return ChatCall(hashlib.sha256(request.encode()).hexdigest()[:40], model, prompt, row)
+
+
+def _body(model: ChatModel, prompt: ChatPrompt, row: Mapping[str, str]) -> dict[str, Any]:
+    messages = [{"role": role, "content": template.fill(row)} for role, template in prompt.messages]
+    body = {"model": model.name, "messages": messages, **model.params}
+    if prompt.response_format:
+        body["response_format"] = prompt.response_format
+    return body

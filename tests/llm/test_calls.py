@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from gate.errors import MeasureError
-from gate.llm import dispatch
 from gate.llm.calls import CallOptions, make_chat_calls
 from gate.llm.store import Store
 from tests.support.calls import make_calls, replies_to
@@ -82,7 +81,7 @@ def test_a_stop_starts_no_call_and_keeps_those_on_their_way():
 
 
 def test_a_stop_does_not_wait_for_a_hung_call_or_a_retry(monkeypatch):
-    monkeypatch.setattr(dispatch, "_GRACE_SECONDS", 0.01)
+    monkeypatch.setattr("gate.interrupt._GRACE_SECONDS", 0.01)
     with JudgeServer(in_turn(HANG, error(500, retry_after=100), HANG, "yes")) as server:
         options = CallOptions(Store(None), server.environ)
         asyncio.run(asyncio.wait_for(make_chat_calls(make_calls(100), options, lambda *_: True), 60))

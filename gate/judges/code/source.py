@@ -14,6 +14,7 @@ from gate.config.code_judge import CodeMethod
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.errors import MeasureError, RequestError
+from gate.interrupt import GracefulTasks
 from gate.judges.code.worker import Worker, worker_command
 from gate.judges.code.workspace import Workspace, open_workspace
 from gate.judges.reading import parse_reply
@@ -24,95 +25,14 @@ from gate.redaction import Redactor
 from gate.tables.table import cell_value
 from gate.text import counted, quoted, shorten, whole_characters
 
-DEFAULT_AT_ONCE = 16
+_DEFAULT_AT_ONCE = 16
 _MOST_PROCESSES = 8
 _SLOW_CALLS_IN_A_ROW = 3
 _SLOW_RUN_SECONDS = 10
-
-
-class Pool:
-    """The workers of one judge. The first starts when it is first needed.
-
-    A plain function gets threads only when asked to, since state shared between calls would mix up verdicts.
-    Where one is slow because it waits, more processes take its cases.
-    """
-
-    def __init__(self, method: CodeMethod, workspace: Workspace, options: CallOptions) -> None:
-        self.workspace, self.redactor = workspace, Redactor(options.environ)
-        self._method, self._options = method, options
-        self._workers: dict[int, Worker] = {}
-        self._starting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._free: asyncio.Queue[int] = asyncio.Queue()  # A worker's number, once for each case that it can take.
-        self._free.put_nowait(0)
-        self._places, self._slow_calls = 1, 0
-
-    @asynccontextmanager
-    async def place(self) -> AsyncIterator[Worker]:
-        """Waits until a worker can take another case."""
-        while True:
-            number = await self._free.get()
-            try:
-                worker = await self._worker(number)
-                break
-            except BaseException as error:
-                # Code that can run only once, as when it takes a lock or a port, keeps to its first process.
-                if number == 0 or not isinstance(error, MeasureError):
-                    self._free.put_nowait(number)
-                    raise
-        try:
-            yield worker
-        finally:
-            self._free.put_nowait(number)
-
-    def note_call(self, was_idle: bool, seconds_left: float) -> None:
-        """`seconds_left` is how long the remaining cases would take at the speed of this call."""
-        self._slow_calls = self._slow_calls + 1 if was_idle and seconds_left > _SLOW_RUN_SECONDS else 0
-        if self._slow_calls >= _SLOW_CALLS_IN_A_ROW and self._places == 1 and not self._options.concurrency:
-            self._add_places(list(range(1, _MOST_PROCESSES)))
-
-    async def drop_failed(self) -> None:
-        """So that a pool that is kept between runs starts those workers again."""
-        failed = [self._workers.pop(number) for number, worker in list(self._workers.items()) if worker.failure]
-        await asyncio.gather(*(worker.close() for worker in failed))
-
-    async def close(self) -> None:
-        await asyncio.gather(*(worker.close() for worker in self._workers.values()))
-
-    async def _worker(self, number: int) -> Worker:
-        async with self._starting[number]:
-            if number not in self._workers:
-                self._workers[number] = await self._start()
-            return self._workers[number]
-
-    async def _start(self) -> Worker:
-        environ, asked, is_python = self._options.environ, self._options.concurrency, bool(self._method.code.function)
-        self.workspace.check_unchanged()
-        worker = Worker(self.workspace, environ, self.redactor, is_python)
-        await worker.start(worker_command(self._method, self.workspace, environ, threads=asked or 1))
-        at_once = asked or (DEFAULT_AT_ONCE if worker.is_async or not is_python else 1)
-        self._add_places([0] * (at_once - self._places))
-        return worker
-
-    def _add_places(self, numbers: list[int]) -> None:
-        self._places += len(numbers)
-        for number in numbers:
-            self._free.put_nowait(number)
-
-
-@asynccontextmanager
-async def open_pool(judge: str, method: CodeMethod, checkout: Path, options: CallOptions) -> AsyncIterator[Pool]:
-    with open_workspace(judge, method, checkout) as workspace:
-        pool = Pool(method, workspace, options)
-        try:
-            yield pool
-        finally:
-            await pool.close()
-
-
 _ATTEMPTS = 3
 _LONGEST_WAIT_SECONDS = 10
-_GRACE_SECONDS = 5
 _ERROR_CHARACTERS = 4_000
+_CANNOT_LOAD = "worker_import"
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,83 +47,6 @@ class CodeCall:
         return 0
 
 
-def case_json(arguments: Mapping[str, str], row: Mapping[str, str]) -> str:
-    return json.dumps({name: cell_value(row[column]) for column, name in sorted(arguments.items())})
-
-
-class Dispatch:
-    """One run through some calls. After an error, or once `on_reply` returns True, no further call starts."""
-
-    def __init__(self, pool: Pool, calls: Sequence[CodeCall], on_reply: Callable[[CodeCall, Reply], bool]) -> None:
-        self._pool, self._calls, self._on_reply = pool, deque(calls), on_reply
-        self._tasks: list[asyncio.Task[None]] = []
-        self._asking: dict[object, CodeCall] = {}
-        self._error: Exception | None = None
-        self._stopped = False
-
-    async def run(self, at_once: int) -> None:
-        self._tasks = [asyncio.create_task(self._work()) for _ in range(min(at_once, len(self._calls)))]
-        try:
-            await asyncio.wait(self._tasks)
-        finally:
-            self._cancel()
-            await asyncio.wait(self._tasks)
-        if self._error:
-            raise self._error
-
-    async def _work(self) -> None:
-        task = asyncio.current_task()
-        try:
-            while self._calls and not self._stopped:
-                async with self._pool.place() as worker:
-                    if not self._calls:
-                        return
-                    call = self._asking[task] = self._calls.popleft()
-                    if self._on_reply(call, await self._reply(worker, call)):
-                        self._stop(None)
-                    del self._asking[task]
-                    if not self._calls:
-                        self._cancel(spare_asking=True)  # No need to wait for a worker that is still starting.
-        except Exception as error:
-            if isinstance(error, MeasureError) and list(self._asking) == [task] and not self._stopped:
-                error.call_key = self._asking[task].key
-            self._stop(error)
-
-    async def _reply(self, worker: Worker, call: CodeCall) -> Reply:
-        case, redactor = case_json(call.arguments, call.row), self._pool.redactor
-        for attempt in range(1, _ATTEMPTS + 1):
-            start = time.monotonic()
-            message = await worker.ask(case)
-            seconds = time.monotonic() - start
-            if message.get("error") is None:
-                self._pool.note_call(message.get("idle") is True, seconds * len(self._calls))
-                return Reply(redactor.redact(_as_text(message["result"])))
-            if attempt < _ATTEMPTS:
-                # A bug raises at once and waiting cannot help. A service that is overloaded takes time to say so.
-                await asyncio.sleep(min(seconds * 4**attempt, _LONGEST_WAIT_SECONDS))
-        error = self._pool.workspace.with_short_paths(redactor.redact_error(_as_text(message["error"])))
-        return Reply(shorten(error.strip(), _ERROR_CHARACTERS), "raised")
-
-    def _stop(self, error: Exception | None) -> None:
-        """Cases that a worker already has may be paid for, so their results get a little time to arrive."""
-        if not self._stopped:
-            self._stopped, self._error = True, error
-            self._cancel(spare_asking=True)
-            asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._cancel)
-
-    def _cancel(self, *, spare_asking: bool = False) -> None:
-        for task in self._tasks:
-            if not (spare_asking and (task in self._asking or task is asyncio.current_task())):
-                task.cancel()
-
-
-def _as_text(value: object) -> str:
-    return whole_characters(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-
-
-_CANNOT_LOAD = "worker_import"
-
-
 @dataclass(frozen=True)
 class CodeSource:
     """Runs the team's code, and reads its result as a reply. All criteria share the call."""
@@ -214,7 +57,7 @@ class CodeSource:
     def calls(self, query: Query) -> Sequence[CodeCall]:
         """Users' stores depend on these keys. `reply` is not in them, so a new threshold runs nothing."""
         arguments = self.method.arguments
-        request = json.dumps(["code", self.method.digest, self.judge.models, query.draw]) + case_json(
+        request = json.dumps(["code", self.method.digest, self.judge.models, query.draw]) + _case_json(
             arguments, query.row
         )
         return [CodeCall(hashlib.sha256(request.encode()).hexdigest()[:40], arguments, query.row)]
@@ -246,8 +89,10 @@ class CodeSource:
         options: CallOptions,
         on_reply: Callable[[CodeCall, Reply], bool],
     ) -> None:
-        name, resource = self.judge.name, ("workers", self.judge.fingerprint)
-        async with options.resources.use(resource, lambda: open_pool(name, self.method, checkout, options)) as pool:
+        """Runs the code on each call, and stores what it returns or raises."""
+        name = self.judge.name
+        resource = ("workers", self.judge.fingerprint)
+        async with options.resources.use(resource, lambda: _open_pool(name, self.method, checkout, options)) as pool:
             await pool.drop_failed()
             with progress_bar(len(calls), options.progress) as advance:
 
@@ -258,7 +103,7 @@ class CodeSource:
                     advance()
                     return on_reply(call, reply)
 
-                await Dispatch(pool, calls, keep).run(options.concurrency or DEFAULT_AT_ONCE)
+                await Dispatch(pool, calls, keep).run(options.concurrency or _DEFAULT_AT_ONCE)
 
     def _read(self, result: str, criterion: Criterion, row: Mapping[str, str]) -> ParsedReply:
         if result == "null":
@@ -266,16 +111,20 @@ class CodeSource:
         return parse_reply(Reply(result), self.judge, criterion, row)
 
     def _is_unreadable(self, result: str, row: Mapping[str, str]) -> bool:
-        """Many judges catch their own API errors and return such a result, so it may be asked for again."""
+        """Returns whether the result lacks a verdict for some criterion.
+
+        Many judges catch their own API errors and return such a result, so it may be asked for again.
+        """
         return any(self._read(result, criterion, row).mark is None for criterion in self.judge.criteria.values())
 
     def _replay(
         self, calls: Sequence[CodeCall], options: CallOptions, on_reply: Callable[[CodeCall, Reply], bool]
     ) -> None:
-        """A run that may not run the code takes the stored exceptions and unreadable results as they are."""
+        """Passes on what is stored, exceptions and unreadable results too, in a run that may not run the code."""
         missing = 0
         for call in calls:
-            if (reply := options.store.get(call.key) or options.store.get(exception_key(call.key))) is None:
+            reply = options.store.get(call.key) or options.store.get(exception_key(call.key))
+            if reply is None:
                 missing += 1
             elif on_reply(call, reply):
                 return
@@ -283,23 +132,176 @@ class CodeSource:
             return
         if not options.run_code and (error := options.store.get(self._load_error_key)):
             raise RequestError(error.text, code=_CANNOT_LOAD)
-        reason = (
-            "and this run is offline. Run once without --offline, or name the results' folder with --cache."
-            if options.offline and options.run_code
-            else "which the first job of the workflow did not supply. The Action never runs a judge's code. "
-            "See that job's log, then re-run all jobs. "
-            "If the workflow has no such job, delete it and run `kappa-gate init` for one that has."
-        )
+        if options.offline and options.run_code:
+            reason = "and this run is offline. Run once without --offline, or name the results' folder with --cache."
+        else:
+            reason = (
+                "which the first job of the workflow did not supply. The Action never runs a judge's code. "
+                "See that job's log, then re-run all jobs. "
+                "If the workflow has no such job, delete it and run `kappa-gate init` for one that has."
+            )
         raise MeasureError(
             f"The judge {quoted(self.judge.name)} lacks {counted(missing, 'result')}, {reason}", code="results_missing"
         )
 
     @property
     def _load_error_key(self) -> str:
-        """By this the Action tells a base that cannot be imported, which must not block its fix, from a lost result."""
+        """The key under which a failure to import the code is stored.
+
+        By this the Action tells a base that cannot be imported, which must not block its fix, from a lost result.
+        """
         return f"{self.judge.fingerprint}-load-error"
 
 
 def exception_key(key: str) -> str:
-    """An exception has a key of its own, so that it is never found where a result is looked for."""
+    """Returns the key of a call's exception, which must never be found where a result is looked for."""
     return f"{key}-raised"
+
+
+class Pool:
+    """The workers of one judge. The first starts when it is first needed.
+
+    A plain function gets threads only when asked to, since state shared between calls would mix up verdicts.
+    Where one is slow because it waits, more processes take its cases.
+    """
+
+    def __init__(self, method: CodeMethod, workspace: Workspace, options: CallOptions) -> None:
+        self.workspace = workspace
+        self.redactor = Redactor(options.environ)
+        self._method = method
+        self._options = options
+        self._workers: dict[int, Worker] = {}
+        self._starting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._free: asyncio.Queue[int] = asyncio.Queue()  # A worker's number, once for each case that it can take.
+        self._free.put_nowait(0)
+        self._places = 1
+        self._slow_calls = 0
+
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[Worker]:
+        """Waits until a worker can take another case."""
+        while True:
+            number = await self._free.get()
+            try:
+                worker = await self._worker(number)
+                break
+            except BaseException as error:
+                # Code that can run only once, as when it takes a lock or a port, keeps to its first process.
+                if number == 0 or not isinstance(error, MeasureError):
+                    self._free.put_nowait(number)
+                    raise
+        try:
+            yield worker
+        finally:
+            self._free.put_nowait(number)
+
+    def note_call(self, was_idle: bool, seconds_left: float) -> None:
+        """Adds processes after some calls in a row that mostly waited, in a run that would take long.
+
+        `seconds_left` is how long the remaining cases would take at the speed of this call.
+        """
+        if was_idle and seconds_left > _SLOW_RUN_SECONDS:
+            self._slow_calls += 1
+        else:
+            self._slow_calls = 0
+        if self._slow_calls >= _SLOW_CALLS_IN_A_ROW and self._places == 1 and not self._options.concurrency:
+            self._add_places(list(range(1, _MOST_PROCESSES)))
+
+    async def drop_failed(self) -> None:
+        """Closes the workers that have failed, so that a pool that is kept between runs starts them again."""
+        failed = [self._workers.pop(number) for number, worker in list(self._workers.items()) if worker.failure]
+        await asyncio.gather(*(worker.close() for worker in failed))
+
+    async def close(self) -> None:
+        await asyncio.gather(*(worker.close() for worker in self._workers.values()))
+
+    async def _worker(self, number: int) -> Worker:
+        async with self._starting[number]:
+            if number not in self._workers:
+                self._workers[number] = await self._start()
+            return self._workers[number]
+
+    async def _start(self) -> Worker:
+        environ = self._options.environ
+        asked = self._options.concurrency
+        is_python = bool(self._method.code.function)
+        self.workspace.check_unchanged()
+        worker = Worker(self.workspace, environ, self.redactor, is_python)
+        await worker.start(worker_command(self._method, self.workspace, environ, threads=asked or 1))
+        is_plain_function = is_python and not worker.is_async
+        at_once = asked or (1 if is_plain_function else _DEFAULT_AT_ONCE)
+        self._add_places([0] * (at_once - self._places))
+        return worker
+
+    def _add_places(self, numbers: list[int]) -> None:
+        self._places += len(numbers)
+        for number in numbers:
+            self._free.put_nowait(number)
+
+
+@asynccontextmanager
+async def _open_pool(judge: str, method: CodeMethod, checkout: Path, options: CallOptions) -> AsyncIterator[Pool]:
+    with open_workspace(judge, method, checkout) as workspace:
+        pool = Pool(method, workspace, options)
+        try:
+            yield pool
+        finally:
+            await pool.close()
+
+
+class Dispatch:
+    """Gives calls to a pool's workers. After an error, or once `on_reply` returns True, no further call starts."""
+
+    def __init__(self, pool: Pool, calls: Sequence[CodeCall], on_reply: Callable[[CodeCall, Reply], bool]) -> None:
+        self._pool = pool
+        self._calls = deque(calls)
+        self._on_reply = on_reply
+        self._tasks = GracefulTasks()
+
+    async def run(self, at_once: int) -> None:
+        await self._tasks.run(self._work, min(at_once, len(self._calls)))
+
+    async def _work(self) -> None:
+        while self._calls and not self._tasks.is_stopped:
+            async with self._pool.place() as worker:
+                if not self._calls:
+                    return
+                with self._tasks.paid_call():
+                    await self._make(worker, self._calls.popleft())
+                if not self._calls:
+                    self._tasks.cancel_idle()  # No need to wait for a worker that is still starting.
+
+    async def _make(self, worker: Worker, call: CodeCall) -> None:
+        try:
+            if self._on_reply(call, await self._reply(worker, call)):
+                self._tasks.stop()
+        except MeasureError as error:
+            # With several cases open, any of them may be the one that broke the worker.
+            if self._tasks.open_calls == 1 and not self._tasks.is_stopped:
+                error.call_key = call.key
+            raise
+
+    async def _reply(self, worker: Worker, call: CodeCall) -> Reply:
+        """Returns the code's result or, if it raises on every attempt, its last exception."""
+        case = _case_json(call.arguments, call.row)
+        redactor = self._pool.redactor
+        for attempt in range(1, _ATTEMPTS + 1):
+            start = time.monotonic()
+            message = await worker.ask(case)
+            seconds = time.monotonic() - start
+            if message.get("error") is None:
+                self._pool.note_call(message.get("idle") is True, seconds * len(self._calls))
+                return Reply(redactor.redact(_as_text(message["result"])))
+            if attempt < _ATTEMPTS:
+                # A bug raises at once and waiting cannot help. A service that is overloaded takes time to say so.
+                await asyncio.sleep(min(seconds * 4**attempt, _LONGEST_WAIT_SECONDS))
+        error = self._pool.workspace.with_short_paths(redactor.redact_error(_as_text(message["error"])))
+        return Reply(shorten(error.strip(), _ERROR_CHARACTERS), "raised")
+
+
+def _case_json(arguments: Mapping[str, str], row: Mapping[str, str]) -> str:
+    return json.dumps({name: cell_value(row[column]) for column, name in sorted(arguments.items())})
+
+
+def _as_text(value: object) -> str:
+    return whole_characters(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
