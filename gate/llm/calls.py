@@ -1,4 +1,4 @@
-"""How a run makes its calls: its options, and the connections and workers that the calls share."""
+"""Makes a judge's chat calls. Also a run's options for calls, and the connections and workers that they share."""
 
 import asyncio
 import logging
@@ -16,6 +16,7 @@ from gate.llm.request import ChatCall, Reply
 from gate.llm.store import Store
 from gate.text import counted, quoted
 
+_log = logging.getLogger(__name__)
 _T = TypeVar("_T")
 
 
@@ -32,6 +33,7 @@ class Resources:
     async def use(
         self, key: Hashable, open_resource: Callable[[], AbstractAsyncContextManager[_T]]
     ) -> AsyncIterator[_T]:
+        """Yields the resource that is kept under this key, or else one that is opened now."""
         if not self._keep_open:
             async with open_resource() as resource:
                 yield resource
@@ -44,9 +46,6 @@ class Resources:
     async def close(self) -> None:
         self._kept.clear()
         await self._stack.aclose()
-
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ async def make_chat_calls(
     endpoint = read_endpoint(model.endpoint, options.environ)
     limiter = options.limiters.setdefault((endpoint.url, model.name), Limiter(options.concurrency, endpoint.timeout))
 
-    from gate.llm.client import Client
+    from gate.llm.client import Client  # Slow to import.
 
     async with options.resources.use(endpoint, lambda: aclosing(Client(endpoint))) as client:
         with progress_bar(len(calls), options.progress) as advance:
@@ -100,7 +99,8 @@ async def make_chat_calls(
             _log.info(
                 "Asking %s at the endpoint %s, %d at once.", model.name, endpoint.name, limiter.concurrency.current
             )
-            dispatcher, started = Dispatcher(client.send, limiter, keep, options.sleep), time.monotonic()
+            dispatcher = Dispatcher(client.send, limiter, keep, options.sleep)
+            started = time.monotonic()
             await dispatcher.run(calls)
             _log.info("Sent %s in %.1f s.", counted(dispatcher.requests, "request"), time.monotonic() - started)
 

@@ -20,19 +20,6 @@ _CONNECT_SECONDS = 10
 _POOL = httpx2.Limits(max_connections=0, keepalive_expiry=4)
 
 
-class _OpenAI(openai.AsyncOpenAI):
-    """The SDK's client, with our own headers."""
-
-    endpoint_headers: tuple[tuple[str, str], ...] = ()
-
-    @property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        """Without those that the SDK takes from `OPENAI_*` variables, which are not meant for every endpoint."""
-        agent = f"kappa-gate AsyncOpenAI/Python {openai.__version__}"
-        usual = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": agent}
-        return {**usual, **dict(self.endpoint_headers)}
-
-
 class Client:
     """A pool of connections to one endpoint. It belongs to the event loop that first sends through it."""
 
@@ -60,6 +47,7 @@ class Client:
         self._client.endpoint_headers = endpoint.headers
 
     async def send(self, call: ChatCall) -> Reply | Failure:
+        """Sends the call once, with no retry."""
         # Plain bytes both ways: the SDK's typed method rejects unknown parameters and costs more CPU.
         content = json.dumps(call.body(), separators=(",", ":")).encode()
         try:
@@ -83,7 +71,8 @@ class Client:
     def _connection_failure(self, error: BaseException) -> Failure:
         while error.__cause__ and not isinstance(error, aiohttp.ClientError):
             error = error.__cause__
-        where, variable = f"the endpoint `{self._endpoint.name}`", self._endpoint.url_variable
+        where = f"the endpoint `{self._endpoint.name}`"
+        variable = self._endpoint.url_variable
         if isinstance(error, aiohttp.ClientSSLError):
             return Failure(
                 "unreachable",
@@ -97,7 +86,20 @@ class Client:
         return Failure("connection_lost", f"The connection to {where} broke ({type(error).__name__}).")
 
 
+class _OpenAI(openai.AsyncOpenAI):
+    """The SDK's client, with our own headers."""
+
+    endpoint_headers: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        """Replaces the SDK's headers. It takes some from `OPENAI_*` variables, which are not for every endpoint."""
+        agent = f"kappa-gate AsyncOpenAI/Python {openai.__version__}"
+        usual = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": agent}
+        return {**usual, **dict(self.endpoint_headers)}
+
+
 @cache
 def _certificates() -> ssl.SSLContext:
-    """Shared, since loading them costs more than all the rest of a client."""
+    """Loads the trusted certificates once, since that costs more than all the rest of a client."""
     return httpx2.create_ssl_context()

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -11,6 +11,7 @@ from typing import Any
 
 from gate.llm.endpoint import Endpoint
 from gate.llm.request import ChatCall, Ending, Failure, RefusalCode, Reply, TemporaryCode
+from gate.redaction import Redactor
 from gate.text import quoted, shorten, whole_characters
 
 _ENDINGS: dict[str, Ending] = {
@@ -21,73 +22,6 @@ _ENDINGS: dict[str, Ending] = {
     "refusal": "refusal",
 }
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
-
-
-def read_completion(document: dict[str, Any], redact: Callable[[str], str]) -> Reply | None:
-    """None if the document is not a finished chat completion."""
-    choice = first_object(document.get("choices"))
-    message, finish = first_object(choice.get("message")), str(choice.get("finish_reason")).lower()
-    ending = _ENDINGS.get(finish.partition(":")[0], "stop")
-    if (not message and ending == "stop") or finish in _BROKEN_OFF or choice.get("error"):
-        return None
-    text, ending = _read_message(message, ending)
-    usage = first_object(document.get("usage"))
-    tokens = token_count(usage.get("prompt_tokens")), token_count(usage.get("completion_tokens"))
-    return Reply(redact(text), ending, redact(_string(document.get("model"))), *tokens)
-
-
-def first_object(value: object) -> dict[str, Any]:
-    """An object, or the first of a list of them: Gemini wraps its errors in a list."""
-    if isinstance(value, list) and value:
-        value = value[0]
-    return value if isinstance(value, dict) else {}
-
-
-def token_count(value: object) -> int:
-    return int(value) if isinstance(value, int | float) and 0 <= value < 1e12 else 0
-
-
-def _read_message(message: dict[str, Any], ending: Ending) -> tuple[str, Ending]:
-    if refusal := _string(message.get("refusal")):
-        return refusal, "refusal"
-    # Text beside a tool call only introduces it.
-    if arguments := _tool_arguments(message):
-        return "\n".join(arguments), "several_tool_calls" if len(arguments) > 1 else ending
-    text = _text(message.get("content"))
-    reasoning = _string(message.get("reasoning_content")) or _string(message.get("reasoning"))
-    if ending == "stop" and not text.strip() and reasoning.strip():
-        return reasoning, "reasoning_only"
-    return text, ending
-
-
-def _tool_arguments(message: dict[str, Any]) -> list[str]:
-    """The arguments of each distinct tool call."""
-    calls = message.get("tool_calls")
-    functions = [first_object(call).get("function") for call in calls] if isinstance(calls, list) else []
-    distinct = {
-        (str(function.get("name")), _string_or_json(function.get("arguments")).strip() or "{}"): None
-        for function in map(first_object, functions or [message.get("function_call")])
-        if function.get("name") or function.get("arguments")
-    }
-    return [arguments for _, arguments in distinct]
-
-
-def _text(content: object) -> str:
-    """Content is a string, a list of typed parts, one such part, or the JSON answer itself."""
-    if isinstance(content, dict) and content.get("type") == "text" and "text" in content:
-        content = [content]
-    if isinstance(content, list):
-        return "".join(_string(part.get("text")) for part in map(first_object, content) if part.get("type") == "text")
-    return _string_or_json(content)
-
-
-def _string_or_json(value: object) -> str:
-    return _string(value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False))
-
-
-def _string(value: object) -> str:
-    return whole_characters(value) if isinstance(value, str) else ""
-
 
 _NO_CREDIT = re.compile(
     r"insufficient_quota|credit.balance|billing_not_active|spend_limit_exceeded|usage_limit_exceeded"
@@ -115,9 +49,13 @@ class _ErrorResponse:
 def read_response(
     status: int, headers: Mapping[str, str], content: bytes, endpoint: Endpoint, call: ChatCall
 ) -> Reply | Failure:
-    document, the_endpoint = _document(content), f"The endpoint `{endpoint.name}`"
+    """Returns the reply or the failure. A case that is too long or is filtered gets a reply that says so."""
+    document = _document(content)
+    the_endpoint = f"The endpoint `{endpoint.name}`"
     if 200 <= status < 300 and not document.get("error"):
-        return read_completion(document, endpoint.redactor.redact) or Failure(
+        if reply := _read_completion(document, endpoint.redactor):
+            return reply
+        return Failure(
             "not_a_completion",
             f"{the_endpoint} answered with something that is not a finished chat completion. "
             f"Check that {endpoint.url_variable} is the address of the API, which often ends in `/v1`.",
@@ -137,16 +75,75 @@ def _document(content: bytes) -> dict[str, Any]:
         document = json.loads(content.decode("utf-8-sig", "replace"), strict=False)
     except (ValueError, RecursionError):
         return {}
-    return first_object(document)
+    return _first_object(document)
+
+
+def _read_completion(document: dict[str, Any], redactor: Redactor) -> Reply | None:
+    """Returns the reply in a finished chat completion, and None for any other document."""
+    choice = _first_object(document.get("choices"))
+    message = _first_object(choice.get("message"))
+    finish = str(choice.get("finish_reason")).lower()
+    ending = _ENDINGS.get(finish.partition(":")[0], "stop")
+    if (not message and ending == "stop") or finish in _BROKEN_OFF or choice.get("error"):
+        return None
+    text, ending = _read_message(message, ending)
+    usage = _first_object(document.get("usage"))
+    return Reply(
+        redactor.redact(text),
+        ending,
+        redactor.redact(_string(document.get("model"))),
+        _token_count(usage.get("prompt_tokens")),
+        _token_count(usage.get("completion_tokens")),
+    )
+
+
+def _read_message(message: dict[str, Any], ending: Ending) -> tuple[str, Ending]:
+    if refusal := _string(message.get("refusal")):
+        return refusal, "refusal"
+    # Text beside a tool call only introduces it.
+    if arguments := _tool_arguments(message):
+        if len(arguments) > 1:
+            ending = "several_tool_calls"
+        return "\n".join(arguments), ending
+    text = _text(message.get("content"))
+    reasoning = _string(message.get("reasoning_content")) or _string(message.get("reasoning"))
+    if ending == "stop" and not text.strip() and reasoning.strip():
+        return reasoning, "reasoning_only"
+    return text, ending
+
+
+def _tool_arguments(message: dict[str, Any]) -> list[str]:
+    """Returns the arguments of each distinct tool call."""
+    calls = message.get("tool_calls")
+    if calls and isinstance(calls, list):
+        functions = [_first_object(call).get("function") for call in calls]
+    else:
+        functions = [message.get("function_call")]
+    distinct = {}
+    for function in map(_first_object, functions):
+        if function.get("name") or function.get("arguments"):
+            arguments = _string_or_json(function.get("arguments")).strip() or "{}"
+            distinct[str(function.get("name")), arguments] = arguments
+    return list(distinct.values())
+
+
+def _text(content: object) -> str:
+    """Returns the text in a string, a list of typed parts, one such part, or the JSON answer itself."""
+    if isinstance(content, dict) and content.get("type") == "text" and "text" in content:
+        content = [content]
+    if isinstance(content, list):
+        return "".join(_string(part.get("text")) for part in map(_first_object, content) if part.get("type") == "text")
+    return _string_or_json(content)
 
 
 def _read_error(status: int, document: dict[str, Any], content: bytes, endpoint: Endpoint) -> _ErrorResponse:
-    error = first_object(document.get("error")) or document
+    error = _first_object(document.get("error")) or document
     words = str(error.get("message") or error.get("error") or error.get("detail") or "")
     if not document and not content.lstrip().startswith(b"<"):
         words = content.decode(errors="replace")
     # A router passes on its provider's status as the code, and its provider's words as metadata.
-    code, metadata = error.get("code"), first_object(error.get("metadata"))
+    code = error.get("code")
+    metadata = _first_object(error.get("metadata"))
     if status == 200 and isinstance(code, int) and 400 <= code < 600:
         status = code
     words += f" {metadata.get('reasons') or metadata.get('raw') or ''}"
@@ -162,16 +159,20 @@ def _is_bad_key(status: int, searchable: str) -> bool:
 
 
 def _caps_too_high(error: _ErrorResponse, call: ChatCall) -> list[str]:
-    """The token caps that fill the whole context window, so that no case would fit."""
+    """Returns the token caps that fill the whole context window, so that no case would fit."""
     window = re.search(r"maximum context length is (\d{1,12})", error.searchable)
+    if not window:
+        return []
     caps = ("max_tokens", "max_completion_tokens")
-    return [cap for cap in caps if window and token_count(call.model.params.get(cap)) >= int(window[1])]
+    return [cap for cap in caps if _token_count(call.model.params.get(cap)) >= int(window[1])]
 
 
 def _diagnose(error: _ErrorResponse, endpoint: Endpoint, call: ChatCall) -> tuple[RefusalCode | TemporaryCode, str]:
-    """The failure's code, and what to tell the user if every call fails like this."""
-    status, searchable, detail = error.status, error.searchable, f"({error.detail})"
-    url, key, model = endpoint.url_variable, endpoint.key_variable, quoted(call.model.name)
+    """Returns the failure's code, and what to tell the user if every call fails like this."""
+    status, searchable = error.status, error.searchable
+    url, key = endpoint.url_variable, endpoint.key_variable
+    detail = f"({error.detail})"
+    model = quoted(call.model.name)
     if _is_bad_key(status, searchable):
         fix = f"Check the key in {key}." if endpoint.key else f"Set {key}."
         return "bad_key", f"wants a valid API key {detail}. {fix}"
@@ -188,8 +189,10 @@ def _diagnose(error: _ErrorResponse, endpoint: Endpoint, call: ChatCall) -> tupl
         return "over_token_limit", f"allows fewer tokens than one request needs {detail}. Raise the key's rate limit."
     if status == 429:
         return "rate_limit", f"refuses calls at its rate limit {detail}."
+    if status in (503, 529):
+        return "overload", f"failed {detail}."
     if status in (200, 408, 409) or status >= 500:
-        return "overload" if status in (503, 529) else "server_error", f"failed {detail}."
+        return "server_error", f"failed {detail}."
     return "bad_request", f"refused a request {detail}. {_setting_to_change(error, call)}"
 
 
@@ -206,9 +209,30 @@ def _setting_to_change(error: _ErrorResponse, call: ChatCall) -> str:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Returns the seconds that the endpoint asks to wait, whether it gives a number or a date."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value := headers.get(name, "").strip()):
+        value = headers.get(name, "").strip()
+        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value):
             return float(value) * unit
     with suppress(ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
     return None
+
+
+def _first_object(value: object) -> dict[str, Any]:
+    """Returns an object, or the first of a list of them: Gemini wraps its errors in a list."""
+    if isinstance(value, list) and value:
+        value = value[0]
+    return value if isinstance(value, dict) else {}
+
+
+def _token_count(value: object) -> int:
+    return int(value) if isinstance(value, int | float) and 0 <= value < 1e12 else 0
+
+
+def _string_or_json(value: object) -> str:
+    return _string(value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False))
+
+
+def _string(value: object) -> str:
+    return whole_characters(value) if isinstance(value, str) else ""

@@ -12,17 +12,27 @@ def defer_sdk_types() -> None:
 
     This changes `sys.modules`, so it is for the command's own process, and never for the library.
     """
-    if "openai.types" not in sys.modules and (sdk := find_spec("openai")):
-        types = _deferred("openai.types", sdk.submodule_search_locations or ())
-        if types and (responses := _deferred("openai.types.responses", types.__path__)):
-            vars(types)["responses"] = responses
+    if "openai.types" in sys.modules:
+        return
+    sdk = find_spec("openai")
+    if sdk is None:
+        return
+    types = _deferred("openai.types", sdk.submodule_search_locations or ())
+    if types is None:
+        return
+    if responses := _deferred("openai.types.responses", types.__path__):
+        vars(types)["responses"] = responses
 
 
 def _deferred(name: str, path: Sequence[str]) -> ModuleType | None:
-    """Unlike with `importlib.util.LazyLoader`, importing a submodule does not run the package's `__init__`."""
+    """Registers a package whose `__init__` runs only when a name in it is first used.
+
+    Unlike with `importlib.util.LazyLoader`, importing a submodule does not run it.
+    """
     spec = PathFinder.find_spec(name, list(path))
-    if spec is None or (loader := spec.loader) is None:
+    if spec is None or spec.loader is None:
         return None
+    loader = spec.loader
     package = sys.modules[name] = module_from_spec(spec)
 
     def load_and_get(attribute: str) -> object:

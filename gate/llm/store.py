@@ -16,8 +16,12 @@ from typing import NamedTuple
 from gate.llm.request import Reply
 from gate.text import counted
 
-FILE_PATTERN = "replies-v1-*.jsonl"
+_log = logging.getLogger(__name__)
 
+MOST_UNUSED_BYTES = 128_000_000
+MOST_FILES = 1_000
+_IN_USE_SECONDS = 600
+_FILE_PATTERN = "replies-v1-*.jsonl"
 # An editor may add a byte order mark, and git may add a carriage return.
 _LINE = re.compile(rb'(?:\xef\xbb\xbf)?\{"check":"([0-9a-f]{8})",("key":"([ !#-~]+)","at":(\d{1,20}),[^\r\n]*)')
 
@@ -32,32 +36,6 @@ class Record(NamedTuple):
     def reply(self) -> Reply:
         fields = json.loads(self.line)
         return Reply(fields["text"], fields["ending"], fields["model"], *fields["tokens"])
-
-
-def new_file_name() -> str:
-    return f"replies-v1-{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}-{secrets.token_hex(4)}.jsonl"
-
-
-def to_record(key: str, at: int, reply: Reply) -> Record:
-    tokens = [reply.input_tokens, reply.output_tokens]
-    fields = {"key": key, "at": at, "ending": reply.ending, "model": reply.model, "tokens": tokens, "text": reply.text}
-    rest = json.dumps(fields, separators=(",", ":")).encode()[1:]
-    return Record(key, at, b'{"check":"%08x",%b\n' % (zlib.crc32(rest), rest))
-
-
-def read_record(line: bytes) -> Record | None:
-    """None for a line that is torn or was changed."""
-    match = _LINE.match(line)
-    if not match or int(match[1], 16) != zlib.crc32(match[2]):
-        return None
-    return Record(match[3].decode(), int(match[4]), b'{"check":"%b",%b\n' % (match[1], match[2]))
-
-
-_log = logging.getLogger(__name__)
-
-MOST_UNUSED_BYTES = 128_000_000
-MOST_FILES = 1_000
-_IN_USE_SECONDS = 600
 
 
 class Store:
@@ -112,9 +90,10 @@ class Store:
                 self._report(f"Old replies in {self._folder} could not be removed: {error.strerror}.")
 
     def _files(self) -> list[Path]:
-        """Oldest first."""
-        found = self._folder.rglob(FILE_PATTERN) if self._folder else ()
-        plain = (file for file in found if file.is_file() and not file.is_symlink())
+        """Returns the store's trusted files, oldest first."""
+        if self._folder is None:
+            return []
+        plain = [file for file in self._folder.rglob(_FILE_PATTERN) if file.is_file() and not file.is_symlink()]
         return sorted(filter(self._trusts, plain), key=lambda file: file.name)
 
     def _read_once(self) -> None:
@@ -122,7 +101,8 @@ class Store:
             return
         self._unread = False
         try:
-            for file in (files := self._files()):
+            files = self._files()
+            for file in files:
                 self._read(file)
             if self._folder:
                 _log.info(
@@ -152,13 +132,13 @@ class Store:
             self._latest = max(self._latest, record.at)
 
     def _append(self, records: Iterable[Record]) -> Path | None:
-        """The file that now holds the records, if any does."""
+        """Writes the records to this run's file, and returns that file, or None if they were not written."""
         if self._folder is None:
             return None
         try:
             if self._own_file is None or not self._own_file.exists():
                 self._folder.mkdir(parents=True, exist_ok=True)
-                self._own_file = self._folder / new_file_name()
+                self._own_file = self._folder / _new_file_name()
             with self._own_file.open("ab") as file:
                 file.write(b"".join(record.line for record in records))
         except OSError as error:
@@ -172,9 +152,11 @@ class Store:
 
     def _files_to_prune(self) -> set[Path]:
         used_bytes: Counter[Path | None] = Counter()
-        for record, home in map(self._records.__getitem__, self._used):
+        for key in self._used:
+            record, home = self._records[key]
             used_bytes[home] += len(record.line)
-        old, unused_bytes = set(), 0
+        old = set()
+        unused_bytes = 0
         for count, file in enumerate(reversed(self._files()), 1):
             try:
                 status = file.stat()
@@ -187,9 +169,11 @@ class Store:
         return old
 
     def _remove(self, files: set[Path]) -> None:
-        # Another run's pruning may have taken files that this run read.
+        """Removes the files, after copying the replies that this run used out of them."""
         used = [self._records[key] for key in self._used]
-        lost = files | {home for home in {home for _, home in used} if home and not home.exists()}
+        homes = {home for _, home in used if home}
+        # Another run's pruning may have taken files that this run read.
+        lost = files | {home for home in homes if not home.exists()}
         kept = [record for record, home in used if home in lost]
         if kept:
             home = self._append(kept)
@@ -204,3 +188,23 @@ class Store:
         if problem not in self.problems:
             self.problems.append(problem)
             _log.info("%s", problem)
+
+
+def to_record(key: str, at: int, reply: Reply) -> Record:
+    """Writes the reply as a line of JSON that starts with a checksum of the rest."""
+    tokens = [reply.input_tokens, reply.output_tokens]
+    fields = {"key": key, "at": at, "ending": reply.ending, "model": reply.model, "tokens": tokens, "text": reply.text}
+    rest = json.dumps(fields, separators=(",", ":")).encode()[1:]
+    return Record(key, at, b'{"check":"%08x",%b\n' % (zlib.crc32(rest), rest))
+
+
+def read_record(line: bytes) -> Record | None:
+    """Returns the record in a line of a store's file, or None if the line is torn or was changed."""
+    match = _LINE.match(line)
+    if not match or int(match[1], 16) != zlib.crc32(match[2]):
+        return None
+    return Record(match[3].decode(), int(match[4]), b'{"check":"%b",%b\n' % (match[1], match[2]))
+
+
+def _new_file_name() -> str:
+    return f"replies-v1-{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}-{secrets.token_hex(4)}.jsonl"

@@ -33,7 +33,8 @@ class Channel:
     """Takes over standard input and output, so that nothing the judge or its child processes do can disturb them."""
 
     def __init__(self) -> None:
-        self.input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        self.input = os.fdopen(os.dup(0), "rb")
+        self._output = os.fdopen(os.dup(1), "wb")
         self._lock = threading.RLock()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
@@ -46,7 +47,7 @@ class Channel:
 
 
 def own_files(roots: list[str]) -> Callable[[Any], str | None]:
-    """A function that gives the real path of a file in the repository, and None for any other or an installed one."""
+    """Returns a function that gives a file's real path if it is in the repository and not installed, or None."""
     inside = tuple(root.rstrip(os.sep) + os.sep for root in roots)
     prefixes = (os.path.realpath(prefix) + os.sep for prefix in (sys.prefix, sys.base_prefix))
     installed = tuple(prefix for prefix in prefixes if not any(root.startswith(prefix) for root in inside))
@@ -59,33 +60,38 @@ def own_files(roots: list[str]) -> Callable[[Any], str | None]:
 
 
 def copied_modules() -> dict[str, str]:
-    """The URL of the source folder, for each file that was installed from a folder and is not editable."""
+    """Returns the URL of the source folder, for each file that was installed from a folder and is not editable."""
     copies: dict[str, str] = {}
-    for file in (file for folder in sys.path for file in Path(folder).glob("*.dist-info/direct_url.json")):
-        with suppress(OSError, ValueError, LookupError):
-            if not (origin := json.loads(file.read_bytes()))["dir_info"].get("editable"):
-                rows = csv.reader(file.with_name("RECORD").read_text("utf-8").splitlines())
-                copies.update((str(file.parents[1] / row[0]), origin["url"]) for row in rows if row)
+    for folder in sys.path:
+        for file in Path(folder).glob("*.dist-info/direct_url.json"):
+            with suppress(OSError, ValueError, LookupError):
+                origin = json.loads(file.read_bytes())
+                if not origin["dir_info"].get("editable"):
+                    rows = csv.reader(file.with_name("RECORD").read_text("utf-8").splitlines())
+                    copies.update((str(file.parents[1] / row[0]), origin["url"]) for row in rows if row)
     return copies
 
 
 def report_reads(own: Callable[[Any], str | None], channel: Channel) -> None:
-    """A file is reported before it is opened, and so before any result that depends on it."""
-    seen, copies, usual_code = set(), copied_modules(), SourceFileLoader.get_code
+    """Reports each file of the repository before it is opened, and so before any result that depends on it."""
+    seen = set()
+    copies = copied_modules()
+    usual_code = SourceFileLoader.get_code
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        reads = event == "open" and not arguments[2] & (os.O_WRONLY | os.O_TRUNC)
-        loads = event == "import" and arguments[1]  # An extension module.
-        if reads or loads or event == "sqlite3.connect":
-            name = arguments[1 if loads else 0]
-            if not isinstance(name, int) and (path := own(name)):
-                file = Path(os.fsdecode(name))
-                version = file.absolute(), file.is_file() and file.stat().st_mtime_ns
-                if version not in seen:
-                    channel.send(read=path)
-                    if file.is_symlink():  # Where the link points decides the result too.
-                        channel.send(read=str(file.parent.resolve() / file.name))
-                    seen.add(version)
+        name = file_read_by(event, arguments)
+        if name is None or isinstance(name, int):
+            return
+        path = own(name)
+        if not path:
+            return
+        file = Path(os.fsdecode(name))
+        version = file.absolute(), file.stat().st_mtime_ns if file.is_file() else None
+        if version not in seen:
+            channel.send(read=path)
+            if file.is_symlink():  # Where the link points decides the result too.
+                channel.send(read=str(file.parent.resolve() / file.name))
+            seen.add(version)
 
     def get_code(loader: SourceFileLoader, name: str) -> Any:
         if loader.path in copies:
@@ -99,13 +105,32 @@ def report_reads(own: Callable[[Any], str | None], channel: Channel) -> None:
     sys.addaudithook(hook)
 
 
+def file_read_by(event: str, arguments: tuple[Any, ...]) -> Any:
+    """Returns the path or descriptor that an audit event is about to read, or None."""
+    if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_TRUNC):
+        return arguments[0]
+    if event == "import":
+        return arguments[1] or None  # Only an extension module has a file here.
+    if event == "sqlite3.connect":
+        return arguments[0]
+    return None
+
+
 def load(settings: dict[str, Any], own: Callable[[Any], str | None]) -> Callable[..., Any]:
-    ours, (root, checkout) = os.path.realpath(Path(__file__).parent), settings["roots"]
-    # An editable install points into the checkout, but the code of another commit is in a copy.
-    usual = [real.replace(checkout, root, 1) if (real := own(each)) else each for each in sys.path]
-    sys.path[:] = [*settings["import_path"], *(each for each in usual if os.path.realpath(each) != ours)]
+    """Imports and returns the judge's function. Exits if it is not there, or cannot take a case."""
+    ours = os.path.realpath(Path(__file__).parent)
+    root, checkout = settings["roots"]
+    import_path = list(settings["import_path"])
+    for folder in sys.path:
+        if real := own(folder):
+            # An editable install points into the checkout, but the code of another commit is in a copy.
+            folder = real.replace(checkout, root, 1)
+        if os.path.realpath(folder) != ours:
+            import_path.append(folder)
+    sys.path[:] = import_path
     sys.argv[:] = [settings["file"]]
-    module, name = importlib.import_module(settings["module"]), settings["function"]
+    module = importlib.import_module(settings["module"])
+    name = settings["function"]
     if os.path.realpath(getattr(module, "__file__", None) or "") != os.path.realpath(settings["file"]):
         sys.exit(f"Python has another module named `{settings['module']}`. Rename {settings['file']}.")
     function: Callable[..., Any] | None = getattr(module, name, None)
@@ -119,7 +144,7 @@ def load(settings: dict[str, Any], own: Callable[[Any], str | None]) -> Callable
 
 
 def plain(value: Any) -> Any:
-    """The value as JSON can hold it."""
+    """Returns the value in a form that JSON can hold."""
     if isinstance(value, enum.Enum):
         return plain(value.value)
     if value is None or isinstance(value, (str, int, float)):
@@ -139,7 +164,7 @@ def plain(value: Any) -> Any:
 
 
 def described(frames: traceback.StackSummary) -> str:
-    """The team's own frames, and the innermost one."""
+    """Formats the team's own frames, and the innermost one."""
     shown = [frame for frame in frames if frame.filename != __file__ and "importlib" not in frame.filename]
     return "".join(traceback.format_list([*filter(is_own_frame, shown[:-1]), *shown[-1:]]))
 
@@ -150,23 +175,28 @@ def is_own_frame(frame: traceback.FrameSummary) -> bool:
 
 
 def failure(error: BaseException) -> str:
-    """The exception, and then where it was raised."""
-    summary = "".join(traceback.format_exception_only(type(error), error))
-    cause = f"Caused by {failure(error.__cause__)}" if error.__cause__ not in (None, error) and error.__cause__ else ""
-    return summary + described(traceback.extract_tb(error.__traceback__)) + cause
+    """Formats the exception, and then where it was raised."""
+    text = "".join(traceback.format_exception_only(type(error), error))
+    text += described(traceback.extract_tb(error.__traceback__))
+    if error.__cause__ and error.__cause__ != error:
+        text += f"Caused by {failure(error.__cause__)}"
+    return text
 
 
 class Runner:
     """Calls a plain function in the thread that takes the case. All coroutines share one event loop."""
 
     def __init__(self, channel: Channel) -> None:
-        self._channel, self._cases = channel, queue.SimpleQueue[Any]()
-        self._loop, self._loop_unstarted = asyncio.new_event_loop(), threading.Lock()
+        self._channel = channel
+        self._cases = queue.SimpleQueue[Any]()
+        self._loop = asyncio.new_event_loop()
+        self._loop_unstarted = threading.Lock()
         self._awaited: dict[int, Any] = {}
         self._process = os.getpid()
         asyncio.set_event_loop(self._loop)
 
     def receive(self) -> None:
+        """Queues the cases on standard input, and then None."""
         for line in self._channel.input:
             message = json.loads(line)
             if "case" in message:
@@ -176,6 +206,7 @@ class Runner:
         self._cases.put(None)
 
     def serve(self, function: Callable[..., Any]) -> None:
+        """Answers queued cases until the input ends, and leaves that end in the queue for the other threads."""
         for message in iter(self._cases.get, None):
             start = time.monotonic(), time.process_time()
             try:
@@ -191,7 +222,8 @@ class Runner:
         self._cases.put(None)
 
     def _send_result(self, number: int, result: Any, start: tuple[float, float]) -> None:
-        seconds, cpu_seconds = time.monotonic() - start[0], time.process_time() - start[1]
+        seconds = time.monotonic() - start[0]
+        cpu_seconds = time.process_time() - start[1]
         self._channel.send(id=number, result=plain(result), idle=cpu_seconds < seconds / 5)
 
     def _await(self, number: int, result: Awaitable[Any], start: tuple[float, float]) -> None:
@@ -208,7 +240,7 @@ class Runner:
         asyncio.run_coroutine_threadsafe(finish(), self._loop)
 
     def _exit_with_stacks(self) -> None:
-        """Shows where the judge hangs."""
+        """Prints where the judge hangs, and exits."""
         stacks = [traceback.extract_stack(frame) for frame in sys._current_frames().values()]
         for step in list(self._awaited.values()):
             stacks.append(traceback.StackSummary())
@@ -221,20 +253,23 @@ class Runner:
 
 
 def main() -> None:
-    settings, channel = json.loads(sys.argv[1]), Channel()
+    settings = json.loads(sys.argv[1])
+    channel = Channel()
     channel.send(started=True)
     faulthandler.enable()
     runner = Runner(channel)
     threading.Thread(target=runner.receive, daemon=True).start()
-    report_reads(own := own_files(settings["roots"]), channel)
+    own = own_files(settings["roots"])
+    report_reads(own, channel)
     try:
         function = load(settings, own)
     except Exception as error:
         sys.exit(failure(error))
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
     channel.send(ready="async" if is_async else "plain")
-    for _ in range(0 if is_async else settings["threads"] - 1):
-        threading.Thread(target=runner.serve, args=(function,), daemon=True).start()
+    if not is_async:
+        for _ in range(settings["threads"] - 1):
+            threading.Thread(target=runner.serve, args=(function,), daemon=True).start()
     runner.serve(function)
 
 

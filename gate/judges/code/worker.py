@@ -17,30 +17,42 @@ from gate.llm.endpoint import TIMEOUT_VARIABLE, read_timeout
 from gate.redaction import Redactor
 from gate.text import quoted
 
-Message = dict[str, Any]
+PYTHON_VARIABLE = "KAPPA_GATE_PYTHON"
 
 _READY = 0  # Takes the place of a case's id while a Python worker imports the judge.
 _KEPT_OUTPUT_BYTES = 64_000
 _EXIT_SECONDS = 2
 
+Message = dict[str, Any]
+
 
 class Worker(asyncio.SubprocessProtocol):
-    """Once it has a `failure`, nothing more that it writes is accepted."""
+    """A process that is sent cases and answers them, each as a line of JSON.
+
+    Once it has a `failure`, nothing more that it writes is accepted.
+    """
 
     def __init__(self, workspace: Workspace, environ: Mapping[str, str], redactor: Redactor, is_python: bool) -> None:
         self.failure: MeasureError | None = None
         self.is_async = False
-        self._workspace, self._environ, self._redactor, self._is_python = workspace, environ, redactor, is_python
-        self._loop, self._timeout = asyncio.get_running_loop(), read_timeout(environ)
+        self._workspace = workspace
+        self._environ = environ
+        self._redactor = redactor
+        self._is_python = is_python
+        self._loop = asyncio.get_running_loop()
+        self._timeout = read_timeout(environ)
         self._waiting: dict[int, asyncio.Future[Message | None]] = {}
         self._ids = itertools.count(_READY + 1)
-        self._line, self._output = bytearray(), bytearray()
-        self._has_started, self._hangs = not is_python, False
+        self._line = bytearray()  # The unfinished line of its standard output.
+        self._output = bytearray()  # The end of its standard error.
+        self._has_started = not is_python
+        self._hangs = False
         self._timer: asyncio.TimerHandle | None = None
         self._ended = asyncio.Event()
         self._uncovered: set[str] = set()
 
     async def start(self, command: Sequence[str]) -> None:
+        """Starts the process and, if it is a Python worker, waits until it has imported the judge."""
         if self._is_python:
             self._waiting[_READY] = ready = self._loop.create_future()
         try:
@@ -49,21 +61,24 @@ class Worker(asyncio.SubprocessProtocol):
             )
         except (OSError, ValueError) as error:
             raise RequestError(f"{self._workspace.title} could not be started: {error}", code="no_program") from None
+        if not self._is_python:
+            return
         try:
-            self.is_async = self._is_python and (await self._answer(ready))["ready"] == "async"
+            message = await self._answer(ready)
+            self.is_async = message["ready"] == "async"
         except BaseException:
             await self.close()
             raise
 
     async def ask(self, case: str) -> Message:
-        """The message that answers this case, which is given as JSON."""
+        """Sends a case, which is given as JSON, and returns the message that answers it."""
         number = next(self._ids)
         self._waiting[number] = answer = self._loop.create_future()
         self._write(f'{{"id": {number}, "case": {case}}}')
         return await self._answer(answer)
 
     async def close(self) -> None:
-        """An idle worker gets a moment to exit by itself, so that it can send its traces or save its cache."""
+        """Ends the process. An idle one gets a moment to exit by itself, to send its traces or save its cache."""
         if not self._waiting and not self.failure:
             self._input.close()
             await self._wait_until_ended()
@@ -91,14 +106,20 @@ class Worker(asyncio.SubprocessProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._take([self._line])
-        self._fail(self._workspace.uncovered_error(self._uncovered) if self._uncovered else self._why_ended())
+        if self._uncovered:
+            self._fail(self._workspace.uncovered_error(self._uncovered))
+        else:
+            self._fail(self._why_ended())
         self._ended.set()
 
     async def _answer(self, answer: asyncio.Future[Message | None]) -> Message:
+        """Waits for the message, and raises the worker's failure if none comes."""
         if self._timer is None:
             self._restart_timer()
-        if (answer.done() or not self.failure) and (message := await answer):
-            return message
+        if answer.done() or not self.failure:
+            message = await answer
+            if message:
+                return message
         assert self.failure
         raise self.failure
 
@@ -133,7 +154,8 @@ class Worker(asyncio.SubprocessProtocol):
         elif self._uncovered:  # Refused only at the end of the import or case, so that one error names them all.
             raise self._workspace.uncovered_error(self._uncovered)
         elif number is not None and number in self._waiting:
-            if not (answer := self._waiting.pop(number)).cancelled():
+            answer = self._waiting.pop(number)
+            if not answer.cancelled():
                 answer.set_result(message)
             self._restart_timer()
         else:
@@ -145,6 +167,7 @@ class Worker(asyncio.SubprocessProtocol):
         self._timer = self._loop.call_later(self._timeout, self._time_out) if self._waiting else None
 
     def _time_out(self) -> None:
+        """Ends a worker that hangs. A Python worker is first asked where."""
         self._hangs = True
         if self._is_python:
             self._write('{"stacks": true}')
@@ -160,7 +183,7 @@ class Worker(asyncio.SubprocessProtocol):
         self._restart_timer()
 
     def _why_ended(self) -> MeasureError:
-        title, status = self._workspace.title, self._transport.get_returncode() or 0
+        title = self._workspace.title
         if self._hangs:
             advice = "" if self._is_python else "It must flush each result before it waits for more input. "
             return OutageError(
@@ -169,10 +192,12 @@ class Worker(asyncio.SubprocessProtocol):
                 code="worker_hangs",
             )
         if _READY in self._waiting:
-            python = self._transport.get_extra_info("subprocess").args[0]
-            advice = f"\nInstall that package for {python}, or set KAPPA_GATE_PYTHON to an interpreter that has it."
-            advice = advice if b"ModuleNotFoundError" in self._output else ""
+            advice = ""
+            if b"ModuleNotFoundError" in self._output:
+                python = self._transport.get_extra_info("subprocess").args[0]
+                advice = f"\nInstall that package for {python}, or set {PYTHON_VARIABLE} to an interpreter that has it."
             return RequestError(f"{title} could not be loaded.{self._last_output()}{advice}", code="worker_import")
+        status = self._transport.get_returncode() or 0
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return MeasureError(
             f"{title} {how} before it had answered every case. The results so far are stored.{self._last_output()}",
@@ -194,23 +219,10 @@ class Worker(asyncio.SubprocessProtocol):
         return f" Its last output:\n{last}" if last else ""
 
 
-def _parse(line: bytearray) -> Message:
-    with suppress(ValueError, RecursionError):
-        if isinstance(message := json.loads(line), dict):
-            return message
-    return {}
-
-
-def _answered_id(message: Message) -> int | None:
-    answers = "result" in message or message.get("error") is not None
-    return message["id"] if answers and type(message.get("id")) is int else None
-
-
-PYTHON_VARIABLE = "KAPPA_GATE_PYTHON"
-
-
 def worker_command(method: CodeMethod, workspace: Workspace, environ: Mapping[str, str], threads: int) -> list[str]:
-    function, root = method.code.function, workspace.root
+    """Returns the command that starts a worker: the judge's own, or `python_worker.py` for a function."""
+    function = method.code.function
+    root = workspace.root
     if function is None:
         program, *arguments = method.command
         located = str(workspace.folder / program) if Path(program).name != program else program
@@ -240,3 +252,16 @@ def _find(program: str, environ: Mapping[str, str], advice: str) -> str:
         raise MeasureError(f"There is no program {quoted(program)} to run the judge. {advice}", code="no_program")
     # Not resolved: a virtual environment's interpreter is a symlink out of that environment.
     return str(Path(found).absolute())
+
+
+def _parse(line: bytearray) -> Message:
+    with suppress(ValueError, RecursionError):
+        message = json.loads(line)
+        if isinstance(message, dict):
+            return message
+    return {}
+
+
+def _answered_id(message: Message) -> int | None:
+    answers = "result" in message or message.get("error") is not None
+    return message["id"] if answers and type(message.get("id")) is int else None

@@ -38,68 +38,24 @@ class Cleanup:
             self._watchdog.communicate(b".")
 
 
-@contextmanager
-def temporary_copy(judge: str, method: CodeMethod, checkout: Path) -> Iterator[Path]:
-    root = Path(tempfile.mkdtemp(prefix="kappa-gate-base-")).resolve()
-    cleanup = Cleanup("folder", root)
-    try:
-        _write_covered(method.code, root)
-        _link_ignored(method.code, root, checkout)
-        for word in method.command:
-            if _is_built(Path(os.path.normpath(root / method.code.folder / word)), root):
-                raise MeasureError(
-                    f"The judge {quoted(judge)} runs {quoted(word)}, which git ignores, so only the checkout's build "
-                    "of it exists. Have `command` run the sources or build them, as `tsx` and `go run` do.",
-                    code="uncovered_file",
-                )
-        yield root
-    finally:
-        cleanup.run()
-
-
-def _write_covered(code: Code, root: Path) -> None:
-    """The other folders are made too, empty, since the code may write a log into one."""
-    try:
-        for folder in (code.folder, *code.folders):
-            (root / folder).mkdir(parents=True, exist_ok=True)
-        for path in code.covered:
-            (root / path).write_bytes(code.repository.read(path, limits.DATA_FILE_BYTES) or b"")
-            (root / path).chmod(0o755)
-    except OSError as error:
-        raise MeasureError(f"The judge's code could not be copied to a temporary folder: {error.strerror}.") from None
-
-
-def _link_ignored(code: Code, root: Path, checkout: Path) -> None:
-    """What git ignores, such as `node_modules` or `.env`, is in no commit, so the copy links to the checkout's."""
-    for path in ignored_in(checkout):
-        if "__pycache__" not in path and path not in code.paths:
-            with suppress(OSError):  # Windows lets few users make links. Code that needs the file then says so.
-                (root / path).parent.mkdir(parents=True, exist_ok=True)
-                (root / path).symlink_to(checkout / path)
-
-
-def _is_built(file: Path, root: Path) -> bool:
-    """Whether the copy only links to this file. Installed programs and hidden files, such as `.env`, do not count."""
-    with suppress(OSError, ValueError):  # Most words of a command are no path.
-        names = file.relative_to(root).parts
-        is_in_venv = any((folder / "pyvenv.cfg").exists() for folder in file.parents)
-        is_exempt = is_in_venv or "node_modules" in names or file.name.startswith(".")
-        return file.is_file() and not file.resolve().is_relative_to(root) and not is_exempt
-    return False
-
-
 class Workspace:
     """The checkout, or a temporary copy of the covered files where the code is that of another commit."""
 
     def __init__(self, judge: str, method: CodeMethod, root: Path, checkout: Path) -> None:
-        self.title, self._method, self._code = f"The judge {quoted(judge)}", method, method.code
-        self.root, self.checkout, self.folder = root, checkout, root / method.code.folder
+        self.title = f"The judge {quoted(judge)}"
+        self.root = root
+        self.checkout = checkout
+        self.folder = root / method.code.folder
+        self._method = method
+        self._code = method.code
         self._covered = {file: path for path in self._code.covered for file in (root / path, (root / path).resolve())}
         self._labels = {(self.root / path).resolve() for path in self._code.labels}
-        self._checked_out = frozenset(files_in(self.checkout) if root != checkout else ())
+        self._checked_out: frozenset[str] = frozenset()
+        if root != checkout:
+            self._checked_out = frozenset(files_in(checkout))
 
     def check_read(self, file: Path) -> str | None:
-        """The file's path if the fingerprint does not cover it. Any other read that could mislead is refused."""
+        """Returns the file's path if the fingerprint does not cover it. Refuses any other read that could mislead."""
         if file in self._labels:
             raise MeasureError(
                 f"{self.title} reads {file.name}, which holds its labelled cases, so it cannot be measured on them. "
@@ -124,7 +80,9 @@ class Workspace:
         from urllib.request import url2pathname
 
         source = Path(url2pathname(urlsplit(url).path)).resolve()
-        folder = source.relative_to(self.checkout).as_posix() if source.is_relative_to(self.checkout) else None
+        if not source.is_relative_to(self.checkout):
+            return
+        folder = source.relative_to(self.checkout).as_posix()
         if folder in self._code.folders:
             raise MeasureError(
                 f"{self.title} imports an installed copy of the repository's package in {quoted(folder)}, so a change "
@@ -133,9 +91,11 @@ class Workspace:
             )
 
     def uncovered_error(self, paths: Collection[str]) -> MeasureError:
-        """These files could change the verdicts without changing the keys of their results."""
+        """Returns the error for files that could change the verdicts without changing the keys of their results."""
         named = ", ".join(map(_as_yaml, dict.fromkeys(_globs_for(paths, self._code))))
-        what = min(paths) + (f" and {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else "")
+        what = min(paths)
+        if len(paths) > 1:
+            what += f" and {counted(len(paths) - 1, 'other file')}"
         return MeasureError(
             f"{self.title} reads {what}, which its fingerprint does not cover, so a change there would go unnoticed. "
             f"Add to the judge's `watch`: `watch: [{named}]`. Have git ignore a file that cannot affect a verdict.",
@@ -146,6 +106,7 @@ class Workspace:
         return text.replace(f"{self.root}{os.sep}", "")
 
     def check_unchanged(self) -> None:
+        """Refuses to go on if a covered file has changed since the judge was loaded."""
         for path in self._code.covered:
             self._check_unchanged(path)
 
@@ -166,12 +127,63 @@ def open_workspace(judge: str, method: CodeMethod, checkout: Path) -> Iterator[W
     if not isinstance(method.code.repository, CommitTree):
         yield Workspace(judge, method, checkout, checkout)
         return
-    with temporary_copy(judge, method, checkout) as root:
+    with _temporary_copy(judge, method, checkout) as root:
         yield Workspace(judge, method, root, checkout)
 
 
+@contextmanager
+def _temporary_copy(judge: str, method: CodeMethod, checkout: Path) -> Iterator[Path]:
+    """Yields a folder with another commit's covered files, and links to the checkout's ignored ones."""
+    root = Path(tempfile.mkdtemp(prefix="kappa-gate-base-")).resolve()
+    cleanup = Cleanup("folder", root)
+    try:
+        _write_covered(method.code, root)
+        _link_ignored(method.code, root, checkout)
+        for word in method.command:
+            if _is_built(Path(os.path.normpath(root / method.code.folder / word)), root):
+                raise MeasureError(
+                    f"The judge {quoted(judge)} runs {quoted(word)}, which git ignores, so only the checkout's build "
+                    "of it exists. Have `command` run the sources or build them, as `tsx` and `go run` do.",
+                    code="uncovered_file",
+                )
+        yield root
+    finally:
+        cleanup.run()
+
+
+def _write_covered(code: Code, root: Path) -> None:
+    """Writes the covered files. The other folders are made too, empty, since the code may write a log into one."""
+    try:
+        for folder in (code.folder, *code.folders):
+            (root / folder).mkdir(parents=True, exist_ok=True)
+        for path in code.covered:
+            (root / path).write_bytes(code.repository.read(path, limits.DATA_FILE_BYTES) or b"")
+            (root / path).chmod(0o755)
+    except OSError as error:
+        raise MeasureError(f"The judge's code could not be copied to a temporary folder: {error.strerror}.") from None
+
+
+def _link_ignored(code: Code, root: Path, checkout: Path) -> None:
+    """Links to what git ignores in the checkout, such as `node_modules` or `.env`, since that is in no commit."""
+    for path in ignored_in(checkout):
+        if "__pycache__" not in path and path not in code.paths:
+            with suppress(OSError):  # Windows lets few users make links. Code that needs the file then says so.
+                (root / path).parent.mkdir(parents=True, exist_ok=True)
+                (root / path).symlink_to(checkout / path)
+
+
+def _is_built(file: Path, root: Path) -> bool:
+    """Whether the copy only links to this file. Installed programs and hidden files, such as `.env`, do not count."""
+    with suppress(OSError, ValueError):  # Most words of a command are no path.
+        names = file.relative_to(root).parts
+        is_in_venv = any((folder / "pyvenv.cfg").exists() for folder in file.parents)
+        is_exempt = is_in_venv or "node_modules" in names or file.name.startswith(".")
+        return file.is_file() and not file.resolve().is_relative_to(root) and not is_exempt
+    return False
+
+
 def _listed(file: Path, root: Path, paths: frozenset[str]) -> str | None:
-    """The file's path in the repository, if it is listed there, or is in a submodule that is."""
+    """Returns the file's path in the repository, if it is listed there, or is in a submodule that is."""
     if not file.is_relative_to(root):
         return None
     path = PurePosixPath(file.relative_to(root).as_posix())
@@ -179,7 +191,10 @@ def _listed(file: Path, root: Path, paths: frozenset[str]) -> str | None:
 
 
 def _globs_for(read: Collection[str], code: Code) -> Iterator[str]:
-    """Code that reads all files of one kind in a subfolder may well read the next one that is added there."""
+    """Yields the globs to suggest for `watch`: each file, or `folder/*.txt` if all such files were read.
+
+    Code that reads all files of one kind in a subfolder may well read the next one that is added there.
+    """
     partly_read = set(map(_folder_and_suffix, code.paths.difference(read, code.covered)))
     for path in sorted(read):
         folder, suffix = _folder_and_suffix(path)
