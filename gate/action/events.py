@@ -123,7 +123,7 @@ class CommitFinder:
         return target or Skip("That commit is no longer the head of an open pull request.")
 
     def headed_by(self, commit: str, source: str) -> TargetCommit | None:
-        """The open pull request that a finished run was for. `source` is OWNER:BRANCH."""
+        """Returns the open pull request that a finished run was for. `source` is OWNER:BRANCH."""
         pulls = open_pulls_at(self._client, commit, source=source)
         if not pulls:
             return None

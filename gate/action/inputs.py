@@ -133,7 +133,7 @@ def read_inputs(environ: Mapping[str, str]) -> Inputs:
 
 
 def endpoint_environment(environ: Mapping[str, str]) -> dict[str, str]:
-    """The environment, with the two inputs that stand for the `openai` endpoint's variables."""
+    """Returns the environment, with the two inputs that stand for the `openai` endpoint's variables."""
     inputs = {"OPENAI_API_KEY": _given(environ, "api-key"), "OPENAI_BASE_URL": _given(environ, "base-url")}
     return {**environ, **{name: value for name, value in inputs.items() if value}}
 

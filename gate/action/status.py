@@ -38,7 +38,7 @@ class SharedStatus:
     label: str
 
     def histories(self) -> dict[str, list[Status]]:
-        """Each config's own statuses, newest first, by its label."""
+        """Returns each config's own statuses, newest first, by its label."""
         return self._read()[1]
 
     def set(self, status: Status) -> None:
@@ -75,7 +75,7 @@ class SharedStatus:
         set_status(self.client, self.commit, self.context, replace(status, description=description))
 
     def _read(self) -> tuple[str | None, dict[str, list[Status]]]:
-        """The state that the shared name shows, and the histories."""
+        """Returns the state that the shared name shows, and the histories."""
         shared = self.context.lower()
         prefix = self._config_prefix.lower()
         statuses = own_statuses(self.client, self.commit, lambda name: name == shared or name.startswith(prefix))
@@ -194,7 +194,7 @@ def config_label(path: str) -> str:
 
 
 def _short_name(name: str, most: int) -> str:
-    """A name without spaces that leaves room in a description, and still differs from its neighbours."""
+    """Shortens a name to `most` characters without spaces, such that it still differs from its neighbours."""
     text = quote(name)
     if len(text) <= most:
         return text

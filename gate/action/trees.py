@@ -115,7 +115,7 @@ def target_project(trees: Trees, config: str, project: Project) -> Project | Non
 
 
 def code_part(change: Change) -> Change:
-    """The change, with only those judges that are code, or were at the base."""
+    """Returns the change, with only those judges that are code, or were at the base."""
     were_code = {name for name, base in change.bases.items() if is_code(base.judge)}
     setups = tuple(setup for setup in change.setups if is_code(setup.judge) or setup.judge.name in were_code)
     return replace(change, setups=setups)

@@ -1,8 +1,8 @@
-"""The cases in a table before any label is read: the columns that they need, their authors and their digests."""
+"""The cases in a table before any label is read: the columns that they need, their ids, keys and authors."""
 
 import hashlib
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from gate.config.criterion import Criterion
@@ -11,13 +11,6 @@ from gate.config.schema import Generator
 from gate.errors import InputError
 from gate.tables import Row, Table
 from gate.text import listed, normalise_column, normalise_text, quoted, shorten, whole_characters
-
-# Control and format characters, variation selectors and fillers.
-_INVISIBLE = re.compile(
-    r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u202a-\u202e"
-    r"\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\uffa0\ufff9-\ufffb\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
-)
-_CLOSING_PUNCTUATION = " .,;:!?。、،؟।"
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,37 +117,6 @@ def digest(texts: Collection[str]) -> str:
     # UTF-8 never holds the byte 0xFF, so a NUL inside a text cannot pass for the gap between two.
     joined = b"\0".join([text.encode().replace(b"\0", b"\xff") for text in texts])
     return hashlib.blake2b(joined, digest_size=12).hexdigest()
-
-
-def likeness(case: Case, judge: Judge) -> tuple[str, bool]:
-    """Returns the `content_digest` that all copies of a case share, however loose."""
-    return content_digest(case, judge, comparable_text)
-
-
-def content_digest(case: Case, judge: Judge, form: Callable[[str], str]) -> tuple[str, bool]:
-    """Returns a digest of the shown text in this form, with a pair sorted, and whether that swapped the pair."""
-    if not judge.shown:
-        return case.key, False
-    texts = {column: form(case.row[column]) for column in content_columns(judge)}
-    swapped = False
-    if judge.compare:
-        first, second = judge.compare
-        swapped = texts[first] > texts[second]
-        texts[first], texts[second] = sorted((texts[first], texts[second]))
-    return digest(texts.values()), swapped
-
-
-def visible_text(text: str) -> str:
-    """Returns a form in which letter case, spacing and invisible characters make no difference."""
-    plain = normalise_text(text)
-    if plain.isascii() and plain.isprintable():
-        return plain
-    return normalise_text(_INVISIBLE.sub("", plain))
-
-
-def comparable_text(text: str) -> str:
-    """Returns `visible_text` without its closing punctuation."""
-    return visible_text(text).rstrip(_CLOSING_PUNCTUATION)
 
 
 def _check_on_scale(table: Table, column: str, criterion: Criterion) -> None:

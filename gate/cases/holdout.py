@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from gate.cases.case import Case, comparable_text, content_columns, digest
+from gate.cases.case import Case, content_columns, digest
 from gate.cases.columns import with_columns
-from gate.cases.copies import CopyKeys
+from gate.cases.copies import CopyKeys, comparable_text
 from gate.config.judge import Judge
 from gate.config.project import AS_STORED, Layout
 from gate.errors import InputError

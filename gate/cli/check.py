@@ -9,8 +9,7 @@ from gate.cli.options import call_options, config_option, details_option, report
 from gate.cli.running import RENDERERS, ReportFiles, finish, open_call_options
 from gate.config.project import chosen_judges, open_local_project
 from gate.errors import InputError
-from gate.files.git import GitTree
-from gate.files.tree import FolderTree, repository_root
+from gate.files.tree import FolderTree, GitTree, repository_root
 from gate.render.cost import estimate_line
 from gate.render.escape import for_terminal
 from gate.runs.call_plan import check_budget, plans_for

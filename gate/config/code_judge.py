@@ -1,18 +1,18 @@
-"""A judge that is the team's own code, and the files of the repository that decide its verdicts."""
+"""A judge that is the team's own code, and the files that decide its verdicts: by `watch` and by its imports."""
 
 import hashlib
 import json
 import posixpath
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from gate.config.judge import Judge, JudgeEntry
 from gate.config.prompts import split_reference
-from gate.config.python_imports import Module, import_path, imported_files, module_of
 from gate.files import limits
 from gate.files.tree import Repository, beside, require
 from gate.text import normalise_column, quoted
@@ -22,6 +22,13 @@ _MODULE_BYTES = 10 * limits.MEGABYTE
 _CHAT_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "prices")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n")
 _ESCAPES = {r"\n": " ", r"\t": " ", r"\"": '"', r"\'": "'"}
+
+
+class Module(NamedTuple):
+    """A file's name in an import statement, and the folder from which that name finds it."""
+
+    name: str
+    home: str
 
 
 @dataclass(frozen=True)
@@ -155,7 +162,7 @@ def _find_code(entry: JudgeEntry) -> Code:
     function = _function(entry, repository, config, paths) if settings.python else None
     if function:
         modules = [function.file, *(path for path in covered if path.endswith(".py"))]
-        covered |= existing(imported_files(modules, function.import_path, paths, read))
+        covered |= existing(_imported_files(modules, function.import_path, paths, read))
     return Code(repository, posixpath.dirname(config), function, tuple(sorted(covered)), labels, paths)
 
 
@@ -171,8 +178,8 @@ def _function(entry: JudgeEntry, repository: Repository, config: str, paths: Col
             f"{file} is not among the repository's files, so a change to it could not be seen. "
             "Name it by its own path from the config file, and check that git does not ignore it.",
         )
-    module = module_of(file, source, paths)
-    return Function(file, name, module, import_path(module.home, posixpath.dirname(config), paths))
+    module = _module_of(file, source, paths)
+    return Function(file, name, module, _import_path(module.home, posixpath.dirname(config), paths))
 
 
 def _check_watched(entry: JudgeEntry, glob: str, matches: set[str], labels: frozenset[str]) -> None:
@@ -234,3 +241,103 @@ def _is_binary(data: bytes) -> bool:
 def _unescaped(text: str) -> str:
     """Undoes a string literal's escapes, so that a case pasted into one reads as it does in the cases file."""
     return re.sub(r"""\\[nt"']""", lambda match: _ESCAPES[match[0]], text)
+
+
+# Following imports. Only the import statements are parsed, and not with `ast`: the team's Python may be newer than
+# ours, and a judge's fingerprint must not depend on which Python computes it.
+
+_STRING_OR_COMMENT = re.compile(
+    r"""#[^\n]*|('''|\"\"\")(?:\\.|[^\\])*?(?:\1|\Z)|(['"])(?:\\.|[^\\\n])*?(?:\2|(?=\n)|\Z)""", re.DOTALL
+)
+_IMPORT = re.compile(
+    r"(?:\bfrom\b(?P<origin>[\w. \t]{1,500}?))?\bimport\b[ \t]*(?:\((?P<group>[^()]*)\)|(?P<line>[^\n;]*))"
+)
+
+
+class _Import(NamedTuple):
+    """A dotted name that may be a module. `level` counts the dots of a relative import."""
+
+    level: int
+    parts: tuple[str, ...]
+
+
+def _module_of(path: str, source: str, paths: Collection[str]) -> Module:
+    """Returns the module that a file is.
+
+    A folder is part of the name if it has an `__init__.py`, or if a relative import needs it to be.
+    """
+    levels = max((each.level for each in _imports_in(source)), default=0)
+    home, name = posixpath.split(path.removesuffix(".py"))
+    while home and (levels > 0 or posixpath.join(home, "__init__.py") in paths):
+        home, package = posixpath.split(home)
+        name = f"{package}.{name}"
+        levels -= 1
+    return Module(name.removesuffix(".__init__"), home)
+
+
+def _import_path(home: str, config_folder: str, paths: Collection[str]) -> tuple[str, ...]:
+    """Returns the folders to import from, in order.
+
+    They are the module's home, the config's folder and those above the home that are no package, each with its `src`.
+    """
+    above = [folder for folder in _upwards(home) if posixpath.join(folder, "__init__.py") not in paths]
+    folders = [home, config_folder, *above]
+    return tuple(dict.fromkeys(each for folder in folders for each in (folder, posixpath.join(folder, "src"))))
+
+
+def _imported_files(
+    start: Iterable[str], folders: Sequence[str], paths: Collection[str], read: Callable[[str], str]
+) -> set[str]:
+    """Returns these files and all that they import. `folders` is the import path."""
+    found = set()
+    waiting = list(start)
+    while waiting:
+        path = waiting.pop()
+        if path in found:
+            continue
+        found.add(path)
+        packages = list(_upwards(posixpath.dirname(path)))
+        candidates = [posixpath.join(package, "__init__.py") for package in packages if package not in folders]
+        for level, parts in _imports_in(read(path)):
+            homes = packages[level - 1 : level] if level else _folders_for(parts, folders, paths)
+            for folder in homes:
+                candidates += _files_for(folder, parts, paths)
+        waiting += [each for each in candidates if each in paths]
+    return found
+
+
+def _imports_in(source: str) -> Iterator[_Import]:
+    """Yields every import, also in a function or a branch. `from a import b` gives `a.b`, as `b` may be a module."""
+    code = _STRING_OR_COMMENT.sub("", re.sub(r"\r\n?", "\n", source)).replace("\\\n", " ")
+    for match in _IMPORT.finditer(code):
+        origin = "".join((match["origin"] or "").split())
+        level = len(origin) - len(origin.lstrip("."))
+        for item in (match["group"] or match["line"] or "").split(","):
+            if name := "".join(re.split(r"\sas\s", item)[0].split()):
+                yield _Import(level, tuple(filter(None, f"{origin}.{name}".split("."))))
+
+
+def _folders_for(parts: Sequence[str], folders: Sequence[str], paths: Collection[str]) -> Sequence[str]:
+    """Returns the first folder with such a module or package, as Python would, or all for a namespace package."""
+    for folder in folders:
+        if any(path in paths for path in _files_for(folder, parts[:1], paths)):
+            return [folder]
+    return folders
+
+
+def _files_for(folder: str, parts: Sequence[str], paths: Collection[str]) -> Iterator[str]:
+    """Yields the files in a folder that importing this dotted name could run."""
+    for part in parts:
+        if part == "*":  # A package's `__all__` may name any of its modules.
+            yield from (path for path in paths if path.endswith(".py") and posixpath.dirname(path) == folder)
+            return
+        folder = posixpath.join(folder, part)
+        yield from (f"{folder}.py", f"{folder}/__init__.py")
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    """Yields the folder and each one above it. The root is the empty string."""
+    yield folder
+    while folder:
+        folder = posixpath.dirname(folder)
+        yield folder

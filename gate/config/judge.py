@@ -35,7 +35,7 @@ class Method(Protocol):
         """The columns of the cases that hold this judge's verdicts, if they are recorded there."""
 
     def facts(self, judge: "Judge") -> list[object]:
-        """All that decides the judge's verdicts, as data for its fingerprint."""
+        """Returns all that decides the judge's verdicts, as data for its fingerprint."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -138,6 +138,16 @@ def is_message_list(text: str) -> bool:
     return text.lstrip().startswith(("[", "- role:")) and bool(re.search(r"role\W{1,4}(system|user)\b", text))
 
 
+def top_level_values(module: ast.Module) -> dict[str, ast.expr]:
+    """Returns the expression that a module last assigns to each of its top-level names."""
+    values: dict[str, ast.expr] = {}
+    for statement in module.body:
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            values |= {target.id: statement.value for target in targets if isinstance(target, ast.Name)}
+    return values
+
+
 def _parse_double(text: str, path: str) -> Template:
     if statement := _STATEMENT.search(text):
         raise _not_plain(text, statement.start(), statement[0], path)
@@ -220,7 +230,7 @@ def _property_names(value: object) -> Iterator[list[str]]:
 def _constant(code: str, name: str, path: str) -> str:
     """Returns the text of a module's top-level constant, which must be a literal that is set once."""
     module = _parse_python(code, path)
-    values = _assignments(module)
+    values = top_level_values(module)
     if name not in values:
         raise InputError(f"{path}: there is no top-level constant {quoted(name)}. {suggest(name, values)}")
     # A second binding could give production another prompt than the one that was measured.
@@ -252,15 +262,6 @@ def _parse_python(code: str, path: str) -> ast.Module:
         ) from None
     except (ValueError, RecursionError, MemoryError):
         raise InputError(f"{path}: this is nested too deeply to parse. Move the prompt to a text file.") from None
-
-
-def _assignments(module: ast.Module) -> dict[str, ast.expr]:
-    values: dict[str, ast.expr] = {}
-    for statement in module.body:
-        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            values |= {target.id: statement.value for target in targets if isinstance(target, ast.Name)}
-    return values
 
 
 def _literal(node: ast.expr, dedents: set[str], depth: int = 0) -> str | None:

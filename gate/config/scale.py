@@ -53,7 +53,8 @@ class Scale:
         """The best verdict on a ranked scale, as a judge would write it."""
         if self.range is None:
             return self.levels[-1]
-        return f"{self.range[1] if self.pass_below is None else self.range[0]:g}"
+        low, high = self.range
+        return f"{high:g}" if self.pass_below is None else f"{low:g}"
 
     @cached_property
     def positions(self) -> tuple[float, ...]:

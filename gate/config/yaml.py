@@ -98,7 +98,7 @@ class Section(BaseModel):
 
     @classmethod
     def _advice_on(cls, key: str) -> str:
-        """What to do about a key that does not belong here."""
+        """Returns what to do about a key that does not belong here."""
         return suggest(key, cls.model_fields)
 
     @model_validator(mode="before")
@@ -189,7 +189,7 @@ def as_yaml(value: object) -> str:
     return json.dumps(text)
 
 
-def labels_lines(columns: Mapping[str, Sequence[str]]) -> list[str]:
+def labels_lines(columns: Mapping[str, Sequence[object]]) -> list[str]:
     """Writes a judge's `labels` key, from each criterion's columns."""
     return ["labels:", *(f"  {as_yaml(criterion)}: {as_yaml(group)}" for criterion, group in columns.items())]
 

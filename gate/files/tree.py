@@ -1,4 +1,4 @@
-"""Read-only trees of files (a folder, a commit, or a folder with edits laid over it), and decoding their text."""
+"""Read-only trees of files (a folder, a git commit, or a folder with edits laid over it), and decoding their text."""
 
 import hashlib
 import io
@@ -14,6 +14,7 @@ from typing import Protocol, TextIO
 
 from gate.errors import InputError
 from gate.files import limits
+from gate.text import quoted
 
 SYMLINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
@@ -25,16 +26,16 @@ class Tree(Protocol):
     """Files that can be read by their path."""
 
     def read(self, path: str, most_bytes: int) -> bytes | None:
-        """The file's content, or None where there is no such file."""
+        """Returns the file's content, or None where there is no such file."""
 
     def version(self, path: str) -> str | None:
-        """The file's git blob id, or None where there is no such file."""
+        """Returns the file's git blob id, or None where there is no such file."""
 
     def paths(self) -> Collection[str]:
-        """Every file, symlink and submodule, but none that git ignores."""
+        """Returns every file, symlink and submodule, but none that git ignores."""
 
     def repository(self, path: str, levels_up: int = 0) -> tuple["Repository", str]:
-        """The repository that holds this file, and the file's path in it.
+        """Returns the repository that holds this file, and the file's path in it.
 
         Outside git, the file's folder takes the repository's place, or the folder `levels_up` above it.
         """
@@ -100,11 +101,11 @@ class CommitTree(ABC):
 
     @abstractmethod
     def entry(self, path: str) -> Entry | None:
-        """The file, symlink or submodule at exactly this path."""
+        """Returns the file, symlink or submodule at exactly this path."""
 
     @abstractmethod
     def blob(self, sha: str) -> bytes:
-        """The content of the entry with this id."""
+        """Returns the content of the entry with this id."""
 
     def paths(self) -> Collection[str]:
         raise NotImplementedError
@@ -143,6 +144,41 @@ class CommitTree(ABC):
             else:
                 return entry
         raise InputError(f"{path}: its symlinks form a loop. Point them at a file.")
+
+
+class GitTree(CommitTree):
+    """The files at a ref of the local git repository, with paths relative to its root."""
+
+    def __init__(self, root: Path, ref: str) -> None:
+        self.checkout = root
+        self._ref = ref
+        self._entries = {}
+        for line in self._git("ls-tree", "-r", "-l", "-z", "--end-of-options", ref).split(b"\0")[:-1]:
+            facts, path = line.decode(errors="surrogateescape").split("\t", 1)
+            mode, _, sha, size = facts.split()
+            self._entries[path] = Entry(mode, sha, int(size) if size.isdigit() else 0)
+
+    def entry(self, path: str) -> Entry | None:
+        return self._entries.get(path)
+
+    def paths(self) -> Collection[str]:
+        return self._entries.keys()
+
+    def blob(self, sha: str) -> bytes:
+        return self._git("cat-file", "blob", sha)
+
+    def _git(self, *arguments: str) -> bytes:
+        try:
+            return subprocess.run(["git", *arguments], cwd=self.checkout, capture_output=True, check=True).stdout
+        except OSError:
+            raise InputError("--base needs git, which could not be started. Install it.") from None
+        except subprocess.CalledProcessError as error:
+            reason = error.stderr.decode(errors="replace").strip()
+            raise InputError(
+                f"--base: git cannot read {quoted(self._ref)} ({reason}). Name a branch, tag or commit "
+                "that has been fetched.",
+                code="bad_ref",
+            ) from None
 
 
 @dataclass(frozen=True)
@@ -199,12 +235,12 @@ class _Uncommitted(CommitTree):
 
 
 def beside(file: str, relative: str) -> str:
-    """The path that `relative` names when it is written in `file`."""
+    """Returns the path that `relative` names when it is written in `file`."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(file), relative.replace("\\", "/")))
 
 
 def require(tree: Tree, path: str, most_bytes: int, named_at: str = "") -> bytes:
-    """The content of a file that must exist. `named_at` is the place that refers to it."""
+    """Returns the content of a file that must exist. `named_at` is the place that refers to it."""
     data = tree.read(path, most_bytes)
     if data is None:
         if named_at:
@@ -243,20 +279,20 @@ def open_text(data: bytes, path: str) -> Iterator[TextIO]:
 
 
 def repository_root(path: Path) -> Path | None:
-    """The checkout that holds this file. Where the file is a symlink, its target does not count."""
+    """Returns the checkout that holds this file. Where the file is a symlink, its target does not count."""
     start = Path(os.path.realpath(path.parent))
     return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
 
 
 def files_in(root: Path) -> list[str]:
-    """The files that are committed or could be. Outside git, all but installed packages and caches."""
+    """Returns the files that are committed or could be. Outside git, all but installed packages and caches."""
     if not (root / ".git").exists():
         return list(_walk(root))
     return _list_files(root, "--cached", "--others")
 
 
 def ignored_in(root: Path) -> list[str]:
-    """What git ignores, or outside git, installed packages and caches. A folder is named without its files."""
+    """Returns what git ignores, or outside git, installed packages and caches. A folder is named without its files."""
     if not (root / ".git").exists():
         return [name for name in sorted(_INSTALLED) if (root / name).exists()]
     return _list_files(root, "--others", "--ignored", "--directory")

@@ -93,7 +93,7 @@ def read_pull(client: Client, number: int) -> Pull:
 
 
 def open_pulls_at(client: Client, commit: str, *, source: str = "", target: str = "") -> list[Pull]:
-    """The open pull requests whose head is `commit`. `source` is OWNER:BRANCH."""
+    """Returns the open pull requests whose head is `commit`. `source` is OWNER:BRANCH."""
     filters: dict[str, Any] = {name: value for name, value in (("head", source), ("base", target)) if value}
     pulls = client.attempt(*_READ_PULL, lambda: list(map(_as_pull, client.repo.get_pulls(state="open", **filters))))
     return [pull for pull in pulls if pull.head == commit]
@@ -122,14 +122,14 @@ def _as_pull(pull: PullRequest) -> Pull:
 
 
 def _wait_asked(error: GithubException | RequestException) -> float | None:
-    """The seconds that must pass before another try, or None where another try cannot help."""
+    """Returns the seconds that must pass before another try, or None where another try cannot help."""
     if isinstance(error, RequestException) or error.status >= 500:
         return 0
     return _rate_limit_wait(error)
 
 
 def _rate_limit_wait(error: GithubException) -> float | None:
-    """The seconds until a rate limit ends, or None where this error is no rate limit."""
+    """Returns the seconds until a rate limit ends, or None where this error is no rate limit."""
     if error.status not in (403, 429):
         return None
     headers = error.headers or {}

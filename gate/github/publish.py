@@ -106,7 +106,7 @@ def own_statuses(
     since: datetime | None = None,
     most: int | None = None,
 ) -> list[tuple[str, Status]]:
-    """What this token's owner has set on the commit, newest first, each with its context in lower case.
+    """Returns what this token's owner has set on the commit, newest first, each with its context in lower case.
 
     `since` and `most` limit how far back the commit's statuses are read.
     """

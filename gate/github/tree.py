@@ -150,7 +150,7 @@ def first_parent(client: Client, commit: str) -> str:
 
 
 def first_commit(client: Client, branch: str) -> str:
-    """The oldest commit of the branch."""
+    """Returns the oldest commit of the branch."""
     links, commits = _list_commits(client, f"refs/heads/{branch}", page=1, size=1)
     if last := _LAST_PAGE.search(links):
         # Pages are counted from the commit just seen, because the branch may move.
@@ -181,7 +181,7 @@ class _History:
 
 
 def _walk(starts: Iterable[str], parents: Mapping[str, list[str]], stop_at: Mapping[str, object]) -> set[str]:
-    """These commits and their known ancestors, up to and including any in `stop_at`."""
+    """Returns these commits and their known ancestors, up to and including any in `stop_at`."""
     reached = set()
     waiting = list(starts)
     while waiting:
@@ -195,7 +195,7 @@ def _walk(starts: Iterable[str], parents: Mapping[str, list[str]], stop_at: Mapp
 
 
 def _list_commits(client: Client, ref: str, page: int, size: int) -> tuple[str, Any]:
-    """One page: its `Link` header and its commits."""
+    """Returns one page's `Link` header and its commits."""
     query = {"sha": ref, "per_page": size, "page": page}
     headers, commits = client.attempt(
         "list the repository's commits",

@@ -44,7 +44,7 @@ def read_export(file: Path) -> Imported:
 
 
 def no_labels_error(file: Path, imported: Imported) -> InputError:
-    """The error for an export that gives no case."""
+    """Returns the error for an export that gives no case."""
     if types := sorted(imported.skips.unsupported_types):
         return InputError(
             f"{file}: this export has labels of type {listed(types)}, which cannot be imported, and no other usable "
@@ -68,7 +68,7 @@ def _parse(text: str, path: str) -> Any:
 
 
 def _promptfoo_results(document: Any, path: str) -> list[Any]:
-    """The list under `results`, however it is wrapped. Anything else is taken for a single task or result."""
+    """Returns the list under `results`, however it is wrapped. Anything else is taken for a single task or result."""
     inner = document
     while isinstance(inner, dict) and "results" in inner:
         if "table" in inner:

@@ -63,7 +63,7 @@ class Imported:
 
 
 def text_cells(values: Mapping[str, JsonValue], taken: Collection[str], prefix: str, place: str) -> dict[str, str]:
-    """The values as `check` would read them. A name that is taken gets the prefix, so no data passes for a label."""
+    """Returns the values as `check` reads them. A taken name gets the prefix, so no data passes for a label."""
     cells = record_cells(dict(values), place)
     renamed = {}
     for column, text in cells.items():
@@ -81,7 +81,8 @@ def describe_import(imported: Imported, output: Path) -> Iterator[str]:
         values = imported.values(question).most_common()
         counts = ", ".join(f"{quoted(value)} {count:,}" for value, count in values[:_VALUES_SHOWN])
         people = f", from {len(columns)} people" if len(columns) > 1 else ""
-        yield f"  {question}{people}: {counts}{', …' if len(values) > _VALUES_SHOWN else ''}"
+        more = ", …" if len(values) > _VALUES_SHOWN else ""
+        yield f"  {question}{people}: {counts}{more}"
     yield from describe_skips(imported)
     for note in imported.notes:
         yield f"Note: {note}"
@@ -136,7 +137,7 @@ def config_advice(imported: Imported, output: Path, config: Path, judge: Judge |
 
 
 def _questions(imported: Imported, judge: Judge) -> Mapping[str, str]:
-    """The question that each criterion's labels come from."""
+    """Returns the question that each criterion's labels come from."""
     if len(judge.criteria) == len(imported.labels) == 1:
         return dict(zip(judge.criteria, imported.labels, strict=True))
     named = {

@@ -92,7 +92,7 @@ def read_label_studio(document: Any, path: str) -> Imported:
 
 
 def _names(users: Sequence[_User]) -> dict[_User, str]:
-    """A short name for each person: their address up to the @, or else their number."""
+    """Returns a short name for each person: their address up to the @, or else their number."""
     emails = {user.id: user.email for user in users if user.id and user.email}
     people = {
         user: normalise_column(user.email or emails.get(user.id or "") or f"user{user.id or ''}") for user in users

@@ -110,7 +110,9 @@ def _figures(kappas: KappaChange, limit: float | None) -> str:
     figures = f"kappa {before} → {after} on {counted(kappas.cases, 'case')}"
     if kappas.change is None or kappas.change_interval is None:
         return figures
-    change = ("+" if kappas.change > 0 else "") + format_number(kappas.change, 0)
+    change = format_number(kappas.change, 0)
+    if kappas.change > 0:
+        change = f"+{change}"
     return f"{figures}, a change of {change} (95% interval {format_interval(kappas.change_interval, 0)})"
 
 

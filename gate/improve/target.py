@@ -34,7 +34,7 @@ class Target:
     other_judges: tuple[str, ...]
 
     def judge(self, texts: Texts) -> Judge:
-        """The judge with these texts."""
+        """Returns the judge with these texts."""
         tree = EditedTree(self.project.tree, {Path(self.path).resolve(): self._content_with(texts)})
         return replace(self.project, tree=tree).judge(self.judge_name)
 

@@ -18,6 +18,7 @@ from typing import Any
 
 import yaml
 
+from gate.config.prompts import top_level_values
 from gate.config.yaml import Location, parse_yaml
 from gate.errors import InputError
 from gate.text import quoted
@@ -54,7 +55,9 @@ class PythonConstant:
         return {"prompt": self.value.strip()}
 
     def rewritten(self, texts: Texts) -> str:
-        parts = list(ast.walk(self._expression()))
+        with warnings.catch_warnings(action="ignore"):
+            module = ast.parse(self.source)
+        parts = list(ast.walk(top_level_values(module)[self.name]))
         node = next(each for each in parts if isinstance(each, ast.Constant))
         start = _offset(self.source, node.lineno, node.col_offset)
         end = _offset(self.source, node.end_lineno or 0, node.end_col_offset or 0)
@@ -65,19 +68,6 @@ class PythonConstant:
             new = textwrap.indent(new, margin).lstrip()
         literal = _python_literal(_in_place_of(old, new), self.source[start:end])
         return self.source[:start] + _with_line_ends(literal, self.source) + self.source[end:]
-
-    def _expression(self) -> ast.expr:
-        """Returns what is assigned to the constant."""
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(self.source)
-        values = []
-        for statement in module.body:
-            if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
-                targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-                if any(isinstance(node, ast.Name) and node.id == self.name for node in targets):
-                    values.append(statement.value)
-        (value,) = values  # `read_prompt` refuses a constant that is assigned twice.
-        return value
 
 
 @dataclass(frozen=True)
@@ -161,7 +151,7 @@ def _node_at(source: str, location: Location) -> Any:
 
 
 def _spellings(text: str, line_start: str, old: str) -> list[str]:
-    """The text as a block, as a plain scalar and in quotes. The easiest to read in a diff comes first."""
+    """Returns the ways to write the text in YAML. The easiest to read in a diff comes first."""
     in_quotes = json.dumps(text, ensure_ascii=False)
     if "\n" not in text:
         is_plain = not old.startswith(('"', "'")) and " " in text
@@ -172,7 +162,7 @@ def _spellings(text: str, line_start: str, old: str) -> list[str]:
 
 
 def _in_place_of(old: str, new: str) -> str:
-    """The new text, with the white space that the old one has around it."""
+    """Returns the new text, with the white space that the old one has around it."""
     return old[: len(old) - len(old.lstrip())] + new + old[len(old.rstrip()) :]
 
 

@@ -86,7 +86,7 @@ class RewriteRules:
             self.reply_terms = [term for term in terms if _has_term(whole, term)]
 
     def judge_or_reason(self, texts: Texts) -> Judge | DropReason:
-        """The judge with these texts, or why there may be none."""
+        """Returns the judge with these texts, or why there may be none."""
         whole = "\n".join(texts.values())
         if not all(texts.values()) or _hidden(whole) - self._original_hidden:
             return "invalid"
@@ -145,7 +145,7 @@ def writer_request(
 
 
 def read_rewrite(reply: str, present: Texts) -> dict[str, str] | None:
-    """The present texts with the writer's changes. None where the reply has none, or can be read in two ways."""
+    """Returns the texts with the writer's changes. None where the reply has none, or can be read in two ways."""
     text, *other_readings = final_texts(whole_characters(reply).replace("\r\n", "\n"), ())
     found = _REWRITE.findall(text)
     changed = {name: new.strip() for name, new in found}
@@ -162,10 +162,13 @@ def _mistake(task: Task, result: CaseResult) -> str:
     scale = task.criterion.scale
     verdict = result.verdict
     shown = {name: shorten(result.case.row[name], _CASE_CHARACTERS) for name in content_columns(task.setup.judge)}
+    given = level_name(verdict.mark, scale)
+    if verdict.flipped:
+        given += ", as it changed with the order"
     facts = {
         "case": shown,
         "people": level_name(result.label, scale),
-        "judge": level_name(verdict.mark, scale) + (", as it changed with the order" if verdict.flipped else ""),
+        "judge": given,
         "judge_reply": shorten(verdict.replies[0].reasoning, _REPLY_CHARACTERS),
     }
     return json.dumps(facts, ensure_ascii=False)
@@ -193,7 +196,7 @@ def _earlier(outcome: str, texts: Texts | None) -> str:
 
 
 def _hidden(text: str) -> set[str]:
-    """The characters that a reader of the diff would not see."""
+    """Returns the characters that a reader of the diff would not see."""
     return {each for each in set(text) - set("\n\t") if unicodedata.category(each) in ("Cc", "Cf", "Zl", "Zp")}
 
 
@@ -202,7 +205,7 @@ def _letters(text: str) -> str:
 
 
 def _terms(criterion: Criterion) -> Iterator[str]:
-    """The words and marks by which a reply is read."""
+    """Yields the words and marks by which a reply is read."""
     reading = criterion.reading
     yield from (*reading.allowed, *reading.values, *(reading.between or ()))
     if reading.after:

@@ -177,7 +177,7 @@ def map_labels(draft: Draft, start: Start, criterion: str, labels: list[str], sc
 
 
 def as_blind_pairs(table: Table) -> Table:
-    """Preference data, with `chosen` and `rejected` under neutral names and on random sides."""
+    """Returns preference data, with `chosen` and `rejected` under neutral names and on random sides."""
     chance = random.Random(0)
     rows = []
     for row in table.rows:

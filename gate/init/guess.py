@@ -21,6 +21,7 @@ _SOURCES = {"source", "sources", "context", "contexts", "knowledge", "passage", 
 _SOURCES |= {"reference", "gold"}
 _ANSWERS = {"answer", "response", "output", "completion", "reply", "summary", "prediction", "predicted", "generation"}
 _QUESTIONS = {"question", "query", "input", "prompt", "message", "instruction", "request", "ticket", "text"}
+_TEXT_COLUMNS = {*_SOURCES, *_ANSWERS, *_QUESTIONS, *PREFERENCE_COLUMNS, "answer_a", "answer_b"}
 _GENERATOR_COLUMNS = ("generator", "model", "model_name", "model name", "model_id")
 _VERDICT_NAME = re.compile(r"label|rating|score|verdict|grade|judge|annotat|(?<![a-z])(pass|passed|correct)$")
 _REMARK_NAME = re.compile(r"reason|rationale|explanation|comment|feedback|critique|(?<![a-z])notes?(?![a-z])")
@@ -53,7 +54,7 @@ class _AskedScale:
 
 
 def text_columns(table: Table) -> list[str]:
-    """The columns of text that a judge may see. A label or a remark on one would tell it the answer, so neither is."""
+    """Returns the columns of text that a judge may see: no label or remark, which would tell it the answer."""
     return [
         column
         for column in table.columns
@@ -64,7 +65,7 @@ def text_columns(table: Table) -> list[str]:
 
 
 def compared_columns(columns: Sequence[str]) -> tuple[str, str] | None:
-    """Two answers named alike, such as `output_1` and `output_2`."""
+    """Returns two answers named alike, such as `output_1` and `output_2`."""
     for column in filter(is_answer, columns):
         match = re.fullmatch(r"(.+)(1|(?<=[ _-])a)", column)
         if match:
@@ -75,7 +76,7 @@ def compared_columns(columns: Sequence[str]) -> tuple[str, str] | None:
 
 
 def source_column(columns: Iterable[str]) -> str | None:
-    """The first column whose name suggests the source that an answer should keep to."""
+    """Returns the first column whose name suggests the source that an answer should keep to."""
     return next((column for column in columns if _words_in(column) & _SOURCES), None)
 
 
@@ -108,18 +109,18 @@ def is_remark(column: str) -> bool:
 
 
 def values_in(table: Table, column: str) -> list[str]:
-    """The distinct values that are not blank, in order of appearance."""
+    """Returns the distinct values that are not blank, in order of appearance."""
     return list(dict.fromkeys(filter(None, (row.cells.get(column, "").strip() for row in table.rows))))
 
 
 def sorted_labels(labels: Sequence[str]) -> list[str]:
-    """The distinct labels: numbers by size, and words by the alphabet."""
+    """Returns the distinct labels: numbers by size, and words by the alphabet."""
     distinct = {normalise_level(label): label for label in reversed(labels)}
     return sorted(distinct.values(), key=lambda label: (as_number(label) or 0, label))
 
 
 def guess_levels(labels: Sequence[str]) -> tuple[str, ...]:
-    """The labels as levels, where they can be levels and are not no and yes in other words."""
+    """Returns the labels as levels, where they can be levels and are not no and yes in other words."""
     distinct = tuple(sorted_labels(labels))
     if len({as_number(label) is None for label in distinct}) > 1:
         return ()  # `NaN` or `X` among numbers marks a missing label, and is no level.
@@ -130,7 +131,7 @@ def guess_levels(labels: Sequence[str]) -> tuple[str, ...]:
 
 
 def guess_label_values(labels: Sequence[str], scale: Scale) -> dict[str, str] | None:
-    """The `label_values` that put the labels on this scale. None where that cannot be told."""
+    """Returns the `label_values` that put the labels on this scale. None where that cannot be told."""
     distinct = sorted_labels(labels)
     usual = respellings({}, scale, labels)
     unknown = [label for label in distinct if not read_label(label, scale, usual, ())]
@@ -146,7 +147,7 @@ def guess_label_values(labels: Sequence[str], scale: Scale) -> dict[str, str] | 
 
 
 def placeholders_by_style(prompt: str) -> dict[str, set[str]]:
-    """The columns that each style would ask for. A name with a filter counts, so that the filter is refused."""
+    """Returns the columns that each style would ask for. A name with a filter counts, so that the filter is refused."""
     double = (inside.partition("|")[0].strip() for inside in double_placeholders(prompt))
     return {
         "double": {name for name in double if re.fullmatch(r"\w[\w .-]*", name)},
@@ -155,7 +156,7 @@ def placeholders_by_style(prompt: str) -> dict[str, set[str]]:
 
 
 def guess_placeholder_style(prompt: str, columns: Collection[str]) -> str:
-    """The style that names more of the cases' `columns`, or else whose names sound more like parts of a case."""
+    """Returns the style that names more of the `columns`, or else whose names sound more like parts of a case."""
 
     def fit(names: set[str]) -> tuple[int, ...]:
         inputs = [name for name in names if not is_verdict(name)]
@@ -166,7 +167,7 @@ def guess_placeholder_style(prompt: str, columns: Collection[str]) -> str:
 
 
 def guess_reply(prompt: str, *, pairwise: bool) -> dict[str, object] | None:
-    """A `reply` entry for the verdict that the prompt asks for. None where that cannot be told."""
+    """Returns a `reply` entry for the verdict that the prompt asks for. None where that cannot be told."""
     asked = _pair_scale(prompt) if pairwise else _last_scale(prompt)
     if asked is None or (not pairwise and _LETTERED_OPTIONS.search(prompt)):
         return None
@@ -178,7 +179,7 @@ def guess_reply(prompt: str, *, pairwise: bool) -> dict[str, object] | None:
 
 
 def scale_of(reply: Mapping[str, Any]) -> Scale:
-    """The scale that a drafted `reply` entry describes."""
+    """Returns the scale that a drafted `reply` entry describes."""
     if "range" in reply:
         return Scale(("fail", "pass"), range=tuple(reply["range"]), pass_at=reply["pass_at"])
     return Scale(tuple(map(str, reply["levels"])))
@@ -189,11 +190,7 @@ def _words_in(column: str) -> set[str]:
 
 
 def _holds_text(column: str, values: Sequence[str]) -> bool:
-    if values and column in _SOURCES | _ANSWERS | _QUESTIONS | {
-        *PREFERENCE_COLUMNS,
-        "answer_a",
-        "answer_b",
-    }:
+    if values and column in _TEXT_COLUMNS:
         return True
     is_category = len(values) <= limits.LEVELS and all(len(value) < 30 for value in values)
     return not is_category and any(" " in value or not value.isascii() for value in values)
@@ -205,7 +202,7 @@ def _are_worst_and_best(worst: str, best: str) -> bool:
 
 
 def _last_scale(prompt: str) -> _AskedScale | None:
-    """The last scale that the prompt names, since a prompt tends to end with the form of the reply."""
+    """Returns the last scale that the prompt names, since a prompt tends to end with the form of the reply."""
     found = [_number_scale(match) for match in _NUMBER_RANGE.finditer(prompt) if match[1] != match[2]]
     found += [_word_scale(match.start(), "false", "true") for match in re.finditer(r"\bbool(ean)?\b", prompt)]
     for worst, best in OPPOSITES:
@@ -218,7 +215,7 @@ def _last_scale(prompt: str) -> _AskedScale | None:
 
 
 def _pair_scale(prompt: str) -> _AskedScale | None:
-    """The scale of a prompt that asks for A or B."""
+    """Returns the scale of a prompt that asks for A or B."""
     match = re.search(r"""\bA\W+or\W+B\b|\bA, B\b|["'`\[: ]A["'`\]][^\n]*["'`\[: ]B["'`\]]|\[\[A\]\]""", prompt)
     if not match:
         return None
@@ -242,7 +239,7 @@ def _number_scale(match: re.Match[str]) -> _AskedScale:
 
 
 def _text_form(prompt: str, asked: _AskedScale) -> dict[str, object] | None:
-    """Where a reply in plain text holds its verdict. No key is needed for a verdict that stands alone."""
+    """Returns where a reply in plain text holds its verdict. No key is needed for a verdict that stands alone."""
     if examples := re.findall(r"\[\[(.*?)\]\]", prompt):
         compares_in_symbols = any(re.search(r"\w *[<>=]+ *\w", example) for example in examples)
         return None if compares_in_symbols else {"between": ["[[", "]]"]}
@@ -258,7 +255,7 @@ def _text_form(prompt: str, asked: _AskedScale) -> dict[str, object] | None:
 
 
 def _reply_tags(prompt: str) -> list[str]:
-    """The tags that the reply is to hold its verdict in: not those around the case, nor those for reasoning."""
+    """Returns the tags that the reply is to hold its verdict in: not those around the case, nor those for reasoning."""
     names = dict.fromkeys(_TAG.findall(_TAG_AROUND_PLACEHOLDER.sub("", prompt)))
     return [
         name
@@ -268,7 +265,7 @@ def _reply_tags(prompt: str) -> list[str]:
 
 
 def _verdict_key(prompt: str, asked: _AskedScale) -> str | None:
-    """A key with a verdict's usual name, or else the one that the scale follows."""
+    """Returns a key with a verdict's usual name, or else the one that the scale follows."""
     if re.search(r'"\s*:\s*\{+\s*"', prompt):
         return None  # A path into nested objects is not guessed.
     keys = [key for key in re.finditer(r"""["'`](\w+)["'`]""", prompt) if not is_remark(key[1].lower())]

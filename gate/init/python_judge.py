@@ -43,7 +43,7 @@ def read_function(reference: str) -> Signature:
 
 
 def arguments_of(function: Signature, start: Start, table: Table | None) -> tuple[str, ...]:
-    """The columns to pass, spelled as the parameters are. One with a default is passed only if it is a column."""
+    """Returns the columns to pass, spelled as the parameters are. An optional one is passed only if it is a column."""
     if function.unknown and not start.show:
         raise InputError(
             f"Cannot tell which columns {start.python} takes, because {function.unknown}. Name them with --show."

@@ -45,7 +45,7 @@ def github_files(
     release: bool = False,
     code: Installation | None = None,
 ) -> dict[str, str]:
-    """Each file's text by its path. All paths, `config` included, are from the repository's root.
+    """Returns each file's text by its path. All paths, `config` included, are from the repository's root.
 
     `name` sets a second config's files and status apart from the first one's. `code` is for a config with a code judge.
     """
@@ -76,7 +76,7 @@ def ruleset_path(name: str = "") -> str:
 
 
 def workflow_name(root: Path, config: str) -> str:
-    """The `name` for this config's files: empty, unless the usual workflow runs another config."""
+    """Returns the `name` for this config's files: empty, unless the usual workflow runs another config."""
     usual = root / ".github/workflows/kappa-gate.yml"
     if not usual.is_file():
         return ""

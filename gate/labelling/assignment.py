@@ -10,7 +10,7 @@ from gate.cases.case import generator_columns
 from gate.cases.columns import stored_columns
 from gate.config.judge import Judge
 from gate.config.project import LabelSource, Layout, Project, chosen_judge
-from gate.config.yaml import as_yaml, under_judge
+from gate.config.yaml import labels_lines, under_judge
 from gate.errors import InputError
 from gate.labelling.files import TableFile
 from gate.tables import Table, annotator_column
@@ -97,14 +97,14 @@ def assign(project: Project, name: str | None, annotator: str | None, labels_fil
 
 
 def label_columns_in_cases(sources: Sources) -> list[str]:
-    """The label columns that are in the cases file, and not in a file of their own."""
+    """Returns the label columns that are in the cases file, and not in a file of their own."""
     return [source.column for group in sources.values() for source in group if not source.path]
 
 
 def sources_to_count(
     configured: Sources, own: Mapping[str, LabelSource], tables: Mapping[str | None, Table]
 ) -> Sources | None:
-    """What `labels` must say for `check` to count every annotator, or None if it says so already.
+    """Returns what `labels` must say for `check` to count every annotator, or None if it says so already.
 
     `tables` holds the label files by their paths, and the cases under None.
     """
@@ -138,7 +138,7 @@ def sources_to_count(
 
 
 def labels_setting(sources: Sources, config_path: str) -> str:
-    """The `labels` lines to paste under the judge."""
+    """Returns the `labels` lines to paste under the judge."""
 
     def entry(source: LabelSource) -> object:
         if not source.path:
@@ -148,12 +148,11 @@ def labels_setting(sources: Sources, config_path: str) -> str:
         settings = {"file": file, "column": source.column, "id": id_column, "rows": source.rows}
         return {key: value for key, value in settings.items() if value}
 
-    lines = (f"  {as_yaml(criterion)}: {as_yaml(list(map(entry, group)))}" for criterion, group in sources.items())
-    return under_judge(["labels:", *lines])
+    return under_judge(labels_lines({criterion: list(map(entry, group)) for criterion, group in sources.items()}))
 
 
 def _own_sources(configured: Sources, annotator: str | None, labels_file: str | None) -> dict[str, LabelSource]:
-    """Where this annotator's labels go, for each criterion. `configured` is what `check` reads."""
+    """Returns where this annotator's labels go, for each criterion. `configured` is what `check` reads."""
     if annotator is not None and not _NAME.fullmatch(annotator.strip()):
         raise InputError(
             f"--annotator {quoted(annotator)}: use up to 40 letters, digits, spaces, `.`, `-` or `_`.",
@@ -225,7 +224,7 @@ def _named_source(criterion: str, group: Sequence[LabelSource], name: str, label
 
 
 def _without_verdicts(judge: Judge, layout: Layout) -> tuple[str, ...]:
-    """The columns that the judge is shown, less any that is, holds or is part of a recorded verdict."""
+    """Returns the columns that the judge is shown, less any that is, holds or is part of a recorded verdict."""
     verdicts = [layout.source(column) + "." for column in judge.verdict_columns]
     paths = {column: layout.source(column) + "." for column in judge.shown}
     visible = tuple(

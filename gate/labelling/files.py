@@ -41,11 +41,11 @@ class TableFile:
         self._last: tuple[bytes, Table] | None = None
 
     def scratch_file(self, suffix: str) -> Path:
-        """A path for a working file, in a folder that git ignores."""
+        """Returns a path for a working file, in a folder that git ignores."""
         return self._scratch / f"{self._file.name}.{suffix}"
 
     def table(self) -> Table:
-        """The file as it is now. It is the same object for as long as the file is unchanged."""
+        """Returns the file as it is now. It is the same object for as long as the file is unchanged."""
         return self._read()[1]
 
     def try_edit(self, edit: Edit) -> None:
@@ -156,7 +156,7 @@ class Journal:
         self._path = path
 
     def read(self) -> dict[Place, History]:
-        """Each cell's history, in the order in which the cells were first labelled."""
+        """Returns each cell's history, in the order in which the cells were first labelled."""
         if not self._path.exists():
             return {}
         histories: dict[Place, History] = {}

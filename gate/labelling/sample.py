@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gate.cases.case import Case, digest, likeness, read_cases, shown_columns
+from gate.cases.case import Case, digest, read_cases, shown_columns
 from gate.cases.columns import stored_columns, with_columns
+from gate.cases.copies import likeness
 from gate.config.judge import Judge
 from gate.errors import InputError
 from gate.labelling.assignment import Assignment, label_columns_in_cases

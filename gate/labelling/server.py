@@ -54,7 +54,7 @@ class _QuietHandler(WSGIRequestHandler):
 
 
 def listen(session: LabellingSession, port: int | None) -> BaseWSGIServer:
-    """A server that is bound but not yet serving. Port 0 takes any free one.
+    """Returns a server that is bound but not yet serving. Port 0 takes any free one.
 
     Without a port, the same labels get the same one each time, so that an open tab goes on after a restart.
     """
@@ -134,7 +134,7 @@ def _setup(session: LabellingSession) -> dict[str, Any]:
 
 
 def _destination(session: LabellingSession) -> str:
-    """A digest of where the labels go."""
+    """Returns a digest of where the labels go."""
     assignment = session.assignment
     return digest([str(Path(assignment.labels_file.path).resolve()), *assignment.own_columns.values()])
 

@@ -162,15 +162,15 @@ class LabellingSession:
                 self._store.dismiss_lost()
 
     def _criteria(self, key: str) -> Collection[str]:
-        """The criteria that this session asks of the case."""
+        """Returns the criteria that this session asks of the case."""
         return self._columns
 
     def _answer(self, labels: OwnLabels, key: str, criterion: str) -> str:
-        """The text that answers this session's question, or blank while it is open."""
+        """Returns the text that answers this session's question, or blank while it is open."""
         return labels.text(key, self._columns[criterion])
 
     def _changes(self, labels: OwnLabels, key: str, criterion: str, text: str) -> Mapping[Place, str]:
-        """The cells that save an answer."""
+        """Returns the cells that save an answer."""
         return {(key, self._columns[criterion]): text}
 
     def _progress(self, labels: OwnLabels) -> Progress:
@@ -243,7 +243,7 @@ def page_question(judge: Judge, criterion: Criterion) -> Question:
 
 
 def page_instructions(judge: Judge) -> str:
-    """A judge's own prompt, which stands in for a rubric. It is empty for a judge that has one."""
+    """Returns a judge's own prompt, which stands in for a rubric. It is empty for a judge that has one."""
     if not isinstance(judge.method, ChatMethod) or any(criterion.rubric for criterion in judge.criteria.values()):
         return ""
     blanks = {column: f"[{column}]" for column in judge.shown}
@@ -263,7 +263,7 @@ def _blinded(text: str, judge: Judge) -> str:
 
 
 def _steps(scale: Scale) -> tuple[str, ...]:
-    """Each whole number of a short range, such as 1 to 5. Other ranges get `fail`, `pass` and a field."""
+    """Returns each whole number of a short range, such as 1 to 5. Other ranges get `fail`, `pass` and a field."""
     if not scale.range:
         return ()
     low, high = scale.range

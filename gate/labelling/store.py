@@ -86,7 +86,7 @@ class OwnLabels:
                 rows.append(label_row)
 
     def text(self, key: str, column: str) -> str:
-        """What the case has in the column, in any of its copies."""
+        """Returns what the case has in the column, in any of its copies."""
         return next(filter(None, (_cell(row, column) for row in self._rows.get(key, ()))), "")
 
     def edit(self, changes: Mapping[Place, str]) -> Edit:
@@ -104,14 +104,14 @@ class OwnLabels:
         return Edit(tuple(columns), labels, list(added.values()))
 
     def read(self, text: str, criterion: str) -> Mark | None:
-        """The label that `check` takes the text for, if any."""
+        """Returns the label that `check` takes the text for, if any."""
         criteria = self._assignment.judge.criteria
         scale = criteria[criterion].scale
         scales = [each.scale for each in criteria.values()]
         return read_label(text, scale, respellings(self._spellings, scale), scales) if text else None
 
     def spell(self, mark: Mark, criterion: str) -> str:
-        """The column's usual way to write the label, or else the first that `check` reads as it."""
+        """Returns the column's usual way to write the label, or else the first that `check` reads as it."""
         plain = self.plain_text(mark, criterion)
         used = Counter(_cell(row, self._assignment.own_columns[criterion]) for row in self.labels_table.rows)
         usual = [text for text, _ in used.most_common()]
@@ -240,7 +240,7 @@ def labelling_progress(assignment: Assignment, labels: OwnLabels) -> Progress:
 
 
 def record_column(column: str) -> str:
-    """The column that keeps each label as it was before a review."""
+    """Returns the column that keeps each label as it was before a review."""
     return f"before_review_{column}"
 
 
@@ -263,7 +263,7 @@ def _balance(assignment: Assignment, labels: OwnLabels, criterion: str) -> Balan
 
 
 def _config_advice(project: Project, assignment: Assignment, cases: Table) -> str:
-    """The lines that make `check` count every annotator, including any who started after the config was written."""
+    """Returns the lines that make `check` count every annotator, including any that the config lacks."""
     configured = project.label_sources(assignment.judge)
     sources = [*assignment.own.values(), *(source for group in configured.values() for source in group)]
     tables: dict[str | None, Table] = {None: cases}

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from gate.calibration.numbers import format_share
 from gate.calibration.report import Decision, JudgeReport, Metrics, Notice, Report, ThresholdResult, worst
-from gate.cases.case import likeness
+from gate.cases.copies import likeness
 from gate.cases.outputs import ReleaseOutputs, read_release_outputs, refuse_own_answers
 from gate.changes.base import if_loadable
 from gate.changes.moves import former_names

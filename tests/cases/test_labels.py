@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gate.cases.case import comparable_text
+from gate.cases.copies import comparable_text
 from gate.cases.labels import settle
 from gate.config.scale import Mark, Scale
 from tests.support.configs import CASES, PROMPT, fault, read, refusal, setup, setup_of

@@ -3,8 +3,7 @@
 import pytest
 
 from gate.changes.review import review_change
-from gate.files.git import GitTree
-from gate.files.tree import FolderTree
+from gate.files.tree import FolderTree, GitTree
 from tests.support.changes import FEW, ROWS, against_base, notices, reported, review, sloppy, worsened
 from tests.support.projects import POINTWISE, PROMPT, RUBRIC, cases, criterion, obedient
 

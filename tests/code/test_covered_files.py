@@ -10,7 +10,7 @@ import pytest
 from gate.cases.dataset import load_setup
 from gate.changes.review import review_change
 from gate.config.project import open_local_project, open_project
-from gate.files.git import GitTree
+from gate.files.tree import GitTree
 from gate.github.client import Client
 from gate.github.tree import GitHubTree, Objects
 from tests.support.code_judges import ROWS

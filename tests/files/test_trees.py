@@ -5,8 +5,7 @@ import subprocess
 import pytest
 
 from gate.config.project import open_local_project
-from gate.files.git import GitTree
-from gate.files.tree import SUBMODULE_MODE, FolderTree, ignored_in
+from gate.files.tree import SUBMODULE_MODE, FolderTree, GitTree, ignored_in
 from tests.support.configs import MemoryTree, config, error_of, fault, refusal, setup
 
 LINKS = {

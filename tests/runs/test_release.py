@@ -3,8 +3,7 @@ import asyncio
 import pytest
 
 from gate.config.project import open_project
-from gate.files.git import GitTree
-from gate.files.tree import FolderTree
+from gate.files.tree import FolderTree, GitTree
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
 from gate.render.wording import with_wording

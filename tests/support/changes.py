@@ -1,8 +1,7 @@
 """A committed judge, and changes to it."""
 
 from gate.changes.review import review_change
-from gate.files.git import GitTree
-from gate.files.tree import FolderTree
+from gate.files.tree import FolderTree, GitTree
 from tests.support.judge_server import prompt_of
 from tests.support.projects import PROMPT, cases, field, obedient, replying
 
