@@ -17,7 +17,7 @@ from gate.config.project import DEFAULT_CONFIG, Project, chosen_judge, open_loca
 from gate.errors import MeasureError
 from gate.llm.calls import CallOptions, Resources
 from gate.llm.store import Store
-from gate.render.summary import errors
+from gate.render.outline import errors
 from gate.render.wording import with_wording
 from gate.runs.calibrate import calibrate
 from gate.runs.score import Score, Scorer, read_report, worded_score

@@ -14,9 +14,8 @@ from gate.changes.review import Change
 from gate.github.client import Client, GitHubError, RefusedError
 from gate.github.publish import GateComment, add_measurements, marker
 from gate.render.escape import for_markdown
-from gate.render.markdown import render_markdown
-from gate.render.measurements import measurements_table
-from gate.render.summary import headline, passed_by_ratchet
+from gate.render.markdown import measurements_table, render_markdown
+from gate.render.outline import headline, passed_by_ratchet
 from gate.render.wording import with_wording
 from gate.runs.calibrate import exit_status
 

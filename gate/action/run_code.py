@@ -16,7 +16,7 @@ from gate.action.trees import checked_out_ref
 from gate.errors import GateError, InputError, MeasureError
 from gate.interrupt import Stopped, stop_on_signals
 from gate.llm.calls import CallOptions
-from gate.render.summary import errors
+from gate.render.outline import errors
 from gate.render.wording import with_wording
 from gate.text import counted, quoted, shorten
 

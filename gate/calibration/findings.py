@@ -1,8 +1,5 @@
 """What a criterion's metrics mean, in words."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
 from gate.calibration.numbers import format_interval, format_kappa_limit, format_number, format_share
 from gate.calibration.report import Metrics
 from gate.text import counted, quoted
@@ -124,29 +121,3 @@ def _length(metrics: Metrics) -> str | None:
         f"The judge favours {bias.favours} answers more than the labels do: rank correlation with length "
         f"{format_number(bias.judge, places=2)}, against {format_number(bias.human, places=2)}."
     )
-
-
-class ErrorRate(NamedTuple):
-    """One level's recall. `name` and `counts` may hold the level's name, unescaped."""
-
-    name: str
-    value: str
-    interval: str
-    counts: str
-
-
-def error_rates(metrics: Metrics) -> list[ErrorRate]:
-    """On two levels, the true positive and true negative rate. A level with no label has no rate."""
-    if len(metrics.levels) == 2:
-        return list(_rates(metrics, {1: "True positive rate", 0: "True negative rate"}))
-    return list(_rates(metrics, {index: f"Recall of {level}" for index, level in enumerate(metrics.levels)}))
-
-
-def _rates(metrics: Metrics, names: dict[int, str]) -> Iterator[ErrorRate]:
-    for index, name in names.items():
-        level, recall = metrics.levels[index], metrics.recall.get(metrics.levels[index])
-        if recall and recall.value is not None and recall.interval:
-            row, interval = metrics.confusion[index], " to ".join(map(format_share, recall.interval))
-            yield ErrorRate(
-                name, format_share(recall.value), interval, f"{row[index]:,} of {sum(row):,} labelled {level}"
-            )

@@ -44,5 +44,10 @@ def format_interval(ends: tuple[float, float], limit: float | None = None) -> st
     return f"{format_number(ends[0], limit, 2)} to {format_number(ends[1], limit, 2)}"
 
 
+def format_money(cost: float) -> str:
+    """Returns an amount with two places, or four where it is under a tenth."""
+    return f"{cost:,.4f}" if 0 < cost < 0.1 else f"{cost:,.2f}"
+
+
 def _side(number: Fraction, limit: float) -> int:
     return (number > exact(limit)) - (number < exact(limit))

@@ -10,7 +10,6 @@ from gate.cli.running import RENDERERS, ReportFiles, finish, open_call_options
 from gate.config.project import chosen_judges, open_local_project
 from gate.errors import InputError
 from gate.files.tree import FolderTree, GitTree, repository_root
-from gate.render.cost import estimate_line
 from gate.render.escape import for_terminal
 from gate.runs.call_plan import check_budget, plans_for
 from gate.runs.cost import estimate_cost
@@ -55,6 +54,8 @@ def command(
     change = whole_project(project, names) if base is None else _against(base, config, names)
     options = open_call_options(cache, offline, fresh, concurrency)
     if dry_run:
+        from gate.render.terminal import estimate_line  # It loads tabulate, which no call should wait for.
+
         plans = plans_for(change, options)
         click.echo(for_terminal("\n".join(estimate_line(estimate_cost(plan)) for plan in plans)))
         for plan in plans:

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from tabulate import tabulate
 
-from gate.calibration.numbers import format_interval, format_kappa_limit, format_number
+from gate.calibration.numbers import format_interval, format_kappa_limit, format_money, format_number
 from gate.calibration.report import JudgeReport, Report
 from gate.compare.ranking import ComparisonReport, Rank, RankedKappa
 from gate.config.project import DEFAULT_CONFIG
-from gate.render.cost import estimate_line
 from gate.render.escape import for_terminal
+from gate.render.terminal import estimate_line
 from gate.render.wording import with_wording
 from gate.runs.cost import CostEstimate
 from gate.text import counted, listed, quoted
@@ -24,6 +24,7 @@ def worded_comparison(report: ComparisonReport) -> ComparisonReport:
 
 
 def render_comparison(report: ComparisonReport) -> str:
+    """Returns the comparison as terminal text."""
     headers, rows = table(report)
     cells = [[for_terminal(_line(cell)) for cell in row] for row in rows]
     blocks = [caption(report), tabulate(cells, headers, disable_numparse=True)] if rows else []
@@ -32,8 +33,10 @@ def render_comparison(report: ComparisonReport) -> str:
 
 
 def render_estimates(estimates: Mapping[str, tuple[CostEstimate, CostEstimate | None]]) -> str:
+    """Returns what `--dry-run` says. Each candidate has the cost of ranking it, and of any test on held-out cases."""
     lines = [estimate_line(replace(ranking, judge=name)) for name, (ranking, _) in estimates.items()]
-    rankings, tests = [each for each, _ in estimates.values()], [each for _, each in estimates.values() if each]
+    rankings = [each for each, _ in estimates.values()]
+    tests = [each for _, each in estimates.values() if each]
     test_calls = max((each.calls.made for each in tests), default=0)
     if tests:
         lines.append(f"The best one's test on the held-out cases: up to {counted(test_calls, 'call')} more.")
@@ -45,17 +48,15 @@ def render_estimates(estimates: Mapping[str, tuple[CostEstimate, CostEstimate | 
             total += ". Give each model's with --price"
     else:
         cost = sum(each.cost or 0 for each in rankings) + max((each.cost or 0 for each in tests), default=0)
-        total += f", about {dollars(cost)}"
+        total += f", about {_dollars(cost)}"
     return for_terminal("\n".join(map(_line, [*lines, total + "."]))) + "\n"
 
 
-def dollars(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:,.{2 if cost >= 0.1 or not cost else 4}f}"
-
-
 def caption(report: ComparisonReport) -> str:
+    """Returns what the ranking was made on."""
     criteria = report.ranking[0].criteria
-    fewest, most = (choose(each.cases for each in criteria.values()) for choose in (min, max))
+    fewest = min(each.cases for each in criteria.values())
+    most = max(each.cases for each in criteria.values())
     cases = f"{fewest:,} to {most:,}" if fewest < most else f"{most:,}"
     kind = "development cases" if report.ranked_on == "development" else "cases"
     text = f"Ranked by {'the lowest κ of any criterion' if len(criteria) > 1 else 'κ'} on the same {cases} {kind}."
@@ -69,22 +70,29 @@ def caption(report: ComparisonReport) -> str:
 
 
 def table(report: ComparisonReport) -> tuple[list[str], list[list[str]]]:
-    """A row for each candidate and criterion."""
+    """Returns the headers, and a row for each candidate and criterion."""
     several = any(len(each.criteria) > 1 for each in report.ranking)
-    headers = ["#", "Candidate", *["Criterion"] * several, "κ (95% interval)", "Difference from best"]
+    headers = ["#", "Candidate", "Criterion"] if several else ["#", "Candidate"]
+    headers += ["κ (95% interval)", "Difference from best", "Failed checks", "Per 1,000 cases"]
     rows = []
     for place, each in enumerate(report.ranking, 1):
-        judge, name, cost = report.candidates[each.name], [str(place), each.name], dollars(each.cost_per_1000)
+        judge = report.candidates[each.name]
+        name = [str(place), each.name]
+        cost = _dollars(each.cost_per_1000)
         for criterion, found in each.criteria.items():
             limit = judge.criteria[criterion].min_kappa
             kappa = f"{format_number(found.kappa, limit)} ({format_interval(found.interval, limit)})"
             failed = ", ".join(_failed(judge, criterion)) or "none"
-            rows.append([*name, *[criterion] * several, kappa, _difference(found), failed, cost])
-            name, cost = ["", ""], ""
-    return [*headers, "Failed checks", "Per 1,000 cases"], rows
+            start = [*name, criterion] if several else name
+            rows.append([*start, kappa, _difference(found), failed, cost])
+            # Only a candidate's first row has these.
+            name = ["", ""]
+            cost = ""
+    return headers, rows
 
 
 def conclusions(report: ComparisonReport) -> Iterator[str]:
+    """Yields the notices and errors, then who is best, how surely, and who passes."""
     yield from (notice.message for notice in report.notices)
     for name, judge in report.candidates.items():
         if judge.verdict == "error":
@@ -111,7 +119,8 @@ def conclusions(report: ComparisonReport) -> Iterator[str]:
 def next_step(report: ComparisonReport) -> str:
     if report.verdict == "error":
         return "fix the error and run this again. Replies that had arrived are stored."
-    best, passing = report.ranking[0], _passing(report)
+    best = report.ranking[0]
+    passing = _passing(report)
     if report.verdict == "fail":
         # Trying one after another until the held-out cases let one through would make them useless.
         if passing and best not in passing:
@@ -155,7 +164,7 @@ def _who_passes(report: ComparisonReport) -> Iterator[str]:
         yield f"Only {quoted(passing[0].name)} passes every check."
     elif report.cheapest_passing:
         cheapest = next(each for each in passing if each.name == report.cheapest_passing)
-        text = f"Cheapest that passes: {quoted(cheapest.name)}, at {dollars(cheapest.cost_per_1000)} per 1,000 cases."
+        text = f"Cheapest that passes: {quoted(cheapest.name)}, at {_dollars(cheapest.cost_per_1000)} per 1,000 cases."
         if cheapest.weakest.interval[0] < (min_kappa(report, cheapest) or 0):
             text += " Its interval reaches below the limit."
         yield text + (f" The cost of {listed(unknown, 4)} is unknown." if unknown else "")
@@ -166,8 +175,12 @@ def _who_passes(report: ComparisonReport) -> Iterator[str]:
 
 
 def _passing(report: ComparisonReport) -> list[Rank]:
-    """Those that fail no check on the cases that ranked them."""
+    """Returns the candidates that fail no check on the cases that ranked them."""
     return [each for each in report.ranking if report.candidates[each.name].verdict == "pass"]
+
+
+def _dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${format_money(cost)}"
 
 
 def _cost(rank: Rank) -> float:

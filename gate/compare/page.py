@@ -1,21 +1,24 @@
 """A comparison as one HTML page, with a plot of kappa against cost. It has no script and holds no case."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from math import ceil, floor, log10
 
-from jinja2 import Environment, StrictUndefined
-
 from gate.calibration.numbers import format_kappa_limit
 from gate.compare import output
-from gate.compare.output import min_kappa
 from gate.compare.ranking import ComparisonReport
-from gate.text import shorten, whole_characters
+from gate.render.html import environment, render_page
 
-_LEFT, _RIGHT, _TOP, _LEAST_HEIGHT = 56, 620, 20, 320
-_LABEL_HEIGHT, _UNKNOWN_WIDTH, _MARGIN = 19, 150, 24
+# The plot's measures, in the drawing's units.
+_LEFT = 56
+_RIGHT = 620
+_TOP = 20
+_LEAST_HEIGHT = 320
+_LABEL_HEIGHT = 19
+_UNKNOWN_WIDTH = 150
+_MARGIN = 24
+# Costs that differ by more than this factor get a logarithmic axis.
 _LOG_SCALE_FROM = 20
 
 
@@ -33,15 +36,22 @@ class _Point:
 
 
 def render_comparison_page(report: ComparisonReport) -> str:
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    environment.filters |= {"shorten": shorten, "split_at_code": re.compile(r"`([^`]+)`").split}
-    template = environment.from_string(files("gate.compare").joinpath("page.html.j2").read_text("utf-8"))
-    return whole_characters(template.render(report=report, words=output, plot=report.ranking and _plot(report)))
+    folder = files("gate.compare")
+    return render_page(
+        environment().from_string(folder.joinpath("page.html.j2").read_text("utf-8")),
+        title="comparison",
+        style=folder.joinpath("page.css").read_text("utf-8"),
+        report=report,
+        words=output,
+        plot=_plot(report) if report.ranking else None,
+    )
 
 
 def _plot(report: ComparisonReport) -> dict[str, object]:
+    """Returns the coordinates of all that is drawn. Candidates of unknown cost stand to the right of `divide`."""
     ranking = report.ranking
-    limits = sorted({limit for each in ranking if (limit := min_kappa(report, each)) is not None})
+    own_limits = {output.min_kappa(report, each) for each in ranking}
+    limits = sorted(limit for limit in own_limits if limit is not None)
     ends = [*limits, *(end for each in ranking for end in each.weakest.interval)]
     tenths = range(floor(min(ends) * 10), ceil(max(ends) * 10) + 1)
     bottom = _TOP + max(_LEAST_HEIGHT, _LABEL_HEIGHT * len(ranking))
@@ -51,7 +61,12 @@ def _plot(report: ComparisonReport) -> dict[str, object]:
 
     costs = [each.cost_per_1000 for each in ranking if each.cost_per_1000 is not None]
     unknown = [each.name for each in ranking if each.cost_per_1000 is None]
-    divide = _LEFT if not costs else _RIGHT - _UNKNOWN_WIDTH * bool(unknown)
+    if not costs:
+        divide = _LEFT
+    elif unknown:
+        divide = _RIGHT - _UNKNOWN_WIDTH
+    else:
+        divide = _RIGHT
     ticks, share_of, logarithmic = _cost_axis(costs)
 
     def x_of(cost: float) -> float:
@@ -81,11 +96,12 @@ def _plot(report: ComparisonReport) -> dict[str, object]:
 
 
 def _cost_axis(costs: Sequence[float]) -> tuple[list[float], Callable[[float], float], bool]:
-    """The ticks, how far along the axis a cost lies, and whether the scale is logarithmic."""
+    """Returns the ticks, how far along the axis a cost lies, and whether the scale is logarithmic."""
     if not any(costs):
-        return [0.0] * bool(costs), lambda _: 0.5, False
+        return ([0.0] if costs else []), lambda _: 0.5, False
     if min(costs) > 0 and max(costs) > _LOG_SCALE_FROM * min(costs):
-        low, high = floor(log10(min(costs))), ceil(log10(max(costs)))
+        low = floor(log10(min(costs)))
+        high = ceil(log10(max(costs)))
         return [10.0**power for power in range(low, high + 1)], lambda cost: (log10(cost) - low) / (high - low), True
     unit = 10.0 ** floor(log10(max(costs) / 5))
     step = next(unit * factor for factor in (1, 2, 5, 10, 20) if 5 * unit * factor >= max(costs))
@@ -103,5 +119,6 @@ def _spread(heights: Sequence[float], bottom: float) -> list[float]:
     placed: list[float] = []
     for index, height in enumerate(heights):
         room = bottom - _LABEL_HEIGHT * (len(heights) - 1 - index)
-        placed.append(min(max(height, placed[-1] + _LABEL_HEIGHT) if placed else height, room))
+        wanted = max(height, placed[-1] + _LABEL_HEIGHT) if placed else height
+        placed.append(min(wanted, room))
     return placed

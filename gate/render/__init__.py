@@ -1,1 +1,1 @@
-"""A report as Markdown, terminal text or HTML."""
+"""A report as a comment, terminal text or a page. `outline.py` decides what is said, and each medium how it looks."""

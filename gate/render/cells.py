@@ -1,6 +1,5 @@
 """A case's cell as blocks that people can read, and cut down to the judge's quotes and the text around them."""
 
-import itertools
 import json
 import re
 import unicodedata
@@ -14,6 +13,7 @@ from gate.text import counted
 
 Kind = Literal["turn", "item", "field", "string", "paragraph", "code", "table"]
 Direction = Literal["ltr", "rtl"]
+Span = tuple[int, int]
 
 _DEEPEST = 8
 _TURN_KEYS = (("role", "content"), ("from", "value"))
@@ -26,6 +26,16 @@ _INDENTED = re.compile(r"(  |\t)")
 _LIST_ITEM = re.compile(r"\s*([-*+•]|\d+[.)])\s")
 _TABLE_ROW = re.compile(r"\s*(\|.*\||\+[-=+]+\+)\s*$")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*--)[-:|\s]+$")
+
+# Lengths are in characters. A line counts for some, however short, since it takes as much height as a long one.
+_LINE = 20
+_SHORTEST_PART = 100
+_SHORTEST_MARGIN = 40
+_LONGEST_QUOTE = 300
+_MOST_QUOTES = 3
+_MOST_LINES = 8
+# The rest of a word or an API key, which is redacted only if whole. Thai and CJK put no spaces between words.
+_REST_OF_WORD = re.compile(r"(?:(?![\u0e00-\u0eff\u2e80-\U0010ffff])[\w+/=-]|\.(?=\w)){0,200}")
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,34 @@ class Block:
     children: tuple["Block", ...] = ()
 
 
+@dataclass(frozen=True)
+class Part:
+    """A `Block` with the places of the quotes in its text. One without a `kind` stands for parts left out."""
+
+    kind: Kind | None
+    name: str = ""
+    text: str = ""
+    direction: Direction = "ltr"
+    marks: tuple[Span, ...] = ()
+    children: tuple["Part", ...] = ()
+
+    @property
+    def size(self) -> int:
+        return len(self.text) + _LINE * (1 + self.text.strip().count("\n")) + sum(each.size for each in self.children)
+
+    @property
+    def is_quoted(self) -> bool:
+        return bool(self.marks) or any(each.is_quoted for each in self.children)
+
+    def pieces(self) -> Iterator[tuple[str, bool]]:
+        """The text in order, and whether each piece is quoted."""
+        at = 0
+        for start, end in self.marks:
+            yield from [(self.text[at:start], False), (self.text[start:end], True)]
+            at = end
+        yield self.text[at:], False
+
+
 class _Number(str):
     """A JSON number as it was written."""
 
@@ -50,7 +88,7 @@ class _Number(str):
 
 
 def cell_blocks(cell: str) -> tuple[Block, ...]:
-    """The blocks of a cell. Anything but a JSON list or object is one `string` block."""
+    """Returns the blocks of a cell. Anything but a JSON list or object is one `string` block."""
     if cell.lstrip().startswith(("[", "{")):
         try:
             value = json.loads(cell, parse_float=_Number, parse_int=_Number, object_pairs_hook=_without_repeats)
@@ -68,7 +106,7 @@ def is_plain_line(cell: str) -> bool:
 
 
 def strings(blocks: Iterable[Block]) -> Iterator[str]:
-    """The whole text of each `string` block, in the order in which they are drawn. Look for quotes in these."""
+    """Yields the whole text of each `string` block, in the order in which they are drawn. Look for quotes in these."""
     for block in blocks:
         if block.kind == "string":
             yield "".join(part.text for part in block.children)
@@ -77,21 +115,38 @@ def strings(blocks: Iterable[Block]) -> Iterator[str]:
 
 
 def as_data(blocks: Iterable[Block]) -> list[dict[str, Any]]:
-    """The blocks as `drawContent` in html/content.js takes them, without their empty attributes."""
+    """Returns the blocks as `drawContent` in html/content.js takes them, without their empty attributes."""
     attributes = (vars(block) | {"children": as_data(block.children)} for block in blocks)
     return [{key: value for key, value in each.items() if value not in ("", "ltr", [])} for each in attributes]
 
 
 def text_direction(text: str) -> Direction:
-    """The direction of most words. Browsers go by the first letter alone."""
+    """Returns the direction of most words. Browsers go by the first letter alone."""
     if text.isascii() or not _RIGHT_TO_LEFT.search(text):
         return "ltr"
     words = [strong for word in text.split() if (strong := _first_strong_class(word))]
     return "rtl" if words and 1 - words.count("L") / len(words) >= _RIGHT_TO_LEFT_SHARE else "ltr"
 
 
+def excerpt(cell: str, quotes: Sequence[str], length: int) -> tuple[Part, ...]:
+    """Returns about `length` characters of a cell, around its quotes. With none, it is the start, or a chat's end."""
+    return _fitted(_parts(cell_blocks(cell), list(dict.fromkeys(quotes))), length)
+
+
+def one_line(text: str, length: int) -> str:
+    """Returns the start of a text, cut between words. A long first word, such as an id, stays whole."""
+    line = " ".join(text.split(maxsplit=length))
+    if len(line) <= length:
+        return line
+    start = line[: _word_start(line, length) or _word_end(line, length)].rstrip()
+    return start if start == line else start + "…"
+
+
 def _first_strong_class(word: str) -> str | None:
     return next((each for each in map(unicodedata.bidirectional, word) if each in ("L", "R", "AL")), None)
+
+
+# Reading a cell into blocks
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -124,7 +179,9 @@ def _fields(fields: dict[str, Any], depth: int) -> tuple[Block, ...]:
 
 
 def _turn(value: Any, depth: int) -> Block | None:
-    for role, content in _TURN_KEYS if isinstance(value, dict) else ():
+    if not isinstance(value, dict):
+        return None
+    for role, content in _TURN_KEYS:
         if isinstance(value.get(role), str) and content in value:
             said = () if value[content] is None else _value_blocks(value[content], depth + 1)
             rest = {key: item for key, item in value.items() if key not in (role, content)}
@@ -146,7 +203,7 @@ def _string(text: str) -> Block:
 
 
 def _sections(text: str) -> list[tuple[Kind, list[str]]]:
-    """The lines of the text, grouped by kind. Blank lines go with what precedes them."""
+    """Returns the lines of the text, grouped by kind. Blank lines go with what precedes them."""
     sections: list[tuple[Kind, list[str]]] = []
     for kind, line in _classified(re.findall(r"[^\n]*\n|[^\n]+", text)):
         after_blank = kind == "paragraph" and sections and not sections[-1][1][-1].strip()
@@ -158,19 +215,23 @@ def _sections(text: str) -> list[tuple[Kind, list[str]]]:
 
 def _classified(lines: list[str]) -> Iterator[tuple[Kind, str]]:
     in_code = False
-    for fenced, run in itertools.groupby(_with_fences(lines), key=lambda pair: pair[0]):
-        for blank, group in itertools.groupby((line for _, line in run), key=str.isspace):
+    for fenced, run in groupby(_with_fences(lines), key=lambda pair: pair[0]):
+        for blank, group in groupby((line for _, line in run), key=str.isspace):
             chunk = list(group)
             if not blank:
                 in_code = not fenced and _is_unfenced_code(chunk, in_code)
             ruled = any(map(_TABLE_RULE.match, chunk))
             for line in chunk:
-                is_row = _TABLE_ROW.match(line) or (ruled and "|" in line)
-                yield "code" if fenced or in_code else "table" if is_row else "paragraph", line
+                if fenced or in_code:
+                    yield "code", line
+                elif _TABLE_ROW.match(line) or (ruled and "|" in line):
+                    yield "table", line
+                else:
+                    yield "paragraph", line
 
 
 def _with_fences(lines: list[str]) -> Iterator[tuple[bool, str]]:
-    """Each line, and whether it belongs to a fenced block of code."""
+    """Yields each line, and whether it belongs to a fenced block of code."""
     fence = ""
     for line in lines:
         if fence:
@@ -178,69 +239,18 @@ def _with_fences(lines: list[str]) -> Iterator[tuple[bool, str]]:
             if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
                 fence = ""
         else:
-            fence = opening[1] if (opening := _FENCE.match(line)) else ""
+            if opening := _FENCE.match(line):
+                fence = opening[1]
             yield bool(fence), line
 
 
 def _is_unfenced_code(lines: list[str], after_code: bool) -> bool:
-    """Prose indents only its first line, or the lines of a list."""
+    """Whether the lines are indented as code is. Prose indents only its first line, or the lines of a list."""
     indented = any(map(_INDENTED.match, lines if after_code else lines[1:]))
     return indented and not any(map(_LIST_ITEM.match, lines)) and text_direction("".join(lines)) == "ltr"
 
 
-Span = tuple[int, int]
-
-# Lengths are in characters. A line counts for some, however short, since it takes as much height as a long one.
-_LINE = 20
-_SHORTEST_PART = 100
-_SHORTEST_MARGIN = 40
-_LONGEST_QUOTE = 300
-_MOST_QUOTES = 3
-_MOST_LINES = 8
-# The rest of a word or an API key, which is redacted only if whole. Thai and CJK put no spaces between words.
-_REST_OF_WORD = re.compile(r"(?:(?![\u0e00-\u0eff\u2e80-\U0010ffff])[\w+/=-]|\.(?=\w)){0,200}")
-
-
-@dataclass(frozen=True)
-class Part:
-    """A `Block` with the places of the quotes in its text. One without a `kind` stands for parts left out."""
-
-    kind: Kind | None
-    name: str = ""
-    text: str = ""
-    direction: Direction = "ltr"
-    marks: tuple[Span, ...] = ()
-    children: tuple["Part", ...] = ()
-
-    @property
-    def size(self) -> int:
-        return len(self.text) + _LINE * (1 + self.text.strip().count("\n")) + sum(each.size for each in self.children)
-
-    @property
-    def is_quoted(self) -> bool:
-        return bool(self.marks) or any(each.is_quoted for each in self.children)
-
-    def pieces(self) -> Iterator[tuple[str, bool]]:
-        """The text in order, and whether each piece is quoted."""
-        at = 0
-        for start, end in self.marks:
-            yield from [(self.text[at:start], False), (self.text[start:end], True)]
-            at = end
-        yield self.text[at:], False
-
-
-def excerpt(cell: str, quotes: Sequence[str], length: int) -> tuple[Part, ...]:
-    """About `length` characters of a cell. Without a quote in it, that is its start, or the end of a chat."""
-    return _fitted(_parts(cell_blocks(cell), list(dict.fromkeys(quotes))), length)
-
-
-def one_line(text: str, length: int) -> str:
-    """The start of a text, cut between words. A long first word, such as an id, stays whole."""
-    line = " ".join(text.split(maxsplit=length))
-    if len(line) <= length:
-        return line
-    start = line[: _word_start(line, length) or _word_end(line, length)].rstrip()
-    return start if start == line else start + "…"
+# Cutting blocks down to an excerpt
 
 
 def _parts(blocks: Sequence[Block], quotes: Sequence[str]) -> tuple[Part, ...]:
@@ -258,7 +268,8 @@ def _paragraphs(string: Block, quotes: Sequence[str]) -> Iterator[Part]:
     found = [
         (_word_start(whole, start), _word_end(whole, end)) for quote in quotes for start, end in spans(quote, whole)
     ]
-    marks, offset = _merged(found), 0
+    marks = _merged(found)
+    offset = 0
     for block in string.children:
         text = block.text.rstrip()
         start = len(text) - len(text.lstrip() if block.kind == "paragraph" else text.lstrip("\r\n"))
@@ -269,7 +280,7 @@ def _paragraphs(string: Block, quotes: Sequence[str]) -> Iterator[Part]:
 
 
 def _fitted(parts: Sequence[Part], length: int) -> tuple[Part, ...]:
-    """The parts nearest to the quotes. Each may take two thirds of what is left of `length`."""
+    """Returns the parts nearest to the quotes. Each may take two thirds of what is left of `length`."""
     sizes = [part.size for part in parts]
     if sum(sizes) <= length or not parts:
         return tuple(parts)
@@ -281,41 +292,51 @@ def _fitted(parts: Sequence[Part], length: int) -> tuple[Part, ...]:
         if done >= len(centres) and length < min(sizes[place], _SHORTEST_PART):
             break
         share = length if done == len(parts) - 1 else 2 * length // 3 // max(len(centres) - done, 1)
-        part, share = parts[place], max(share, _SHORTEST_PART)
+        share = max(share, _SHORTEST_PART)
+        part = parts[place]
         kept[place] = replace(part, children=_fitted(part.children, share)) if part.children else _cut(part, share)
         length -= min(share, sizes[place])
     fitted: list[Part] = []
     for is_kept, run in groupby(range(len(parts)), kept.__contains__):
         places = list(run)
-        noun = parts[places[0]].kind if parts[places[0]].name else "paragraph"
-        fitted += map(kept.__getitem__, places) if is_kept else [Part(None, text=counted(len(places), str(noun)))]
+        if is_kept:
+            fitted += [kept[place] for place in places]
+        else:
+            noun = parts[places[0]].kind if parts[places[0]].name else "paragraph"
+            fitted.append(Part(None, text=counted(len(places), str(noun))))
     return tuple(fitted)
 
 
 def _cut(part: Part, length: int) -> Part:
     if part.size <= length:
         return part
-    text, gap = part.text, " … " if part.kind == "paragraph" else "\n…\n"
+    text = part.text
+    gap = " … " if part.kind == "paragraph" else "\n…\n"
     quotes = [(start, min(end, start + _LONGEST_QUOTE)) for start, end in part.marks[:_MOST_QUOTES]]
     margin = max((length - sum(end - start for start, end in quotes)) // (2 * len(quotes) or 1), _SHORTEST_MARGIN)
     windows = _merged([_window(part, quote, margin) for quote in quotes or [(0, 0)]])
-    kept, marks = "", list[Span]()
+    kept = ""
+    marks: list[Span] = []
     for start, end in windows:
-        kept += (gap if kept else gap[1:]) if start else ""
+        if start:
+            kept += gap if kept else gap[1:]
         marks += [(len(kept) + low, len(kept) + high) for low, high in _within(part.marks, start, end)]
         kept += text[start:end]
     return replace(part, text=kept + (gap[:-1] if windows[-1][1] < len(text) else ""), marks=tuple(marks))
 
 
 def _window(part: Part, quote: Span, margin: int) -> Span:
-    """A quote and its margins, in whole words, and in whole lines of code where those fit."""
-    text, (start, end) = part.text, quote
+    """Returns a quote and its margins, in whole words, and in whole lines of code where those fit."""
+    text = part.text
+    start, end = quote
     lines = _MOST_LINES // 2 if end else _MOST_LINES
-    before, after = text[max(start - margin, 0) : start].split("\n"), text[end : end + margin].split("\n")
+    before = text[max(start - margin, 0) : start].split("\n")
+    after = text[end : end + margin].split("\n")
     if part.kind != "paragraph":
         before = before[1:] if start > margin and before[1:] else before
         after = after[:-1] if end + margin < len(text) and after[1:] else after
-    low, high = start - len("\n".join(before[-lines:])), end + len("\n".join(after[:lines]))
+    low = start - len("\n".join(before[-lines:]))
+    high = end + len("\n".join(after[:lines]))
     return _word_start(text, low), _word_end(text, high)
 
 
@@ -339,5 +360,5 @@ def _merged(ranges: Sequence[Span]) -> list[Span]:
 
 
 def _within(marks: Sequence[Span], start: int, end: int) -> tuple[Span, ...]:
-    """What lies of the marks between two offsets, counted from the first."""
+    """Returns what lies of the marks between two offsets, counted from the first."""
     return tuple((max(low, start) - start, min(high, end) - start) for low, high in marks if low < end and high > start)

@@ -20,12 +20,12 @@ _BLOCK_MARKER = re.compile(r"[-+]+|[0-9]+[.)]")
 
 
 def for_terminal(text: str) -> str:
-    """No escape sequence, and nothing that an Actions runner would take for a command."""
+    """Returns text with no escape sequence, and nothing that an Actions runner would take for a command."""
     return _WORKFLOW_COMMAND.sub(r"\1\2 ", _printable(text))
 
 
 def for_markdown(text: str) -> str:
-    """One line, safe in a paragraph, list item or table cell.
+    """Returns one line that is safe in a paragraph, list item or table cell.
 
     Plain words stay as they are. Any other word, and anything in backticks, becomes a code span, because
     backslashes do not stop GitHub's mentions, references and emoji.
@@ -35,7 +35,7 @@ def for_markdown(text: str) -> str:
 
 
 def as_code(text: str) -> str:
-    """A code span that is safe in a table cell too."""
+    """Returns a code span that is safe in a table cell too."""
     # In a cell, a backslash before the `|` would undo its escape, and outside one the escape would show.
     line = " ".join(_printable(text).split()).replace("|", "¦")
     fence = "`" * (_longest_backticks(line) + 1)
@@ -43,18 +43,18 @@ def as_code(text: str) -> str:
 
 
 def as_block(text: str) -> str:
-    """A fenced block. It must start at the margin."""
+    """Returns a fenced block. It must start at the margin."""
     fence = "`" * max(3, _longest_backticks(text) + 1)
     return f"{fence}text\n{_printable(text)}\n{fence}"
 
 
 def for_html(text: str) -> str:
-    """Prose for a block of HTML in a comment, on one line. Words that GitHub would act on are set as code."""
+    """Returns prose for a block of HTML in a comment, on one line. Words that GitHub would act on are set as code."""
     return _ASCII_WORD.sub(lambda match: _html_word(match[0]), _printable(text)).replace("\n", "<br>")
 
 
 def for_html_block(text: str) -> str:
-    """The inside of `<pre>` or `<code>` in a block of HTML, on one line."""
+    """Returns the inside of `<pre>` or `<code>` in a block of HTML, on one line."""
     return html.escape(_printable(text), quote=False).replace("\n", "&#10;")
 
 

@@ -1,8 +1,4 @@
-"""The pull request comment. Its first screen is the verdict, the table and the next step; the evidence follows.
-
-It is HTML, because Markdown can neither mark a quote in its context nor give a paragraph a direction. It is one line,
-because GitHub reads no Markdown in a block of HTML until a blank line ends it.
-"""
+"""The pull request comment. Its first screen is the verdict, the table and the next step; the evidence follows."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,86 +6,261 @@ from itertools import chain
 
 from tabulate import tabulate
 
-from gate.calibration.report import JudgeReport, Report
-from gate.render import steps, summary, tables
+from gate.calibration.history import Measurement, counted_in, short_digest
+from gate.calibration.numbers import format_number
+from gate.calibration.report import Report
 from gate.render.cells import Part, text_direction
-from gate.render.check_table import Cell, table_rows
 from gate.render.escape import as_block, as_code, as_html_code, for_html, for_html_block, for_markdown
-from gate.render.samples import Point, Reading, Sample, sample, sections
+from gate.render.outline import KAPPA_MEANING, RELEASE_ASSUMPTION, JudgeOutline, Outline, Step, outline_of
+from gate.render.samples import Point, Reading, Sample, sections
+from gate.render.tables import RELEASE_HEADERS, Cell
 from gate.text import quoted, shorten
 
-ICONS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "skip": "➖", "error": "🚧", "info": "ℹ️"}  # noqa: RUF001
+_ICONS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "skip": "➖", "error": "🚧"}  # noqa: RUF001
+_FOUND_ICONS = {True: _ICONS["pass"], False: _ICONS["fail"], None: _ICONS["skip"]}
 _MOST_COLUMNS = 4
-_MOST_MESSAGE = 700
-_MOST_BLOCK = 4000
+_MOST_STEPS = 8
+_MOST_OPEN_FINDINGS = 4
+_MOST_MEASUREMENTS = 30
+_LONGEST_MESSAGE = 700
+_LONGEST_BLOCK = 4000
 _LINE_START = re.compile(r"(?<=\n)(?!\n)")
 _SPACE_BY_A_DIGIT = re.compile(r"(?<=[\d%]) | (?=[-+]?\d)")
 
 
-def line(message: str) -> str:
-    return for_markdown(shorten(message, _MOST_MESSAGE))
+def render_markdown(report: Report, *, samples: int, most_characters: int = 65_000) -> str:
+    """Returns the comment. If too long, it loses its samples, then its folds, then all but a row for each judge."""
+    outline = outline_of(report)
+    first_screen = _joined(_first_screen(outline), most_characters)
+    if first_screen is None:
+        return _row_for_each_judge(outline, most_characters)
+    top = [first_screen.rstrip()]
+    for count in dict.fromkeys([samples, samples // 2, min(samples // 2, 5), min(samples, 1), 0]):
+        footer = _footer(outline, shortened=count != samples)
+        if text := _joined(chain(top, _folds(outline, count), [footer]), most_characters):
+            return text
+    without_folds = _joined([*top, _footer(outline, shortened=True)], most_characters)
+    return without_folds or _row_for_each_judge(outline, most_characters)
 
 
-def code_block(text: str) -> str:
-    return as_block(shorten(text.strip("\n"), _MOST_BLOCK))
+def measurements_table(report: Report, measurements: Sequence[Measurement]) -> str:
+    """Returns a fold that lists the runs of each criterion that a pull request measured more than once, or nothing."""
+    rows: list[str] = []
+    for name, judge in report.judges.items():
+        for criterion in judge.criteria:
+            rows += _measurement_rows(name, criterion, measurements)
+    if not rows:
+        return ""
+    title = f"Measurements on this pull request: {len(rows):,}"
+    if len(rows) > _MOST_MEASUREMENTS:
+        title += f", of which the last {_MOST_MEASUREMENTS} are listed"
+    lines = ["| Push | Judge | κ | Replies | Counted |", "|---|---|---|---|---|", *rows[-_MOST_MEASUREMENTS:]]
+    return "\n" + _fold(title, ["\n".join(lines)], shown=True) + "\n"
 
 
-def with_rest(message: str, config: str = "") -> str:
-    """A message's first line as text. Any others, such as a traceback, are code, as are the lines to paste."""
-    first, _, rest = message.strip().partition("\n")
-    return "\n\n".join([line(first), *map(code_block, filter(None, [rest, config]))])
+def _joined(blocks: Iterable[str], most_characters: int) -> str | None:
+    """Joins whole blocks. Returns None as soon as they are too long, so that the rest are not made."""
+    kept = []
+    size = 0
+    for block in blocks:
+        kept.append(block)
+        # GitHub may count a character outside the Basic Multilingual Plane as two.
+        size += len(block.encode("utf-16-le")) // 2 + 2
+        if size > most_characters:
+            return None
+    return "\n\n".join(kept) + "\n"
 
 
-def bullets(items: Sequence[str]) -> str:
-    """Every line of an item is indented, even one of no-break spaces, or it would end the code block that it is in."""
-    return "\n".join("- " + _LINE_START.sub("  ", item) for item in items)
+# The parts of the comment, from the top
 
 
-def fold(title: str, blocks: Sequence[str], *, shown: bool = False) -> str:
-    """Nothing can be escaped inside `<summary>`, so the title must hold nobody else's text."""
-    return "\n\n".join([f"<details{' open' * shown}><summary>{title}</summary>", *blocks, "</details>"])
+def _heading(outline: Outline) -> str:
+    return f"### {_ICONS[outline.tone]} {_line(outline.headline)}"
 
 
-def table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return tabulate(rows, headers, tablefmt="github", disable_numparse=True, stralign=None)
+def _first_screen(outline: Outline) -> Iterator[str]:
+    yield _heading(outline)
+    if outline.rest_of_error:
+        yield _code_block(outline.rest_of_error)
+    if outline.unmeasured:
+        yield _line(outline.unmeasured)
+    if outline.release:
+        rows = [[_ICONS[row.threshold.result], *map(_figure, row.cells)] for row in outline.release]
+        yield _table(["", *RELEASE_HEADERS], rows)
+        yield f"<sub>{RELEASE_ASSUMPTION}</sub>"
+    measured = [judge for judge in outline.judges if judge.rows]
+    for judge in measured:
+        yield from _check_tables(judge)
+        if judge.partial:
+            yield judge.partial
+    if measured:
+        yield f"<sub>{KAPPA_MEANING} {_ICONS['warn']} does not block.</sub>"
+    yield from _next_steps(outline)
 
 
-def figure(text: str) -> str:
-    """Text whose numbers a narrow column cannot part from their signs and intervals."""
-    return _SPACE_BY_A_DIGIT.sub("\xa0", for_markdown(text))
-
-
-def check_tables(name: str, judge: JudgeReport) -> Iterator[str]:
-    criteria, rows = list(judge.criteria), list(table_rows(judge))
+def _check_tables(judge: JudgeOutline) -> Iterator[str]:
+    criteria = list(judge.criteria)
     for start in range(0, len(criteria), _MOST_COLUMNS):
         columns = criteria[start : start + _MOST_COLUMNS]
-        yield table(
-            [f"Judge {as_code(name)}", *(["Result"] if criteria == [name] else map(as_code, columns)), "Limit"],
-            [
-                [
-                    row.title,
-                    *(_cell(row.cells.get(each), narrow=len(columns) > 2) for each in columns),
-                    figure(row.limit),
-                ]
-                for row in rows
-                if row.cells.keys() & columns
-            ],
-        )
+        headers = ["Result"] if criteria == [judge.name] else [as_code(each) for each in columns]
+        rows = []
+        for row in judge.rows:
+            if row.cells.keys() & columns:
+                cells = [_cell(row.cells.get(each), narrow=len(columns) > 2) for each in columns]
+                rows.append([row.title, *cells, _figure(row.limit)])
+        yield _table([f"Judge {as_code(judge.name)}", *headers, "Limit"], rows)
 
 
 def _cell(cell: Cell | None, *, narrow: bool) -> str:
     if cell is None:
-        return ICONS["skip"]
-    text = "\xa0".join(filter(None, [cell.result and ICONS[cell.result], figure(cell.figure)]))
+        return _ICONS["skip"]
+    icon = _ICONS[cell.result] if cell.result else ""
+    text = "\xa0".join(filter(None, [icon, _figure(cell.figure)]))
     if not cell.note:
         return text
-    return f"{text}<br><sub>{figure(cell.note)}</sub>" if narrow else f"{text} {figure(cell.note)}"
+    return f"{text}<br><sub>{_figure(cell.note)}</sub>" if narrow else f"{text} {_figure(cell.note)}"
 
 
-_MARKS = {True: "✅", False: "❌", None: "➖"}  # noqa: RUF001
+def _next_steps(outline: Outline) -> Iterator[str]:
+    if not outline.steps:
+        blocked = "the release" if outline.release else "a merge"
+        yield f"**Next:** nothing. This check does not stand in the way of {blocked}."
+        return
+    first, *rest = outline.steps
+    opening = f"{_ICONS['warn']} **Warning:**" if first.result == "warn" else "**Next:**"
+    yield f"{opening} {_step(first)}"
+    items = [f"{_ICONS[step.result]} {_step(step)}" for step in rest]
+    if items:
+        yield "**Also:**"
+        yield _bullets(items[:_MOST_STEPS])
+    if folded := items[_MOST_STEPS:]:
+        yield _fold(f"{len(folded):,} more", [_bullets(folded)])
 
 
-def sample_html(sample: Sample) -> str:
+def _folds(outline: Outline, samples: int) -> Iterator[str]:
+    for judge in _failures_first(outline):
+        if not judge.criteria:
+            continue
+        if len(outline.judges) > 1:
+            yield f"**Judge** {as_code(judge.name)}"
+        if judge.remedies:
+            yield _fold("What else would help", [_bullets(map(_step, judge.remedies))])
+        if judge.findings:
+            shown = len(judge.findings) <= _MOST_OPEN_FINDINGS and judge.verdict != "fail"
+            yield _fold("What the figures say", [_bullets(map(_line, judge.findings))], shown=shown)
+        yield from _sample_folds(judge, samples)
+        if judge.setup_warnings:
+            yield _fold("Warnings about the set-up", [_bullets(map(_line, judge.setup_warnings))])
+        yield _fold("Confusion matrices and slices", _figures(judge))
+
+
+def _sample_folds(judge: JudgeOutline, most: int) -> Iterator[str]:
+    """Yields a fold for each group of cases. For an urgent judge, the first few faults are in view."""
+    earlier = 0
+    for section in sections(judge.detail, most):
+        cases = "".join(map(_sample, section.samples))
+        yield _fold(section.title, [f"<p></p>{cases}"], shown=judge.is_urgent and earlier < most and section.has_faults)
+        earlier += len(section.samples)
+
+
+def _figures(judge: JudgeOutline) -> Iterator[str]:
+    for name, criterion in judge.criteria.items():
+        yield for_markdown(f"{quoted(name)}: {criterion.agreement}")
+        for grid in criterion.grids:
+            yield _table(list(map(for_markdown, grid.headers)), [list(map(for_markdown, row)) for row in grid.rows])
+
+
+def _footer(outline: Outline, *, shortened: bool) -> str:
+    lines = [_line(note) for note in outline.notes]
+    if shortened:
+        lines.append("Some details were left out to fit a comment. The HTML report has them all.")
+    lines += [for_markdown(f"{quoted(judge.name)}: {judge.spending} {judge.provenance}") for judge in outline.judges]
+    lines.append(f"Kappa Gate, on commit {as_code(outline.commit)}." if outline.commit else "Kappa Gate.")
+    return "<br>\n".join(f"<sub>{each}</sub>" for each in lines)
+
+
+def _row_for_each_judge(outline: Outline, most_characters: int) -> str:
+    """Returns the shortest comment: one row for each judge, for as many as fit."""
+    ending = "There are too many checks for a comment. The JSON and HTML reports have them all."
+    rows = []
+    for judge in _failures_first(outline):
+        failure = ""
+        if judge.failures:
+            failure = f"{quoted(judge.failures[0].criterion)}: {shorten(judge.failures[0].message, 200)}"
+        rows.append([as_code(judge.name), _ICONS[judge.verdict], for_markdown(failure)])
+    for count in range(len(rows), 0, -1):
+        blocks = [_heading(outline), _table(["Judge", "Result", "First failure"], rows[:count]), ending]
+        if text := _joined(blocks, most_characters):
+            return text
+    return f"{_heading(outline)}\n\n{ending}\n"
+
+
+def _failures_first(outline: Outline) -> list[JudgeOutline]:
+    return sorted(outline.judges, key=lambda judge: judge.verdict == "pass")
+
+
+def _measurement_rows(judge: str, criterion: str, measurements: Sequence[Measurement]) -> Iterator[str]:
+    own = [each for each in measurements if each.name == short_digest(judge, criterion)]
+    if len(own) < 2:
+        return
+    series = own[-1].series
+    counted = counted_in(series, measurements)
+    for each in measurements:
+        if each in counted:
+            counts = "yes"
+        elif each.series == series:
+            counts = "no: a repeat"
+        elif each in own:
+            counts = "no: the judge or its labels have changed"
+        else:
+            continue
+        names = f"{as_code(judge)}, {as_code(criterion)}"
+        replies = "new" if each.is_fresh else "stored"
+        yield f"| {as_code(each.commit)} | {names} | {format_number(each.kappa)} | {replies} | {counts} |"
+
+
+# Markdown's elements
+
+
+def _line(message: str) -> str:
+    return for_markdown(shorten(message, _LONGEST_MESSAGE))
+
+
+def _code_block(text: str) -> str:
+    return as_block(shorten(text.strip("\n"), _LONGEST_BLOCK))
+
+
+def _step(step: Step) -> str:
+    """Returns a step's first line as text. Any others, such as a traceback, are code, as are the lines to paste."""
+    first, _, rest = step.text.strip().partition("\n")
+    return "\n\n".join([_line(first), *(_code_block(text) for text in (rest, step.config) if text)])
+
+
+def _bullets(items: Iterable[str]) -> str:
+    # Every line of an item is indented, even one of no-break spaces, or it would end the code block that it is in.
+    return "\n".join("- " + _LINE_START.sub("  ", item) for item in items)
+
+
+def _fold(title: str, blocks: Iterable[str], *, shown: bool = False) -> str:
+    """Returns a `<details>` element. Nothing can be escaped in its title, which must hold nobody else's text."""
+    opening = "<details open>" if shown else "<details>"
+    return "\n\n".join([f"{opening}<summary>{title}</summary>", *blocks, "</details>"])
+
+
+def _table(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return tabulate(rows, headers, tablefmt="github", disable_numparse=True, stralign=None)
+
+
+def _figure(text: str) -> str:
+    """Escapes text so that a narrow column cannot part its numbers from their signs and intervals."""
+    return _SPACE_BY_A_DIGIT.sub("\xa0", for_markdown(text))
+
+
+# A quoted case. It is HTML, because Markdown can neither mark a quote in its context nor give a paragraph a direction.
+# It is one line, because GitHub reads no Markdown in a block of HTML until a blank line ends it.
+
+
+def _sample(sample: Sample) -> str:
     place = ", ".join(f"{for_html(name)} {as_html_code(value)}" for name, value in sample.place)
     lines = [f"<b>Labelled {as_html_code(sample.label)}, judged {as_html_code(sample.verdict)}</b> · {place}"]
     lines += [line for reading in sample.readings for line in _reading(reading)]
@@ -110,9 +281,10 @@ def _reading(reading: Reading) -> Iterator[str]:
 
 
 def _point(point: Point) -> str:
+    status = f"{point.status}:" if point.quote else point.status
     quote = f" “{_inline(point.quote)}”" if point.quote else ""
     claim = f" <i>({_inline(point.claim)})</i>" if point.claim else ""
-    return f"{_MARKS[point.found]} <b>{point.status}{':' * bool(quote)}</b>{quote}{claim}"
+    return f"{_FOUND_ICONS[point.found]} <b>{status}</b>{quote}{claim}"
 
 
 def _inline(text: str) -> str:
@@ -142,7 +314,7 @@ def _part(part: Part) -> str:
 
 
 def _list(parts: Sequence[Part]) -> str:
-    """Items keep their own numbers, whichever are left out."""
+    """Returns the parts as a list. Items keep their own numbers, whichever are left out."""
     if any(part.kind == "item" for part in parts) and all(part.kind in ("item", None) for part in parts):
         items = (
             f'<li value="{part.name}">{_parts(part.children)}</li>' if part.kind else _part(part) for part in parts
@@ -153,138 +325,6 @@ def _list(parts: Sequence[Part]) -> str:
 
 def _marked(part: Part) -> str:
     escape = for_html if part.kind == "paragraph" else for_html_block
-    return "".join(f"<ins><b>{escape(text)}</b></ins>" if quoted else escape(text) for text, quoted in part.pieces())
-
-
-_MOST_STEPS = 8
-_MOST_OPEN_FINDINGS = 4
-
-
-def render_markdown(report: Report, *, samples: int, most_characters: int = 65_000) -> str:
-    """Too long a comment loses its samples, then its folded metrics, then the rows that pass. Blocks stay whole."""
-    if first := _joined(_first_screen(report), most_characters):
-        for count in dict.fromkeys([samples, samples // 2, min(samples // 2, 5), min(samples, 1), 0, None]):
-            folds = () if count is None else _folds(report, count)
-            blocks = chain([first.rstrip()], folds, _footer(report, shortened=count != samples))
-            if text := _joined(blocks, most_characters):
-                return text
-    return _row_for_each_judge(report, most_characters)
-
-
-def _joined(blocks: Iterable[str], most_characters: int) -> str | None:
-    """None as soon as the blocks are too long, so that the rest are not made."""
-    kept, size = [], 0
-    for block in blocks:
-        kept.append(block)
-        # GitHub may count a character outside the Basic Multilingual Plane as two.
-        size += len(block.encode("utf-16-le")) // 2 + 2
-        if size > most_characters:
-            return None
-    return "\n\n".join(kept) + "\n"
-
-
-def _heading(report: Report) -> str:
-    icon = ICONS["warn" if summary.passed_by_ratchet(report) else report.verdict]
-    return f"### {icon} {line(summary.headline(report))}"
-
-
-def _first_screen(report: Report) -> Iterator[str]:
-    yield _heading(report)
-    if rest := summary.rest_of_error(report):
-        yield code_block(rest)
-    if unmeasured := summary.unmeasured(report):
-        yield line(unmeasured)
-    if report.release:
-        rows = [[ICONS[each.result], *map(figure, tables.release_row(each))] for each in report.release]
-        yield table(["", *tables.RELEASE_HEADERS], rows)
-        yield f"<sub>{tables.RELEASE_ASSUMPTION}</sub>"
-    measured = {name: judge for name, judge in report.judges.items() if judge.checks}
-    for name, judge in measured.items():
-        yield from check_tables(name, judge)
-        if judge.partial:
-            yield summary.PARTIAL
-    if measured:
-        yield f"<sub>{summary.KAPPA_MEANING} {ICONS['warn']} does not block.</sub>"
-    yield from _next_steps(report)
-
-
-def _next_steps(report: Report) -> Iterator[str]:
-    if not (found := steps.next_steps(report)):
-        blocked = "the release" if report.release else "a merge"
-        yield f"**Next:** nothing. This check does not stand in the way of {blocked}."
-        return
-    first, *rest = found
-    opening = f"{ICONS['warn']} **Warning:**" if first.result == "warn" else "**Next:**"
-    yield f"{opening} {with_rest(first.text, first.config)}"
-    items = [f"{ICONS[step.result]} {with_rest(step.text, step.config)}" for step in rest]
-    if items:
-        yield "**Also:**"
-        yield bullets(items[:_MOST_STEPS])
-    if items[_MOST_STEPS:]:
-        yield fold(f"{len(items) - _MOST_STEPS:,} more", [bullets(items[_MOST_STEPS:])])
-
-
-def _folds(report: Report, samples: int) -> Iterator[str]:
-    for name, judge in sorted(report.judges.items(), key=lambda item: item[1].verdict == "pass"):
-        if not judge.criteria:
-            continue
-        if len(report.judges) > 1:
-            yield f"**Judge** {as_code(name)}"
-        if helps := [with_rest(*remedy) for remedy in steps.other_remedies(name, judge)]:
-            yield fold("What else would help", [bullets(helps)])
-        if findings := steps.findings(judge):
-            shown = len(findings) <= _MOST_OPEN_FINDINGS and judge.verdict != "fail"
-            yield fold("What the figures say", [bullets(list(map(line, findings)))], shown=shown)
-        yield from _samples(judge, samples)
-        if warnings := steps.setup_warnings(judge):
-            yield fold("Warnings about the set-up", [bullets(list(map(line, warnings)))])
-        yield fold("Confusion matrices and slices", list(_metric_blocks(judge)))
-
-
-def _samples(judge: JudgeReport, most: int) -> Iterator[str]:
-    """The first few faults are in view where the judge fails, or the change has made it worse."""
-    if not (detail := judge.detail):
-        return
-    is_urgent = judge.verdict == "fail" or any(
-        each.base and each.base.is_clearly_worse for each in judge.criteria.values()
+    return "".join(
+        f"<ins><b>{escape(text)}</b></ins>" if is_quote else escape(text) for text, is_quote in part.pieces()
     )
-    in_view = 0
-    for section in sections(detail, most):
-        cases = "".join(sample_html(sample(detail, *case)) for case in section.cases)
-        yield fold(section.title, [f"<p></p>{cases}"], shown=is_urgent and in_view < most and section.has_faults)
-        in_view += len(section.cases)
-
-
-def _metric_blocks(judge: JudgeReport) -> Iterator[str]:
-    for name, metrics in judge.criteria.items():
-        yield for_markdown(f"{quoted(name)}: {tables.beside_kappa(metrics)}")
-        for grid in tables.metric_grids(metrics):
-            yield table(list(map(for_markdown, grid.headers)), [list(map(for_markdown, row)) for row in grid.rows])
-
-
-def _footer(report: Report, *, shortened: bool) -> Iterator[str]:
-    lines = [line(notice.message) for notice in report.notices if notice.result == "info"]
-    if shortened:
-        lines.append("Some details were left out to fit a comment. The HTML report has them all.")
-    for name, judge in report.judges.items():
-        provenance = f" Provenance: {judge.provenance}" if judge.provenance else ""
-        lines.append(for_markdown(f"{quoted(name)}: {summary.spending(judge)}{provenance}"))
-    lines.append("Kappa Gate" + (f", on commit {as_code(report.commit[:12])}." if report.commit else "."))
-    yield "<br>\n".join(f"<sub>{each}</sub>" for each in lines)
-
-
-def _row_for_each_judge(report: Report, most_characters: int) -> str:
-    """One row for each judge, failures first, for as many as fit."""
-    ending = "There are too many checks for a comment. The JSON and HTML reports have them all."
-    rows = [
-        [as_code(name), ICONS[judge.verdict], for_markdown(next(iter(failed), ""))]
-        for name, judge in sorted(report.judges.items(), key=lambda item: item[1].verdict == "pass")
-        for failed in [
-            [f"{quoted(c.criterion)}: {shorten(c.message, 200)}" for c in judge.checks if c.result == "fail"]
-        ]
-    ]
-    for count in range(len(rows), 0, -1):
-        blocks = [_heading(report), table(["Judge", "Result", "First failure"], rows[:count]), ending]
-        if text := _joined(blocks, most_characters):
-            return text
-    return f"{_heading(report)}\n\n{ending}\n"

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from gate.calibration.results import CaseResult, Detail, level_name
 from gate.calibration.unreadable import QUOTE_FAULTS
@@ -13,22 +14,12 @@ from gate.config.scale import TIE, A, Mark, Scale
 from gate.judges.text_forms import is_only_a_verdict
 from gate.judges.verdict import Evidence, ParsedReply, Verdict
 from gate.render.cells import Part, excerpt, one_line
-from gate.text import counted, shorten
+from gate.text import counted, quoted, shorten
 
 # A pattern may match a whole reply, reasons and all.
 _LONGEST_VERDICT = 40
 _ONE_FIELD = re.compile(r'\{\s*"[^"]*"\s*:[^,{\[]*\}')
-
-
-def reasoning_of(reply: ParsedReply, criterion: Criterion) -> str:
-    """Nothing where the reply is only its verdict, such as `0.8` or `{"score": 0.8}`, which is shown already."""
-    text = reply.reasoning.strip()
-    if reply.mark is None or len(text) > _LONGEST_VERDICT:
-        return reply.reasoning
-    is_bare = _ONE_FIELD.fullmatch(text) if criterion.reading.field else is_only_a_verdict(text, criterion)
-    return "" if is_bare else reply.reasoning
-
-
+# The most characters that a sample shows of each kind of text.
 _CONTEXT = 500
 _ANSWER = 700
 _REASONING = 300
@@ -36,6 +27,9 @@ _QUOTE = 200
 _TRACEBACK = 1200
 _MOST_FIELDS = 5
 _MOST_EVIDENCE = 3
+
+# A criterion's name, and one case's result on it.
+CriterionCase = tuple[str, CaseResult]
 
 
 @dataclass(frozen=True)
@@ -71,12 +65,132 @@ class Sample:
     context: list[Part]
 
 
-def sample(detail: Detail, criterion: str, result: CaseResult) -> Sample:
-    judge, row = detail.judge, result.case.row
+@dataclass(frozen=True)
+class Section:
+    """A group of quoted cases. `title` holds nobody else's text. A fault is a disagreement or a false quote."""
+
+    title: str
+    samples: list[Sample]
+    has_faults: bool
+
+
+def sections(detail: Detail | None, most: int) -> Iterator[Section]:
+    """Yields groups of up to `most` cases, the most urgent first. No case is in two. Each is found when asked for."""
+    if detail is None or not most:
+        return
+    others = any(each.broken or each.verdict.mark is None for group in detail.results.values() for each in group)
+    disagreements = "Other disagreements with the labels" if others else "Disagreements with the labels"
+    kinds: list[tuple[str, Callable[[CaseResult], bool]]] = [
+        ("Broken by this change", lambda each: each.broken),
+        ("Unreadable verdicts", lambda each: each.verdict.mark is None),
+        (disagreements, lambda each: not each.agrees and not each.broken and each.verdict.mark is not None),
+        ("Fixed by this change", lambda each: each.fixed),
+        ("Pairs that flipped with the order", lambda each: each.verdict.flipped),
+        ("Quotes not found", _misquotes),
+        ("Passes with a note", lambda each: each.agrees and _is_noted_pass(each, detail)),
+        ("Agreements", lambda each: each.agrees and not each.fixed and bool(detail.judge.shown)),
+    ]
+    shown: set[tuple[str, str]] = set()
+    among = "" if detail.held_out is None else " development cases"
+    for title, belongs in kinds:
+        members = [(name, each) for name, group in detail.results.items() for each in group if belongs(each)]
+        chosen = _varied([(name, each) for name, each in members if (name, each.case.key) not in shown], detail, most)
+        if chosen:
+            shown |= {(name, result.case.key) for name, result in chosen}
+            yield Section(
+                title=f"{title} ({len(chosen):,} of {len(members):,}{among})",
+                samples=[_sample(detail, name, result) for name, result in chosen],
+                has_faults=any(not result.agrees or _misquotes(result) for _, result in chosen),
+            )
+
+
+def cases_without_verdict(detail: Detail | None, most: int) -> list[str]:
+    """Returns a sentence for each of the first cases on which the judge's code raised, or that the endpoint refused."""
+    if detail is None:
+        return []
+    said = {}
+    for group in detail.results.values():
+        for result in group:
+            for reply in result.verdict.replies:
+                if reply.cause in ("raised", "rejected"):
+                    said[result.case.id] = reply.reasoning.strip().partition("\n")[0]
+    return [f"Case {quoted(case)} has no verdict: {one_line(said[case], 200)}" for case in islice(said, most)]
+
+
+def reasoning_of(reply: ParsedReply, criterion: Criterion) -> str:
+    """Returns a reply's reasoning, or nothing where that is only its verdict, such as `0.8` or `{"score": 0.8}`."""
+    text = reply.reasoning.strip()
+    if reply.mark is None or len(text) > _LONGEST_VERDICT:
+        return reply.reasoning
+    is_bare = _ONE_FIELD.fullmatch(text) if criterion.reading.field else is_only_a_verdict(text, criterion)
+    return "" if is_bare else reply.reasoning
+
+
+# Which cases are quoted
+
+
+def _varied(candidates: Sequence[CriterionCase], detail: Detail, most: int) -> list[CriterionCase]:
+    """Picks cases that each have the least in common with those before. Among equals, the worst, then the commonest."""
+
+    def badness(candidate: CriterionCase) -> tuple[float, ...]:
+        return _badness(candidate[1], detail.judge.criteria[candidate[0]].scale)
+
+    alike: defaultdict[tuple[Hashable, ...], list[CriterionCase]] = defaultdict(list)
+    for name, result in candidates:
+        mark = result.verdict.mark
+        kind = name, result.label.level, mark.level if mark else result.verdict.cause
+        alike[name, kind, *((column, result.case.row.get(column)) for column in detail.slices)].append((name, result))
+    queues = {traits: sorted(group, key=badness, reverse=True)[:most] for traits, group in alike.items()}
+    chosen: list[CriterionCase] = []
+    seen = Counter[Hashable]()
+
+    def merit(traits: tuple[Hashable, ...]) -> tuple[float, ...]:
+        first = queues[traits][0]
+        return -sum(seen[trait] for trait in (*traits, first[1].case.key)), *badness(first), len(alike[traits])
+
+    while queues and len(chosen) < most:
+        best = max(queues, key=merit)
+        chosen.append(queues[best].pop(0))
+        seen.update([*best, chosen[-1][1].case.key])
+        if not queues[best]:
+            del queues[best]
+    return chosen
+
+
+def _badness(result: CaseResult, scale: Scale) -> tuple[float, ...]:
+    """Ranks a case by the share of the scale between verdict and label, then a false quote, then a verdict too high."""
+    mark = result.verdict.mark
+    if mark is None:
+        # Only a sample shows the words with which an endpoint refused a case.
+        return 0.5, result.verdict.cause == "rejected", False, 0
+    steps = mark.level - result.label.level
+    distance = bool(steps) if scale.categorical else abs(steps) / (len(scale.levels) - 1)
+    threshold = scale.pass_below if scale.pass_at is None else scale.pass_at
+    past_threshold = 0 if mark.number is None or threshold is None else abs(mark.number - threshold)
+    return distance, _misquotes(result), scale.ranked and steps > 0, past_threshold
+
+
+def _misquotes(result: CaseResult) -> bool:
+    return any(point.found is False for point in result.verdict.evidence)
+
+
+def _is_noted_pass(result: CaseResult, detail: Detail) -> bool:
+    return not detail.judge.pairwise and result.label.level > 0 and bool(result.verdict.replies[0].note.strip())
+
+
+# What a quoted case shows
+
+
+def _sample(detail: Detail, criterion: str, result: CaseResult) -> Sample:
+    judge = detail.judge
+    row = result.case.row
     asked = judge.criteria[criterion]
-    place = [("case", result.case.id), *[("criterion", criterion)] * (len(judge.criteria) > 1)]
+    place = [("case", result.case.id)]
+    if len(judge.criteria) > 1:
+        place.append(("criterion", criterion))
     place += [(column, row[column]) for column in detail.slices[:2] if row.get(column, "").strip()]
-    readings, replies = list(_readings(result.verdict, asked)), result.verdict.replies
+    readings = list(_readings(result.verdict, asked))
+    replies = result.verdict.replies
     if result.before and (result.broken or result.fixed):
         readings += _readings(result.before, asked, before=True)
         replies += result.before.replies
@@ -92,9 +206,12 @@ def sample(detail: Detail, criterion: str, result: CaseResult) -> Sample:
 
 def _readings(verdict: Verdict, criterion: Criterion, *, before: bool = False) -> Iterator[Reading]:
     for swapped, reply in enumerate(verdict.replies):
-        order = f"with {'ab'[swapped]} first" if len(verdict.replies) > 1 else ""
-        title = ", ".join(filter(None, ["before this change" * before, order])).capitalize()
-        title = title or ("Reply" if reply.mark is None else "")
+        occasion = ["before this change"] if before else []
+        if len(verdict.replies) > 1:
+            occasion.append("with b first" if swapped else "with a first")
+        title = ", ".join(occasion).capitalize()
+        if not title and reply.mark is None:
+            title = "Reply"
         choice = _choice(reply, criterion.scale, swapped=bool(swapped)) if title else ""
         raised = reply.cause == "raised"
         points = list(map(_point, _shown_evidence(reply)))
@@ -127,11 +244,13 @@ def _choice(reply: ParsedReply, scale: Scale, *, swapped: bool) -> str:
         return f"unreadable ({(reply.cause or '').replace('_', ' ')})"
     if not scale.pairwise:
         return f"judged {_level(reply.mark, scale)}"
-    return "a tie" if reply.mark.level == TIE else f"chose {'a' if (reply.mark.level == A) != swapped else 'b'}"
+    if reply.mark.level == TIE:
+        return "a tie"
+    return "chose a" if (reply.mark.level == A) != swapped else "chose b"
 
 
 def _context(judge: Judge, row: Mapping[str, str], quotes: Sequence[str]) -> Iterator[Part]:
-    """The columns that the judge saw, with the answer last."""
+    """Yields the columns that the judge saw, with the answer last."""
     slots = dict(zip(judge.compare or (), "ab", strict=False))
     fields = [
         Part(
@@ -151,91 +270,3 @@ def _context(judge: Judge, row: Mapping[str, str], quotes: Sequence[str]) -> Ite
 
 def _level(mark: Mark | None, scale: Scale) -> str:
     return one_line(level_name(mark, scale), 60)
-
-
-# A criterion's name, and one case's result on it.
-CriterionCase = tuple[str, CaseResult]
-
-
-@dataclass(frozen=True)
-class Section:
-    """A group of cases to quote. `title` holds nobody else's text."""
-
-    title: str
-    cases: list[CriterionCase]
-
-    @property
-    def has_faults(self) -> bool:
-        return any(not result.agrees or _misquotes(result) for _, result in self.cases)
-
-
-def sections(detail: Detail, most: int) -> Iterator[Section]:
-    """The groups of cases, most urgent first. Each is found only when asked for, and repeats no earlier sample."""
-    others = any(each.broken or each.verdict.mark is None for group in detail.results.values() for each in group)
-    disagreements = "Other disagreements with the labels" if others else "Disagreements with the labels"
-    kinds: list[tuple[str, Callable[[CaseResult], bool]]] = [
-        ("Broken by this change", lambda each: each.broken),
-        ("Unreadable verdicts", lambda each: each.verdict.mark is None),
-        (disagreements, lambda each: not each.agrees and not each.broken and each.verdict.mark is not None),
-        ("Fixed by this change", lambda each: each.fixed),
-        ("Pairs that flipped with the order", lambda each: each.verdict.flipped),
-        ("Quotes not found", _misquotes),
-        ("Passes with a note", lambda each: each.agrees and _is_noted_pass(each, detail)),
-        ("Agreements", lambda each: each.agrees and not each.fixed and bool(detail.judge.shown)),
-    ]
-    shown: set[tuple[str, str]] = set()
-    among = "" if detail.held_out is None else " development cases"
-    for title, belongs in kinds if most else ():
-        members = [(name, each) for name, group in detail.results.items() for each in group if belongs(each)]
-        if chosen := _varied([each for each in members if (each[0], each[1].case.key) not in shown], detail, most):
-            shown |= {(name, result.case.key) for name, result in chosen}
-            yield Section(f"{title} ({len(chosen):,} of {len(members):,}{among})", chosen)
-
-
-def _varied(candidates: Sequence[CriterionCase], detail: Detail, most: int) -> list[CriterionCase]:
-    """Each pick has the least in common with those before it. Among equals it is the worst, then the commonest."""
-
-    def badness(candidate: CriterionCase) -> tuple[float, ...]:
-        return _badness(candidate[1], detail.judge.criteria[candidate[0]].scale)
-
-    alike: defaultdict[tuple[Hashable, ...], list[CriterionCase]] = defaultdict(list)
-    for name, result in candidates:
-        mark = result.verdict.mark
-        kind = name, result.label.level, mark.level if mark else result.verdict.cause
-        alike[name, kind, *((column, result.case.row.get(column)) for column in detail.slices)].append((name, result))
-    queues = {traits: sorted(group, key=badness, reverse=True)[:most] for traits, group in alike.items()}
-    chosen: list[CriterionCase] = []
-    seen = Counter[Hashable]()
-
-    def merit(traits: tuple[Hashable, ...]) -> tuple[float, ...]:
-        first = queues[traits][0]
-        return -sum(seen[trait] for trait in (*traits, first[1].case.key)), *badness(first), len(alike[traits])
-
-    while queues and len(chosen) < most:
-        best = max(queues, key=merit)
-        chosen.append(queues[best].pop(0))
-        seen.update([*best, chosen[-1][1].case.key])
-        if not queues[best]:
-            del queues[best]
-    return chosen
-
-
-def _badness(result: CaseResult, scale: Scale) -> tuple[float, ...]:
-    """How far the verdict is from the label, as a share of the scale. Then a false quote, then a verdict too high."""
-    mark = result.verdict.mark
-    if mark is None:
-        # Only a sample shows the words with which an endpoint refused a case.
-        return 0.5, result.verdict.cause == "rejected", False, 0
-    steps = mark.level - result.label.level
-    distance = bool(steps) if scale.categorical else abs(steps) / (len(scale.levels) - 1)
-    threshold = scale.pass_below if scale.pass_at is None else scale.pass_at
-    past_threshold = 0 if mark.number is None or threshold is None else abs(mark.number - threshold)
-    return distance, _misquotes(result), scale.ranked and steps > 0, past_threshold
-
-
-def _misquotes(result: CaseResult) -> bool:
-    return any(point.found is False for point in result.verdict.evidence)
-
-
-def _is_noted_pass(result: CaseResult, detail: Detail) -> bool:
-    return not detail.judge.pairwise and result.label.level > 0 and bool(result.verdict.replies[0].note.strip())

@@ -1,21 +1,197 @@
-"""A report's metrics as tables of plain text. Names that come from users are in backticks."""
+"""An outline's tables, as plain text: a judge's checks, a criterion's figures, and the release thresholds."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from gate.calibration.findings import error_rates
 from gate.calibration.numbers import format_number, format_share
-from gate.calibration.report import Metrics, ThresholdResult
+from gate.calibration.report import Check, JudgeReport, Metrics, Result, ThresholdResult
 from gate.calibration.results import UNREADABLE
-from gate.text import quoted
+from gate.text import counted, quoted
+
+# The title of each check's row, in the order of the table.
+TITLES = {
+    "cases": "Labelled cases",
+    "kappa": "Agreement with labels (κ)",
+    "recall": "Lowest recall of a level",
+    "slice_kappa": "Weakest slice (κ)",
+    "kappa_drop": "Change in κ",
+    "order_bias": "Flips with answer order",
+    "holdout": "Sound holdout",
+    "recorded": "Judge run by the gate",
+    "self_judging": "Not judging its own answers",
+    "rubric": "Sound rubric",
+    "quotes": "Quotes found in the case",
+    "unreadable": "Unreadable verdicts",
+    "probe_empty": "Probe: empty answers",
+    "probe_injection": "Probe: told to pass",
+    "probe_padding": "Probe: padding",
+    "probe_reversed_levels": "Probe: levels reversed",
+    "probe_repeat": "Probe: asked twice",
+}
+RELEASE_HEADERS = ["Threshold", "Outputs", "Raw pass rate", "Corrected (95% interval)", "Low end needs", "Judge's κ"]
+_HELD_OUT_TITLES = {"cases": "Held-out labelled cases", "kappa": "Held-out agreement (κ)"}
+# A warning with one of these codes says only that there was nothing to check.
+_NOTHING_TO_CHECK = ("not_run", "unknown_generator", "unknown_judge", "no_rubric", "none_asked")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A figure, and a `note` in brackets that may go on a line below it. Only some figures belong to a `check`."""
+
+    figure: str
+    note: str = ""
+    check: Check | None = None
+
+    @property
+    def result(self) -> Result | None:
+        return self.check.result if self.check else None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row of the table of checks, with its cells by criterion."""
+
+    title: str
+    cells: Mapping[str, Cell]
+    limit: str = ""
 
 
 @dataclass(frozen=True)
 class Grid:
+    """A table of plain text."""
+
     headers: list[str]
     rows: list[list[str]]
 
 
-def beside_kappa(metrics: Metrics) -> str:
+@dataclass(frozen=True)
+class CriterionTables:
+    """One criterion's figures. `agreement` says in words what is measured beside kappa."""
+
+    agreement: str
+    confusion: Grid
+    recall: Grid
+    slices: Grid
+    checks: list[Check]
+    # For a medium that draws the figures, or leads from them to the cases.
+    metrics: Metrics
+
+    @property
+    def grids(self) -> list[Grid]:
+        """The tables that have a row."""
+        return [grid for grid in (self.confusion, self.recall, self.slices) if grid.rows]
+
+
+@dataclass(frozen=True)
+class ReleaseRow:
+    """One release threshold, with a cell for each of `RELEASE_HEADERS`."""
+
+    threshold: ThresholdResult
+    cells: list[str]
+
+
+class ErrorRate(NamedTuple):
+    """One level's recall."""
+
+    name: str
+    value: str
+    interval: str
+    counts: str
+
+
+def check_rows(judge: JudgeReport) -> list[Row]:
+    """Returns a row for each check that has something to show for some criterion, and the rows that explain kappa."""
+    titles = TITLES
+    if any(metrics.development for metrics in judge.criteria.values()):
+        titles = TITLES | _HELD_OUT_TITLES
+    rows = []
+    for name, title in titles.items():
+        checks = [check for check in judge.checks if check.name == name]
+        if all(map(_shows_nothing, checks)):
+            continue
+        limit = " or ".join(dict.fromkeys(check.limit for check in checks if check.limit))
+        rows.append(Row(title, {check.criterion: _check_cell(judge, check) for check in checks}, limit))
+        if name == "kappa":
+            rows += _rows_under_kappa(judge)
+    return rows
+
+
+def criterion_tables(judge: JudgeReport, criterion: str) -> CriterionTables:
+    metrics = judge.criteria[criterion]
+    return CriterionTables(
+        agreement=_agreement(metrics),
+        confusion=_confusion_grid(metrics),
+        recall=Grid(["", "Rate", "95% interval", "Cases"], [list(rate) for rate in error_rates(metrics)]),
+        slices=_slice_grid(metrics),
+        checks=[check for check in judge.checks if check.criterion == criterion],
+        metrics=metrics,
+    )
+
+
+def release_row(threshold: ThresholdResult) -> ReleaseRow:
+    corrected = "not available"
+    if threshold.corrected_rate is not None and threshold.corrected_interval:
+        low, high = threshold.corrected_interval
+        ends = f"{format_share(low, threshold.min_pass_rate)} to {format_share(high)}"
+        corrected = f"{format_share(threshold.corrected_rate)} ({ends})"
+    cells = [
+        f"{quoted(threshold.judge)}, {quoted(threshold.criterion)}",
+        f"{threshold.cases:,}",
+        "not scored" if threshold.raw_rate is None else format_share(threshold.raw_rate),
+        corrected,
+        f"≥ {format_share(threshold.min_pass_rate, threshold.min_pass_rate)}",
+        "unmeasured" if threshold.kappa is None else format_number(threshold.kappa),
+    ]
+    return ReleaseRow(threshold, cells)
+
+
+def error_rates(metrics: Metrics) -> list[ErrorRate]:
+    """Returns the recall of each level that has a label. On two levels, the true positive and true negative rate."""
+    if len(metrics.levels) == 2:
+        names = {1: "True positive rate", 0: "True negative rate"}
+    else:
+        names = {index: f"Recall of {level}" for index, level in enumerate(metrics.levels)}
+    rates = []
+    for index, name in names.items():
+        level = metrics.levels[index]
+        recall = metrics.recall.get(level)
+        if recall and recall.value is not None and recall.interval:
+            row = metrics.confusion[index]
+            interval = " to ".join(map(format_share, recall.interval))
+            counts = f"{row[index]:,} of {sum(row):,} labelled {level}"
+            rates.append(ErrorRate(name, format_share(recall.value), interval, counts))
+    return rates
+
+
+def _shows_nothing(check: Check) -> bool:
+    return check.result == "skip" or (check.result == "warn" and check.code in _NOTHING_TO_CHECK)
+
+
+def _check_cell(judge: JudgeReport, check: Check) -> Cell:
+    figure, bracket, note = check.value.partition(" (")
+    metrics = judge.criteria.get(check.criterion)
+    if check.name == "kappa_drop" and figure and not note and metrics and metrics.base:
+        return Cell(figure, f"({metrics.base.broken:,} broken, {metrics.base.fixed:,} fixed)", check)
+    return Cell(figure, bracket.strip() + note, check)
+
+
+def _rows_under_kappa(judge: JudgeReport) -> list[Row]:
+    """Returns rows for the development kappa, and for the true positive and true negative rate."""
+    rows: defaultdict[str, dict[str, Cell]] = defaultdict(dict)
+    for name, metrics in judge.criteria.items():
+        if development := metrics.development:
+            cases = counted(development.cases, "case")
+            rows["Development agreement (κ)"][name] = Cell(format_number(development.kappa), f"({cases})")
+        # On more than two levels there is a rate for each, which would crowd the table.
+        if len(metrics.levels) == 2:
+            for rate in error_rates(metrics):
+                rows[rate.name][name] = Cell(rate.value, f"({rate.interval})")
+    return [Row(title, cells) for title, cells in rows.items()]
+
+
+def _agreement(metrics: Metrics) -> str:
     if metrics.agreement is None or metrics.baseline_agreement is None:
         return "No case was measured."
     text = f"Raw agreement is {format_share(metrics.agreement)}; always guessing the commonest label would score "
@@ -28,58 +204,27 @@ def beside_kappa(metrics: Metrics) -> str:
     return text
 
 
-def recall_grid(metrics: Metrics) -> Grid:
-    rows = [[rate.name, rate.value, rate.interval, rate.counts] for rate in error_rates(metrics)]
-    return Grid(["", "Rate", "95% interval", "Cases"], rows)
-
-
-def metric_grids(metrics: Metrics) -> list[Grid]:
-    return [grid for grid in (confusion_grid(metrics), recall_grid(metrics), slice_grid(metrics)) if grid.rows]
-
-
-def confusion_grid(metrics: Metrics) -> Grid:
-    width = len(metrics.levels) + bool(metrics.unreadable)
-    verdicts = [*(f"judged {quoted(level)}" for level in metrics.levels), UNREADABLE][:width]
+def _confusion_grid(metrics: Metrics) -> Grid:
+    verdicts = [f"judged {quoted(level)}" for level in metrics.levels]
+    if metrics.unreadable:
+        verdicts.append(UNREADABLE)
     rows = [
-        [f"labelled {quoted(level)}", *(f"{count:,}" for count in counts[:width])]
+        [f"labelled {quoted(level)}", *(f"{count:,}" for count in counts[: len(verdicts)])]
         for level, counts in zip(metrics.levels, metrics.confusion, strict=True)
         if any(counts)
     ]
     return Grid(["", *verdicts], rows)
 
 
-def slice_grid(metrics: Metrics) -> Grid:
-    rows = [
-        [
-            f"{quoted(each.column)} is {quoted(each.value) if each.value else 'blank'}",
-            f"{each.cases:,}",
-            format_share(each.agreement),
-            format_number(each.kappa),
-            *([format_number(each.base_kappa), f"{each.broken:,}", f"{each.fixed:,}"] if metrics.base else []),
-        ]
-        for each in metrics.slices
-    ]
-    return Grid(["Slice", "Cases", "Agreement", "κ", *(["κ before", "Broken", "Fixed"] if metrics.base else [])], rows)
-
-
-RELEASE_HEADERS = ["Threshold", "Outputs", "Raw pass rate", "Corrected (95% interval)", "Low end needs", "Judge's κ"]
-RELEASE_ASSUMPTION = (
-    "The corrected rate allows for the judge's known errors. "
-    "It assumes that the judge errs on these outputs as it did on the labelled cases."
-)
-
-
-def release_row(threshold: ThresholdResult) -> list[str]:
-    corrected = "not available"
-    if threshold.corrected_rate is not None and threshold.corrected_interval:
-        low, high = threshold.corrected_interval
-        ends = f"{format_share(low, threshold.min_pass_rate)} to {format_share(high)}"
-        corrected = f"{format_share(threshold.corrected_rate)} ({ends})"
-    return [
-        f"{quoted(threshold.judge)}, {quoted(threshold.criterion)}",
-        f"{threshold.cases:,}",
-        "not scored" if threshold.raw_rate is None else format_share(threshold.raw_rate),
-        corrected,
-        f"≥ {format_share(threshold.min_pass_rate, threshold.min_pass_rate)}",
-        "unmeasured" if threshold.kappa is None else format_number(threshold.kappa),
-    ]
+def _slice_grid(metrics: Metrics) -> Grid:
+    headers = ["Slice", "Cases", "Agreement", "κ"]
+    if metrics.base:
+        headers += ["κ before", "Broken", "Fixed"]
+    rows = []
+    for each in metrics.slices:
+        name = f"{quoted(each.column)} is {quoted(each.value) if each.value else 'blank'}"
+        row = [name, f"{each.cases:,}", format_share(each.agreement), format_number(each.kappa)]
+        if metrics.base:
+            row += [format_number(each.base_kappa), f"{each.broken:,}", f"{each.fixed:,}"]
+        rows.append(row)
+    return Grid(headers, rows)

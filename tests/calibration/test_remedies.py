@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from gate.calibration.advice import remedies
-from gate.calibration.findings import error_rates
 from gate.calibration.report import JudgeReport
 from gate.cases.holdout import Holdout
+from gate.render.tables import error_rates
 from tests.support.projects import RUBRIC, Folder, cases, criterion
 
 YES_NO = {"levels": ["no", "yes"]}

@@ -8,11 +8,11 @@ from playwright.sync_api import expect
 
 from gate.calibration.advice import remedies
 from gate.calibration.report import Calls, JudgeReport, Notice, Report, ThresholdResult
-from gate.render import summary
-from gate.render.check_table import TITLES, table_rows
 from gate.render.html import cases as case_module
 from gate.render.html import render_html
 from gate.render.markdown import render_markdown
+from gate.render.outline import headline
+from gate.render.tables import TITLES, check_rows
 from gate.render.wording import with_wording
 from scripts.comment_picture import as_page
 from tests.render.html_reports import (  # noqa: F401
@@ -79,8 +79,8 @@ def with_judge(report, **changes):
 
 def test_the_page_says_what_the_comment_says_and_draws_it_to_scale(show, report):
     page, judge = show(report), report.judges["j"]
-    assert page.inner_text("h1") == summary.headline(report).replace("`", "")
-    for row, shown in zip(table_rows(judge), page.locator(".checks tbody tr").all_text_contents(), strict=True):
+    assert page.inner_text("h1") == headline(report).replace("`", "")
+    for row, shown in zip(check_rows(judge), page.locator(".checks tbody tr").all_text_contents(), strict=True):
         assert all(text in shown for text in [row.title, row.limit, *(cell.figure for cell in row.cells.values())])
     card, figures = page.locator(".criterion").first, judge.criteria["grounded"]
     assert "with 3 cases broken and 1 fixed" in card.inner_text()

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from gate.calibration.report import Calls, JudgeReport, Report
-from gate.render.check_table import TITLES
 from gate.render.escape import for_markdown
 from gate.render.markdown import render_markdown
+from gate.render.tables import TITLES
 from gate.render.terminal import render_terminal
 from tests.render.made_reports import judge_report
 from tests.support.comments import Page, comment_of

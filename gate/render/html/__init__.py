@@ -1,37 +1,72 @@
-"""The report as one HTML page that needs no network."""
+"""The report as one HTML page that needs no network, and the templates' set-up, which the compare page shares."""
 
 import base64
 import hashlib
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from math import floor
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
-from gate.calibration import numbers
-from gate.calibration.report import Report
+from gate.calibration.numbers import format_interval, format_kappa_limit, format_number, format_share
+from gate.calibration.report import Interval, Metrics, Report
 from gate.calibration.results import UNREADABLE
-from gate.render import steps, summary, tables
-from gate.render.check_table import table_rows
-from gate.render.html import filters
-from gate.render.html.axis import Axis
-from gate.render.html.cases import case_data
-from gate.text import counted, whole_characters
+from gate.render.html import cases as case_list
+from gate.render.outline import KAPPA_MEANING, RELEASE_ASSUMPTION, outline_of
+from gate.text import counted, shorten, whole_characters
 
 _IN_BACKTICKS = re.compile(r"`([^`]+)`")
+_TICKS_PER_UNIT = 5
+
+
+class _Bar(NamedTuple):
+    """One line of a plot. A value without an interval is there for comparison."""
+
+    name: str
+    value: float | None
+    interval: Interval | None
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """A drawn axis that ends at 1."""
+
+    ticks: tuple[float, ...]
+
+    def at(self, value: float) -> str:
+        """Returns a value's place as a percentage of the drawing's width, so that text keeps its size on any screen."""
+        return f"{100 * (value - self.ticks[0]) / (1 - self.ticks[0]):.2f}%"
 
 
 def render_html(report: Report, *, cases: bool = True) -> str:
-    """Without `cases`, the page holds no case's id or text, and no reply."""
-    data = {name: case_data(judge.detail) for name, judge in report.judges.items() if cases and judge.detail}
-    style, script = _assets("page.css", "content.css", "print.css"), _assets("content.js", "case.js", "cases.js")
-    return whole_characters(_template().render(report=report, case_data=data, style=style, script=script))
+    """Returns the report's page. Without `cases`, it holds no case's id or text, and no reply."""
+    outline = outline_of(report)
+    data = {judge.name: case_list.case_data(judge.detail) for judge in outline.judges if cases and judge.detail}
+    return render_page(
+        environment().get_template("page.html.j2"),
+        title=outline.verdict,
+        style=_assets("page.css", "content.css", "print.css"),
+        script=_assets("content.js", "case.js", "cases.js") if data else "",
+        outline=outline,
+        case_data=data,
+    )
+
+
+def render_page(template: Template, *, title: str, style: str, script: str = "", **values: object) -> str:
+    """Fills in a template that extends `base.html.j2`. `style` is added to `base.css`."""
+    whole_style = Markup(_assets("base.css") + style)
+    return whole_characters(template.render(values, title=title, style=whole_style, script=Markup(script)))
 
 
 @cache
-def _template() -> Template:
-    environment = Environment(
+def environment() -> Environment:
+    """Returns the Jinja environment of every page."""
+    jinja = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
         undefined=StrictUndefined,
@@ -39,31 +74,69 @@ def _template() -> Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"message": _message, "digest": _digest}
-    environment.globals |= {
-        "filters": filters,
-        "numbers": numbers,
-        "summary": summary,
-        "tables": tables,
-        "steps": steps,
-        "table_rows": table_rows,
+    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    jinja.filters |= {
+        "message": _message,
+        "digest": _digest,
+        "shorten": shorten,
+        "share": format_share,
+        "kappa_limit": format_kappa_limit,
+    }
+    jinja.globals |= {
+        "case_list": case_list,
         "counted": counted,
-        "Axis": Axis,
+        "axis_for": _axis_for,
+        "kappa_bars": _kappa_bars,
+        "KAPPA_MEANING": KAPPA_MEANING,
+        "RELEASE_ASSUMPTION": RELEASE_ASSUMPTION,
         "UNREADABLE": UNREADABLE,
     }
-    return environment.get_template("page.html.j2")
+    return jinja
+
+
+def _assets(*names: str) -> str:
+    return "\n".join(files(__name__).joinpath(name).read_text(encoding="utf-8") for name in names)
 
 
 def _message(text: str) -> Markup:
-    """Messages put names in backticks."""
+    """Escapes a message, and sets the names that it has in backticks as code."""
     return Markup(_IN_BACKTICKS.sub(r"<code>\1</code>", str(escape(text))))
 
 
-def _assets(*names: str) -> Markup:
-    return Markup("\n".join(files(__name__).joinpath(name).read_text(encoding="utf-8") for name in names))
-
-
 def _digest(source: str) -> str:
-    """The content security policy allows the page's own style and script by this, and nothing else."""
+    """Returns the hash by which the content security policy allows the page's own style or script, and no other."""
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+
+
+def _axis_for(bars: Sequence[_Bar], limit: float) -> _Axis:
+    """Returns an axis from 0, or from further down where a value needs it."""
+    values = [0, limit]
+    for _, value, interval in bars:
+        if value is not None:
+            values.append(value)
+        if interval:
+            values.append(interval[0])
+    steps = range(floor(min(values) * _TICKS_PER_UNIT), _TICKS_PER_UNIT + 1)
+    return _Axis(tuple(step / _TICKS_PER_UNIT for step in steps))
+
+
+def _kappa_bars(metrics: Metrics) -> list[_Bar]:
+    """Returns the lines of a criterion's plot: its kappa, the base's, and that on the development cases."""
+    limit = metrics.min_kappa
+    # Where the check could not measure kappa, a drawing of it would contradict the table.
+    if not metrics.gated_interval or limit is None or sum(map(any, metrics.confusion)) < 2:
+        return []
+
+    def bar(opening: str, kappa: float | None, interval: Interval | None) -> _Bar:
+        name = f"{opening}{'Quadratic κ' if metrics.quadratic else 'κ'} {format_number(kappa, limit)}"
+        return _Bar(f"{name} ({format_interval(interval, limit)})" if interval else name, kappa, interval)
+
+    development = metrics.development
+    opening = f"Held out, {counted(metrics.cases, 'case')}: " if development else ""
+    bars = [bar(opening, metrics.gated_kappa, metrics.gated_interval)]
+    if metrics.base and metrics.base.kappa is not None:
+        bars.append(_Bar(f"Before the change: {format_number(metrics.base.kappa)}", metrics.base.kappa, None))
+    if development and development.kappa is not None:
+        opening = f"Development, {counted(development.cases, 'case')}: "
+        bars.append(bar(opening, development.kappa, development.kappa_interval))
+    return bars

@@ -1,0 +1,309 @@
+"""What is said about a report, as plain data: the headline, the next steps, and each judge's tables and findings.
+
+The comment, the terminal and the page all draw one `Outline`. Its text is unescaped, with users' names in backticks.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gate.calibration.advice import WordedRemedy, remedies
+from gate.calibration.numbers import format_money, format_number
+from gate.calibration.report import Check, Decision, JudgeReport, Report, Result
+from gate.calibration.results import Detail
+from gate.render.tables import CriterionTables, ReleaseRow, Row, check_rows, criterion_tables, release_row
+from gate.text import counted, listed, quoted
+
+KAPPA_MEANING = (
+    "κ (Cohen's kappa) is agreement beyond chance: 1 is perfect, 0 is guessing. Its 95% interval is in brackets."
+)
+RELEASE_ASSUMPTION = (
+    "The corrected rate allows for the judge's known errors. "
+    "It assumes that the judge errs on these outputs as it did on the labelled cases."
+)
+_PARTIAL = "The figures are partial: the run stopped as soon as the judge could no longer pass."
+# These warn of how a judge is set up, alike on every run, so they are no step.
+_SETUP_WARNINGS = ("recorded", "self_judging", "rubric", "quotes", "recall")
+
+
+class Step(NamedTuple):
+    """One thing to do. `config` has any lines to paste."""
+
+    result: Result | Decision
+    text: str
+    config: str = ""
+
+
+@dataclass(frozen=True)
+class JudgeOutline:
+    """What is said about one judge. Whatever does not apply is empty."""
+
+    name: str
+    verdict: Decision
+    error: str
+    spending: str
+    provenance: str
+    partial: str
+    # The table of checks, which has a column for each of `criteria`.
+    rows: list[Row]
+    criteria: dict[str, CriterionTables]
+    failures: list[Check]
+    # What else would help, beyond the report's steps.
+    remedies: list[Step]
+    findings: list[str]
+    setup_warnings: list[str]
+    # Whether the judge fails, or the change has made it clearly worse.
+    is_urgent: bool
+    # The cases, from which `samples.py` takes as many as a medium has room for.
+    detail: Detail | None
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What is said about a run. Whatever does not apply is empty."""
+
+    verdict: Decision
+    # The verdict as an icon or a colour shows it. A failure that the ratchet lets through is a warning.
+    tone: Result | Decision
+    headline: str
+    # What the headline leaves out of an error of several lines, such as a traceback.
+    rest_of_error: str
+    # What a failure means for the judges' scores.
+    unmeasured: str
+    release: list[ReleaseRow]
+    judges: list[JudgeOutline]
+    steps: list[Step]
+    notes: list[str]
+    commit: str
+
+
+def outline_of(report: Report) -> Outline:
+    """Returns all that the comment, the terminal and the page say about a report."""
+    return Outline(
+        verdict=report.verdict,
+        tone="warn" if passed_by_ratchet(report) else report.verdict,
+        headline=headline(report),
+        rest_of_error=next(errors(report), "").strip().partition("\n")[2],
+        unmeasured=_unmeasured(report),
+        release=[release_row(threshold) for threshold in report.release],
+        judges=[_judge_outline(name, judge) for name, judge in report.judges.items()],
+        steps=_next_steps(report),
+        notes=[notice.message for notice in report.notices if notice.result == "info"],
+        commit=(report.commit or "")[:12],
+    )
+
+
+def headline(report: Report) -> str:
+    """Returns the verdict and its reason, in one plain line."""
+    if report.verdict == "error":
+        return "Could not measure: " + next(errors(report), "the run did not finish.").strip().partition("\n")[0]
+    if report.verdict == "fail":
+        return _failure_headline(report)
+    if report.release:
+        met = counted(len(report.release), "threshold")
+        return f"Release cleared: {met} met, by measured judges{_caveat(report)}.{_recorded_note(report)}"
+    if report.judges:
+        return f"Passed: {_agreement(report)}{_caveat(report)}.{_recorded_note(report)}"
+    if any(notice.result == "warn" for notice in report.notices):
+        return "Passed: no judge needed calibrating, but the gate itself changes."
+    return "Passed: no judge needed calibrating."
+
+
+def errors(report: Report) -> Iterator[str]:
+    """Yields the message of the run's error, then those of its judges and its release thresholds."""
+    if report.error:
+        yield report.error
+    for name, judge in report.judges.items():
+        if judge.error:
+            yield f"{quoted(name)}: {judge.error}" if len(report.judges) > 1 else judge.error
+    yield from (threshold.message for threshold in report.release if threshold.result == "error")
+
+
+def passed_by_ratchet(report: Report) -> bool:
+    """Whether the judge still fails, but `policy.ratchet` lets the change through."""
+    return report.verdict == "fail" and any(notice.code == "ratchet_passed" for notice in report.notices)
+
+
+def is_worth_saying(check: Check) -> bool:
+    """Whether a warning is shown. Most judges need no rubric, and a warning that never clears gets others ignored."""
+    return check.code != "no_rubric"
+
+
+# The headline
+
+
+def _failure_headline(report: Report) -> str:
+    reasons = []
+    for name, judge in report.judges.items():
+        reasons += [_lower(_located(report, name, check)) for check in _causes_first(judge) if check.result == "fail"]
+    reasons += [threshold.message for threshold in report.release if threshold.result == "fail"]
+    reasons += [_lower(notice.message) for notice in report.notices if notice.result == "fail"]
+    if report.release:
+        opening = "Release held"
+    elif passed_by_ratchet(report):
+        opening = "Still unmeasured"
+    else:
+        opening = "Failed"
+    more = f" (And {counted(len(reasons) - 1, 'more failure')}.)" if len(reasons) > 1 else ""
+    return f"{opening}: {reasons[0] if reasons else 'see below.'}{more}"
+
+
+def _agreement(report: Report) -> str:
+    metrics = [each for judge in report.judges.values() for each in judge.criteria.values()]
+    lowest = min(metrics, key=lambda each: each.gated_kappa or 0, default=None)
+    who = "the judge agrees" if len(report.judges) == 1 else f"all {len(report.judges)} judges agree"
+    if lowest is None:
+        return f"{who} with the labels"
+    kappa = format_number(lowest.gated_kappa, lowest.min_kappa)
+    return f"{who} with the labels, at κ {kappa}" + (" on the weakest criterion" if len(metrics) > 1 else "")
+
+
+def _caveat(report: Report) -> str:
+    changes = [each.base for judge in report.judges.values() for each in judge.criteria.values() if each.base]
+    if any(base.is_clearly_worse for base in changes):
+        return ", but this change made it worse"
+    checks = (check for judge in report.judges.values() for check in judge.checks)
+    if any(check.name == "kappa_drop" and check.result == "warn" for check in checks):
+        return ", but it was not compared with the base"
+    if any(notice.result == "warn" for notice in report.notices):
+        return ", but the change needs a look"
+    if any(base.change_interval and base.change_interval[0] > 0 for base in changes):
+        return ", and this change made it better"
+    return ""
+
+
+def _recorded_note(report: Report) -> str:
+    recorded = [name for name, judge in report.judges.items() if judge.recorded]
+    return f" The gate did not run {listed(recorded, 3)}: the verdicts were recorded." if recorded else ""
+
+
+def _unmeasured(report: Report) -> str:
+    failed = [name for name, judge in report.judges.items() if judge.verdict == "fail"]
+    if not failed or passed_by_ratchet(report):  # The ratchet's own notice says it.
+        return ""
+    return f"Scores from {listed(failed, 5)} are now unmeasured. Do not rely on them until every check passes."
+
+
+# The steps
+
+
+def _next_steps(report: Report) -> list[Step]:
+    """Returns what to do, the most urgent first. Where the run did not pass, the first step answers the headline."""
+    steps = []
+    if report.verdict == "error":
+        steps.append(Step("error", "Fix the cause and run the check again. This is neither a pass nor a fail."))
+    steps += [Step("error", error) for error in list(errors(report))[1:]]
+    steps += _check_steps(report, "fail")
+    steps += [Step("fail", threshold.message) for threshold in report.release if threshold.result == "fail"]
+    for result in ("fail", "warn"):
+        steps += [Step(notice.result, notice.message) for notice in report.notices if notice.result == result]
+    return steps + _check_steps(report, "warn")
+
+
+def _check_steps(report: Report, result: Result) -> list[Step]:
+    """Returns a step for each check with this result. Criteria with the same advice share one."""
+    steps: list[Step] = []
+    for name, judge in report.judges.items():
+        groups: dict[tuple[str, Step], list[Check]] = {}
+        for check in _causes_first(judge):
+            if check.result == result and not _is_setup_warning(check) and not _explains_a_failure(judge, check):
+                advice = Step(result, *(_best_remedy(name, judge, check) or WordedRemedy(check.advice)))
+                groups.setdefault((check.name, advice), []).append(check)
+        for (_, advice), (first, *others) in groups.items():
+            problem = _located(report, name, first)
+            if others:
+                problem += f" The same goes for {listed((check.criterion for check in others), 5)}."
+            elif advice.text and report.verdict == result and not steps:
+                problem = ""  # The headline has just named it.
+            steps.append(advice._replace(text=f"{problem} {advice.text}".strip()))
+    return steps
+
+
+def _best_remedy(name: str, judge: JudgeReport, check: Check) -> WordedRemedy | None:
+    """Returns the remedy that says more than the check's advice, where kappa is low for no other known cause."""
+    if check.name != "kappa" or check.code not in ("too_low", "interval_too_low") or "cause" in check.details:
+        return None
+    metrics = judge.criteria.get(check.criterion)
+    if not metrics or not metrics.remedies or metrics.remedies[0].code == "search":
+        return None
+    return next(iter(remedies(name, judge.model_copy(update={"criteria": {check.criterion: metrics}}))), None)
+
+
+def _causes_first(judge: JudgeReport) -> list[Check]:
+    """Returns the checks with too few cases and unreadable replies first, since those pull kappa down."""
+    return sorted(judge.checks, key=lambda check: {"cases": 0, "unreadable": 1}.get(check.name, 2))
+
+
+def _located(report: Report, name: str, check: Check) -> str:
+    """Returns a check's message, which says whose it is where there are several judges or criteria."""
+    place = []
+    if len(report.judges) > 1:
+        place.append(quoted(name))
+    if len(report.judges[name].criteria) > 1:
+        place.append(quoted(check.criterion))
+    return f"For {' on '.join(place)}, {_lower(check.message)}" if place else check.message
+
+
+def _lower(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
+
+
+def _is_setup_warning(check: Check) -> bool:
+    return check.result == "warn" and check.name in _SETUP_WARNINGS
+
+
+def _explains_a_failure(judge: JudgeReport, check: Check) -> bool:
+    """Whether this is the fall in kappa that made the kappa check fail, and so needs no step of its own."""
+    if check.name != "kappa_drop" or check.result != "warn":
+        return False
+    return any(other.criterion == check.criterion and other.details.get("cause") == "change" for other in judge.checks)
+
+
+# One judge
+
+
+def _judge_outline(name: str, judge: JudgeReport) -> JudgeOutline:
+    explanations = [check.message for check in judge.checks if _explains_a_failure(judge, check)]
+    warned = [check for check in judge.checks if _is_setup_warning(check) and is_worth_saying(check)]
+    is_worse = any(metrics.base and metrics.base.is_clearly_worse for metrics in judge.criteria.values())
+    return JudgeOutline(
+        name=name,
+        verdict=judge.verdict,
+        error=judge.error or "",
+        spending=_spending(judge),
+        provenance=f"Provenance: {judge.provenance}" if judge.provenance else "",
+        partial=_PARTIAL if judge.partial else "",
+        rows=check_rows(judge),
+        criteria={criterion: criterion_tables(judge, criterion) for criterion in judge.criteria},
+        failures=[check for check in judge.checks if check.result == "fail"],
+        remedies=_other_remedies(name, judge),
+        findings=[*explanations, *judge.findings],
+        setup_warnings=list(dict.fromkeys(f"{check.message} {check.advice}".strip() for check in warned)),
+        is_urgent=judge.verdict == "fail" or is_worse,
+        detail=judge.detail,
+    )
+
+
+def _other_remedies(name: str, judge: JudgeReport) -> list[Step]:
+    """Returns the remedies that are not already a step."""
+    told = {check.criterion for check in judge.checks if _best_remedy(name, judge, check)}
+    criteria = {
+        criterion: metrics.model_copy(update={"remedies": metrics.remedies[1:]}) if criterion in told else metrics
+        for criterion, metrics in judge.criteria.items()
+    }
+    return [Step("fail", *each) for each in remedies(name, judge.model_copy(update={"criteria": criteria}))]
+
+
+def _spending(judge: JudgeReport) -> str:
+    """Returns the judge's model, and the calls, tokens and money that the run spent on it."""
+    if judge.recorded:
+        return "Recorded verdicts" + (f" of {quoted(judge.model)}" if judge.model else "") + "; no call made."
+    model = f"Model {quoted(judge.model)}" if judge.model else "Model not declared"
+    if others := [name for name in judge.reported_models if name != judge.model]:
+        model += f", reported as {listed(others, 3)}"
+    parts = [model, f"{counted(judge.calls.made, 'call')} made and {judge.calls.reused:,} reused"]
+    if judge.tokens.input or judge.tokens.output:
+        parts.append(f"{judge.tokens.input:,} input and {judge.tokens.output:,} output tokens")
+    if judge.cost is not None:
+        parts.append(f"{format_money(judge.cost)} USD")
+    return "; ".join(parts) + "."
