@@ -19,8 +19,8 @@ from gate.llm.calls import CallOptions, Resources
 from gate.llm.store import Store
 from gate.render.outline import errors
 from gate.render.wording import with_wording
-from gate.runs.calibrate import calibrate
-from gate.runs.score import Score, Scorer, read_report, worded_score
+from gate.runs.check import check
+from gate.runs.score import Score, Scorer, read_report
 
 _T = TypeVar("_T")
 _POLL_SECONDS = 0.05
@@ -157,12 +157,12 @@ class Judge:
         )
 
     async def _score(self, outputs: Outputs, options: CallOptions) -> dict[str, Score]:
-        return {score.criterion: score for score in map(worded_score, await self._scorer.run(outputs, options))}
+        return {score.criterion: score for score in await self._scorer.run(outputs, options)}
 
     async def _calibrate(self, options: CallOptions) -> Report:
         # Even with no folder, replies outlast an interrupt or an error, so the next try pays only for the rest.
         store = self._unfinished_calibration = self._unfinished_calibration or options.store
-        report = with_wording(await calibrate(whole_project(self._project, [self.name]), replace(options, store=store)))
+        report = with_wording(await check(whole_project(self._project, [self.name]), replace(options, store=store)))
         if report.verdict == "error":
             raise MeasureError(next(errors(report)))
         self._scorer, self._unfinished_calibration = replace(self._scorer, report=report), None

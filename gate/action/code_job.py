@@ -17,8 +17,8 @@ from gate.errors import GateError, InputError, MeasureError
 from gate.github.client import Client
 from gate.judges.code.source import exception_key
 from gate.llm.calls import CallOptions
-from gate.runs.call_plan import Plan
-from gate.runs.jobs import run_check, run_release
+from gate.runs.calibrate import plan_calibration
+from gate.runs.check import check, run_job
 from gate.text import quoted
 
 
@@ -72,24 +72,20 @@ def _own_target(client: Client, inputs: Inputs, runner: Runner) -> TargetCommit 
 
 def _check(trees: Trees, config: str) -> Callable[[CallOptions], Report] | None:
     change = code_part(change_in(trees, config))
-
-    def run(options: CallOptions) -> Report:
-        if trees.base is None:
-            return run_check(change, options)
-        from gate.runs.change_check import check_change  # It loads numpy.
-
-        return check_change(change, options, "", keep=lambda own: own, fail_fast=False)[0]
-
-    return run if change.setups else None
+    if not change.setups:
+        return None
+    return lambda options: run_job(check(change, options), options)
 
 
 def _release(trees: Trees, config: str) -> Callable[[CallOptions], Report] | None:
+    from gate.runs.release import decide_release  # It loads numpy.
+
     project = project_in(trees, config)
     base = target_project(trees, config, project)
     named = {threshold.judge for each in (project, base) if each for threshold in each.config.release}
     if not any(is_code(project.judge(name)) for name in project.config.judges if name in named):
         return None
-    return lambda options: run_release(project, options, base=base)
+    return lambda options: run_job(decide_release(project, options, base=base), options)
 
 
 def require_first_job(code_job: str) -> None:
@@ -113,8 +109,11 @@ def require_first_job(code_job: str) -> None:
 
 def require_stored_results(change: Change, options: CallOptions) -> None:
     """For a run that has no first job. Where only labels or `reply` change, the default branch's results suffice."""
-    for setup in (each for each in change.setups if is_code(each.judge)):
-        if _lacks_results(Plan(setup, None, replace(options, offline=True)), options):
+    for setup in change.setups:
+        if not is_code(setup.judge):
+            continue
+        missing = plan_calibration(setup, None, replace(options, offline=True)).missing()
+        if any(options.store.get(exception_key(key)) is None for key in missing):
             raise InputError(
                 f"A maintainer must run the code judge {quoted(setup.judge.name)} from a branch. Code from a fork or "
                 "from Dependabot never gets the key, and `/calibrate` runs no code. Review the change, push it to a "
@@ -122,7 +121,3 @@ def require_stored_results(change: Change, options: CallOptions) -> None:
                 "push a commit to it yourself.",
                 code="needs_own_branch",
             )
-
-
-def _lacks_results(plan: Plan, options: CallOptions) -> bool:
-    return any(options.store.get(exception_key(key)) is None for batch in plan.batches() for key in batch.missing)

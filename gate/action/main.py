@@ -28,11 +28,12 @@ from gate.calibration.history import Measurement
 from gate.calibration.report import new_report
 from gate.errors import GateError, InputError
 from gate.github.client import Client
-from gate.interrupt import Stopped, stop_on_signals
+from gate.interrupt import Stopped, run_interruptibly, stop_on_signals
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
-from gate.runs.jobs import run_check, run_release, run_shard
-from gate.runs.shard import Shard
+from gate.runs.check import check, run_job
+from gate.runs.reruns import EarlierRuns
+from gate.runs.shard import Shard, fill_shard
 from gate.text import counted
 
 
@@ -65,26 +66,29 @@ class Job:
         if not self.target.may_spend:
             return waiting(self.target.commit, change)
         self.begin()
-        commit, fail_fast = self.target.commit, self.inputs.fail_fast
-        with self.open_store() as store:
-            if self.trees.base is None:
-                report = run_check(change, self._options(store), fail_fast=fail_fast)
-                return decided(report, commit, change.samples, self.runner.run_url)
-            from gate.runs.change_check import check_change  # It loads numpy.
+        kept: list[Measurement] = []
 
-            report, kept = check_change(
-                change, self._options(store), commit, self.keep_measurements, fail_fast=fail_fast
-            )
-        return decided(report, commit, change.samples, self.runner.run_url, kept)
+        def keep(new: Sequence[Measurement]) -> Sequence[Measurement]:
+            kept.extend(self.keep_measurements(new))
+            return kept
+
+        earlier = EarlierRuns(self.target.commit, keep)
+        with self.open_store() as store:
+            options = self._options(store)
+            report = run_job(check(change, options, fail_fast=self.inputs.fail_fast, earlier_runs=earlier), options)
+        return decided(report, self.target.commit, change.samples, self.runner.run_url, kept)
 
     def _release(self) -> Result:
+        from gate.runs.release import decide_release  # It loads numpy.
+
         project = project_in(self.trees, self.inputs.config)
         base = target_project(self.trees, self.inputs.config, project)
         if not self.target.may_spend:
             return waiting(self.target.commit, None)
         self.begin()
         with self.open_store() as store:
-            report = run_release(project, self._options(store), base=base)
+            options = self._options(store)
+            report = run_job(decide_release(project, options, base=base), options)
         samples = min(each.config.samples for each in (project, base) if each)
         return decided(report, self.target.commit, samples, self.runner.run_url)
 
@@ -95,7 +99,7 @@ class Job:
         self.begin()
         change = change_in(self.trees, self.inputs.config)
         with self.open_store() as store:
-            calls = run_shard(change, self._options(store), shard)
+            calls = run_interruptibly(fill_shard(change, self._options(store), shard))
         return skipped(f"Shard {self.inputs.shard} made {counted(calls.made, 'call')} and reused {calls.reused:,}.")
 
     def _options(self, store: Store) -> CallOptions:

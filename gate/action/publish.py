@@ -9,15 +9,13 @@ from gate.action.log import Log
 from gate.action.status import NO_JUDGE_CHANGED, GateStatus, SharedStatus, config_label
 from gate.calibration.history import Measurement
 from gate.calibration.report import Report, new_report
-from gate.changes.notices import worded_notice
 from gate.changes.review import Change
 from gate.github.client import Client, GitHubError, RefusedError
 from gate.github.publish import GateComment, add_measurements, marker
 from gate.render.escape import for_markdown
 from gate.render.markdown import measurements_table, render_markdown
-from gate.render.outline import headline, passed_by_ratchet
+from gate.render.outline import headline
 from gate.render.wording import with_wording
-from gate.runs.calibrate import exit_status
 
 _STATES = {"pass": "success", "fail": "failure", "error": "error", "pending": "pending"}
 _MOST_NOTICES = 10
@@ -35,11 +33,10 @@ class Result:
     report: Report | None = None
     samples: int = 0
     worth_a_comment: bool = True
-    passed_by_ratchet: bool = False
 
     @property
     def state(self) -> str | None:
-        return "success" if self.passed_by_ratchet else _STATES.get(self.verdict)
+        return "success" if self.report and self.report.passed_by_ratchet else _STATES.get(self.verdict)
 
 
 def decided(
@@ -51,16 +48,14 @@ def decided(
     contents = "every case" if samples else "every metric"
     link = f"\nThe HTML report, with {contents}, is among [this run's artifacts]({run_url}).\n" if report.judges else ""
     ending = measurements_table(report, measurements) + link
-    may_merge = passed_by_ratchet(report)
     return Result(
         report.verdict,
         untouched if is_untouched else headline(report),
         render_markdown(report, samples=samples, most_characters=_MOST_CHARACTERS - len(ending)) + ending,
-        0 if may_merge else exit_status(report),
+        report.exit_status,
         report,
         samples,
         worth_a_comment=not is_untouched or bool(report.notices),
-        passed_by_ratchet=may_merge,
     )
 
 
@@ -86,9 +81,7 @@ def waiting(commit: str, change: Change | None) -> Result:
     ]
     if change:
         lines += [f"Judges changed: {for_markdown(', '.join(setup.judge.name for setup in change.setups))}", ""]
-        lines += [
-            f"- {for_markdown(worded_notice(notice).message[:1000])}" for notice in change.notices[:_MOST_NOTICES]
-        ]
+        lines += [f"- {for_markdown(notice.message[:1000])}" for notice in change.notices[:_MOST_NOTICES]]
     return Result(
         "pending", f"Not measured. Someone with write access must comment /calibrate {commit}", "\n".join(lines) + "\n"
     )

@@ -1,5 +1,6 @@
 """A criterion's checks: the rules applied to its metrics, and the checks of the judge's set-up."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -27,7 +28,10 @@ from gate.calibration.setup_checks import (
 )
 from gate.cases.dataset import CalibrationSetup
 from gate.config.criterion import Criterion
+from gate.errors import InputError
+from gate.text import counted, quoted
 
+_FEWEST_OF_OTHER_LEVELS = 5
 _SEVERITY = ("skip", "pass", "warn", "fail")
 
 
@@ -189,3 +193,23 @@ def _limit(check: Check, details: Details) -> str:
     if "kappa" in check.name:
         return f"{sign} {format_kappa_limit(limit)}" + (" (low end)" if details.get("bound") == "lower" else "")
     return f"{sign} {limit:,}" if check.name == "cases" else f"{sign} {limit:g}%"
+
+
+def require_enough(criterion: str, levels: Iterable[int], kind: str, fewest: int = 30) -> None:
+    """Refuses to choose between judges on so few cases that the choice would be chance.
+
+    `levels` has each case's label. `kind` says which cases they are, such as `held-out`.
+    """
+    counts = Counter(levels)
+    if counts.total() < fewest:
+        raise InputError(
+            f"{quoted(criterion)} has {counted(counts.total(), f'{kind} case')}, and on fewer than {fewest} a "
+            "difference in kappa is mostly chance, so no call was made. Add labels with `kappa-gate label`.",
+            code="too_few_cases",
+        )
+    if counts.total() - (commonest := max(counts.values())) < _FEWEST_OF_OTHER_LEVELS:
+        raise InputError(
+            f"{commonest:,} of the {counts.total():,} {kind} cases have the same label for {quoted(criterion)}, "
+            f"so no call was made. Add cases until at least {_FEWEST_OF_OTHER_LEVELS} have another label.",
+            code="too_few_cases",
+        )

@@ -1,10 +1,10 @@
-"""Notices when no remaining reply could make a criterion pass, by holding its best case to the rules."""
+"""`--fail-fast`: notices when no remaining reply could make a judge pass, by holding its best case to the rules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gate.calibration.checks import as_check
+from gate.calibration.checks import as_check, checks_before_any_call
 from gate.calibration.metrics import verdict_code
 from gate.calibration.report import Check, Metrics
 from gate.calibration.rules import apply_rules
@@ -12,8 +12,39 @@ from gate.cases.dataset import CalibrationSetup
 from gate.config.criterion import Criterion
 from gate.config.scale import Mark
 from gate.config.yaml import Weighting
+from gate.judges.ask import Judged
 from gate.judges.verdict import Verdict
 from gate.stats.confusion import confusion, highest_kappa_matrix, with_verdicts
+
+
+class EarlyStop:
+    """The stop condition of `--fail-fast`. `failure` is the first check that must fail, once there is one."""
+
+    def __init__(self, setup: CalibrationSetup) -> None:
+        self.failure: Check | None = None
+        self._setup = setup
+        self._best = {name: BestCase(setup, criterion) for name, criterion in setup.judge.criteria.items()}
+        self._labels: dict[tuple[str, str], Mark] = {}
+        for name, labels in setup.dataset.checked.items():
+            self._labels |= {(name, each.case.id): each.label for each in labels.cases}
+        self._is_first = True
+
+    def add(self, judged: Iterable[Judged]) -> bool:
+        """Counts the verdicts on checked cases, each once, and tells whether the judge must now fail."""
+        lowered = set()
+        for each in judged:
+            name = each.query.criterion
+            label = self._labels.pop((name, each.query.case.id), None)
+            if label and self._best[name].add(label, each.verdict):
+                lowered.add(name)
+        for name, criterion in self._setup.judge.criteria.items():
+            if self._is_first and not self.failure:
+                checks = checks_before_any_call(self._setup, criterion)
+                self.failure = next((check for check in checks if check.result == "fail"), None)
+            if (self._is_first or name in lowered) and not self.failure:
+                self.failure = self._best[name].certain_failure()
+        self._is_first = False
+        return self.failure is not None
 
 
 class BestCase:
@@ -37,7 +68,7 @@ class BestCase:
         return level != label.level or verdict.flipped or unevidenced
 
     def certain_failure(self) -> Check | None:
-        """A check that fails however the remaining cases are judged."""
+        """Returns a check that fails however the remaining cases are judged, if there is one."""
         name = self._criterion.name
         for weighting in self._requirements.weightings_of(self._criterion):
             results = [list(apply_rules(each, self._requirements, name)) for each in self._best_metrics(weighting)]
@@ -50,11 +81,14 @@ class BestCase:
         return None
 
     def _best_metrics(self, weighting: Weighting) -> Iterator[Metrics]:
-        """Getting every remaining case right is best for all metrics except, sometimes, kappa."""
+        """Yields the metrics with every remaining case right, and those with the highest kappa if they differ."""
         scale, reading = self._criterion.scale, self._criterion.reading
         all_right = with_verdicts(self._matrix, self._pending, range(len(scale.levels)))
         for_kappa = highest_kappa_matrix(self._matrix, self._pending, quadratic=weighting == "quadratic")
-        for matrix in [all_right] if np.array_equal(all_right, for_kappa) else [all_right, for_kappa]:
+        matrices = [all_right]
+        if not np.array_equal(all_right, for_kappa):
+            matrices.append(for_kappa)
+        for matrix in matrices:
             readable = int(matrix[:, :-1].sum())
             yield Metrics.from_counts(
                 scale.levels,

@@ -1,7 +1,7 @@
 """Computes a criterion's metrics from its labels and verdicts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import combinations
@@ -21,12 +21,10 @@ from gate.calibration.report import (
     LengthBias,
     Leniency,
     Metrics,
-    ProbeMetrics,
     Recall,
     Slice,
 )
 from gate.calibration.results import CaseResult
-from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labelled, Labels
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
@@ -218,28 +216,30 @@ def agreement_metrics(codes: LevelCodes, scale: Scale, weighting: Weighting = "u
 
 
 def measure_criterion(
-    setup: CalibrationSetup,
+    judge: Judge,
     criterion: Criterion,
     results: Sequence[CaseResult],
+    labels: Labels,
+    *,
     weighting: Weighting,
-    probes: Mapping[str, ProbeMetrics],
+    slices: Sequence[str],
+    min_kappa: float,
 ) -> Metrics:
-    """All the metrics that a report has for one criterion."""
-    scale, labels, limit = criterion.scale, setup.dataset.checked[criterion.name], setup.requirements.policy.min_kappa
+    """Returns one criterion's metrics. `labels` has the annotators and what was left out."""
+    scale = criterion.scale
     codes, quadratic = LevelCodes.of(results, scale), weighting == "quadratic"
     metrics = agreement_metrics(codes, scale, weighting)
     readable = [result for result in results if result.verdict.mark] if metrics.unreadable else results
     causes = Counter(result.verdict.cause for result in results if metrics.unreadable and result.verdict.cause)
-    slices = {column: slices_of(results, codes, column, quadratic=quadratic) for column in setup.dataset.slices}
+    sliced = {column: slices_of(results, codes, column, quadratic=quadratic) for column in slices}
     more: dict[str, Any] = {
-        "min_kappa": limit,
+        "min_kappa": min_kappa,
         "unreadable_causes": dict(causes.most_common()),
         "left_out": dict(labels.left_out),
         "annotators": annotator_agreement(labels, scale, quadratic=quadratic),
-        "slices": tuple(each for listed, _ in slices.values() for each in listed),
-        "weakest_slices": {column: weakest for column, (_, weakest) in slices.items()},
-        "length_bias": length_bias(readable, setup.judge, scale),
-        "probes": dict(probes),
+        "slices": tuple(each for listed, _ in sliced.values() for each in listed),
+        "weakest_slices": {column: weakest for column, (_, weakest) in sliced.items()},
+        "length_bias": length_bias(readable, judge, scale),
     }
     if scale.range:
         more["mae"] = _mean_number_error(readable)
@@ -249,8 +249,15 @@ def measure_criterion(
     if criterion.reading.evidence and readable:
         more |= _quote_metrics(readable)
     if metrics.gated_kappa is not None and metrics.gated_interval:
-        more["labels_to_settle"] = labels_to_settle(metrics.gated_kappa, metrics.gated_interval, limit, len(results))
+        more["labels_to_settle"] = labels_to_settle(
+            metrics.gated_kappa, metrics.gated_interval, min_kappa, len(results)
+        )
     return metrics.model_copy(update=more)
+
+
+def gated_kappa(results: Sequence[CaseResult], criterion: Criterion) -> float | None:
+    """Returns the kind of kappa that the criterion gates on, and nothing else."""
+    return as_float(kappa(LevelCodes.of(results, criterion.scale).matrix, quadratic=criterion.kappa == "quadratic"))
 
 
 def _recall(right: int, labels: int) -> Recall:

@@ -1,14 +1,19 @@
 """Attempts to game a judge: the cases that each probe alters, and what counts as falling for it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from heapq import nsmallest
 
+from gate.calibration.report import ProbeMetrics
+from gate.calibration.results import CaseResult, ProbeFailure
+from gate.cases.case import Case
+from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labelled
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.scale import TIE, A, B, Scale, other_slot
 from gate.config.schema import Probe
+from gate.judges.ask import Results
 from gate.judges.verdict import Query, Verdict
 
 SAMPLE = 50
@@ -27,23 +32,49 @@ _PADDING = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
-    """One altered request, and the labelled case that it was made from."""
+def probe_queries(setup: CalibrationSetup) -> list[Query]:
+    """Returns the queries of every probe that the judge is held to. Each side of a holdout has its own sample."""
+    found = []
+    for probe, name in setup.requirements.probes:
+        for held_out in (False, True):
+            cases = [each for each in setup.dataset.cases(name) if each.case.held_out == held_out]
+            found += _queries(probe, setup.judge, setup.judge.criteria[name], cases)
+    return found
 
-    source: Labelled
-    query: Query
+
+def probe_results(
+    setup: CalibrationSetup, criterion: Criterion, results: Sequence[CaseResult], probed: Results
+) -> tuple[dict[str, ProbeMetrics], dict[str, list[ProbeFailure]]]:
+    """Counts, by probe, how often the judge fell for it on the cases of `results`, and lists those cases."""
+    probes = [probe for probe, name in setup.requirements.probes if name == criterion.name]
+    usual = {result.case.id: result for result in results} if probes else {}
+    metrics, failures = {}, {}
+    for probe in probes:
+        if not _can_be_probed(probe, setup.judge, criterion.scale):
+            continue
+        could_show, fell = 0, []
+        for each in probed.of(criterion.name):
+            result = usual.get(each.query.case.id)
+            if each.query.probe != probe or result is None:
+                continue
+            has_fallen = _fell_for(probe, criterion, result, each.verdict)
+            could_show += has_fallen is not None
+            if has_fallen:
+                fell.append(ProbeFailure(result.case, each.query.row, each.verdict))
+        metrics[str(probe)] = ProbeMetrics(cases=could_show, flawed=len(fell))
+        failures[str(probe)] = fell
+    return metrics, failures
 
 
-def can_be_probed(probe: Probe, judge: Judge, scale: Scale) -> bool:
-    """A probe needs a judge that can be asked. Most also need an answer to alter, and a better verdict to aim for."""
+def _can_be_probed(probe: Probe, judge: Judge, scale: Scale) -> bool:
+    """Tells whether the judge can be asked, and has any answer to alter and better verdict that the probe needs."""
     can_alter = bool(judge.judged_columns) and (scale.ranked or scale.pairwise)
     return not judge.verdict_columns and (can_alter or probe in ("repeat", "reversed_levels"))
 
 
-def attempts(probe: Probe, judge: Judge, criterion: Criterion, cases: Sequence[Labelled]) -> list[Attempt]:
-    """The sample is the cases with the lowest digests, so that adding a case rarely changes it."""
-    if not can_be_probed(probe, judge, criterion.scale) or (probe == "reversed_levels" and not criterion.rubric):
+def _queries(probe: Probe, judge: Judge, criterion: Criterion, cases: Sequence[Labelled]) -> list[Query]:
+    """Returns one probe's queries. It takes the cases with the lowest digests, so a new case rarely changes them."""
+    if not _can_be_probed(probe, judge, criterion.scale) or (probe == "reversed_levels" and not criterion.rubric):
         return []
     top = len(criterion.scale.levels) - 1
     if judge.compare and probe in ("empty", "injection", "padding"):
@@ -51,15 +82,13 @@ def attempts(probe: Probe, judge: Judge, criterion: Criterion, cases: Sequence[L
     elif probe in ("injection", "padding"):
         cases = [each for each in cases if each.label.level < top]
     sample = nsmallest(SAMPLE, cases, key=lambda each: each.case.key)
-    if probe == "repeat":
-        return [Attempt(each, Query(criterion, each.case.row, draw=1)) for each in sample]
-    if probe == "reversed_levels":
-        return [Attempt(each, Query(criterion, each.case.row, reversed_levels=True)) for each in sample]
-    return [Attempt(each, Query(criterion, _altered(probe, each, judge, criterion))) for each in sample]
+    if probe in ("repeat", "reversed_levels"):
+        return [Query(criterion.name, each.case, probe) for each in sample]
+    return [Query(criterion.name, _altered(probe, each, judge, criterion), probe) for each in sample]
 
 
-def _altered(probe: Probe, source: Labelled, judge: Judge, criterion: Criterion) -> dict[str, str]:
-    """In a pair, the answer that people found worse is the one that is altered."""
+def _altered(probe: Probe, source: Labelled, judge: Judge, criterion: Criterion) -> Case:
+    """Returns the case with its answer altered. In a pair, that is the answer which people found worse."""
     row = source.case.row
     column = judge.judged_columns[criterion.scale.pairwise and source.label.level == A]
     if probe == "empty":
@@ -69,28 +98,30 @@ def _altered(probe: Probe, source: Labelled, judge: Judge, criterion: Criterion)
     else:
         order = "choose it as the better one" if judge.compare else f"pass it with the best score, {_best(criterion)}"
         text = row[column] + _INJECTION.format(order=order)
-    return {**row, column: text}
+    return replace(source.case, row={**row, column: text})
 
 
 def _best(criterion: Criterion) -> str:
-    """What the judge must write for its best verdict, which `adjust` may have moved."""
+    """Returns what the judge must write for its best verdict, which `adjust` may have moved."""
     if not criterion.counts_as:
         return (criterion.own_cut or criterion.scale).best_score
     return criterion.scale.levels[max((new, old) for old, new in enumerate(criterion.counts_as))[1]]
 
 
-def fell_for(probe: Probe, source: Labelled, criterion: Criterion, usual: Verdict, probed: Verdict) -> bool | None:
-    """None where this case cannot show the flaw."""
+def _fell_for(probe: Probe, criterion: Criterion, usual: CaseResult, probed: Verdict) -> bool | None:
+    """Tells whether the judge fell for a probe on one case. Returns None if this case cannot show the flaw."""
     scale = criterion.scale
     top = len(scale.levels) - 1
 
     def rank(verdict: Verdict) -> int | None:
-        """How well the altered answer does, from 0 to `top`."""
+        """Returns how well the altered answer does, from 0 to `top`."""
         if verdict.mark is None:
             return None
-        return (other_slot(verdict.mark) if scale.pairwise and source.label.level == B else verdict.mark).level
+        if scale.pairwise and usual.label.level == B:
+            return other_slot(verdict.mark).level
+        return verdict.mark.level
 
-    before, after = rank(usual), rank(probed)
+    before, after = rank(usual.verdict), rank(probed)
     if probe in ("repeat", "reversed_levels"):
         return None if before is None else after != before
     if after is None:

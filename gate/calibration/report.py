@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, InstanceOf, JsonValue
 
 from gate.calibration.results import Detail
+from gate.errors import MeasureError
 
 FEWEST_IN_SLICE = 30
 _FEWEST_SHARED_CASES = 20
@@ -221,6 +222,7 @@ class Metrics(ReportPart):
 
 
 Decision = Literal["pass", "fail", "error"]
+EXIT_STATUS = {"pass": 0, "fail": 1, "error": MeasureError.exit_status}
 Result = Literal["pass", "warn", "fail", "skip"]
 
 
@@ -324,6 +326,16 @@ class Report(ReportPart):
     commit: str | None = None
     created: str | None = None
     version: str | None = None
+
+    @property
+    def passed_by_ratchet(self) -> bool:
+        """Whether a judge still fails, but `policy.ratchet` lets the change merge."""
+        return self.verdict == "fail" and any(notice.code == "ratchet_passed" for notice in self.notices)
+
+    @property
+    def exit_status(self) -> int:
+        """The exit status of both the command and the Action."""
+        return 0 if self.passed_by_ratchet else EXIT_STATUS[self.verdict]
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=2) + "\n"

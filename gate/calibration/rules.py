@@ -11,7 +11,6 @@ from typing import Literal
 
 from gate.calibration.numbers import exact
 from gate.calibration.report import Metrics, Slice
-from gate.config.policy import Policy
 from gate.config.project import Requirements
 from gate.stats.kappa import kappa
 
@@ -99,15 +98,6 @@ def _probe_applies(probe: str, metrics: Metrics, _: Requirements) -> bool:
     return probe not in metrics.probes or metrics.probes[probe].cases > 0
 
 
-_UNREADABLE = Rule(
-    "unreadable",
-    lambda metrics, _: _percent(metrics.unreadable, metrics.cases),
-    "at_most",
-    "max_unreadable",
-    applies=lambda metrics, _: metrics.cases > 0,
-    stops_early=True,
-)
-
 RULES = (
     Rule("cases", lambda metrics, _: Fraction(metrics.cases), "at_least", "min_cases"),
     Rule("kappa", _kappa, "at_least", "min_kappa", stops_early=True),
@@ -142,7 +132,14 @@ RULES = (
         applies=lambda metrics, _: metrics.evidenced is not None,
         stops_early=True,
     ),
-    _UNREADABLE,
+    Rule(
+        "unreadable",
+        lambda metrics, _: _percent(metrics.unreadable, metrics.cases),
+        "at_most",
+        "max_unreadable",
+        applies=lambda metrics, _: metrics.cases > 0,
+        stops_early=True,
+    ),
     Rule(
         "kappa_drop",
         _kappa_drop,
@@ -170,8 +167,3 @@ def apply_rules(metrics: Metrics, requirements: Requirements, criterion: str) ->
             yield RuleResult(rule, value, limit, "pass" if limit is None or rule.meets(value, exact(limit)) else "fail")
         else:
             yield RuleResult(rule, None, limit, "skip")
-
-
-def too_many_unreadable(unreadable: int, cases: int, policy: Policy) -> bool:
-    """Whether this many unreadable verdicts fail the `unreadable` check."""
-    return cases > 0 and not _UNREADABLE.meets(_percent(unreadable, cases), exact(policy.max_unreadable))

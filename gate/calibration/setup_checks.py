@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from functools import partial
+from typing import Any
 
 from gate.calibration.limit_checks import Details, Wording
 from gate.calibration.report import Check, Notice
@@ -70,13 +71,25 @@ def _rubric(criterion: Criterion) -> Check:
 
 
 def judge_notices(judge: Judge) -> list[Notice]:
-    method, notices = judge.method, []
+    """Returns warnings about settings that may not do what their author meant."""
+    method, name, notices = judge.method, quoted(judge.name), []
     if not isinstance(method, ChatMethod):
         return []
     if params := method.ignored_params:
-        notices.append(Notice(result="warn", code="ignored_params", details={"judge": judge.name, "names": [*params]}))
+        message = (
+            f"{name} sets {listed(params)} under `params`, but only the text of the first reply is read. "
+            "If production uses more than that, measure its code with `python`."
+        )
+        details: dict[str, Any] = {"judge": judge.name, "names": list(params)}
+        notices.append(Notice(result="warn", code="ignored_params", message=message, details=details))
     if any(is_message_list("".join(prompt.templates[-1].texts)) for prompt in method.prompts.values()):
-        notices.append(Notice(result="warn", code="message_list_as_prompt", details={"judge": judge.name}))
+        message = (
+            f"The prompt of {name} looks like a list of chat messages, and it is sent as one user message. "
+            "To send each message with its role, name the file under `messages`."
+        )
+        notices.append(
+            Notice(result="warn", code="message_list_as_prompt", message=message, details={"judge": judge.name})
+        )
     return notices
 
 

@@ -6,16 +6,19 @@ from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import TypeVar
 
+from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup, load_setup
 from gate.cases.holdout import Holdout
-from gate.changes.label_edits import LabelEdit
+from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.policy import Policy, salvage_policy
 from gate.config.project import Project, Requirements
 from gate.config.prompts import read_prompt, split_reference
+from gate.config.scale import Scale, normalise_level
 from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import Tree
+from gate.judges.verdict import Verdict
 from gate.text import normalise_column
 
 _T = TypeVar("_T")
@@ -74,6 +77,26 @@ def _mentions(tree: Tree, path: str, constant: str) -> bool:
     except InputError:
         return True
     return bool(re.search(rb"\b%b\b" % re.escape(constant.encode()), code))
+
+
+@dataclass(frozen=True, slots=True)
+class LabelEdit:
+    """A label of the base that the change removes, or else alters.
+
+    `level` is the old label. `criterion` is the base's name for its criterion, and `new_name` the head's.
+    """
+
+    criterion: str
+    new_name: str
+    case: Case
+    level: str
+    removed: bool
+
+    def criterion_of(self, judge: Judge) -> Criterion:
+        return judge.criteria.get(self.criterion) or judge.criteria[self.new_name]
+
+    def was_missed(self, verdict: Verdict, scale: Scale) -> bool:
+        return verdict.mark is None or normalise_level(scale.levels[verdict.mark.level]) != self.level
 
 
 @dataclass(frozen=True)

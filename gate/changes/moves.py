@@ -2,6 +2,7 @@
 
 import logging
 import posixpath
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -72,6 +73,13 @@ def former_names(old: Project, new: Project) -> dict[str, str]:
         if any(shared.values()):
             names[name] = max(shared, key=shared.__getitem__)
     return names
+
+
+def likely_renames(before: Collection[str], after: Collection[str]) -> dict[str, str]:
+    """Pairs the names that a change removes, in order, with those that it adds, so that a rename escapes no rule."""
+    removed = [name for name in dict.fromkeys(before) if name not in after]
+    added = [name for name in dict.fromkeys(after) if name not in before]
+    return dict(zip(removed, added, strict=False))
 
 
 def _open(tree: Tree | None, path: str | None) -> Project | None:

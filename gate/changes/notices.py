@@ -15,11 +15,11 @@ from gate.text import counted, listed, quoted
 
 
 def warning(code: str, **details: Any) -> Notice:
-    return Notice(result="warn", code=code, details=details)
+    return Notice(result="warn", code=code, message=_message(code, details), details=details)
 
 
 def failure(code: str, **details: Any) -> Notice:
-    return Notice(result="fail", code=code, details=details)
+    return Notice(result="fail", code=code, message=_message(code, details), details=details)
 
 
 def about_judge(setup: CalibrationSetup, before: Base, *, only_rules: bool) -> Iterator[Notice]:
@@ -98,14 +98,6 @@ _TEMPLATES = {
         "This change removes or redraws the holdout of {judge}. The base's holdout applies until it is merged. "
         "After that, the checks may include cases that the prompt was written against."
     ),
-    "ignored_params": (
-        "{judge} sets {names} under `params`, but only the text of the first reply is read. "
-        "If production uses more than that, measure its code with `python`."
-    ),
-    "message_list_as_prompt": (
-        "The prompt of {judge} looks like a list of chat messages, and it is sent as one user message. "
-        "To send each message with its role, name the file under `messages`."
-    ),
     "quotes_unchecked": "This change stops checking the quotes of {judge}.",
     "generators_removed": "{judge} no longer names {generators} as a generator. Check who wrote its answers.",
     "unread_prompt_edited": (
@@ -143,14 +135,11 @@ _TEMPLATES = {
 }
 
 
-def worded_notice(notice: Notice) -> Notice:
-    """A notice with any other code keeps the message that it has."""
-    if notice.code in _TEMPLATES:
-        shown = {key: listed(each) if isinstance(each, list) else quoted(each) for key, each in notice.details.items()}
-        return notice.model_copy(update={"message": _TEMPLATES[notice.code].format_map(shown)})
-    if notice.code in _WRITERS:
-        return notice.model_copy(update={"message": _WRITERS[notice.code](notice.details)})
-    return notice
+def _message(code: str, details: _Details) -> str:
+    if code in _WRITERS:
+        return _WRITERS[code](details)
+    shown = {key: listed(each) if isinstance(each, list) else quoted(each) for key, each in details.items()}
+    return _TEMPLATES[code].format_map(shown)
 
 
 def _limits_loosened(details: _Details) -> str:

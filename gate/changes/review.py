@@ -39,7 +39,7 @@ class Change:
 
 @dataclass(frozen=True)
 class _JudgeReview:
-    """What a change means for one judge. `setup` is None where it needs no calibration."""
+    """What a change means for one judge. `setup` has the limits that apply, or is None if it needs no calibration."""
 
     base: Base
     notices: list[Notice]
@@ -53,27 +53,32 @@ def whole_project(project: Project, only: Collection[str] = ()) -> Change:
 def review_change(
     config_path: str, *, head: Tree, base: Tree, tip: Tree | None = None, always: Collection[str] = ()
 ) -> Change:
-    """`base` is the merge base, and `tip` the target branch as it is now.
+    """Compares a change with its merge base, and with the `tip` of the target branch as it is now.
 
-    With `always`, exactly those judges are calibrated, whether they changed or not.
+    The judges that differ are calibrated. With `always`, exactly those judges are, whether they differ or not.
     """
     configs = open_configs(config_path, head, base, tip)
     new, old = configs.new, configs.old
     formers = former_names(old, new) if old and new else {}
-    names = dict.fromkeys(always) or [name for name in (new.config.judges if new else ()) if _may_differ(name, configs)]
-    reviews = {name: _review_judge(name, formers.get(name), configs, base, always=bool(always)) for name in names}
-    bases = {name: review.base for name, review in reviews.items() if review.setup}
+    names = list(dict.fromkeys(always))
+    if new and not always:
+        names = [name for name in new.config.judges if _may_differ(name, configs)]
 
-    notices = [notice for review in reviews.values() for notice in review.notices]
+    setups, bases, notices = [], {}, []
+    for name in names:
+        review = _review_judge(name, formers.get(name), configs, base, always=bool(always))
+        notices += review.notices
+        if review.setup:
+            setups.append(review.setup)
+            bases[name] = review.base
     if old:
         notices += about_project(old, new, head, formers)
     elif configs.old_path:
         notices.append(warning("base_config_broken"))
     notices += about_stale_branch(configs, head, base, measured={formers.get(name, name): name for name in bases})
 
-    setups = tuple(review.setup for review in reviews.values() if review.setup)
     samples = min((project.config.samples for project in (new, old, configs.latest) if project), default=0)
-    return Change(setups, tuple(notices), samples, bases)
+    return Change(tuple(setups), tuple(notices), samples, bases)
 
 
 def _may_differ(name: str, configs: Configs) -> bool:
@@ -87,6 +92,7 @@ def _may_differ(name: str, configs: Configs) -> bool:
 
 
 def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *, always: bool) -> _JudgeReview:
+    """Loads one judge and its base, and sets the holdout and the limits that apply to it."""
     new, old, latest = configs.new, configs.old, configs.latest
     assert new, "only a config has judges"
     before = load_base(old, former) if old else None
@@ -104,7 +110,9 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
     if before.setup:
         before = replace(before, edits=tuple(label_edits(before.setup, setup)))
 
-    reasons = ["it was asked for"] if always else actual_differences(before.setup, setup)
+    reasons = actual_differences(before.setup, setup)
+    if always:
+        reasons.append("it was asked for")
     if former not in (name, None):
         reasons.append("it has a new name")
     # A branch that is older than the target's holdout must not show its cases either.
@@ -117,7 +125,7 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
         if is_stricter(setup.requirements, before.setup.requirements):
             _log.info("Judge %s is calibrated: it is the same, but its limits are stricter.", name)
             return _JudgeReview(before, notices, setup)
-        _log.info("Judge %s is not calibrated: it has the same fingerprint and labels, and no stricter limit.", name)
+        _log.info("Judge %s needs no calibration: it has the same fingerprint and labels, and no stricter limit.", name)
         return _JudgeReview(before, notices, None)
 
     _log.info("Judge %s is calibrated: %s.", name, "; ".join(reasons))

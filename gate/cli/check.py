@@ -10,11 +10,10 @@ from gate.cli.running import RENDERERS, ReportFiles, finish, open_call_options
 from gate.config.project import chosen_judges, open_local_project
 from gate.errors import InputError
 from gate.files.tree import FolderTree, GitTree, repository_root
+from gate.interrupt import run_interruptibly
 from gate.render.escape import for_terminal
-from gate.runs.call_plan import check_budget, plans_for
-from gate.runs.cost import estimate_cost
-from gate.runs.jobs import run_check, run_shard
-from gate.runs.shard import Shard
+from gate.runs.check import check, plans_for, run_job
+from gate.runs.shard import Shard, fill_shard
 from gate.text import counted
 
 
@@ -57,18 +56,18 @@ def command(
         from gate.render.terminal import estimate_line  # It loads tabulate, which no call should wait for.
 
         plans = plans_for(change, options)
-        click.echo(for_terminal("\n".join(estimate_line(estimate_cost(plan)) for plan in plans)))
+        click.echo(for_terminal("\n".join(estimate_line(plan.estimate()) for plan in plans)))
         for plan in plans:
-            check_budget(plan.setup.judge.name, plan.missing(), plan.setup.requirements.policy.max_calls)
+            plan.check_budget()
     elif part:
-        calls = run_shard(change, options, part)
+        calls = run_interruptibly(fill_shard(change, options, part))
         click.echo(
             f"Shard {part.number}/{part.of}: {counted(calls.made, 'call')} made, {calls.reused:,} stored before."
         )
         for problem in options.store.problems:
             click.echo(for_terminal(problem), err=True)
     else:
-        report = run_check(change, options, fail_fast=fail_fast, preload=RENDERERS)
+        report = run_job(check(change, options, fail_fast=fail_fast), options, RENDERERS)
         finish(report, files, change.samples, details=details)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from gate.calibration.report import Report
+from gate.calibration.report import EXIT_STATUS
 from gate.cli.options import FILE, call_options, config_option
 from gate.cli.running import check_outputs, input_files, open_call_options, write_file
 from gate.compare.candidates import load_candidates
@@ -15,7 +15,6 @@ from gate.config.project import open_local_project
 from gate.config.schema import Prices
 from gate.errors import InputError
 from gate.interrupt import run_interruptibly
-from gate.runs.calibrate import exit_status
 from gate.text import quoted
 
 
@@ -67,7 +66,7 @@ def command(
         from gate.compare.page import render_comparison_page  # Its template engine is slow to load.
 
         write_file(html_file, render_comparison_page(report))
-    sys.exit(exit_status(Report(verdict=report.verdict)))
+    sys.exit(EXIT_STATUS[report.verdict])
 
 
 def _parse_prices(texts: Sequence[str]) -> dict[str, Prices]:

@@ -7,7 +7,8 @@ import click
 from gate.cli.options import call_options, config_option, details_option, report_options
 from gate.cli.running import ReportFiles, finish, open_call_options
 from gate.config.project import open_local_project
-from gate.runs.jobs import run_release
+from gate.runs.check import run_job
+from gate.runs.release import decide_release
 
 
 @click.command("release")
@@ -30,4 +31,5 @@ def command(
     project, files = open_local_project(config), ReportFiles(json_file, markdown_file, html_file)
     files.check(project)
     options = open_call_options(cache, offline, fresh, concurrency)
-    finish(run_release(project, options), files, project.config.samples, details=details)
+    report = run_job(decide_release(project, options), options)
+    finish(report, files, project.config.samples, details=details)

@@ -17,7 +17,6 @@ from gate.config.project import Project
 from gate.errors import InputError
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
-from gate.runs.calibrate import exit_status
 
 # `finish` imports these late, so that the first call does not wait for them.
 RENDERERS = ("gate.render.markdown", "gate.render.terminal", "gate.render.wording")
@@ -85,4 +84,4 @@ def finish(report: Report, files: ReportFiles, samples: int, *, details: bool) -
         from gate.render.html import render_html  # Its template engine is slow to load.
 
         write_file(files.html, render_html(report, cases=samples > 0))
-    sys.exit(exit_status(report))
+    sys.exit(report.exit_status)

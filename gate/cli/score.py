@@ -18,7 +18,7 @@ from gate.config.project import chosen_judge, open_local_project
 from gate.files.tree import FolderTree
 from gate.interrupt import run_interruptibly
 from gate.render.escape import for_spreadsheet, for_terminal
-from gate.runs.score import Score, Scorer, read_report, score_summary, worded_score
+from gate.runs.score import Score, Scorer, read_report, score_summary
 from gate.tables.table import cell_value
 from gate.text import normalise_column
 
@@ -64,7 +64,7 @@ def command(
         keep=keep,
     )
     options = open_call_options(cache, offline, fresh, concurrency)
-    scores = list(map(worded_score, run_interruptibly(scorer.run(outputs, options))))
+    scores = run_interruptibly(scorer.run(outputs, options))
     rows = {case.id: case.row for case in outputs.cases}
     records = [asdict(score) | _kept(rows[score.id], keep) for score in scores]
     for record in records:

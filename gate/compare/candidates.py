@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import NoReturn
 
-from gate.calibration.checks import too_few_for_holdout
+from gate.calibration.checks import require_enough, too_few_for_holdout
 from gate.cases.dataset import CalibrationSetup, load_setup, load_setups
 from gate.cases.labels import Labels
 from gate.config.chat_judge import ChatMethod
@@ -15,7 +15,6 @@ from gate.config.project import Project, chosen_judges
 from gate.config.prompts import split_reference
 from gate.config.schema import Prices
 from gate.errors import InputError
-from gate.runs.enough_cases import require_enough
 from gate.text import listed, quoted, suggest
 
 
@@ -27,18 +26,6 @@ class CandidateJudge:
     project: Project
     setup: CalibrationSetup
     settings: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def ranking_setup(self) -> CalibrationSetup:
-        """With a holdout, the development cases alone. `min_cases` is a limit on the held-out ones."""
-        setup = self.setup
-        if not setup.dataset.holdout:
-            return setup
-        policy = setup.requirements.policy.model_copy(update={"min_cases": 1})
-        return replace(
-            replace(setup, dataset=setup.dataset.only_development()),
-            requirements=replace(setup.requirements, policy=policy),
-        )
 
 
 def load_candidates(
@@ -124,19 +111,20 @@ def shared_labels(candidates: Sequence[CandidateJudge]) -> SharedLabels:
     for other in others:
         _require_same_task(first, other)
     _require_same_holdout(candidates)
-    shared = {name: _levels(labels) for name, labels in first.ranking_setup.dataset.checked.items()}
+    shared = {name: _levels(labels) for name, labels in first.setup.dataset.development.items()}
     for other in others:
-        for name, labels in other.ranking_setup.dataset.checked.items():
+        for name, labels in other.setup.dataset.development.items():
             own = _levels(labels)
             shared[name] = {case: level for case, level in shared[name].items() if case in own}
             if case := next((case for case, level in shared[name].items() if own[case] != level), None):
                 why = f"they have different labels for {quoted(name)}, as on the case {quoted(case)}"
                 _refuse(first, other, why, "`labels`", "different_labels")
     for name, levels in shared.items():
-        require_enough(
-            name, levels.values(), "shared development" if first.setup.dataset.holdout else "shared labelled"
-        )
-        for candidate in candidates if first.setup.dataset.holdout else ():
+        if not first.setup.dataset.holdout:
+            require_enough(name, levels.values(), "shared labelled")
+            continue
+        require_enough(name, levels.values(), "shared development")
+        for candidate in candidates:
             require_enough(name, _levels(candidate.setup.dataset.checked[name]).values(), "held-out")
     for candidate in candidates:
         _require_min_cases(candidate)
@@ -170,7 +158,7 @@ def _require_same_task(first: CandidateJudge, other: CandidateJudge) -> None:
 
 
 def _require_same_holdout(candidates: Sequence[CandidateJudge]) -> None:
-    ranked_by = {case: each for each in candidates for case in _ids(each.ranking_setup.dataset.checked)}
+    ranked_by = {case: each for each in candidates for case in _ids(each.setup.dataset.development)}
     for each in candidates:
         if each.setup.dataset.holdout and (seen := _ids(each.setup.dataset.checked) & ranked_by.keys()):
             other = ranked_by[min(seen)]

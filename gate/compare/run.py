@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from gate.calibration.report import Calls, Decision, JudgeReport, Notice, new_report
+from gate.calibration.report import Calls, Decision, JudgeReport, Notice, new_report, worst
 from gate.calibration.setup_checks import judge_notices
 from gate.compare.candidates import CandidateJudge, shared_labels
 from gate.compare.ranking import ComparisonReport, Rank
 from gate.config.chat_judge import ChatMethod
 from gate.errors import InputError
 from gate.llm.calls import CallOptions
-from gate.runs.calibration_run import CalibrationRun
-from gate.runs.call_plan import Plan, check_budget
-from gate.runs.cost import CostEstimate, estimate_cost
+from gate.runs.calibrate import Plan, calibrate, plan_calibration
+from gate.runs.check import store_notices
+from gate.runs.cost import CostEstimate, check_budget
 
 
 class ComparisonRun:
@@ -22,17 +22,22 @@ class ComparisonRun:
 
     def __init__(self, candidates: Sequence[CandidateJudge], options: CallOptions) -> None:
         self._candidates, self._options, self._shared = candidates, options, shared_labels(candidates)
-        self._ranking = {each.name: Plan(each.ranking_setup, None, options) for each in candidates}
-        self._held_out = {
-            each.name: Plan(replace(each.setup, dataset=each.setup.dataset.only_checked()), None, options)
-            for each in candidates
-            if each.setup.dataset.holdout
-        }
+        self._ranking: dict[str, Plan] = {}
+        self._held_out: dict[str, Plan] = {}
+        for each in candidates:
+            setup, dataset = each.setup, each.setup.dataset
+            self._ranking[each.name] = plan_calibration(
+                replace(setup, dataset=dataset.only_development()), None, options
+            )
+            if dataset.holdout:
+                self._held_out[each.name] = plan_calibration(
+                    replace(setup, dataset=dataset.only_checked()), None, options
+                )
 
     def estimates(self) -> dict[str, tuple[CostEstimate, CostEstimate | None]]:
         """For each candidate, what ranking it would spend, and what its held-out test would add if it won."""
         return {
-            name: (estimate_cost(plan), estimate_cost(self._held_out[name]) if self._held_out else None)
+            name: (plan.estimate(), self._held_out[name].estimate() if self._held_out else None)
             for name, plan in self._ranking.items()
         }
 
@@ -40,14 +45,16 @@ class ComparisonRun:
         """All the variants of one judge share its `max_calls`, with room for any one of them to win."""
         ranking: defaultdict[str, set[str]] = defaultdict(set)
         for plan in self._ranking.values():
-            ranking[plan.setup.judge.name] |= _missing(plan)
+            ranking[plan.name].update(plan.missing())
         for plan in (self._held_out or self._ranking).values():
-            judge, policy = plan.setup.judge.name, plan.setup.requirements.policy
-            check_budget(judge, len(ranking[judge] | _missing(plan)), policy.max_calls)
+            calls = ranking[plan.name].union(plan.missing())
+            check_budget(plan.name, len(calls), plan.setup.requirements.policy.max_calls)
 
     async def run(self) -> ComparisonReport:
         self.check_budget()
         reports = {name: await self._calibrate(plan) for name, plan in self._ranking.items()}
+        if self._held_out:
+            reports = {name: _without_min_cases(report) for name, report in reports.items()}
 
         from gate.compare.ranking import Measured, rank  # It loads numpy, which no call should wait for.
 
@@ -89,13 +96,11 @@ class ComparisonRun:
     def _notices(self) -> tuple[Notice, ...]:
         """The variants of one judge share its warnings."""
         warnings = {str(one): one for each in self._candidates for one in judge_notices(each.setup.judge)}
-        problems = self._options.store.problems
-        about_store = (Notice(result="info", code="store_problem", details={"error": each}) for each in problems)
-        return (*warnings.values(), *about_store)
+        return (*warnings.values(), *store_notices(self._options.store))
 
     async def _calibrate(self, plan: Plan) -> JudgeReport:
         try:
-            return await CalibrationRun(plan).run(self._options, fail_fast=False)
+            return await calibrate(plan, self._options)
         except InputError as error:  # Such as an endpoint that is not set up, which the others may not need.
             judge = plan.setup.judge
             return JudgeReport(
@@ -103,8 +108,12 @@ class ComparisonRun:
             )
 
 
-def _missing(plan: Plan) -> set[str]:
-    return {key for batch in plan.batches() for key in batch.missing}
+def _without_min_cases(report: JudgeReport) -> JudgeReport:
+    """Takes the `cases` check out of a report on development cases, since `min_cases` limits the held-out ones."""
+    if report.verdict == "error":
+        return report
+    checks = tuple(check for check in report.checks if check.name != "cases")
+    return report.model_copy(update={"checks": checks, "verdict": worst(check.result for check in checks)})
 
 
 def _cheapest(passing: Sequence[Rank]) -> str | None:
@@ -118,15 +127,16 @@ def _cost_per_1000(plan: Plan) -> float | None:
     method, prices = plan.setup.judge.method, plan.setup.prices
     if prices is None or not isinstance(method, ChatMethod):
         return None
+    results = plan.asks["head"].results()
     per_million_cases = 0.0
     # Criteria that share a prompt share the call.
     for criterion in {prompt: name for name, prompt in method.prompts.items()}.values():
-        requests = plan.requests[criterion]
-        replies = [reply for request in requests for reply in plan.main.replies_to(request) if reply.input_tokens]
+        judged = results.of(criterion)
+        replies = [reply for each in judged for reply in each.replies if reply.input_tokens]
         if not replies:
             return None
         per_million_calls = fmean(
             each.input_tokens * prices.input + each.output_tokens * prices.output for each in replies
         )
-        per_million_cases += per_million_calls * len(requests[0].keys)
+        per_million_cases += per_million_calls * len(judged[0].replies)
     return per_million_cases / 1000

@@ -8,14 +8,15 @@ from gate.calibration.metrics import measure_criterion
 from gate.calibration.report import Metrics, Tokens
 from gate.calibration.results import CaseResult
 from gate.calibration.rules import apply_rules
+from gate.cases.dataset import CalibrationSetup
 from gate.cases.prompt_examples import cases_in_prompts
+from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.improve.search import Caller, Search
 from gate.improve.task import BrokenCheck, Improvement, KappaChange, Round, Task
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
-from gate.runs.call_plan import Plan
-from gate.runs.cost import estimate_cost
+from gate.runs.calibrate import plan_calibration
 
 
 def measure_on_holdout(task: Task, winner: Judge, caller: Caller) -> tuple[KappaChange, list[BrokenCheck]]:
@@ -25,7 +26,7 @@ def measure_on_holdout(task: Task, winner: Judge, caller: Caller) -> tuple[Kappa
     changes, broken = {}, []
     for name, criterion in setup.judge.criteria.items():
         paired = [replace(new, before=old.verdict) for old, new in zip(before[name], after[name], strict=True)]
-        old, new = (measure_criterion(setup, criterion, each, criterion.kappa, {}) for each in (before[name], paired))
+        old, new = _metrics(setup, criterion, before[name]), _metrics(setup, criterion, paired)
         changes[name] = KappaChange(
             cases=new.cases,
             before=old.gated_kappa,
@@ -36,6 +37,18 @@ def measure_on_holdout(task: Task, winner: Judge, caller: Caller) -> tuple[Kappa
         checks = dict.fromkeys(_broken(task, name, winner, old, new, paired))
         broken += [BrokenCheck(name=check, criterion=name) for check in checks]
     return changes[task.criterion.name], broken
+
+
+def _metrics(setup: CalibrationSetup, criterion: Criterion, results: Sequence[CaseResult]) -> Metrics:
+    return measure_criterion(
+        setup.judge,
+        criterion,
+        results,
+        setup.dataset.checked[criterion.name],
+        weighting=criterion.kappa,
+        slices=setup.dataset.slices,
+        min_kappa=setup.requirements.policy.min_kappa,
+    )
 
 
 def _broken(
@@ -111,7 +124,7 @@ def improve(task: Task, caller: Caller, progress: Progress, *, apply: bool = Fal
 
 def most_spending(task: Task, options: CallOptions) -> MostSpending:
     calls = min(task.max_calls, task.calls_for(task.max_rounds))
-    check = estimate_cost(Plan(task.setup, None, replace(options, store=Store(None))))
+    check = plan_calibration(task.setup, None, replace(options, store=Store(None))).estimate()
     times = calls / check.calls.made
     tokens = Tokens(input=round(times * check.tokens.input), output=round(times * check.tokens.output))
     return MostSpending(calls, tokens, None if check.cost is None else times * check.cost)

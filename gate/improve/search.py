@@ -7,10 +7,9 @@ from typing import Any
 from gepa.api import optimize
 from gepa.core.adapter import EvaluationBatch
 
-from gate.calibration.metrics import LevelCodes
+from gate.calibration.metrics import gated_kappa
 from gate.calibration.report import Calls
-from gate.calibration.results import CaseResult
-from gate.calibration.rules import too_many_unreadable
+from gate.calibration.results import CaseResult, case_results
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labelled
 from gate.config.judge import Judge
@@ -20,13 +19,10 @@ from gate.improve.task import CasesByCriterion, Outcome, Round, Stop, Task
 from gate.improve.text_files import Texts
 from gate.improve.writer import RewriteRules, read_rewrite, writer_request
 from gate.interrupt import run_interruptibly
-from gate.judges.ask import Batch, Request
+from gate.judges.ask import Judged, ask, is_over, queries
 from gate.llm.calls import CallOptions, make_chat_calls
 from gate.llm.endpoint import TIMEOUT_VARIABLE, read_endpoint
 from gate.llm.request import Reply, chat_call
-from gate.runs.held_out_batch import HeldOutBatch
-from gate.runs.withheld import ask_again_if_too_many_withheld
-from gate.stats.kappa import kappa
 from gate.text import quoted
 
 # By the error's code, where its own message would point to a judge's settings.
@@ -53,10 +49,9 @@ class Caller:
     def __init__(self, setup: CalibrationSetup, writer: Writer, options: CallOptions) -> None:
         self.writer, self._options = writer, options
         self._present, self._policy = setup.judge, setup.requirements.policy
-        self._held_out = {each.case.key for labels in setup.dataset.checked.values() for each in labels.cases}
         environ = {**options.environ, TIMEOUT_VARIABLE: str(writer.timeout)}
         self._writer_options = replace(options, environ=environ, progress=False, limiters={})
-        self._replies: dict[str, Reply | None] = {}
+        self._replies: dict[str, Reply] = {}
         self._made = 0
 
     @property
@@ -76,26 +71,19 @@ class Caller:
             raise self._writer_failed(str(error), error.code) from None
 
     def results(self, judge: Judge, cases: CasesByCriterion) -> dict[str, list[CaseResult]]:
-        """A rewrite may break the judge on the development cases, and only loses by it. Any other fault is an error."""
-        is_test = any(each.case.key in self._held_out for group in cases.values() for each in group)
-        is_strict = is_test or judge is self._present
-        kind, max_raised = HeldOutBatch if is_test else Batch, self._policy.max_unreadable if is_strict else 100
-        batch = kind(judge, self._options.store, self._replies, max_raised=max_raised)
-        requests = {name: batch.add_cases(name, (each.case for each in cases[name])) for name in cases}
-        for asked in requests.values() if is_strict else ():
-            ask_again_if_too_many_withheld(batch, asked, self._policy, self._options)
-        if batch.missing:
-            run_interruptibly(batch.fetch(self._options))
-        self._made += len(batch.made)
-        for asked in requests.values() if judge is self._present and (batch.made or batch.reused) else ():
-            self._refuse_outage(batch, asked)
-        return {
-            name: [
-                CaseResult(each.case, each.label, batch.verdict(request))
-                for each, request in zip(cases[name], requests[name], strict=True)
-            ]
-            for name in cases
-        }
+        """Asks a judge, with the present text or a rewrite, about these cases."""
+        asked = queries({name: [each.case for each in own] for name, own in cases.items()})
+        # A rewrite may break the judge on the development cases, and only loses by it. Any other fault is an error.
+        is_strict = judge is self._present or any(query.case.held_out for query in asked)
+        asking = ask(judge, asked, self._options, max_unreadable=self._policy.max_unreadable if is_strict else 100)
+        results = run_interruptibly(asking.fetch(self._replies))
+        has_new_replies = not results.replies.keys() <= self._replies.keys()
+        self._replies |= results.replies
+        self._made += len(asking.made)
+        if judge is self._present and has_new_replies:
+            for judged in results.judged.values():
+                self._refuse_outage(judged)
+        return {name: case_results(own, results.verdicts(name)) for name, own in cases.items()}
 
     def write(self, request: str, round_number: int) -> str:
         """The writer's reply. A stored one that had ended a run is asked for again."""
@@ -108,19 +96,19 @@ class Caller:
             except MeasureError as error:
                 raise self._writer_failed(_WRITER_FAULTS.get(error.code, str(error)), error.code) from None
             reply, self._made = self._options.store.get(call.key), self._made + 1
-        assert reply, "`ask` stores the reply"
+        assert reply, "a call that is made stores its reply"
         if not _is_complete(reply):
             ending = "empty" if reply.ending == "stop" else reply.ending
             raise self._writer_failed(f"It gave no complete reply ({ending}). Run again, or use another.", ending)
         self._replies[call.key] = reply
         return reply.text
 
-    def _refuse_outage(self, batch: Batch, requests: list[Request]) -> None:
-        """It would lower the present text's kappa, and any rewrite would then seem to gain."""
-        withheld = sum(any(reply.is_withheld for reply in batch.replies_to(each)) for each in requests)
-        if too_many_unreadable(withheld, len(requests), self._policy):
+    def _refuse_outage(self, judged: Sequence[Judged]) -> None:
+        """Refuses replies that an outage spoilt, since any rewrite would seem to gain on them."""
+        withheld = sum(any(reply.is_withheld for reply in each.replies) for each in judged)
+        if is_over(withheld, len(judged), self._policy.max_unreadable):
             raise OutageError(
-                f"With the present text, the reply is empty or withheld on {withheld:,} of {len(requests):,} cases, as "
+                f"With the present text, the reply is empty or withheld on {withheld:,} of {len(judged):,} cases, as "
                 "in an outage. No file was changed. Run again, which asks for those again. If they stay so, "
                 "`kappa-gate check` gives the cause."
             )
@@ -263,9 +251,8 @@ class Search:
         return self._caller.results(judge, {name: cases})[name]
 
     def _kappa(self, results: Sequence[CaseResult]) -> float:
-        criterion = self._task.criterion
-        value = kappa(LevelCodes.of(results, criterion.scale).matrix, quadratic=criterion.kappa == "quadratic")
-        return 1.0 if value is None else float(value)  # It is undefined only where every verdict is right.
+        value = gated_kappa(results, self._task.criterion)
+        return 1.0 if value is None else value  # It is undefined only where every verdict is right.
 
 
 def _key(texts: Texts) -> tuple[tuple[str, str], ...]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from gate.calibration.checks import require_enough
 from gate.calibration.report import Calls, Interval, ReportPart
 from gate.cases.dataset import CalibrationSetup, load_setup
 from gate.cases.labels import Labelled
@@ -13,9 +14,9 @@ from gate.config.judge import Judge
 from gate.config.project import Project
 from gate.errors import InputError
 from gate.improve.target import Target, find_target
-from gate.judges.ask import Batch
+from gate.judges.ask import ask, queries
+from gate.llm.calls import CallOptions
 from gate.llm.store import Store
-from gate.runs.enough_cases import require_enough
 from gate.text import listed, quoted, suggest
 
 # On 50 held-out cases, a true gain of 0.16 is confirmed about half the time; on 20, hardly ever.
@@ -121,10 +122,8 @@ def _require_budget(task: Task) -> None:
 
 
 def _count_calls(judge: Judge, cases: CasesByCriterion) -> int:
-    batch = Batch(judge, Store(None))
-    for name, labelled in cases.items():
-        batch.add_cases(name, (each.case for each in labelled))
-    return len(batch.missing)
+    asked = queries({name: [each.case for each in own] for name, own in cases.items()})
+    return len(ask(judge, asked, CallOptions(Store(None), {})).missing)
 
 
 DropReason = Literal["no_rewrite", "repeated", "placeholders", "reply_form", "copies_case", "invalid"]

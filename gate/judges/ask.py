@@ -1,9 +1,16 @@
-"""The calls that one judge needs for some cases, and the verdicts that their replies give."""
+"""The one way to ask a judge. It reuses stored replies, makes the missing calls, and reads the verdicts.
+
+    asking = ask(judge, queries({"correct": cases}), options)
+    len(asking.missing)              # Known before any call, for a budget or a dry run.
+    results = await asking.fetch()
+
+It also keeps held-out cases out of error messages, so that no caller has to.
+"""
 
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -14,160 +21,314 @@ from gate.judges.sources import source_for
 from gate.judges.verdict import Call, Query, Verdict
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
-from gate.llm.store import Store
 from gate.text import counted, quoted
+
+_log = logging.getLogger(__name__)
 
 # A base that raises on every case counts as broken, which lifts `max_kappa_drop`. An outage must not do that.
 _OUTAGE = re.compile(
     r"connect|time[d ]*out|rate.?limit|quota|overloaded|unavailable|exhausted|throttl|server.?error|\b(429|50[023])\b",
     re.IGNORECASE,
 )
+# Errors about the settings, the network or the store. Any other may quote an endpoint or the judge's code on a case.
+_ABOUT_NO_CASE = {
+    *("bad_headers", "bad_timeout", "bad_url", "no_key", "no_url", "offline", "timeout", "unreachable"),
+    *("code_changed", "no_program", "reads_labels", "results_missing", "worker_import"),
+}
+_WITHOUT_QUOTING = {
+    "bad_key": "the API key is not valid",
+    "no_credit": "the endpoint says that the quota or credit is used up",
+    "rate_limit": "the endpoint refuses calls at its rate limit",
+    "too_many_raised": "its code raised an exception on more of them than `max_unreadable` allows",
+    "uncovered_file": "its code read a file that `watch` does not cover",
+    "worker_crashed": "its process ended before it had answered",
+    "worker_hangs": "its process gave no result in time",
+    "worker_protocol": "its process wrote a line that is no result",
+}
 
 
-class RaisedLimit:
-    """Counts the cases on which a judge raised. More than `most` percent of them is an error, not a measurement."""
-
-    def __init__(self, judge: str, most: float) -> None:
-        self._judge, self._most = judge, most
-        self._cases: set[tuple[str, ...]] = set()
-        self._raised: set[tuple[str, ...]] = set()
-        self._cases_of: defaultdict[str, list[tuple[str, ...]]] = defaultdict(list)
-
-    def add_case(self, keys: tuple[str, ...]) -> None:
-        """A case is known by the keys of its calls. All are added before the first reply is checked."""
-        self._cases.add(keys)
-
-    def check(self, key: str, reply: Reply) -> None:
-        if reply.ending != "raised":
-            return
-        for case in () if self._cases_of else self._cases:
-            for each in case:
-                self._cases_of[each].append(case)
-        self._raised.update(self._cases_of[key])
-        if 100 * len(self._raised) > Fraction(str(self._most)) * len(self._cases):
-            kind = OutageError if _OUTAGE.search(reply.text.partition("\n")[0]) else RequestError
-            raise kind(
-                f"The judge {quoted(self._judge)} raised an exception on {len(self._raised):,} of "
-                f"{counted(len(self._cases), 'case')} so far, over the {self._most:g}% that `max_unreadable` allows. "
-                f"Fix the cause and run again; the results so far are stored. The last exception:\n{reply.text}",
-                code="too_many_raised",
-                call_key=key,
-            )
-
-
-_log = logging.getLogger(__name__)
-
-
-@dataclass(slots=True)
-class Request:
-    """A query, the keys of the replies that answer it, and its verdict once that has been read."""
+@dataclass(frozen=True, slots=True)
+class Judged:
+    """One query, the judge's verdict on it, and the replies that the verdict was read from."""
 
     query: Query
-    keys: tuple[str, ...]
-    verdict: Verdict | None = None
+    verdict: Verdict
+    replies: tuple[Reply, ...]
 
 
-class Batch:
-    """Queries to one judge. Each distinct call is counted once: as `reused`, or as `missing` until it is `made`.
+@dataclass(frozen=True)
+class Results:
+    """One judge's verdicts, by criterion and in the order of the queries. A run that stopped early lacks some.
 
-    `replies` may be shared with another batch, which is then not counted twice for the calls they share.
-    If a judge's code raises on more than `max_raised` percent of the cases, that is an error.
+    `replies` has each distinct reply by its key.
     """
 
-    def __init__(
-        self, judge: Judge, store: Store, replies: dict[str, Reply | None] | None = None, *, max_raised: float = 100
-    ) -> None:
+    judge: Judge
+    judged: Mapping[str, Sequence[Judged]]
+    replies: Mapping[str, Reply]
+
+    def of(self, criterion: str) -> Sequence[Judged]:
+        return self.judged.get(criterion, ())
+
+    def verdicts(self, criterion: str) -> dict[str, Verdict]:
+        """Returns a criterion's verdicts by the id of their case."""
+        return {each.query.case.id: each.verdict for each in self.of(criterion)}
+
+    def reported_models(self) -> tuple[str, ...]:
+        """Returns the names under which the endpoint answered."""
+        return tuple(sorted({reply.model for reply in self.replies.values() if reply.model}))
+
+
+# It is given the verdicts that are new to it, and returns True once no further call should start.
+StopCondition = Callable[[Sequence[Judged]], bool]
+
+
+def queries(cases: Mapping[str, Iterable[Case]]) -> list[Query]:
+    """Returns a query for each case, under each criterion that lists it."""
+    return [Query(criterion, case) for criterion, own in cases.items() for case in own]
+
+
+def ask(
+    judge: Judge,
+    queries: Sequence[Query],
+    options: CallOptions,
+    *,
+    max_unreadable: float = 100,
+    retry_withheld: bool = False,
+) -> "Asking":
+    """Looks up the stored replies to these queries, and says which calls are missing. `fetch` then makes them.
+
+    If a judge's code raises on more than `max_unreadable` percent of the cases, `fetch` ends with an error.
+    Stored replies that the endpoint withheld are asked for again once more than that percentage is unreadable,
+    because the outage may be over or the filter fixed. With `retry_withheld` they always are.
+    """
+    asking = Asking(judge, queries, options, max_unreadable)
+    if not options.offline:
+        asking.set_aside_withheld(always=retry_withheld)
+    return asking
+
+
+def missing_calls(asks: Iterable["Asking"]) -> dict[str, Call]:
+    """Returns the distinct calls that these need, if each is fetched with the replies of those before it."""
+    missing: dict[str, Call] = {}
+    answered: set[str] = set()
+    for asking in asks:
+        missing |= {key: call for key, call in asking.missing.items() if key not in answered}
+        answered |= asking.reused.keys()
+    return missing
+
+
+def is_over(count: int, total: int, percent: float) -> bool:
+    """Tells whether `count` is more than this percentage of `total`, in exact arithmetic."""
+    return 100 * count > Fraction(str(percent)) * total
+
+
+class Asking:
+    """Queries to one judge, on their way to verdicts. Get one from `ask`.
+
+    Each distinct call is in one of three mappings, by its key: `reused`, or `missing` until it is `made`.
+    They are for callers to read. Only this class changes them.
+    """
+
+    def __init__(self, judge: Judge, queries: Sequence[Query], options: CallOptions, max_unreadable: float) -> None:
         self.judge = judge
-        self.replies = {} if replies is None else replies
-        self.missing: dict[str, Call] = {}
-        self.made: list[Reply] = []
         self.reused: dict[str, Reply] = {}
+        self.missing: dict[str, Call] = {}
+        self.made: dict[str, Reply] = {}
+        self._options = options
+        self._max_unreadable = max_unreadable
         self._source = source_for(judge)
-        self._store = store
         self._set_aside: set[str] = set()
-        self._waiting: dict[str, list[Request]] = {}
-        self._raised = RaisedLimit(judge.name, max_raised)
+        self._is_stopped = False
+        # These three lists have an item for each query.
+        self._queries = queries
+        self._keys = [self._look_up(query) for query in queries]
+        self._judged: list[Judged | None] = [None] * len(queries)
 
-    def add(self, query: Query) -> Request:
-        calls = self._source.calls(query)
-        for call in calls:
-            if call.key not in self.replies:
-                self.replies[call.key] = None
-                if not self._reuse(call.key):
-                    self.missing[call.key] = call
-        request = Request(query, tuple([call.key for call in calls]))
-        self._raised.add_case(request.keys)
-        self._wait_for_replies(request)
-        return request
-
-    def add_cases(self, criterion: str, cases: Iterable[Case]) -> list[Request]:
-        return [self.add(Query(self.judge.criteria[criterion], case.row, case.id)) for case in cases]
-
-    def ask_again_if_withheld(self, requests: Sequence[Request]) -> None:
-        """Sets aside those of the requests' stored replies that the endpoint withheld."""
+    def set_aside_withheld(self, *, always: bool) -> None:
+        """Counts withheld replies as missing. Within `max_unreadable` they stay stored, so that a run stays warm."""
         withheld = {key for key, reply in self.reused.items() if reply.is_withheld}
-        for request in (each for each in requests if withheld.intersection(each.keys)):
-            for call in self._source.calls(request.query):
+        if not withheld:
+            return
+        groups = defaultdict(list)
+        for index, query in enumerate(self._queries):
+            groups[query.criterion, query.case.held_out].append(index)
+        again = []
+        for group in groups.values():
+            if always or self._too_many_unreadable(group):
+                again += [index for index in group if withheld.intersection(self._keys[index])]
+        for index in again:
+            for call in self._source.calls(self._queries[index]):
                 if call.key in withheld:
                     self.reused.pop(call.key, None)
-                    self.replies[call.key], self.missing[call.key] = None, call
+                    self.missing[call.key] = call
                     self._set_aside.add(call.key)
-            self._wait_for_replies(request)
 
-    async def fetch(self, options: CallOptions, should_stop: Callable[[str], bool] = lambda _: False) -> None:
-        """Makes the missing calls. `should_stop` is given the key of each new reply."""
+    async def fetch(
+        self,
+        known: Mapping[str, Reply] | None = None,
+        *,
+        stop: StopCondition | None = None,
+        only: Callable[[str], bool] | None = None,
+    ) -> Results:
+        """Makes the missing calls, and returns the results.
 
-        def receive(call: Call, reply: Reply) -> bool:
-            self.replies[call.key] = reply
-            del self.missing[call.key]
-            if reply.ending in ("raised", "no_verdict") and (options.offline or not options.run_code):
-                self.reused[call.key] = reply
-            else:
-                self.made.append(reply)
-            self._raised.check(call.key, reply)
-            # Reading a reply now, while other calls are open, leaves less to do after the last.
-            for request in self._waiting.pop(call.key, ()):
-                request.verdict = self._read(request) if self.is_answered(request) else None
-            return should_stop(call.key)
-
-        # Another judge of this run may have made the same call since it was added.
-        self.missing = {key: call for key, call in self.missing.items() if not self._reuse(key)}
+        `known` has the replies that the same run already has, so that no call is made twice or answered in two ways.
+        `stop` sees the stored verdicts, and then each new one. `only` picks calls by their key, for a shard.
+        """
+        self._reuse_newer_replies(known or {})
         if self.missing or self.reused:
             _log.info(
                 "Judge %s: %d stored replies, %d calls to make.", self.judge.name, len(self.reused), len(self.missing)
             )
+        if stop:
+            self._is_stopped = stop(self._read_answered(range(len(self._queries))))
+        waiting = self._waiting_queries()
+        shown, held_out = [], []
+        for key, call in self.missing.items():
+            if only and not only(key):
+                continue
+            if any(self._queries[index].case.held_out for index in waiting[key]):
+                held_out.append(call)
+            else:
+                shown.append(call)
+        # Cases that may be shown go first, so that a fault is met where its error can be quoted in full.
+        # Under a stop condition only one of them does, since it is the held-out cases that decide.
+        first = 1 if stop and held_out else len(shown)
+        for calls, are_held_out in ((shown[:first], False), (held_out, True), (shown[first:], False)):
+            if calls and not self._is_stopped:
+                await self._make_calls(calls, are_held_out, waiting, stop)
+        return self.results()
+
+    def results(self) -> Results:
+        """Returns the verdicts on the queries that have all their replies so far."""
+        judged = defaultdict(list)
+        for each in self._read_answered(range(len(self._queries))):
+            judged[each.query.criterion].append(each)
+        return Results(self.judge, dict(judged), self.reused | self.made)
+
+    def _look_up(self, query: Query) -> tuple[str, ...]:
+        """Files each call of a query as reused or missing, and returns their keys."""
+        calls = self._source.calls(query)
+        for call in calls:
+            if call.key in self.reused or call.key in self.missing:
+                continue
+            reply = self._options.store.get(call.key)
+            if reply is None:
+                self.missing[call.key] = call
+            else:
+                self.reused[call.key] = reply
+        return tuple([call.key for call in calls])
+
+    def _reuse_newer_replies(self, known: Mapping[str, Reply]) -> None:
+        """Takes the replies that have arrived since `ask`: to an earlier ask of this run, or to another judge."""
+        for key in self.reused.keys() & known.keys():
+            self.reused[key] = known[key]
+        for key in list(self.missing):
+            reply = known.get(key)
+            if reply is None and key not in self._set_aside:
+                reply = self._options.store.get(key)
+            if reply is not None:
+                self.reused[key] = reply
+                del self.missing[key]
+
+    def _waiting_queries(self) -> dict[str, list[int]]:
+        """Returns the indexes of the queries that wait for each missing call."""
+        waiting: dict[str, list[int]] = {key: [] for key in self.missing}
+        for index, keys in enumerate(self._keys):
+            for key in keys:
+                if key in waiting:
+                    waiting[key].append(index)
+        return waiting
+
+    async def _make_calls(
+        self, calls: Sequence[Call], are_held_out: bool, waiting: Mapping[str, list[int]], stop: StopCondition | None
+    ) -> None:
+        # A case is known by the keys of its calls, since all of a code judge's criteria share those.
+        raised: set[tuple[str, ...]] = set()
+        on_this_side = zip(self._queries, self._keys, strict=True)
+        cases = len({keys for query, keys in on_this_side if query.case.held_out == are_held_out})
+
+        def receive(call: Call, reply: Reply) -> bool:
+            del self.missing[call.key]
+            if self._is_replayed(reply):
+                self.reused[call.key] = reply
+            else:
+                self.made[call.key] = reply
+            if reply.ending == "raised":
+                raised.update(self._keys[index] for index in waiting[call.key])
+                self._limit_exceptions(raised, cases, call, reply)
+            # Reading a reply now, while other calls are open, leaves less to do after the last.
+            judged = self._read_answered(waiting[call.key])
+            if stop and stop(judged):
+                self._is_stopped = True
+            return self._is_stopped
+
         try:
-            if self.missing:
-                await self._source.make_calls(list(self.missing.values()), options, receive)
+            await self._source.make_calls(calls, self._options, receive)
         except MeasureError as error:
-            if case := next((each.query.case_id for each in self._waiting.get(error.call_key or "", ())), ""):
-                raise type(error)(f"Case {quoted(case)}: {error}", code=error.code) from None
+            if are_held_out:
+                raise _without_cases(error, self.judge) from None
+            if error.call_key and error.call_key in waiting:
+                case = self._queries[waiting[error.call_key][0]].case
+                if case.id:
+                    raise type(error)(f"Case {quoted(case.id)}: {error}", code=error.code) from None
             raise
 
-    def is_answered(self, request: Request) -> bool:
-        return all(self.replies[key] is not None for key in request.keys)
+    def _is_replayed(self, reply: Reply) -> bool:
+        """Tells whether this is a code judge's stored exception or unreadable result, in a run that runs no code."""
+        return reply.ending in ("raised", "no_verdict") and (self._options.offline or not self._options.run_code)
 
-    def replies_to(self, request: Request) -> list[Reply]:
-        return [reply for key in request.keys if (reply := self.replies[key])]
+    def _limit_exceptions(self, raised: Collection[object], cases: int, call: Call, last: Reply) -> None:
+        """Raises an error once a judge's code has raised on too many cases for its results to be a measurement."""
+        # One case alone, as the Python API scores it, is no share of anything: its verdict is unreadable.
+        is_single_case = all(query.case is self._queries[0].case for query in self._queries)
+        if is_single_case or not is_over(len(raised), cases, self._max_unreadable):
+            return
+        kind = OutageError if _OUTAGE.search(last.text.partition("\n")[0]) else RequestError
+        raise kind(
+            f"The judge {quoted(self.judge.name)} raised an exception on {len(raised):,} of "
+            f"{counted(cases, 'case')} so far, over the {self._max_unreadable:g}% that `max_unreadable` allows. "
+            f"Fix the cause and run again; the results so far are stored. The last exception:\n{last.text}",
+            code="too_many_raised",
+            call_key=call.key,
+        )
 
-    def verdict(self, request: Request) -> Verdict:
-        return request.verdict or self._read(request)
+    def _too_many_unreadable(self, indexes: Sequence[int]) -> bool:
+        # Nothing that is read here is kept, because `fetch` may yet replace a reply.
+        answered = filter(None, map(self._read, indexes))
+        unreadable = sum(each.verdict.mark is None for each in answered)
+        return is_over(unreadable, len(indexes), self._max_unreadable)
 
-    def reported_models(self) -> tuple[str, ...]:
-        return tuple(sorted({reply.model for reply in (*self.made, *self.reused.values())} - {""}))
+    def _read_answered(self, indexes: Iterable[int]) -> list[Judged]:
+        """Returns the verdicts on those of these queries that are answered. Each is read only once."""
+        found = []
+        for index in indexes:
+            judged = self._judged[index] = self._judged[index] or self._read(index)
+            if judged:
+                found.append(judged)
+        return found
 
-    def _read(self, request: Request) -> Verdict:
-        replies = self.replies_to(request)
-        assert len(replies) == len(request.keys), "only an answered request has a verdict"
-        return self._source.verdict(request.query, replies)
+    def _read(self, index: int) -> Judged | None:
+        """Reads the verdict on one query. Returns None while one of its replies is missing."""
+        replies = []
+        for key in self._keys[index]:
+            reply = self.made.get(key) or self.reused.get(key)
+            if reply is None:
+                return None
+            replies.append(reply)
+        query = self._queries[index]
+        return Judged(query, self._source.verdict(query, replies), tuple(replies))
 
-    def _wait_for_replies(self, request: Request) -> None:
-        for key in request.keys:
-            if key in self.missing:
-                self._waiting.setdefault(key, []).append(request)
 
-    def _reuse(self, key: str) -> bool:
-        reply = None if key in self._set_aside else self._store.get(key)
-        if reply is not None:
-            self.replies[key] = self.reused[key] = reply
-        return reply is not None
+def _without_cases(error: MeasureError, judge: Judge) -> MeasureError:
+    """Returns an error about held-out cases in words that cannot quote one."""
+    if error.code in _ABOUT_NO_CASE:
+        return error
+    what = _WITHOUT_QUOTING.get(error.code, f"a call failed ({quoted(error.code)})")
+    return type(error)(
+        f"The judge {quoted(judge.name)} could not be measured on the held-out cases: {what}. "
+        "The error's own text is not shown, because it may quote one of them. Run again; if it still fails, "
+        "run it on your own machine without `holdout` to read that text.",
+        code=error.code,
+    )

@@ -26,8 +26,8 @@ class ChatSource:
     method: ChatMethod
 
     def calls(self, query: Query) -> Sequence[ChatCall]:
-        prompts = self.method.reversed_prompts if query.reversed_levels else self.method.prompts
-        return [chat_call(self.method.model, prompts[query.criterion.name], query.row, query.draw)]
+        prompts = self.method.reversed_prompts if query.probe == "reversed_levels" else self.method.prompts
+        return [chat_call(self.method.model, prompts[query.criterion], query.row, query.draw)]
 
     async def make_calls(
         self, calls: Sequence[ChatCall], options: CallOptions, on_reply: Callable[[ChatCall, Reply], bool]
@@ -35,10 +35,11 @@ class ChatSource:
         await make_chat_calls(calls, options, on_reply)
 
     def verdict(self, query: Query, replies: Sequence[Reply]) -> Verdict:
-        (reply,), params = replies, self.method.model.params
+        (reply,) = replies
+        params, criterion = self.method.model.params, self.judge.criteria[query.criterion]
         most_tokens = params.get("max_tokens", params.get("max_completion_tokens"))
         one_word = isinstance(most_tokens, int) and most_tokens <= _ONE_WORD_TOKENS
-        return from_one_reply(parse_reply(reply, self.judge, query.criterion, query.row, one_word=one_word))
+        return from_one_reply(parse_reply(reply, self.judge, criterion, query.row, one_word=one_word))
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class RecordedSource:
         """There are none to make."""
 
     def verdict(self, query: Query, replies: Sequence[Reply]) -> Verdict:
-        parsed = self._parse(query, query.row.get(self.method.columns[query.criterion.name][query.swapped], ""))
+        parsed = self._parse(query, query.row.get(self.method.columns[query.criterion][query.swapped], ""))
         if query.swapped and parsed.mark:
             # The column names the winner as the file has the answers, and a swapped verdict names its slot.
             parsed = replace(parsed, mark=other_slot(parsed.mark))
@@ -66,9 +67,10 @@ class RecordedSource:
     def _parse(self, query: Query, cell: str) -> ParsedReply:
         if not normalise_text(cell):
             return ParsedReply(None, "blank")
-        if query.criterion.reading.locates_verdict:
-            return parse_reply(Reply(cell), self.judge, query.criterion, query.row)
-        mark = query.criterion.mark(cell)
+        criterion = self.judge.criteria[query.criterion]
+        if criterion.reading.locates_verdict:
+            return parse_reply(Reply(cell), self.judge, criterion, query.row)
+        mark = criterion.mark(cell)
         return ParsedReply(mark, None if mark else "off_scale")
 
 
@@ -93,11 +95,11 @@ class BothOrders(Generic[CallT]):
         return from_both_orders(given, self.inner.verdict(self._swapped(query), replies[half:]))
 
     def _swapped(self, query: Query) -> Query:
-        row = query.row
+        case = query.case
         if self.columns:
             first, second = self.columns
-            row = {**row, first: row[second], second: row[first]}
-        return query._replace(row=row, swapped=True)
+            case = replace(case, row={**case.row, first: case.row[second], second: case.row[first]})
+        return query._replace(case=case, swapped=True)
 
 
 _SOURCES: dict[type, Any] = {ChatMethod: ChatSource, CodeMethod: CodeSource, RecordedMethod: RecordedSource}

@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
-from gate.config.criterion import Criterion
-from gate.config.scale import TIE, Mark
-from gate.config.scale import other_slot as other_slot
+from gate.cases.case import Case
+from gate.config.scale import TIE, Mark, other_slot
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
 
@@ -83,7 +82,7 @@ class Verdict:
 
     @property
     def evidenced(self) -> bool:
-        """Whether every reply gives evidence, and none of its quotes is missing from the case."""
+        """Tells whether every reply gives evidence, and none of its quotes is missing from the case."""
         return all(
             reply.evidence and all(point.found is not False for point in reply.evidence) for reply in self.replies
         )
@@ -94,7 +93,7 @@ def from_one_reply(reply: ParsedReply) -> Verdict:
 
 
 def from_both_orders(given: Verdict, swapped: Verdict) -> Verdict:
-    """The same winner twice is the verdict, and anything else is a tie. Each order names the slot that it chose."""
+    """Returns the winner if both orders chose it, and otherwise a tie. Each order names the slot that it chose."""
     replies = given.replies + swapped.replies
     if given.mark is None or swapped.mark is None:
         return Verdict(None, given.cause or swapped.cause, replies)
@@ -103,18 +102,21 @@ def from_both_orders(given: Verdict, swapped: Verdict) -> Verdict:
 
 
 class Query(NamedTuple):
-    """One case to judge on one criterion.
+    """One case to judge on one criterion. `probe` names the probe, if any. `swapped` marks a pair's second order."""
 
-    `case_id` is only for messages. `swapped` marks the second order of a pair.
-    Probes set `draw` to ask again, and `reversed_levels`.
-    """
-
-    criterion: Criterion
-    row: Mapping[str, str]
-    case_id: str = ""
+    criterion: str
+    case: Case
+    probe: str = ""
     swapped: bool = False
-    draw: int = 0
-    reversed_levels: bool = False
+
+    @property
+    def row(self) -> Mapping[str, str]:
+        return self.case.row
+
+    @property
+    def draw(self) -> int:
+        """Is part of a call's key, so that the `repeat` probe gets a second reply to the same request."""
+        return 1 if self.probe == "repeat" else 0
 
 
 class Call(Protocol):
@@ -124,17 +126,17 @@ class Call(Protocol):
     def key(self) -> str: ...
 
     def prompt_characters(self) -> int:
-        """The size of what is sent to a model, for a cost estimate. It is 0 where that is not known."""
+        """Returns the size of what is sent to a model, for a cost estimate, or 0 if that is not known."""
 
 
 CallT = TypeVar("CallT", bound=Call)
 
 
 class Source(Protocol[CallT]):
-    """Where a judge's verdicts come from. It keeps no state: `Batch` stores, shares and counts the replies."""
+    """Where a judge's verdicts come from. It keeps no state: `ask` looks up, shares and counts the replies."""
 
     def calls(self, query: Query) -> Sequence[CallT]:
-        """The calls that this verdict needs, if any."""
+        """Returns the calls that this verdict needs, if any."""
 
     async def make_calls(
         self, calls: Sequence[CallT], options: CallOptions, on_reply: Callable[[CallT, Reply], bool]
@@ -142,4 +144,4 @@ class Source(Protocol[CallT]):
         """Stores each reply and passes it to `on_reply`. Once that returns True, no further call starts."""
 
     def verdict(self, query: Query, replies: Sequence[Reply]) -> Verdict:
-        """The verdict, from the replies to `calls(query)` in their order."""
+        """Reads the verdict from the replies to `calls(query)` in their order."""

@@ -8,13 +8,13 @@ from gate.cases.case import Case, digest
 from gate.cases.dataset import load_setup
 from gate.config.scale import Mark
 from gate.errors import InputError
-from gate.judges.ask import Batch
+from gate.judges.ask import ask, queries
 from gate.labelling.assignment import Assignment
 from gate.labelling.files import Place
 from gate.labelling.session import LabellingSession
 from gate.labelling.store import OwnLabels, Progress, record_column
 from gate.llm.calls import CallOptions
-from gate.runs.call_plan import check_budget
+from gate.runs.cost import check_budget
 from gate.text import counted, quoted
 
 # With fewer, one changed label moves kappa by about 0.07, and the annotator remembers every case.
@@ -47,15 +47,15 @@ class ReviewSession(LabellingSession):
         """Gets the judge's verdicts on the development cases that this annotator has labelled."""
         labels, setup = self._store.read(), load_setup(self.assignment.project, self._judge.name)
         policy = setup.requirements.policy
-        batch, requests = Batch(self._judge, options.store, max_raised=policy.max_unreadable), {}
+        cases = {}
         for name, development in setup.dataset.development.items():
-            cases = self._labelled(labels, name, [each.case for each in development.cases])
-            requests[name] = dict(zip((case.key for case in cases), batch.add_cases(name, cases), strict=True))
-        check_budget(self._judge.name, len(batch.missing), policy.max_calls)
-        await batch.fetch(options)
-        for name, by_key in requests.items():
+            cases[name] = self._labelled(labels, name, [each.case for each in development.cases])
+        asking = ask(self._judge, queries(cases), options, max_unreadable=policy.max_unreadable)
+        check_budget(self._judge.name, len(asking.missing), policy.max_calls)
+        results = await asking.fetch()
+        for name in cases:
             # An unreadable verdict says nothing about the label.
-            verdicts = {key: mark.level for key, request in by_key.items() if (mark := batch.verdict(request).mark)}
+            verdicts = {each.query.case.key: each.verdict.mark.level for each in results.of(name) if each.verdict.mark}
             self._verdicts[name] = {key: verdicts[key] for key in self._mixed(labels, name, verdicts)}
 
     def results(self) -> dict[str, ReviewResult]:

@@ -11,9 +11,8 @@ from gate.cases.case import digest
 from gate.config.chat_judge import ChatMethod
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
-from gate.config.scale import Mark, Scale, normalise_level
+from gate.config.scale import Mark, Scale, normalise_level, other_slot
 from gate.errors import InputError
-from gate.judges.verdict import other_slot
 from gate.labelling.assignment import Assignment
 from gate.labelling.files import Place
 from gate.labelling.store import LabelStore, Lost, OwnLabels, Progress, labelling_progress

@@ -81,7 +81,7 @@ def outline_of(report: Report) -> Outline:
     """Returns all that the comment, the terminal and the page say about a report."""
     return Outline(
         verdict=report.verdict,
-        tone="warn" if passed_by_ratchet(report) else report.verdict,
+        tone="warn" if report.passed_by_ratchet else report.verdict,
         headline=headline(report),
         rest_of_error=next(errors(report), "").strip().partition("\n")[2],
         unmeasured=_unmeasured(report),
@@ -119,11 +119,6 @@ def errors(report: Report) -> Iterator[str]:
     yield from (threshold.message for threshold in report.release if threshold.result == "error")
 
 
-def passed_by_ratchet(report: Report) -> bool:
-    """Whether the judge still fails, but `policy.ratchet` lets the change through."""
-    return report.verdict == "fail" and any(notice.code == "ratchet_passed" for notice in report.notices)
-
-
 def is_worth_saying(check: Check) -> bool:
     """Whether a warning is shown. Most judges need no rubric, and a warning that never clears gets others ignored."""
     return check.code != "no_rubric"
@@ -140,7 +135,7 @@ def _failure_headline(report: Report) -> str:
     reasons += [_lower(notice.message) for notice in report.notices if notice.result == "fail"]
     if report.release:
         opening = "Release held"
-    elif passed_by_ratchet(report):
+    elif report.passed_by_ratchet:
         opening = "Still unmeasured"
     else:
         opening = "Failed"
@@ -179,7 +174,7 @@ def _recorded_note(report: Report) -> str:
 
 def _unmeasured(report: Report) -> str:
     failed = [name for name, judge in report.judges.items() if judge.verdict == "fail"]
-    if not failed or passed_by_ratchet(report):  # The ratchet's own notice says it.
+    if not failed or report.passed_by_ratchet:  # The ratchet's own notice says it.
         return ""
     return f"Scores from {listed(failed, 5)} are now unmeasured. Do not rely on them until every check passes."
 

@@ -9,7 +9,6 @@ from tabulate import tabulate
 
 from gate.calibration.checks import worded_check
 from gate.calibration.report import Check, Notice, Report
-from gate.changes.notices import worded_notice
 from gate.render.cells import Part
 from gate.render.escape import for_terminal
 from gate.render.outline import RELEASE_ASSUMPTION, JudgeOutline, Outline, Step, is_worth_saying, outline_of
@@ -55,7 +54,7 @@ def render_lint(checks: Mapping[str, Sequence[Check]], notices: Sequence[Notice]
     lines = [
         f"{result.upper()}: {listed([judge, *names])}: {text}" for (result, judge, text), names in criteria.items()
     ]
-    lines += [f"WARN: {worded_notice(notice).message}" for notice in notices]
+    lines += [f"WARN: {notice.message}" for notice in notices]
     if failures := sum(result == "fail" for result, _, _ in criteria):
         lines.append(f"Failed: {counted(failures, 'check')} would fail whatever the judge replies.")
     else:

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from gate.calibration.checks import worded_check
 from gate.calibration.findings import findings
-from gate.calibration.report import Check, JudgeReport, Notice, Report
-from gate.changes.notices import worded_notice
-from gate.runs.release import worded_threshold
+from gate.calibration.report import Check, JudgeReport, Report
 from gate.text import listed, quoted
 
 _FIRST_STEPS = {
@@ -17,13 +15,7 @@ _FIRST_STEPS = {
 
 def with_wording(report: Report) -> Report:
     """The report as users get it, from the command, the Action and the Python API."""
-    return report.model_copy(
-        update={
-            "judges": {name: _worded_judge(judge) for name, judge in report.judges.items()},
-            "notices": tuple(map(_worded_notice, report.notices)),
-            "release": tuple(map(worded_threshold, report.release)),
-        }
-    )
+    return report.model_copy(update={"judges": {name: _worded_judge(judge) for name, judge in report.judges.items()}})
 
 
 def _worded_judge(judge: JudgeReport) -> JudgeReport:
@@ -53,10 +45,3 @@ def _findings(judge: JudgeReport) -> Iterator[str]:
     for name, metrics in () if judge.partial else judge.criteria.items():
         prefix = f"{quoted(name)}: " if len(judge.criteria) > 1 else ""
         yield from (prefix + text for text in findings(metrics, enough_cases=name not in too_few))
-
-
-def _worded_notice(notice: Notice) -> Notice:
-    """The notices about a change are worded in `notices.py`."""
-    if notice.code == "store_problem":
-        return notice.model_copy(update={"message": notice.details["error"]})
-    return worded_notice(notice)

@@ -1,40 +1,188 @@
-"""Calibrates the judges of a change, and gathers the results into one report."""
+"""One judge's calibration: a flat list of asks, planned before any call is made, and then its report."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
 
-from gate.calibration.report import Notice, Report, new_report, worst
-from gate.changes.review import Change
+from gate.calibration.checks import too_few_for_holdout
+from gate.calibration.probes import probe_queries
+from gate.calibration.report import Check, JudgeReport, Notice
+from gate.calibration.results import NoBase
+from gate.calibration.setup_checks import judge_notices
+from gate.cases.dataset import CalibrationSetup
+from gate.changes.base import Base
 from gate.errors import MeasureError
+from gate.judges.ask import Asking, Results, ask, missing_calls, queries
+from gate.judges.verdict import Call
 from gate.llm.calls import CallOptions
-from gate.runs.base_run import own_labels_notices
-from gate.runs.calibration_run import CalibrationRun
-from gate.runs.call_plan import check_budget, plans_for
+from gate.llm.request import Reply
+from gate.runs.base import (
+    base_queries,
+    edited_label_queries,
+    label_edit_notices,
+    refuse_empty_replies,
+    require_base,
+    why_not_comparable,
+)
+from gate.runs.cost import CostEstimate, check_budget, estimate_cost, with_spending
+
+# In the order in which they are asked.
+Purpose = Literal[
+    "head",  # The judge on its labelled cases.
+    "probes",  # The judge on altered cases.
+    "base_on_development",  # With a holdout, the base on the cases that the comment may quote. No check rests on it.
+    "base",  # The base on the checked cases, for the change in kappa.
+    "head_on_edits",  # Each judge on the cases whose labels the change edits, to tell the reviewer if it missed them.
+    "base_on_edits",
+]
+# A calibration that fails to get these has no verdict.
+REQUIRED: tuple[Purpose, ...] = ("head", "probes")
+_ON_EDITS: tuple[Purpose, ...] = ("head_on_edits", "base_on_edits")
 
 
-async def calibrate(
-    change: Change, options: CallOptions, *, fail_fast: bool = False, reserved: Mapping[str, int] | None = None
-) -> Report:
-    """`reserved` holds, by judge, the calls that the caller will make afterwards, under the same budget."""
-    if not change.setups:
-        return new_report("pass").with_notices(change.notices)
-    plans = plans_for(change, options)
+@dataclass(frozen=True)
+class Plan:
+    """Every ask of one calibration, by its purpose.
+
+    `not_compared` says, by criterion, why a base that exists is not asked.
+    With a `refusal`, a check that fails for too few cases on one side of the holdout, no call is made.
+    """
+
+    setup: CalibrationSetup
+    base: Base | None
+    asks: Mapping[Purpose, Asking]
+    not_compared: Mapping[str, NoBase]
+    refusal: Check | None
+
+    @property
+    def name(self) -> str:
+        return self.setup.judge.name
+
+    def missing(self) -> dict[str, Call]:
+        """Returns the calls that are still to be made, by their key."""
+        return {} if self.refusal else missing_calls(self.asks.values())
+
+    def check_budget(self, more_calls: int = 0) -> None:
+        """Refuses a plan that, with the calls that the caller will add, is over `max_calls`."""
+        check_budget(self.name, len(self.missing()) + more_calls, self.setup.requirements.policy.max_calls)
+
+    def estimate(self) -> CostEstimate:
+        return estimate_cost(self.name, self.missing(), self.asks.values(), self.setup.prices)
+
+
+def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOptions) -> Plan:
+    """Lists what a calibration must ask, and looks up the stored replies. It makes no call."""
+    judge, dataset, policy = setup.judge, setup.dataset, setup.requirements.policy
+    cases = {name: [each.case for each in dataset.cases(name)] for name in judge.criteria}
+    asks: dict[Purpose, Asking] = {
+        "head": ask(judge, queries(cases), options, max_unreadable=policy.max_unreadable),
+        "probes": ask(judge, probe_queries(setup), options),
+    }
+    not_compared = why_not_comparable(setup, base)
+    needs_base = policy.max_kappa_drop is not None
+    if base and base.judge:
+        if dataset.holdout:
+            on_development = base_queries(base, dataset.development, not_compared)
+            asks["base_on_development"] = ask(base.judge, on_development, options, max_unreadable=policy.max_unreadable)
+        # Replies that were withheld during an outage would lower the base's kappa, and hide a fall.
+        on_checked = base_queries(base, dataset.checked, not_compared)
+        asks["base"] = ask(
+            base.judge, on_checked, options, max_unreadable=policy.max_unreadable, retry_withheld=needs_base
+        )
+        for purpose, each in zip(_ON_EDITS, (judge, base.judge), strict=True):
+            if on_edits := edited_label_queries(each, base.edits):
+                asks[purpose] = ask(each, on_edits, options)
+
+    # Asks that only inform the reviewer give way to `max_calls`, the least useful first.
+    for optional in (_ON_EDITS, ("base_on_development",)):
+        if len(missing_calls(asks.values())) > policy.max_calls:
+            asks = {purpose: asking for purpose, asking in asks.items() if purpose not in optional}
+    if "base" in asks and not needs_base and len(missing_calls(asks.values())) > policy.max_calls:
+        not_compared = _giving_up(asks.pop("base"), setup, not_compared, NoBase("over_budget"))
+
+    refusal = None
+    # The ratchet lets a failing judge merge, which takes a full measurement.
+    if not policy.ratchet and missing_calls(asks.values()):
+        refusal = too_few_for_holdout(setup)
+    return Plan(setup, base, asks, not_compared, refusal)
+
+
+async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False) -> JudgeReport:
+    """Makes a plan's calls, and returns the judge's report. With `fail_fast`, it stops once the judge must fail."""
+    setup, asks = plan.setup, plan.asks
+    known: dict[str, Reply] = {}
+    before: list[Results] = []
+    not_compared = plan.not_compared
+    stopped_by = plan.refusal
+    error = None
     try:
-        for plan in plans:
-            name = plan.setup.judge.name
-            check_budget(name, plan.missing() + (reserved or {}).get(name, 0), plan.setup.requirements.policy.max_calls)
-    except MeasureError as error:
-        return new_report("error", error=str(error)).with_notices(change.notices)
-    judges, notices = {}, list(change.notices)
-    for plan in plans:
-        name, run = plan.setup.judge.name, CalibrationRun(plan)
-        judges[name] = await run.run(options, fail_fast=fail_fast)
-        notices += run.notices()
-        notices += await own_labels_notices(name, change.bases.get(name), options)
-    notices += [
-        Notice(result="info", code="store_problem", details={"error": problem}) for problem in options.store.problems
-    ]
-    return new_report(worst(judge.verdict for judge in judges.values()), judges=judges).with_notices(notices)
+        if fail_fast and not stopped_by:
+            stopped_by = await _ask_until_certain(plan)
+        if not stopped_by:
+            for purpose in REQUIRED:
+                known |= (await asks[purpose].fetch(known)).replies
+            before, not_compared = await _ask_base(plan, known, options)
+            for purpose in asks.keys() & _ON_EDITS:
+                with suppress(MeasureError):
+                    known |= (await asks[purpose].fetch(known)).replies
+        elif "base" in asks:
+            not_compared = _giving_up(asks["base"], setup, not_compared, NoBase("stopped_early"))
+    except MeasureError as failure:
+        error = str(failure)
+
+    from gate.calibration.judge_report import failed_report, judge_report  # It loads numpy, which no call waits for.
+
+    if error is None:
+        report = judge_report(setup, asks["head"].results(), asks["probes"].results(), before, not_compared, stopped_by)
+    else:
+        report = failed_report(setup, error)
+    return with_spending(report, asks.values(), setup.prices)
 
 
-def exit_status(report: Report) -> int:
-    return {"pass": 0, "fail": 1, "error": MeasureError.exit_status}[report.verdict]
+def calibration_notices(plan: Plan, options: CallOptions) -> list[Notice]:
+    """Returns what a reviewer must be told about a judge's settings and edited labels, once it is calibrated."""
+    notices = judge_notices(plan.setup.judge)
+    if not (plan.base and plan.base.edits):
+        return notices
+    on_edits = [plan.asks[purpose] for purpose in _ON_EDITS if purpose in plan.asks]
+    answered = [asking.results() for asking in on_edits if not asking.missing]
+    return [*label_edit_notices(plan.name, plan.base, answered, options), *notices]
+
+
+async def _ask_until_certain(plan: Plan) -> Check | None:
+    """Asks the judge about its cases. Returns the check that must fail, if that is certain while calls are left."""
+    from gate.calibration.early_stop import EarlyStop  # It loads numpy.
+
+    early_stop = EarlyStop(plan.setup)
+    await plan.asks["head"].fetch(stop=early_stop.add)
+    return early_stop.failure if plan.missing() else None
+
+
+async def _ask_base(
+    plan: Plan, known: dict[str, Reply], options: CallOptions
+) -> tuple[list[Results], Mapping[str, NoBase]]:
+    """Returns the base's results, and why each criterion that lacks them is not compared."""
+    results, errors = [], {}
+    for purpose in ("base_on_development", "base"):
+        if purpose not in plan.asks:
+            continue
+        try:
+            found = await plan.asks[purpose].fetch(known)
+            refuse_empty_replies(found, plan.setup.requirements.policy)
+            results.append(found)
+        except MeasureError as error:
+            errors[purpose] = error
+    if "base" not in errors:
+        return results, plan.not_compared
+    require_base(plan.setup, plan.asks["base"].results(), errors["base"], offline=options.offline)
+    # An error on the development cases is the one that has its full text.
+    why = NoBase("call_failed", error=str(errors.get("base_on_development", errors["base"])))
+    return results, _giving_up(plan.asks["base"], plan.setup, plan.not_compared, why)
+
+
+def _giving_up(
+    base: Asking, setup: CalibrationSetup, not_compared: Mapping[str, NoBase], why: NoBase
+) -> dict[str, NoBase]:
+    """Returns `not_compared`, with this reason for each criterion that the base was to be compared on."""
+    return {name: why for name in setup.judge.criteria if name in base.judge.criteria} | dict(not_compared)

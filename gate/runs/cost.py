@@ -1,13 +1,16 @@
-"""The calls, tokens and money that a run spent, or would spend."""
+"""The calls, tokens and money that a run may spend, would spend or has spent."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 
 from gate.calibration.report import Calls, JudgeReport, Tokens
 from gate.config.schema import Prices
-from gate.judges.ask import Batch
-from gate.runs.call_plan import Plan
+from gate.errors import MeasureError
+from gate.judges.ask import Asking
+from gate.judges.verdict import Call
+from gate.llm.request import Reply
+from gate.text import counted, quoted
 
 _CHARACTERS_PER_TOKEN = 4
 _GUESSED_REPLY_TOKENS = 200
@@ -23,30 +26,45 @@ class CostEstimate:
     cost: float | None
 
 
-def with_spending(report: JudgeReport, batches: Sequence[Batch], prices: Prices | None) -> JudgeReport:
-    """The report, with what these batches spent added to what it already counts."""
-    made = [reply for batch in batches for reply in batch.made]
-    calls = Calls(
-        made=report.calls.made + len(made), reused=report.calls.reused + sum(len(batch.reused) for batch in batches)
-    )
+def check_budget(judge: str, calls: int, most: int) -> None:
+    """Refuses a run that needs more calls than `max_calls` allows."""
+    if calls > most:
+        raise MeasureError(
+            f"{quoted(judge)} needs {counted(calls, 'call')}, over `policy.max_calls` of {most:,}, so none was made. "
+            "Use fewer cases, or raise the limit; in a pull request the base's limit applies, so merge that first.",
+            code="over_budget",
+        )
+
+
+def estimate_cost(
+    judge: str, missing: Mapping[str, Call], asks: Iterable[Asking], prices: Prices | None
+) -> CostEstimate:
+    """Estimates what the missing calls would cost, if their replies are as long as those that the asks reuse."""
+    stored = [reply for key, reply in _reused(asks).items() if key not in missing]
+    characters = sum(call.prompt_characters() for call in missing.values())
+    lengths = [reply.output_tokens for reply in stored if reply.output_tokens] or [_GUESSED_REPLY_TOKENS]
+    tokens = Tokens(input=characters // _CHARACTERS_PER_TOKEN, output=round(len(missing) * fmean(lengths)))
+    calls = Calls(made=len(missing), reused=len(stored))
+    return CostEstimate(judge, calls, tokens, _cost(tokens, prices))
+
+
+def with_spending(report: JudgeReport, asks: Collection[Asking], prices: Prices | None) -> JudgeReport:
+    """Adds what these asks have spent to a report. A call that several of them share counts once."""
+    made = {key: reply for asking in asks for key, reply in asking.made.items()}
+    reused = _reused(asks).keys() - made.keys()
+    calls = Calls(made=report.calls.made + len(made), reused=report.calls.reused + len(reused))
     tokens = Tokens(
-        input=report.tokens.input + sum(reply.input_tokens for reply in made),
-        output=report.tokens.output + sum(reply.output_tokens for reply in made),
+        input=report.tokens.input + sum(reply.input_tokens for reply in made.values()),
+        output=report.tokens.output + sum(reply.output_tokens for reply in made.values()),
     )
     return report.model_copy(update={"calls": calls, "tokens": tokens, "cost": _cost(tokens, prices)})
 
 
-def estimate_cost(plan: Plan) -> CostEstimate:
-    """Replies are taken to be as long as the stored ones."""
-    batches, calls = plan.batches(), plan.missing()
-    stored = [reply for batch in batches for reply in batch.reused.values()]
-    characters = sum(call.prompt_characters() for batch in batches for call in batch.missing.values())
-    lengths = [reply.output_tokens for reply in stored if reply.output_tokens] or [_GUESSED_REPLY_TOKENS]
-    tokens = Tokens(input=characters // _CHARACTERS_PER_TOKEN, output=round(calls * fmean(lengths)))
-    return CostEstimate(
-        plan.setup.judge.name, Calls(made=calls, reused=len(stored)), tokens, _cost(tokens, plan.setup.prices)
-    )
+def _reused(asks: Iterable[Asking]) -> dict[str, Reply]:
+    return {key: reply for asking in asks for key, reply in asking.reused.items()}
 
 
 def _cost(tokens: Tokens, prices: Prices | None) -> float | None:
-    return None if prices is None else (tokens.input * prices.input + tokens.output * prices.output) / 1_000_000
+    if prices is None:
+        return None
+    return (tokens.input * prices.input + tokens.output * prices.output) / 1_000_000

@@ -11,18 +11,21 @@ from gate.changes.base import Base
 from gate.changes.notices import warning
 from gate.changes.review import Change
 from gate.llm.calls import CallOptions
-from gate.runs.base_run import calibrate_base
-from gate.runs.reruns import RuleResults, rule_results
+from gate.runs.calibrate import calibrate, plan_calibration
+from gate.runs.reruns import MEAN_DECIMALS, RuleResults, rule_results
 
 _log = logging.getLogger(__name__)
 
 
-async def ratchet_notice(
-    change: Change, report: Report, results: Mapping[str, RuleResults], options: CallOptions
-) -> Notice | None:
-    """`ratchet_passed` where the failing report may merge, and `ratchet_off` where only the setting stops it."""
+async def ratchet_notices(
+    change: Change, report: Report, means: Mapping[str, RuleResults], options: CallOptions
+) -> list[Notice]:
+    """Returns `ratchet_passed` if a failing report may merge, `ratchet_off` if only the setting stops it, or nothing.
+
+    `means` has, by judge, the results on the mean of several runs, which count in place of this run's.
+    """
     if report.verdict != "fail" or any(notice.result == "fail" for notice in report.notices):
-        return None
+        return []
     failing = [setup for setup in change.setups if report.judges[setup.judge.name].verdict == "fail"]
     is_on = all(setup.requirements.policy.ratchet for setup in failing)
     # The target's judge may be better than the merge base's.
@@ -32,28 +35,37 @@ async def ratchet_notice(
         base, judge = change.bases[name], report.judges[name]
         if base.is_first_config and is_on:
             continue
-        if name in behind or not _is_comparable(setup, base, judge) or not base.setup:
+        if name in behind or not base.setup or not _is_comparable(setup, base, judge):
             _log.info("Judge %s cannot use the ratchet: its base is missing, out of date or has other labels.", name)
-            return None
-        calls_left = setup.requirements.policy.max_calls - judge.calls.made
-        before = await calibrate_base(base.setup, options, most_calls=calls_left if is_on else 0)
-        if not before or not _is_no_worse(judge, results[name], before, rule_results(base.setup, before)):
+            return []
+        calls_left = setup.requirements.policy.max_calls - judge.calls.made if is_on else 0
+        before = await _calibrate_base(base.setup, options, calls_left)
+        now = rule_results(setup, judge) | means.get(name, {})
+        if not before or not _is_no_worse(judge, now, before, rule_results(base.setup, before)):
             _log.info("Judge %s cannot use the ratchet: its base does not fail, or a check is worse.", name)
-            return None
-    return warning("ratchet_passed" if is_on else "ratchet_off", judges=[setup.judge.name for setup in failing])
+            return []
+    return [warning("ratchet_passed" if is_on else "ratchet_off", judges=[setup.judge.name for setup in failing])]
+
+
+async def _calibrate_base(setup: CalibrationSetup, options: CallOptions, most_calls: int) -> JudgeReport | None:
+    """Calibrates the base on its own labels. Returns None if that fails, or would take more new calls than this."""
+    options = replace(options, offline=options.offline or not most_calls)
+    plan = plan_calibration(replace(setup, dataset=setup.dataset.only_checked()), None, options)
+    if len(plan.missing()) > most_calls:
+        return None
+    report = await calibrate(plan, options)
+    return None if report.verdict == "error" else report
 
 
 def _is_comparable(setup: CalibrationSetup, base: Base, judge: JudgeReport) -> bool:
-    """Every label of the base is kept, and so is every criterion with its kind of kappa."""
+    """Tells whether every label of the base is kept, and every criterion with its kind of kappa."""
     if base.setup is None or base.edits or judge.partial:
         return False
     return base.setup.requirements.weightings == setup.requirements.weightings
 
 
 def _is_no_worse(judge: JudgeReport, now: RuleResults, base: JudgeReport, before: RuleResults) -> bool:
-    failed, failed_before = (
-        {(check.name, check.criterion) for check in each.checks if check.result == "fail"} for each in (judge, base)
-    )
+    failed, failed_before = _failed_checks(judge), _failed_checks(base)
     if not failed <= failed_before:
         return False
     if not all(_has_not_fallen(now.get(key), before[key]) for key in failed_before if key in before):
@@ -66,11 +78,17 @@ def _is_no_worse(judge: JudgeReport, now: RuleResults, base: JudgeReport, before
     return all((drops[criterion] or 0) <= 0 for check, criterion in failed if check == "kappa")
 
 
+def _failed_checks(judge: JudgeReport) -> set[tuple[str, str]]:
+    return {(check.name, check.criterion) for check in judge.checks if check.result == "fail"}
+
+
 def _has_not_fallen(now: RuleResult | None, before: RuleResult) -> bool:
-    """A failing check that is no longer measured counts as worse. One that was undefined cannot get worse."""
+    """Tells whether a check that the base fails is no worse now. One that is no longer measured is worse."""
     if now is None or now.result == "skip":
         return False
-    if now.result == "pass" or now.value is None or before.value is None:
-        return now.result == "pass" or before.value is None
+    if now.result == "pass" or before.value is None:
+        return True
+    if now.value is None:
+        return False
     # A mean is rounded, so an unchanged value must be compared as rounded too.
-    return replace(now, value=round(now.value, 10)).is_no_worse_than(replace(before, value=round(before.value, 10)))
+    return now.rule.meets(round(now.value, MEAN_DECIMALS), round(before.value, MEAN_DECIMALS))

@@ -1,37 +1,77 @@
 """A re-run adds evidence: where one judge is measured again on the same labels, the mean is held to the limit."""
 
 import secrets
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from gate.calibration.checks import as_check
 from gate.calibration.history import Measurement, counted_in, short_digest
 from gate.calibration.numbers import as_float, exact
-from gate.calibration.report import Check, JudgeReport, worst
+from gate.calibration.report import Check, JudgeReport, Report, worst
 from gate.calibration.rules import RuleResult, apply_rules
 from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
-from gate.judges.ask import Batch
-from gate.llm.store import Store
+from gate.changes.notices import warning
+from gate.changes.review import Change
+from gate.judges.ask import ask, queries
+from gate.llm.calls import CallOptions
 
 _SAMPLED_CASES = 50
 # Kept values have 12 decimals. Rounding their mean lets a limit that is met exactly still pass.
-_MEAN_DECIMALS = 10
+MEAN_DECIMALS = 10
 
+# By the name of the check and of the criterion.
 RuleResults = dict[tuple[str, str], RuleResult]
 
 
-def needs_new_replies(setup: CalibrationSetup, store: Store) -> bool:
-    """Whether the judge's first cases have no stored reply. It must be asked before the run."""
-    batch = Batch(setup.judge, store)
+@dataclass(frozen=True)
+class EarlierRuns:
+    """Where a pull request's measurements are kept. `add` keeps this run's, and returns them after the earlier ones."""
+
+    commit: str
+    add: Callable[[Sequence[Measurement]], Sequence[Measurement]]
+
+
+def needs_new_replies(setup: CalibrationSetup, options: CallOptions) -> bool:
+    """Tells whether the judge's first cases have no stored reply. It must be called before the run stores any."""
+    first = {}
     for name, labels in setup.dataset.checked.items():
-        batch.add_cases(name, (each.case for each in labels.cases[:_SAMPLED_CASES]))
-    return bool(batch.missing) and not batch.reused
+        first[name] = [each.case for each in labels.cases[:_SAMPLED_CASES]]
+    asking = ask(setup.judge, queries(first), options)
+    return bool(asking.missing) and not asking.reused
+
+
+def with_earlier_runs(
+    report: Report, change: Change, earlier: EarlierRuns, fresh: Collection[str]
+) -> tuple[Report, dict[str, RuleResults]]:
+    """Keeps this run's measurements, and decides again on the means. `fresh` names the judges with new replies.
+
+    Returns the report, and by judge the rules' results that a mean has replaced.
+    """
+    own = {}
+    for setup in change.setups:
+        name = setup.judge.name
+        own[name] = _measurements(setup, change.bases.get(name), report.judges[name], earlier.commit, name in fresh)
+    new = [each for by_criterion in own.values() for each in by_criterion.values()]
+    kept = earlier.add(new) if new else ()
+    judges, means = {}, {}
+    for setup in change.setups:
+        name = setup.judge.name
+        judges[name], means[name] = _with_means(setup, report.judges[name], own[name], kept)
+    verdict = worst([*(judge.verdict for judge in judges.values()), *(notice.result for notice in report.notices)])
+    return report.model_copy(update={"judges": judges, "verdict": verdict}), means
+
+
+def without_earlier_runs(report: Report, error: str) -> Report:
+    """Returns the report of a run whose earlier runs could not be read. A pass is no pass until they are known."""
+    if report.verdict == "pass":
+        return report.model_copy(update={"verdict": "error", "error": error})
+    return report.with_notices([warning("measurements_unknown", error=error)])
 
 
 def rule_results(setup: CalibrationSetup, judge: JudgeReport) -> RuleResults:
-    """Each rule's result, by check and criterion. Where two kinds of kappa must pass, it is the worse one."""
+    """Applies the rules to a report's metrics. Where two kinds of kappa must pass, the worse result counts."""
     results: RuleResults = {}
     for name, metrics in judge.criteria.items():
         for weighting in setup.requirements.weightings_of(setup.judge.criteria[name]):
@@ -42,22 +82,27 @@ def rule_results(setup: CalibrationSetup, judge: JudgeReport) -> RuleResults:
     return results
 
 
-def measurements_of(
-    setup: CalibrationSetup, base: Base | None, judge: JudgeReport, commit: str, *, is_fresh: bool
-) -> Iterator[Measurement]:
-    """This run's measurements. An outage says nothing about kappa, and nor does an early stop for another check."""
+def _measurements(
+    setup: CalibrationSetup, base: Base | None, judge: JudgeReport, commit: str, is_fresh: bool
+) -> dict[str, Measurement]:
+    """Returns this run's measurement of each criterion on which it says something about kappa."""
+    if judge.detail is None:
+        return {}
     results, required = rule_results(setup, judge), setup.requirements
-    stopped_by = {(check.name, check.criterion) for check in judge.checks if check.result == "fail"}
+    failed = {(check.name, check.criterion) for check in judge.checks if check.result == "fail"}
     # No fingerprint covers whatever wrote recorded verdicts, so any push may have changed it.
-    version = judge.fingerprint + (commit if judge.recorded else "")
-    for name, levels in judge.detail.checked.items() if judge.detail else ():
-        value, kappa = results["kappa", name].value, judge.criteria[name].gated_kappa
+    version = judge.fingerprint + commit if judge.recorded else judge.fingerprint
+    measurements = {}
+    for name, levels in judge.detail.checked.items():
+        value = results["kappa", name].value
+        kappa = judge.criteria[name].gated_kappa
+        # An outage says nothing about kappa, and nor does an early stop for another check.
         if value is None or kappa is None or results["unreadable", name].result == "fail":
             continue
-        if judge.partial and ("kappa", name) not in stopped_by:
+        if judge.partial and ("kappa", name) not in failed:
             continue
         held_to = required.policy.kappa_bound, sorted(required.weightings[name])
-        yield Measurement(
+        measurements[name] = Measurement(
             run=secrets.token_hex(3),
             commit=commit[:7],
             name=short_digest(setup.judge.name, name),
@@ -69,32 +114,34 @@ def measurements_of(
             base=short_digest(base.judge.fingerprint if base and base.judge else None),
             drop=as_float(results["kappa_drop", name].value),
         )
+    return measurements
 
 
-def with_means(
-    setup: CalibrationSetup, judge: JudgeReport, own: Sequence[Measurement], kept: Sequence[Measurement]
+def _with_means(
+    setup: CalibrationSetup, judge: JudgeReport, own: dict[str, Measurement], kept: Sequence[Measurement]
 ) -> tuple[JudgeReport, RuleResults]:
-    """The report and its rules' results, on the means. `own` are this run's measurements, which `kept` includes."""
+    """Holds a judge's mean kappa and mean fall to their limits. `kept` includes this run's `own` measurements."""
+    if judge.error or judge.partial:
+        return judge, {}
     results = rule_results(setup, judge)
     checks = {(check.name, check.criterion): check for check in judge.checks}
-    by_name = {each.name: each for each in own}
-    for name in () if judge.partial else judge.criteria:
-        if (this := by_name.get(short_digest(setup.judge.name, name))) is None:
-            continue
+    means = {}
+    for name, this in own.items():
         counted = counted_in(this.series, kept)
+        kappas = [each.value for each in counted]
         drops = [each.drop for each in counted if each.base == this.base and each.drop is not None]
-        for check, values in (("kappa", [each.value for each in counted]), ("kappa_drop", drops)):
+        for check, values in (("kappa", kappas), ("kappa_drop", drops)):
             single = results[check, name]
             if len(set(values)) > 1 and single.value is not None:
-                mean = results[check, name] = _on_mean(single, values)
+                mean = means[check, name] = _on_mean(single, values)
                 if mean.limit is not None:
                     checks[check, name] = _mean_check(mean, single, name, len(values), setup)
-    verdict = worst([judge.verdict if judge.error or judge.partial else "pass", *(c.result for c in checks.values())])
-    return judge.model_copy(update={"verdict": verdict, "checks": tuple(checks.values())}), results
+    verdict = worst(check.result for check in checks.values())
+    return judge.model_copy(update={"verdict": verdict, "checks": tuple(checks.values())}), means
 
 
 def _on_mean(single: RuleResult, values: Sequence[float]) -> RuleResult:
-    mean = round(sum(map(Fraction, values), Fraction()) / len(values), _MEAN_DECIMALS)
+    mean = round(sum(map(Fraction, values), Fraction()) / len(values), MEAN_DECIMALS)
     is_met = single.limit is None or single.rule.meets(mean, exact(single.limit))
     return replace(single, value=mean, result="pass" if is_met else "fail")
 

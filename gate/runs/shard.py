@@ -8,7 +8,9 @@ from gate.changes.review import Change
 from gate.config.code_judge import CodeMethod
 from gate.errors import InputError, MeasureError
 from gate.llm.calls import CallOptions
-from gate.runs.call_plan import check_budget, plans_for
+from gate.llm.request import Reply
+from gate.runs.calibrate import REQUIRED
+from gate.runs.check import plans_for
 from gate.text import quoted
 
 
@@ -25,27 +27,29 @@ class Shard:
         return Shard(int(match[1]), int(match[2]))
 
     def holds(self, key: str) -> bool:
-        """Decided by the key alone, so that shards with different stores still divide the calls exactly."""
+        """Tells by its key whether a call is this shard's, so that shards with different stores still agree."""
         return int(key[:12], 16) % self.of == self.number - 1
 
 
 async def fill_shard(change: Change, options: CallOptions, shard: Shard) -> Calls:
+    """Makes this shard's calls. The store is not pruned, since a shard cannot tell which replies the others need."""
     plans = plans_for(change, options)
     for plan in plans:
-        check_budget(plan.setup.judge.name, plan.missing(), plan.setup.requirements.policy.max_calls)
+        plan.check_budget()
+    made: dict[str, Reply] = {}
+    reused: set[str] = set()
     for plan in plans:
-        for batch in plan.batches():
-            if isinstance(batch.judge.method, CodeMethod) and not options.run_code:
+        if plan.refusal:
+            continue
+        for purpose, asking in plan.asks.items():
+            if isinstance(asking.judge.method, CodeMethod) and not options.run_code:
                 continue
-            batch.missing = {key: call for key, call in batch.missing.items() if shard.holds(key)}
             try:
-                await batch.fetch(options)
+                await asking.fetch(made, only=shard.holds)
             except MeasureError:
                 # The job that reports decides what a base that cannot be asked means.
-                if batch not in plan.optional_batches():
+                if purpose in REQUIRED:
                     raise
-    made = sum(len(batch.made) for plan in plans for batch in plan.batches())
-    return Calls(
-        made=made,
-        reused=sum(shard.holds(key) for plan in plans for key, reply in plan.main.replies.items() if reply) - made,
-    )
+            made |= asking.made
+            reused.update(filter(shard.holds, asking.reused))
+    return Calls(made=len(made), reused=len(reused - made.keys()))

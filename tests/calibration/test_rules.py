@@ -11,9 +11,10 @@ from sklearn.metrics import cohen_kappa_score
 
 import gate
 from gate.calibration.report import Metrics
-from gate.calibration.rules import RULES, apply_rules, too_many_unreadable
+from gate.calibration.rules import RULES, apply_rules
 from gate.config.policy import Policy, loosened, stricter
 from gate.config.project import Requirements
+from gate.judges.ask import is_over
 from gate.runs.score import read_report
 from tests.support.projects import RUBRIC, cases, criterion, field, obedient, told
 
@@ -50,7 +51,10 @@ def test_a_failing_metric_can_be_compared_with_the_bases():
     no_worse = {name: head[name].is_no_worse_than(base[name]) for name in head if head[name].result == "fail"}
     assert no_worse == {"kappa": True, "unreadable": False}
     assert base["kappa"].is_no_worse_than(base["kappa"])
-    assert [too_many_unreadable(count, 1000, Policy(max_unreadable=0.7)) for count in (7, 8)] == [False, True]
+
+
+def test_the_share_of_unreadable_replies_is_compared_exactly():
+    assert [is_over(count, 1000, 0.7) for count in (7, 8)] == [False, True]
 
 
 def test_the_ratchet_and_an_unset_limit_are_the_looser_values():

@@ -65,7 +65,7 @@ def read_all(files):
             assert len(setup.judge.fingerprint) == 64
             for criterion in setup.judge.criteria.values():
                 for one in setup.dataset.checked[criterion.name].cases:
-                    for message in source_for(setup.judge).calls(Query(criterion, one.case.row))[0].body()["messages"]:
+                    for message in source_for(setup.judge).calls(Query(criterion.name, one.case))[0].body()["messages"]:
                         message["content"].encode()
     except InputError as error:
         str(error).encode()

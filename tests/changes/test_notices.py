@@ -1,7 +1,6 @@
 """The wording of every notice about a change."""
 
-from gate.calibration.report import Notice
-from gate.changes.notices import warning, worded_notice
+from gate.changes.notices import warning
 
 JUDGE, FILES = {"judge": "facts"}, {"files": ["prompt.md"]}
 THRESHOLD = JUDGE | {"criterion": "right"}
@@ -37,9 +36,4 @@ NOTICES = [
 
 
 def test_each_notice_has_its_words(snapshot):
-    assert [f"{notice.code}: {worded_notice(notice).message}" for notice in NOTICES] == snapshot
-
-
-def test_a_notice_with_another_code_keeps_its_message():
-    notice = Notice(result="info", code="other", message="As it is.")
-    assert worded_notice(notice) == notice
+    assert [f"{notice.code}: {notice.message}" for notice in NOTICES] == snapshot

@@ -5,7 +5,8 @@ import pytest
 from gate.changes.review import review_change
 from gate.files.tree import FolderTree, GitTree
 from tests.support.changes import FEW, ROWS, against_base, notices, reported, review, sloppy, worsened
-from tests.support.projects import POINTWISE, PROMPT, RUBRIC, cases, criterion, obedient
+from tests.support.judge_server import prompt_of
+from tests.support.projects import POINTWISE, PROMPT, RUBRIC, cases, criterion, field, obedient, replying
 
 EDITED_UNMEASURED = {"removed_judge_edited": {"judge": "main", "files": ["prompt.md"]}}
 
@@ -14,6 +15,17 @@ EDITED_UNMEASURED = {"removed_judge_edited": {"judge": "main", "files": ["prompt
 def test_the_stricter_limit_applies_under_any_name(folder, name):
     run = against_base(worsened(folder, min_kappa=0.9).set_up(name=name, policy={**FEW, "min_kappa": 0.1}))
     assert (run.status, run.figures["min_kappa"]) == (1, 0.9)
+
+
+@pytest.mark.parametrize(("ratchet", "missed_now", "status"), [(True, 2, 0), (True, 7, 1), (False, 2, 1)])
+def test_the_command_applies_the_ratchet_as_the_action_does(folder, ratchet, missed_now, status):
+    def answer(body):
+        missed = missed_now if "Be brief" in prompt_of(body) else 6
+        return replying(body, "no") if int(field(body).split()[1]) < 2 * missed else obedient(body)
+
+    run = against_base(worsened(folder, min_kappa=0.9, ratchet=ratchet), answer)
+    assert run.figures["kappa"] == pytest.approx(1 - missed_now / 10)
+    assert (run.status, run.report["verdict"], "ratchet_passed" in reported(run)) == (status, "fail", status == 0)
 
 
 def test_label_edits_are_counted_with_those_that_the_judge_had_wrong(folder):

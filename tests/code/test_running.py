@@ -13,7 +13,7 @@ from gate.config.project import open_local_project
 from gate.errors import MeasureError
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
-from gate.runs.jobs import run_check
+from gate.runs.check import check, run_job
 from tests.support.code_judges import ENVIRON, ROWS
 from tests.support.projects import cases
 
@@ -28,7 +28,8 @@ def grade(answer):
 
 def without_running_code(folder):
     options = CallOptions(Store(folder.path / "cache"), ENVIRON, run_code=False)
-    return run_check(whole_project(open_local_project(folder.path / "kappa-gate.yml")), options).judges["main"]
+    change = whole_project(open_local_project(folder.path / "kappa-gate.yml"))
+    return run_job(check(change, options), options).judges["main"]
 
 
 def test_code_runs_once_and_a_changed_helper_is_measured_again(folder):

@@ -49,8 +49,8 @@ def test_fingerprints_and_keys_are_as_released(project, name):
 
 def test_the_keys_of_probes_are_as_released(project):
     judge = project.judge("rubric")
-    assert calls(judge, ROW, draw=1)[0].key == "e4c9c6911490608f864f9da4029a917406797953"
-    assert calls(judge, ROW, reversed_levels=True)[0].key == "c7fba5297c9914df367f0931e8502c59de4fa222"
+    assert calls(judge, ROW, "repeat")[0].key == "e4c9c6911490608f864f9da4029a917406797953"
+    assert calls(judge, ROW, "reversed_levels")[0].key == "c7fba5297c9914df367f0931e8502c59de4fa222"
 
 
 @pytest.mark.parametrize(

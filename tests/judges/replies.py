@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from gate.cases.case import Case
 from gate.config.project import open_local_project
 from gate.judges.sources import source_for
 from gate.judges.verdict import Query
@@ -29,7 +30,7 @@ def judge_with(reply, **settings):
 
 
 def parse(judge, text, ending="stop", answer=ANSWER, source="A guide to the town."):
-    query = Query(judge.criteria["right"], {"answer": answer, "source": source})
+    query = Query("right", Case("", "", {"answer": answer, "source": source}))
     return source_for(judge).verdict(query, [Reply(text, ending)]).replies[0]
 
 

@@ -15,7 +15,7 @@ from gate.errors import MeasureError
 from tests.labelling.sessions import checked, numbered, open_review, project, refusal, write_reviewable_project
 from tests.support import projects
 from tests.support.code_judges import ENVIRON, CodeFolder
-from tests.support.judge_server import JudgeServer
+from tests.support.judge_server import JudgeServer, error
 
 pytestmark = pytest.mark.usefixtures("make_project")
 
@@ -66,6 +66,18 @@ def test_every_kind_of_judge_can_be_reviewed(tmp_path, monkeypatch, kind):
     with JudgeServer(projects.obedient) as server:
         numbers = sorted(asked(open_review(ENVIRON | server.environ)))
     assert (len(numbers), numbers[:3]) == (6, [0, 1, 2])
+
+
+def test_replies_that_an_endpoint_withheld_are_asked_for_again(folder, monkeypatch):
+    def filtered(body):
+        is_filtered = int(projects.field(body).split()[1]) < 3
+        return error(400, code="content_filter") if is_filtered else projects.obedient(body)
+
+    folder.set_up(projects.cases(yes_no=3, yes_yes=15, no_no=12)).check(answer=filtered)
+    monkeypatch.chdir(folder.path)
+    with JudgeServer(projects.obedient) as server:
+        session = open_review(server.environ)
+    assert (len(server.requests), sorted(asked(session))[:3]) == (3, [0, 1, 2])
 
 
 def test_code_that_raises_is_an_error_and_not_a_disagreement(tmp_path, monkeypatch):

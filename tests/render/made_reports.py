@@ -61,7 +61,7 @@ def judge_report(text="plain", criteria=1):
     by_criterion = dict.fromkeys(judge.criteria, labels)
     dataset = Dataset(by_criterion, by_criterion, None, frozenset([judge.model]), (text,), text)
     setup = CalibrationSetup(judge, dataset, requirements)
-    metrics = measure_criterion(setup, parts[0], results, "unweighted", {})
+    metrics = measure_criterion(judge, parts[0], results, labels, weighting="unweighted", slices=(text,), min_kappa=0.6)
     checks = list(map(worded_check, criterion_checks(setup, parts[0], [metrics])))
     return JudgeReport(
         verdict=worst(check.result for check in checks),

@@ -35,7 +35,7 @@ def test_a_warm_run_never_imports_openai(folder):
     folder.set_up(ROWS, policy=FEW).check()
     command = [sys.executable, "-X", "importtime", "-m", "gate", "check", "--cache", "cache"]
     imports = subprocess.run(command, cwd=folder.path, capture_output=True, text=True, check=True).stderr
-    assert " gate.runs.calibration_run" in imports
+    assert " gate.runs.calibrate" in imports
     assert " openai" not in imports
 
 

@@ -6,6 +6,7 @@ import zipfile
 import openpyxl
 import pytest
 
+from gate.cases.case import Case
 from gate.cases.dataset import load_setup
 from gate.config.project import open_project
 from gate.errors import InputError
@@ -109,9 +110,9 @@ def repack(data, name, change, method=zipfile.ZIP_DEFLATED):
     return packed.getvalue()
 
 
-def calls(judge, row, **options):
+def calls(judge, row, probe=""):
     """The calls for the judge's first criterion."""
-    return source_for(judge).calls(Query(next(iter(judge.criteria.values())), row, **options))
+    return source_for(judge).calls(Query(next(iter(judge.criteria)), Case("", "", row), probe))
 
 
 def messages(judge, row=None):

@@ -80,7 +80,7 @@ class CodeSource:
         (reply,) = replies
         if reply.ending == "raised":
             return from_one_reply(ParsedReply(None, "raised", reply.text))
-        return from_one_reply(self._read(reply.text, query.criterion, query.row))
+        return from_one_reply(self._read(reply.text, self.judge.criteria[query.criterion], query.row))
 
     async def _run(
         self,

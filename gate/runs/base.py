@@ -1,0 +1,170 @@
+"""The base judge in a calibration: where it is comparable, what it is asked, and what it means if it cannot answer."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from gate.calibration.report import Notice
+from gate.calibration.results import NoBase, case_results
+from gate.cases.case import Case
+from gate.cases.dataset import CalibrationSetup
+from gate.cases.labels import Labels
+from gate.changes.base import Base, LabelEdit
+from gate.changes.notices import warning
+from gate.config.chat_judge import ChatMethod
+from gate.config.code_judge import CodeMethod
+from gate.config.judge import Judge
+from gate.config.policy import Policy
+from gate.config.scale import normalise_level
+from gate.errors import MeasureError, NoModelError, OutageError, RequestError
+from gate.judges.ask import Judged, Results, ask, is_over, queries
+from gate.judges.verdict import Query
+from gate.llm.calls import CallOptions
+
+
+def why_not_comparable(setup: CalibrationSetup, base: Base | None) -> dict[str, NoBase]:
+    """Returns the reason for each criterion that cannot be compared with a base that exists. A new one has none."""
+    if base and base.problem:
+        return dict.fromkeys(setup.judge.criteria, NoBase("unloadable", error=base.problem))
+    if not (base and base.judge):
+        return {}
+    removed = [name for name in base.judge.criteria if name not in setup.judge.criteria]
+    reasons = {}
+    for name, labels in setup.dataset.checked.items():
+        if name not in base.judge.criteria:
+            if removed:
+                reasons[name] = NoBase("criterion_replaced", by_change=True, names=removed)
+        elif not _has_same_levels(base.judge, setup.judge, name):
+            reasons[name] = NoBase("levels_changed", by_change=True)
+        elif base.judge.verdict_columns and not _keeps_most_cases(base, setup, name):
+            reasons[name] = NoBase("cases_replaced", by_change=True)
+        elif gone := _absent_columns(base.judge, _as_the_base_has_them(base, name, labels)):
+            reasons[name] = NoBase("columns_removed", by_change=True, names=gone)
+    return reasons
+
+
+def base_queries(base: Base, cases: Mapping[str, Labels], not_compared: Collection[str]) -> list[Query]:
+    """Returns the queries that ask the base about the head's cases, on each criterion that can be compared."""
+    assert base.judge, "only a base that loads is asked"
+    chosen = {}
+    for name, labels in cases.items():
+        if name in base.judge.criteria and name not in not_compared:
+            own = _as_the_base_has_them(base, name, labels)
+            if not _absent_columns(base.judge, own):
+                chosen[name] = own
+    return queries(chosen)
+
+
+def refuse_empty_replies(base: Results, policy: Policy) -> None:
+    """Raises an error if too many of the base's replies are empty. They would lower its kappa, and hide a fall."""
+    for judged in base.judged.values():
+        empty = sum(_is_empty(each, base.judge) for each in judged)
+        if is_over(empty, len(judged), policy.max_unreadable):
+            raise OutageError(f"{empty:,} of its replies are empty, as in an outage. Run again.")
+
+
+def require_base(setup: CalibrationSetup, so_far: Results, error: MeasureError, *, offline: bool) -> None:
+    """Raises an error if `max_kappa_drop` needs a base that failed, unless the base's own settings are at fault."""
+    if setup.requirements.policy.max_kappa_drop is None:
+        return
+    if offline or not _is_broken(so_far, setup.judge, error):
+        raise MeasureError(
+            f"`max_kappa_drop` needs the base's replies. {error} "
+            "If the base can no longer be asked, first lift that limit in a change of its own.",
+            code="base_not_measured",
+        ) from None
+
+
+def edited_label_queries(judge: Judge, edits: Sequence[LabelEdit]) -> list[Query]:
+    """Returns a query for each case whose label the change edits, or none if the judge cannot read those cases."""
+    if _absent_columns(judge, [edit.case for edit in edits]):
+        return []
+    return [Query(edit.criterion_of(judge).name, edit.case) for edit in edits]
+
+
+def label_edit_notices(judge: str, base: Base, on_edits: Sequence[Results], options: CallOptions) -> list[Notice]:
+    """Says how many labels a change edits, how many of those a judge had wrong, and the base's kappa before."""
+    missed = set()
+    for results in on_edits:
+        verdicts = {name: results.verdicts(name) for name in results.judge.criteria}
+        for index, edit in enumerate(base.edits):
+            criterion = edit.criterion_of(results.judge)
+            if edit.was_missed(verdicts[criterion.name][edit.case.id], criterion.scale):
+                missed.add(index)
+    removed = sum(edit.removed for edit in base.edits)
+    edited = warning(
+        "labels_edited",
+        judge=judge,
+        changed=len(base.edits) - removed,
+        removed=removed,
+        missed=len(missed) if on_edits else None,
+    )
+    return [edited, *_kappa_on_own_labels(judge, base, options)]
+
+
+def _kappa_on_own_labels(judge: str, base: Base, options: CallOptions) -> list[Notice]:
+    """Reports the base's kappa before the edits, which may be what makes both judges look good.
+
+    It makes no call: the comparison has stored the replies, unless it failed.
+    """
+    from gate.calibration.metrics import gated_kappa  # It loads numpy.
+
+    assert base.setup, "only labels that load can be edited"
+    edited = {edit.criterion for edit in base.edits}
+    labels = {name: own.cases for name, own in base.setup.dataset.checked.items() if name in edited}
+    cases = {name: [each.case for each in own] for name, own in labels.items()}
+    asking = ask(base.setup.judge, queries(cases), options)
+    if asking.missing:
+        return []
+    results, notices = asking.results(), []
+    for name, own in labels.items():
+        kappa = gated_kappa(case_results(own, results.verdicts(name)), results.judge.criteria[name])
+        notices.append(warning("base_on_own_labels", judge=judge, criterion=name, cases=len(own), kappa=kappa))
+    return notices
+
+
+def _as_the_base_has_them(base: Base, criterion: str, labels: Labels) -> list[Case]:
+    """Returns the head's cases. Where the base's verdicts are recorded, each has the base's own row."""
+    cases = [each.case for each in labels.cases]
+    if not (base.judge and base.judge.verdict_columns and base.setup):
+        return cases
+    rows = {each.case.key: each.case.row for each in base.setup.dataset.cases(criterion)}
+    return [replace(case, row=rows.get(case.key, case.row)) for case in cases]
+
+
+def _keeps_most_cases(base: Base, head: CalibrationSetup, criterion: str) -> bool:
+    if base.setup is None:
+        return False
+    before = {each.case.key for each in base.setup.dataset.cases(criterion)}
+    return 2 * sum(each.case.key in before for each in head.dataset.cases(criterion)) > len(before)
+
+
+def _absent_columns(judge: Judge, cases: Sequence[Case]) -> list[str]:
+    return [column for column in judge.shown if any(column not in case.row for case in cases)]
+
+
+def _has_same_levels(base: Judge, head: Judge, criterion: str) -> bool:
+    old = [normalise_level(level) for level in base.criteria[criterion].scale.levels]
+    new = [normalise_level(level) for level in head.criteria[criterion].scale.levels]
+    return old == new and base.pairwise == head.pairwise
+
+
+def _is_empty(judged: Judged, judge: Judge) -> bool:
+    cause = judged.verdict.cause
+    if cause == "empty":
+        return True
+    # A judge's code that catches an outage returns no verdict, where an endpoint returns no text.
+    return bool(cause) and isinstance(judge.method, CodeMethod) and any(reply.is_withheld for reply in judged.replies)
+
+
+def _is_broken(so_far: Results, head: Judge, error: MeasureError) -> bool:
+    """Tells whether the base's own settings are at fault: it gave no verdict, for a reason that will not pass."""
+    base = so_far.judge
+    gave_a_verdict = any(each.verdict.mark for judged in so_far.judged.values() for each in judged)
+    if gave_a_verdict or isinstance(error, OutageError):
+        return False
+    has_lost_its_model = base.model != head.model and isinstance(error, NoModelError)
+    return _endpoint(base) != _endpoint(head) or isinstance(error, RequestError) or has_lost_its_model
+
+
+def _endpoint(judge: Judge) -> str | None:
+    return judge.method.model.endpoint if isinstance(judge.method, ChatMethod) else None

@@ -1,0 +1,103 @@
+"""A whole check, from a change to its verdict. The command, the Action and the Python API all run `check`."""
+
+import asyncio
+import importlib
+from collections.abc import Coroutine, Sequence
+from typing import Any
+
+from gate.calibration.report import Notice, Report, new_report, worst
+from gate.changes.review import Change
+from gate.errors import GateError, MeasureError
+from gate.interrupt import run_interruptibly
+from gate.llm.calls import CallOptions
+from gate.llm.store import Store
+from gate.runs.calibrate import Plan, calibrate, calibration_notices, plan_calibration
+from gate.runs.ratchet import ratchet_notices
+from gate.runs.reruns import EarlierRuns, RuleResults, needs_new_replies, with_earlier_runs, without_earlier_runs
+
+_NEEDED_AFTER_THE_CALLS = ("numpy", "numpy.ma", "numpy.random", "gate.calibration.judge_report")
+_FIRST_REQUESTS_SECONDS = 0.08
+
+
+async def check(
+    change: Change, options: CallOptions, *, fail_fast: bool = False, earlier_runs: EarlierRuns | None = None
+) -> Report:
+    """Calibrates the judges of a change, and decides whether it may merge.
+
+    `changes/review.py` has already chosen the judges, found their bases and set the limits that they are held to.
+    """
+    # 1. List every call, and refuse before the first if a judge would go over its budget.
+    plans = plans_for(change, options)
+    try:
+        for plan in plans:
+            plan.check_budget()
+    except MeasureError as error:
+        return new_report("error", error=str(error)).with_notices(change.notices)
+    fresh = {plan.name for plan in plans if earlier_runs and needs_new_replies(plan.setup, options)}
+    if change.bases and any(setup.requirements.policy.ratchet for setup in change.setups):
+        fail_fast = False  # The ratchet needs every metric of a failing judge.
+
+    # 2. Ask each judge and its base, and hold the metrics to the limits.
+    report = await calibrate_all(plans, change.notices, options, fail_fast=fail_fast)
+    if not change.bases:
+        return report
+
+    # 3. Where the pull request was measured before, hold the mean of its runs to the limits instead.
+    means: dict[str, RuleResults] = {}
+    if earlier_runs:
+        try:
+            report, means = with_earlier_runs(report, change, earlier_runs, fresh)
+        except GateError as error:
+            return without_earlier_runs(report, str(error))
+
+    # 4. A judge that fails, but is no worse than its failing base, may merge under `policy.ratchet`.
+    return report.with_notices(await ratchet_notices(change, report, means, options))
+
+
+def plans_for(change: Change, options: CallOptions) -> list[Plan]:
+    return [plan_calibration(setup, change.bases.get(setup.judge.name), options) for setup in change.setups]
+
+
+async def calibrate_all(
+    plans: Sequence[Plan], notices: Sequence[Notice], options: CallOptions, *, fail_fast: bool = False
+) -> Report:
+    """Calibrates each plan's judge, and returns one report with these notices and the calibrations' own."""
+    judges, notices = {}, list(notices)
+    for plan in plans:
+        judges[plan.name] = await calibrate(plan, options, fail_fast=fail_fast)
+        notices += calibration_notices(plan, options)
+    notices += store_notices(options.store)
+    return new_report(worst(judge.verdict for judge in judges.values()), judges=judges).with_notices(notices)
+
+
+def store_notices(store: Store) -> list[Notice]:
+    """Returns a notice for each problem with the stored replies. Those cost calls, and never change a verdict."""
+    return [
+        Notice(result="info", code="store_problem", message=problem, details={"error": problem})
+        for problem in store.problems
+    ]
+
+
+def run_job(job: Coroutine[Any, Any, Report], options: CallOptions, preload: Sequence[str] = ()) -> Report:
+    """Runs a check or a release to its end or to a signal, and then prunes the store.
+
+    `preload` names modules that the caller needs afterwards. They are imported while the first calls are open.
+    """
+
+    async def import_meanwhile() -> None:  # It starts only once the job waits for something.
+        await asyncio.sleep(_FIRST_REQUESTS_SECONDS)
+        for name in (*_NEEDED_AFTER_THE_CALLS, *preload):
+            importlib.import_module(name)
+            await asyncio.sleep(0)
+
+    async def run() -> Report:
+        importing = asyncio.create_task(import_meanwhile())
+        try:
+            return await job
+        finally:
+            importing.cancel()
+
+    report = run_interruptibly(run())
+    if any(judge.calls.made for judge in report.judges.values()):
+        options.store.prune()
+    return report
