@@ -35,7 +35,7 @@ jobs:
         with:
           persist-credentials: false
       - name: Require the workflows that `init` writes to name this repository
-        run: grep --fixed-strings "\"$GITHUB_REPOSITORY\"" gate/init/rendering.py
+        run: grep --fixed-strings "\"$GITHUB_REPOSITORY\"" gate/init/workflows.py
       - name: Build, try and push the image
         env:
           ARCH: ${{ matrix.arch }}

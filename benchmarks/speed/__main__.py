@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md. From the repository's root: python -m benchmarks.speed"""
+"""Prints the speed tables of benchmarks/README.md. From the repository's root: python -m benchmarks.speed"""
 
 import argparse
 import os
