@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal
 
-from gate.config.prompts import ChatModel, ChatPrompt
+from gate.config.prompts import ChatModel, ChatPrompt, Template
 from gate.errors import MeasureError, NoModelError, OutageError, RequestError
 
 # Stored replies hold these names, so none may be renamed.
@@ -111,9 +113,23 @@ class Failure:
 
 
 def chat_call(model: ChatModel, prompt: ChatPrompt, row: Mapping[str, str], draw: int = 0) -> ChatCall:
-    """Returns the call for one case. Another `draw` repeats it under another key. Users' stores depend on the keys."""
-    request = json.dumps([model.endpoint, draw, _body(model, prompt, row), *model.schema_order], sort_keys=True)
+    """Returns the call for one case. Another `draw` repeats it under another key."""
+    template = _key_template(model, prompt, draw)
+    request = template.fill({column: json.dumps(row[column])[1:-1] for column in template.columns})
     return ChatCall(hashlib.sha256(request.encode()).hexdigest()[:40], model, prompt, row)
+
+
+@lru_cache(256)
+def _key_template(model: ChatModel, prompt: ChatPrompt, draw: int) -> Template:
+    """Returns the JSON that is hashed for a call's key, with a gap for each cell. Users' stores depend on it.
+
+    Most of a request is the same for every case, and encoding it each time would slow a run that makes no call.
+    """
+    gap = secrets.token_hex(16)
+    body = _body(model, prompt, dict.fromkeys(prompt.columns, gap))
+    request = json.dumps([model.endpoint, draw, body, *model.schema_order], sort_keys=True)
+    columns = tuple(column for template in prompt.templates for column in template.columns)
+    return Template(tuple(request.split(gap)), columns)
 
 
 def _body(model: ChatModel, prompt: ChatPrompt, row: Mapping[str, str]) -> dict[str, Any]:
