@@ -13,22 +13,12 @@ from gate.judges.values import PossibleVerdict, Value, last_verdict, read_value
 # The value of a key that an object gives twice, with different values.
 REPEATED = "(repeated key)"
 
+_MISSING = object()
 _MOST_VALUES = 1_000
 # Also the start of what a model means as JSON but misspells, as in `{'score': 4}` and `{score: 4}`.
 _START = re.compile(r"""(?:\[\s{0,99})?\{\s*(?:["'“]|\w+\s*:)""")
 _INLINE_CODE = re.compile(r"[^`\n]*`")
 _BRACKET = re.compile(r"[\[\]{}]")
-
-
-def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    data: dict[str, Any] = {}
-    for key, value in pairs:
-        if data.setdefault(key, value) is not value and data[key] != value:
-            data[key] = REPEATED
-    return data
-
-
-_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_as_object)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +30,30 @@ class JsonValue:
     data: dict[str, Any] | list[Any] | None
 
 
+def read_json(text: str, criterion: Criterion, case: Sequence[str]) -> tuple[Value, Any]:
+    """Returns the value at `field` in the reply's last JSON object or list, and that object or list."""
+    path = criterion.reading.field or ""
+    found = json_values(text)
+    if not found:
+        return "no_verdict", None
+    if _is_part_of_malformed_json(text, found, path):
+        return "bad_json", None
+    kept = _without_remarks(text, found, path)
+    if at_path(kept[-1].data, path) is not None:
+        found = kept
+    values = [_read_field(each.data, path, criterion) for each in found]
+    # Earlier JSON without the field is no verdict, so it does not dispute the last.
+    candidates = [
+        PossibleVerdict(each.start, each.end, value)
+        for each, (value, _) in zip(found, values, strict=True)
+        if each is found[-1] or value != "missing_field"
+    ]
+    value = last_verdict(text, candidates, case)
+    return value, None if value == "echo" else values[-1][1]
+
+
 def json_values(text: str) -> list[JsonValue]:
+    """Returns the outermost objects and lists in a text, in order."""
     if whole := _whole(text):
         return [whole]
     found: list[JsonValue] = []
@@ -56,56 +69,11 @@ def is_json_structure(text: str) -> bool:
     return _whole(text) is not None
 
 
-def _whole(text: str) -> JsonValue | None:
-    value = _decode(text, 0) if text.startswith(("{", "[")) else None
-    return value if value and value.data is not None and value.end == len(text) else None
-
-
-def _decode(text: str, start: int) -> JsonValue:
-    try:
-        data, end = _DECODER.raw_decode(text, start)
-    except (ValueError, RecursionError):
-        return JsonValue(start, _end_of_brackets(text, start), None)
-    return JsonValue(start, end, data)
-
-
-def _end_of_brackets(text: str, start: int) -> int:
-    """Where a malformed value ends, so that a part of it is not read as a value of its own."""
-    depth, pair = 0, "{}" if text[start] == "{" else "[]"
-    for bracket in _BRACKET.finditer(text, start):
-        depth += (bracket[0] == pair[0]) - (bracket[0] == pair[1])
-        if depth == 0:
-            return bracket.end()
-    # A fragment in inline code, such as a cut-off answer that the judge quotes, ends with that code.
-    code = _INLINE_CODE.match(text, start)
-    return code.end() if code and text[max(start - 200, 0) : start].rpartition("\n")[2].count("`") % 2 else len(text)
-
-
-_MISSING = object()
-
-
-def read_json(text: str, criterion: Criterion, case: Sequence[str]) -> tuple[Value, Any]:
-    """The value at `field` in the reply's last JSON object or list, and that object or list."""
-    path, found = criterion.reading.field or "", json_values(text)
-    if not found:
-        return "no_verdict", None
-    if _is_part_of_malformed_json(text, found, path):
-        return "bad_json", None
-    if at_path((kept := _without_remarks(text, found, path))[-1].data, path) is not None:
-        found = kept
-    values = [_read_field(each.data, path, criterion) for each in found]
-    # Earlier JSON without the field is no verdict, so it does not dispute the last.
-    candidates = [
-        PossibleVerdict(each.start, each.end, value)
-        for each, (value, _) in zip(found, values, strict=True)
-        if each is found[-1] or value != "missing_field"
-    ]
-    value = last_verdict(text, candidates, case)
-    return value, None if value == "echo" else values[-1][1]
-
-
 def at_path(data: Any, path: str | None, missing: Any = None) -> Any:
-    """What is at a dotted path, in which a number is a place in a list, and `*` is every place."""
+    """Returns what is at a dotted path, in which a number is a place in a list, and `*` is every place.
+
+    Unlike a column's path, it matches keys exactly and never enters a string, which may be a copy from the case.
+    """
     if path is None:
         return missing
     if isinstance(data, dict) and path in data:
@@ -123,15 +91,36 @@ def at_path(data: Any, path: str | None, missing: Any = None) -> Any:
     return data
 
 
+def _read_field(data: Any, path: str, criterion: Criterion) -> tuple[Value, Any]:
+    """Returns the field's value, and the JSON that holds it: `data`, or the one item of a list that has it."""
+    if data is None:
+        return "bad_json", None
+    if isinstance(data, list) and at_path(data, path, _MISSING) is _MISSING:
+        holders = [item for item in data if isinstance(item, dict) and at_path(item, path, _MISSING) is not _MISSING]
+        if len(holders) > 1:
+            return "ambiguous", None
+        if holders:
+            data = holders[0]
+    given = at_path(data, path, _MISSING)
+    if given is _MISSING:
+        return "missing_field", None
+    if given is None:
+        return "no_verdict", None
+    if given is REPEATED:
+        return "ambiguous", None
+    value = "off_scale" if isinstance(given, list | dict) else read_value(as_text(given), criterion)
+    return "off_scale" if value == "no_verdict" else value, data
+
+
 def _is_part_of_malformed_json(text: str, found: Sequence[JsonValue], path: str) -> bool:
     rest = text[found[-1].end :]
     if "}" in rest and any(each.data is None for each in found):
         return True
-    return bool(re.search(rf"""["']{_key(path)}["']\s*:""", rest, re.IGNORECASE))
+    return bool(rest and re.search(rf"""["']{_key(path)}["']\s*:""", rest, re.IGNORECASE))
 
 
 def _without_remarks(text: str, found: list[JsonValue], path: str) -> list[JsonValue]:
-    """A verdict that starts a line may be followed by prose that quotes JSON, if that does not name the field."""
+    """Drops the JSON that is quoted in prose after a verdict that starts a line, unless it names the field."""
     for index, each in reversed(list(enumerate(found))):
         if each.start == 0 or text[each.start - 1] == "\n":
             return found[: index + 1]
@@ -144,18 +133,40 @@ def _key(path: str) -> str:
     return re.escape(path.rpartition(".")[2])
 
 
-def _read_field(data: Any, path: str, criterion: Criterion) -> tuple[Value, Any]:
-    if data is None:
-        return "bad_json", None
-    if isinstance(data, list) and at_path(data, path, _MISSING) is _MISSING:
-        holders = [item for item in data if isinstance(item, dict) and at_path(item, path, _MISSING) is not _MISSING]
-        if len(holders) != 1:
-            return "ambiguous" if holders else "missing_field", None
-        data = holders[0]
-    given = at_path(data, path, _MISSING)
-    if given is _MISSING:
-        return "missing_field", None
-    if given is None or given is REPEATED:
-        return "no_verdict" if given is None else "ambiguous", None
-    value = "off_scale" if isinstance(given, list | dict) else read_value(as_text(given), criterion)
-    return "off_scale" if value == "no_verdict" else value, data
+def _whole(text: str) -> JsonValue | None:
+    if not text.startswith(("{", "[")):
+        return None
+    value = _decode(text, 0)
+    return value if value.data is not None and value.end == len(text) else None
+
+
+def _decode(text: str, start: int) -> JsonValue:
+    try:
+        data, end = _DECODER.raw_decode(text, start)
+    except (ValueError, RecursionError):
+        return JsonValue(start, _end_of_brackets(text, start), None)
+    return JsonValue(start, end, data)
+
+
+def _end_of_brackets(text: str, start: int) -> int:
+    """Returns where a malformed value ends, so that a part of it is not read as a value of its own."""
+    depth, pair = 0, "{}" if text[start] == "{" else "[]"
+    for bracket in _BRACKET.finditer(text, start):
+        depth += (bracket[0] == pair[0]) - (bracket[0] == pair[1])
+        if depth == 0:
+            return bracket.end()
+    # A fragment in inline code, such as a cut-off answer that the judge quotes, ends with that code.
+    code = _INLINE_CODE.match(text, start)
+    line_before = text[max(start - 200, 0) : start].rpartition("\n")[2]
+    return code.end() if code and line_before.count("`") % 2 else len(text)
+
+
+def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for key, value in pairs:
+        if data.setdefault(key, value) is not value and data[key] != value:
+            data[key] = REPEATED
+    return data
+
+
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_as_object)

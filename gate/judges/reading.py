@@ -19,52 +19,10 @@ _TAG = re.compile(rf"<(/?){_NAME}>|\[(/?){_NAME}\]", re.IGNORECASE)
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
 
 
-def final_texts(reply: str, case: Sequence[str]) -> list[str]:
-    """What the judge said outside its thinking. There are two readings where a tag may or may not be the judge's."""
-    text = visible(reply).strip()
-    kept, position, opened = "", 0, None
-    stray, after_stray = None, 0
-    for tag in _tags(text):
-        if not (tag[1] or tag[2]):
-            opened = opened or tag
-            continue
-        kept += text[position : opened.start() if opened else tag.end()] + "\n"
-        if not opened:
-            # Some servers put the opening tag in the prompt, so all before this tag is thinking.
-            stray, after_stray = tag[0], len(kept)
-        position, opened = tag.end(), None
-    whole = kept + text[position:]
-    readings = [(kept + text[position : opened.start() if opened else None])[after_stray:]]
-    if (opened and readings[0].strip()) or (stray and occurs_in(stray, case)):
-        readings.append(whole)
-    return [_without_fence(each.strip()) for each in readings]
-
-
-def _tags(text: str) -> list[re.Match[str]]:
-    """The thinking tags, without those that the judge only mentions: in quotation marks or inside JSON."""
-    tags = [tag for tag in _TAG.finditer(text) if not _is_quoted(text, tag)]
-    inside: set[int] = set()
-    # An unclosed brace in the thinking would hide the JSON after it, so that is searched on its own too.
-    for offset in {0, *(tag.end() for tag in tags[:2])} if tags else ():
-        for value in json_values(text[offset:]):
-            if value.data is not None:
-                inside.update(tag.start() for tag in _TAG.finditer(text, offset + value.start, offset + value.end))
-    return [tag for tag in tags if tag.start() not in inside]
-
-
-def _is_quoted(text: str, tag: re.Match[str]) -> bool:
-    return text[tag.start() - 1 : tag.start()] + text[tag.end() : tag.end() + 1] in ("``", '""', "''", "“”")
-
-
-def _without_fence(text: str) -> str:
-    fenced = _FENCED.fullmatch(text)
-    return fenced[1].strip() if fenced and "\n```" not in fenced[1].rstrip() else text
-
-
 def parse_reply(
     reply: Reply, judge: Judge, criterion: Criterion, row: Mapping[str, str], *, one_word: bool = False
 ) -> ParsedReply:
-    """`row` is the case as the request showed it. With `one_word`, the token limit allows only the verdict."""
+    """Reads a reply to the case that `row` showed. With `one_word`, the token limit allows only the verdict."""
     if reply.ending != "stop" and reply.ending != "length":
         return _unreadable(reply.ending, reply.text)
     shown = {column: row[column] for column in judge.shown}
@@ -79,28 +37,75 @@ def parse_reply(
     return parsed
 
 
+def final_texts(reply: str, case: Sequence[str]) -> list[str]:
+    """Returns what the judge said outside its thinking: two readings, if a tag may or may not be the judge's."""
+    text = visible(reply).strip()
+    kept, position, opened = "", 0, None
+    stray, after_stray = None, 0
+    for tag in _tags(text):
+        if not (tag[1] or tag[2]):
+            opened = opened or tag
+            continue
+        if opened:
+            kept += text[position : opened.start()] + "\n"
+        else:
+            # Some servers put the opening tag in the prompt, so all before this tag is thinking.
+            kept += text[position : tag.end()] + "\n"
+            stray, after_stray = tag[0], len(kept)
+        position, opened = tag.end(), None
+    end = opened.start() if opened else len(text)
+    readings = [kept[after_stray:] + text[position:end]]
+    if (opened and readings[0].strip()) or (stray and occurs_in(stray, case)):
+        readings.append(kept + text[position:])
+    return [_without_fence(each.strip()) for each in readings]
+
+
 def _parse(text: str, criterion: Criterion, shown: Mapping[str, str]) -> ParsedReply:
-    reading, case = criterion.reading, list(shown.values())
-    value, data = read_json(text, criterion, case) if reading.field else (read_text(text, criterion, case), None)
+    reading = criterion.reading
+    case = list(shown.values())
+    if reading.field:
+        value, data = read_json(text, criterion, case)
+    else:
+        value, data = read_text(text, criterion, case), None
     mark, cause = (value, None) if isinstance(value, Mark) else (None, value)
+    reasoning = as_text(at_path(data, "reasoning", text))
     evidence = read_evidence(at_path(data, reading.evidence), shown, reading.quote_from)
-    reasoning, note = at_path(data, "reasoning", text), at_path(data, reading.note)
-    return ParsedReply(mark, cause, as_text(reasoning), as_text(note), evidence)
+    return ParsedReply(mark, cause, reasoning, as_text(at_path(data, reading.note)), evidence)
 
 
 def _stops_at_its_verdict(text: str, criterion: Criterion) -> bool:
-    """A judge run with `max_tokens: 1` always ends at the limit, by design."""
+    """Whether a reply that ended at the token limit is a whole verdict, as with `max_tokens: 1`."""
     if criterion.reading.field or criterion.scale.range or not is_only_a_verdict(text, criterion):
         return False
-    return not _may_continue(text, criterion.reading.allowed)
-
-
-def _may_continue(text: str, levels: Sequence[str]) -> bool:
-    """Whether the text ends with a level that a longer one starts with, as `1` does `10`."""
-    ending, names = normalise_text(text), [normalise_text(level) for level in levels]
+    ending = normalise_text(text)
+    names = [normalise_text(level) for level in criterion.reading.allowed]
     given = max((name for name in names if ending.endswith(name)), key=len, default=None)
-    return given is not None and any(name != given and name.startswith(given) for name in names)
+    # A level that a longer one starts with, as `1` does `10`, may have been cut short.
+    return given is None or not any(name != given and name.startswith(given) for name in names)
 
 
 def _unreadable(cause: Cause, text: str) -> ParsedReply:
     return ParsedReply(None, cause, as_text(text))
+
+
+def _tags(text: str) -> list[re.Match[str]]:
+    """Returns the thinking tags, without those that the judge only mentions: in quotation marks or inside JSON."""
+    tags = [tag for tag in _TAG.finditer(text) if not _is_quoted(text, tag)]
+    if not tags:
+        return []
+    inside: set[int] = set()
+    # An unclosed brace in the thinking would hide the JSON after it, so that is searched on its own too.
+    for offset in {0, *(tag.end() for tag in tags[:2])}:
+        for value in json_values(text[offset:]):
+            if value.data is not None:
+                inside.update(tag.start() for tag in _TAG.finditer(text, offset + value.start, offset + value.end))
+    return [tag for tag in tags if tag.start() not in inside]
+
+
+def _is_quoted(text: str, tag: re.Match[str]) -> bool:
+    return text[tag.start() - 1 : tag.start()] + text[tag.end() : tag.end() + 1] in ("``", '""', "''", "“”")
+
+
+def _without_fence(text: str) -> str:
+    fenced = _FENCED.fullmatch(text)
+    return fenced[1].strip() if fenced and "\n```" not in fenced[1].rstrip() else text

@@ -28,12 +28,25 @@ _LIST_ITEM = re.compile(r"[\s*_#]*(\d+)[*_]*[.)][*_]* +\S")
 
 
 def read_text(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
+    """Returns the verdict in the text, or the reason that it has none. `case` holds the cells that were shown."""
     if not criterion.reading.locates_verdict:
         return _unmarked(text, criterion, case)
     try:
         return _marked(text, criterion, case)
     except TimeoutError:
         return "slow_pattern"
+
+
+def is_only_a_verdict(text: str, criterion: Criterion) -> bool:
+    """Whether the text is one verdict, with its marker if it has one, and nothing else."""
+    if not criterion.reading.locates_verdict:
+        return isinstance(read_value(text, criterion), Mark)
+    if criterion.reading.after and isinstance(read_value(text, criterion), Mark):
+        return True
+    try:
+        return [(each.start, each.end) for each in _candidates(text, criterion)] == [(0, len(text.rstrip(".")))]
+    except TimeoutError:
+        return False
 
 
 def _marked(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
@@ -50,26 +63,15 @@ def _marked(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
     return "ambiguous" if conflicts(value, _other_reading(text, found, criterion)) else value
 
 
-def is_only_a_verdict(text: str, criterion: Criterion) -> bool:
-    """Whether the text is one verdict, with its marker if it has one, and nothing else."""
-    if not criterion.reading.locates_verdict:
-        return isinstance(read_value(text, criterion), Mark)
-    if criterion.reading.after and isinstance(read_value(text, criterion), Mark):
-        return True
-    try:
-        return [(each.start, each.end) for each in _candidates(text, criterion)] == [(0, len(text.rstrip(".")))]
-    except TimeoutError:
-        return False
-
-
 def _unmarked(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
-    """The whole reply, its first word or its last line. If the last two are both verdicts, they must agree."""
+    """Reads the whole reply, its first word or its last line. If the last two are both verdicts, they must agree."""
     if (whole := read_value(text, criterion)) != "no_verdict":
         return whole
     if is_json_structure(text):
         return "needs_field"
     lines = text.split("\n")
-    first, last = _opening(text, criterion), read_value(lines[-1], criterion)
+    first = _opening(text, criterion)
+    last = read_value(lines[-1], criterion)
     if last != "no_verdict":
         if isinstance(last, Mark) and conflicts(last, first):
             return "ambiguous"
@@ -83,16 +85,17 @@ def _unmarked(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
 
 
 def _opening(text: str, criterion: Criterion) -> Value:
-    """The verdict that the text opens with. The `1.` of a numbered list is none."""
+    """Returns the verdict that the text opens with. The `1.` of a numbered list is none."""
     value, _ = read_leading_value(text, criterion)
-    if value == "no_verdict" or not (item := _LIST_ITEM.match(text)) or item[1] != "1":
+    item = _LIST_ITEM.match(text)
+    if value == "no_verdict" or not item or item[1] != "1":
         return value
-    is_list = any((item := _LIST_ITEM.match(line)) and item[1] == "2" for line in text.split("\n"))
+    is_list = any(item and item[1] == "2" for item in map(_LIST_ITEM.match, text.split("\n")))
     return "no_verdict" if is_list else "ambiguous"
 
 
 def _other_reading(text: str, found: Sequence[PossibleVerdict], criterion: Criterion) -> Value:
-    """What a person could take for the verdict in place of the last candidate."""
+    """Returns what a person could take for the verdict in place of the last candidate."""
     if found[-1].bare:
         # `Yes, it has no errors.`
         opening = _opening(text, criterion)
@@ -125,9 +128,9 @@ def _after(text: str, marker: re.Match[str], criterion: Criterion) -> PossibleVe
 def _between(pair: re.Match[str], criterion: Criterion) -> PossibleVerdict:
     inside = pair["inside"] if pair["closing"] else ""
     value = _unmarked(inside.strip(), criterion, ())
-    return PossibleVerdict(
-        pair.start(), pair.end(), _expected("no_verdict" if value == "needs_field" else value, inside)
-    )
+    if value == "needs_field":
+        value = "no_verdict"
+    return PossibleVerdict(pair.start(), pair.end(), _expected(value, inside))
 
 
 def _by_pattern(text: str, pattern: str, criterion: Criterion) -> list[PossibleVerdict]:
@@ -143,7 +146,7 @@ def _by_pattern(text: str, pattern: str, criterion: Criterion) -> list[PossibleV
 
 
 def _expected(value: Value, text: str) -> Value:
-    """Where a verdict is expected, words that are no value are off the scale."""
+    """Returns `off_scale` for words that are no value, since they stand where a verdict is expected."""
     return "off_scale" if value == "no_verdict" and any(map(str.isalnum, text)) else value
 
 
@@ -162,7 +165,7 @@ def _marker(marker: str) -> re.Pattern[str]:
 
 @lru_cache(256)
 def _pair(opening: str, closing: str) -> re.Pattern[str]:
-    """Also matches an opening marker that is never closed, so that an earlier pair is not taken for the last."""
+    """Matches a pair of markers, or one that is never closed, so that an earlier pair is not taken for the last."""
     opening, closing = re.escape(opening.strip()), re.escape(closing.strip())
     return re.compile(
         rf"{opening}(?P<inside>.*?)(?:(?P<closing>{closing})|(?={opening})|\Z)", re.IGNORECASE | re.DOTALL

@@ -47,97 +47,7 @@ _LEAD_IN = re.compile(
     re.IGNORECASE,
 )
 
-
-def read_value(text: str, criterion: Criterion) -> Value:
-    """The value that the whole text spells."""
-    if len(text := text.strip()) > _LONGEST:
-        return "no_verdict"
-    plain = normalise_text(text).lstrip(_OPENING).rstrip(_CLOSING)
-    if mark := criterion.mark(text) or criterion.mark(plain):
-        return mark
-    if (undecorated := _DECORATION.sub("", plain)) != plain:
-        return read_value(undecorated, criterion)
-    if quantity := _QUANTITY.fullmatch(_UNIT.sub("", plain)):
-        return _read_quantity(quantity, criterion)
-    if (negation := _NEGATION_FIRST.match(plain)) and criterion.mark(plain[negation.end() :]):
-        return "negated"
-    return "no_verdict"
-
-
-def read_leading_value(text: str, criterion: Criterion) -> tuple[Value, int]:
-    """The value that opens the text, set off by punctuation or a line break, and the offset at which it ends."""
-    start = len(text) - len(text.lstrip(" \t\r\n*_"))
-    line = text[start : start + _LONGEST].partition("\n")[0]
-    ends = list(islice(_CLAUSE_END.finditer(line), _MOST_CLAUSES))
-    # The longest comes first, since a level can hold punctuation, and `1 (out of 5)` is one value.
-    for index, end in reversed(list(enumerate(ends))):
-        value = read_value(line[: end.start()], criterion)
-        if value == "no_verdict":
-            continue
-        following = line[end.end() : ends[index + 1].start()] if index + 1 < len(ends) else ""
-        if isinstance(value, Mark) and conflicts(value, read_value(_LEAD_IN.sub("", following), criterion)):
-            value = "ambiguous"  # `3, maybe 4`
-        elif end[0] == ":" and normalise_level(following) in ("no", "false") and value != criterion.mark("no"):
-            value = "negated"  # `Correct: no`
-        return value, start + end.start()
-    return "no_verdict", start + len(line)
-
-
-def clauses(line: str) -> list[str]:
-    """The parts of a line between its punctuation, without a leading `or`, `maybe` or `the answer is`."""
-    return [_LEAD_IN.sub("", clause) for clause in _CLAUSE_END.split(line)]
-
-
-def read_matched_value(text: str, start: int, end: int, criterion: Criterion) -> Value:
-    """The value that a pattern caught in the text, unless what is beside it makes it another."""
-    caught = text[start:end]
-    value = read_value(caught, criterion)
-    if not isinstance(value, Mark):
-        return value
-    if is_negated(text, start):
-        return "negated"
-    for quantity in _QUANTITY.finditer(text, max(start - 40, 0), end + 40):
-        if quantity.start() < start < quantity.end() or quantity.start() < end < quantity.end():
-            is_whole = quantity.start() >= start and as_number(caught) == as_number(quantity["number"])
-            return _read_quantity(quantity, criterion) if is_whole else "partial_match"
-    before, after = (
-        re.split("[^A-Za-z]", text[max(start - 40, 0) : start])[-1],
-        re.split("[^A-Za-z]", text[end : end + 40])[0],
-    )
-    # The `B` of `Both` is no verdict, but the `pass` of `passed` is.
-    if caught.isascii() and caught.isalpha() and (before or after.lower() not in ("", "s", "es", "ed")):
-        return value if criterion.mark(before + caught + after) == value else "partial_match"
-    return value
-
-
-def is_negated(text: str, position: int) -> bool:
-    """Whether a negation comes just before this position."""
-    return bool(_NEGATION_LAST.search(text, max(position - 60, 0), position))
-
-
-def conflicts(mark: Mark, other: Value) -> bool:
-    """Whether `other` is a value too, and another one. `0.9` and `pass` do not conflict."""
-    if not isinstance(other, Mark):
-        return other != "no_verdict"
-    return other.level != mark.level or len({mark.number, other.number} - {None}) > 1
-
-
-def _read_quantity(quantity: re.Match[str], criterion: Criterion) -> Value:
-    if quantity["spread"]:
-        return "ambiguous"
-    denominator = "100" if quantity["percent"] else quantity["top"]
-    if denominator and as_number(denominator) != _top(criterion):
-        return "wrong_denominator"
-    return criterion.mark(quantity["number"]) or "off_scale"
-
-
-def _top(criterion: Criterion) -> float | None:
-    if criterion.scale.range:
-        return criterion.scale.range[1]
-    numbers = map(as_number, (*criterion.scale.levels, *criterion.reading.values))
-    return max((number for number in numbers if number is not None), default=None)
-
-
+# For telling a verdict from an echo.
 _LOOK_BACK = 200
 _LEAD_WORDS = 3
 _CLOSING_MARKS = " \t\r\n*_`\"'”’»」)]}.,;:!?。"
@@ -161,8 +71,64 @@ class PossibleVerdict:
     bare: bool = False
 
 
+def read_value(text: str, criterion: Criterion) -> Value:
+    """Returns the value that the whole text spells."""
+    text = text.strip()
+    if len(text) > _LONGEST:
+        return "no_verdict"
+    plain = normalise_text(text).lstrip(_OPENING).rstrip(_CLOSING)
+    if mark := criterion.mark(text) or criterion.mark(plain):
+        return mark
+    if (undecorated := _DECORATION.sub("", plain)) != plain:
+        return read_value(undecorated, criterion)
+    if quantity := _QUANTITY.fullmatch(_UNIT.sub("", plain)):
+        return _read_quantity(quantity, criterion)
+    if (negation := _NEGATION_FIRST.match(plain)) and criterion.mark(plain[negation.end() :]):
+        return "negated"
+    return "no_verdict"
+
+
+def read_leading_value(text: str, criterion: Criterion) -> tuple[Value, int]:
+    """Returns the value that opens the text, set off by punctuation or a line break, and where it ends."""
+    start = len(text) - len(text.lstrip(" \t\r\n*_"))
+    line = text[start : start + _LONGEST].partition("\n")[0]
+    ends = list(islice(_CLAUSE_END.finditer(line), _MOST_CLAUSES))
+    # The longest comes first, since a level can hold punctuation, and `1 (out of 5)` is one value.
+    for index, end in reversed(list(enumerate(ends))):
+        value = read_value(line[: end.start()], criterion)
+        if value == "no_verdict":
+            continue
+        following = line[end.end() : ends[index + 1].start()] if index + 1 < len(ends) else ""
+        if isinstance(value, Mark) and conflicts(value, read_value(_LEAD_IN.sub("", following), criterion)):
+            value = "ambiguous"  # `3, maybe 4`
+        elif end[0] == ":" and normalise_level(following) in ("no", "false") and value != criterion.mark("no"):
+            value = "negated"  # `Correct: no`
+        return value, start + end.start()
+    return "no_verdict", start + len(line)
+
+
+def read_matched_value(text: str, start: int, end: int, criterion: Criterion) -> Value:
+    """Returns the value that a pattern caught in the text, unless what is beside it makes it another."""
+    caught = text[start:end]
+    value = read_value(caught, criterion)
+    if not isinstance(value, Mark):
+        return value
+    if is_negated(text, start):
+        return "negated"
+    for quantity in _QUANTITY.finditer(text, max(start - 40, 0), end + 40):
+        if quantity.start() < start < quantity.end() or quantity.start() < end < quantity.end():
+            is_whole = quantity.start() >= start and as_number(caught) == as_number(quantity["number"])
+            return _read_quantity(quantity, criterion) if is_whole else "partial_match"
+    before = re.split("[^A-Za-z]", text[max(start - 40, 0) : start])[-1]
+    after = re.split("[^A-Za-z]", text[end : end + 40])[0]
+    # The `B` of `Both` is no verdict, but the `pass` of `passed` is.
+    if caught.isascii() and caught.isalpha() and (before or after.lower() not in ("", "s", "es", "ed")):
+        return value if criterion.mark(before + caught + after) == value else "partial_match"
+    return value
+
+
 def last_verdict(reply: str, candidates: Sequence[PossibleVerdict], case: Sequence[str]) -> Value:
-    """The value of the last candidate; or `echo` if it may be a copy, or `ambiguous` if it may be only a mention."""
+    """Returns the last candidate's value; or `echo` if it may be a copy, or `ambiguous` if it may be a mention."""
     last = candidates[-1]
     if not isinstance(last.value, Mark):
         return last.value
@@ -173,9 +139,9 @@ def last_verdict(reply: str, candidates: Sequence[PossibleVerdict], case: Sequen
         return last.value
     *outside, quotation = _QUOTE_MARK.split(before.rpartition("\n")[2])
     is_quoted = len(outside) % 2 == 1
-    # The words that lead up to it are the case's too.
-    if len(words := before.split()[-_LEAD_WORDS:]) == _LEAD_WORDS and occurs_in(" ".join([*words, verdict]), case):
-        return "echo"
+    words = before.split()[-_LEAD_WORDS:]
+    if len(words) == _LEAD_WORDS and occurs_in(" ".join([*words, verdict]), case):
+        return "echo"  # The words that lead up to it are the case's too.
     if last.bare:
         # Almost any case holds a `no` or a `4`, so a bare one is in doubt only inside quotation marks.
         suspect = is_quoted and (disputed or bool(quotation.strip())) and occurs_in(quotation + verdict, case)
@@ -190,14 +156,47 @@ def last_verdict(reply: str, candidates: Sequence[PossibleVerdict], case: Sequen
     return "ambiguous" if is_overruled else last.value
 
 
-def _before(reply: str, candidate: PossibleVerdict) -> str:
-    return reply[max(candidate.start - _LOOK_BACK, 0) : candidate.start]
+def clauses(line: str) -> list[str]:
+    """Splits a line at its punctuation, and drops each leading `or`, `maybe` or `the answer is`."""
+    return [_LEAD_IN.sub("", clause) for clause in _CLAUSE_END.split(line)]
+
+
+def is_negated(text: str, position: int) -> bool:
+    """Whether a negation comes just before this position."""
+    return bool(_NEGATION_LAST.search(text, max(position - 60, 0), position))
+
+
+def conflicts(mark: Mark, other: Value) -> bool:
+    """Whether `other` is a value too, and another one. `0.9` and `pass` do not conflict."""
+    if not isinstance(other, Mark):
+        return other != "no_verdict"
+    return other.level != mark.level or len({mark.number, other.number} - {None}) > 1
 
 
 def occurs_in(text: str, case: Sequence[str]) -> bool:
     """Whether the text is in the case as whole words, whatever its spacing, emphasis and letter case."""
     wanted = _tokens(text)
     return any(wanted in _cell_tokens(cell) for cell in case)
+
+
+def _read_quantity(quantity: re.Match[str], criterion: Criterion) -> Value:
+    if quantity["spread"]:
+        return "ambiguous"
+    denominator = "100" if quantity["percent"] else quantity["top"]
+    if denominator and as_number(denominator) != _top(criterion):
+        return "wrong_denominator"
+    return criterion.mark(quantity["number"]) or "off_scale"
+
+
+def _top(criterion: Criterion) -> float | None:
+    if criterion.scale.range:
+        return criterion.scale.range[1]
+    numbers = map(as_number, (*criterion.scale.levels, *criterion.reading.values))
+    return max((number for number in numbers if number is not None), default=None)
+
+
+def _before(reply: str, candidate: PossibleVerdict) -> str:
+    return reply[max(candidate.start - _LOOK_BACK, 0) : candidate.start]
 
 
 def _tokens(text: str) -> str:

@@ -55,12 +55,10 @@ class CodeSource:
     method: CodeMethod
 
     def calls(self, query: Query) -> Sequence[CodeCall]:
-        """Users' stores depend on these keys. `reply` is not in them, so a new threshold runs nothing."""
-        arguments = self.method.arguments
-        request = json.dumps(["code", self.method.digest, self.judge.models, query.draw]) + _case_json(
-            arguments, query.row
-        )
-        return [CodeCall(hashlib.sha256(request.encode()).hexdigest()[:40], arguments, query.row)]
+        """Returns the one call. Users' stores depend on its key, which omits `reply`: a new threshold runs nothing."""
+        code = json.dumps(["code", self.method.digest, self.judge.models, query.draw])
+        request = code + _case_json(self.method.arguments, query.row)
+        return [CodeCall(hashlib.sha256(request.encode()).hexdigest()[:40], self.method.arguments, query.row)]
 
     async def make_calls(
         self, calls: Sequence[CodeCall], options: CallOptions, on_reply: Callable[[CodeCall, Reply], bool]
