@@ -24,8 +24,7 @@ from tabulate import tabulate
 
 from gate.cli import main as kappa_gate
 from gate.stats.bootstrap import Ratings, expected_kappa
-from gate.stats.confusion import confusion
-from gate.stats.kappa import kappa
+from gate.stats.kappa import confusion, kappa
 
 CASES, LEVELS = 100, ("a", "tie", "b")
 TIE, UNREADABLE = 1, 3

@@ -6,7 +6,7 @@ import json
 import pytest
 from markupsafe import escape
 
-from gate.action.log import Log
+from gate.action.runner import Log
 from gate.llm.endpoint import read_endpoint
 from gate.redaction import Redactor
 

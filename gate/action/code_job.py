@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 
 from gate.action.events import CommitFinder, TargetCommit, checks_out_commit, default_branch, trigger_of
 from gate.action.inputs import Inputs, Runner, read_inputs, read_runner
-from gate.action.log import Log, debug_logging
-from gate.action.runner import set_outputs
+from gate.action.runner import Log, debug_logging, set_outputs
 from gate.action.trees import Trees, change_in, code_part, is_code, open_trees, project_in, target_project
 from gate.calibration.report import Report
 from gate.changes.review import Change

@@ -19,9 +19,8 @@ from gate.action.events import (
     trigger_of,
 )
 from gate.action.inputs import Inputs, Runner, endpoint_environment, read_inputs, read_runner
-from gate.action.log import Log, debug_logging
-from gate.action.publish import Publisher, Result, decided, failed, skipped, waiting
-from gate.action.runner import open_store, write_outputs, write_summary
+from gate.action.publish import Publisher, Result, decided, failed, skipped, waiting, write_outputs, write_summary
+from gate.action.runner import Log, debug_logging, open_store
 from gate.action.status import GateStatus, SharedStatus, config_label
 from gate.action.trees import Trees, change_in, code_part, open_trees, project_in, target_project
 from gate.calibration.history import Measurement

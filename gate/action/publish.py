@@ -1,11 +1,13 @@
-"""How a run ends, and what that leaves on GitHub: the status and the comment."""
+"""How a run ends, and where that is told: the status, the comment, the job summary and the report files."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from gate.action.events import TargetCommit, default_branch
 from gate.action.inputs import Inputs, Runner
-from gate.action.log import Log
+from gate.action.runner import Log, append_to, hand_over, set_outputs
 from gate.action.status import NO_JUDGE_CHANGED, GateStatus, SharedStatus, config_label
 from gate.calibration.history import Measurement
 from gate.calibration.report import Report, new_report
@@ -15,6 +17,7 @@ from gate.github.publish import GateComment, add_measurements, marker
 from gate.render.escape import for_markdown
 from gate.render.markdown import measurements_table, render_markdown
 from gate.render.outline import headline
+from gate.render.terminal import render_terminal
 from gate.render.wording import with_wording
 
 _STATES = {"pass": "success", "fail": "failure", "error": "error", "pending": "pending"}
@@ -159,3 +162,38 @@ class Publisher:
     def _is_expected(self, error: GitHubError) -> bool:
         is_outsiders_run = not self.target.may_spend and self.runner.event.name.startswith("pull_request")
         return is_outsiders_run and isinstance(error, RefusedError)
+
+
+def write_summary(result: Result, environ: Mapping[str, str], log: Log) -> None:
+    """Writes the result to the job's log and to its summary page."""
+    log.say(render_terminal(result.report, samples=result.samples) if result.report else result.headline)
+    append_to(environ.get("GITHUB_STEP_SUMMARY"), log.redact(result.markdown) + "\n")
+
+
+def write_outputs(result: Result, environ: Mapping[str, str], workspace: Path, log: Log) -> None:
+    """Writes the report files, and sets the step's `verdict`, `report` and `html` outputs."""
+    report = result.report
+    outputs = {"verdict": result.verdict, "report": "", "html": ""}
+    if report:
+        outputs |= _write_report(report, result.samples, workspace, log)
+    set_outputs(outputs, environ)
+
+
+def _write_report(report: Report, samples: int, workspace: Path, log: Log) -> dict[str, str]:
+    """Writes the JSON and HTML reports, and returns their paths by the name of their output.
+
+    Paths are relative to the workspace, the only kind that is the same in the container and on the host.
+    The folder is new, so a pull request cannot have put a report or a link there.
+    """
+    files = {"report": ("report.json", report.to_json())}
+    if report.judges:
+        from gate.render.html import render_html
+
+        files["html"] = ("report.html", render_html(report, cases=samples > 0))
+    folder = Path(tempfile.mkdtemp(prefix="kappa-gate-report-", dir=workspace))
+    folder.chmod(0o755)
+    (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+    for name, text in files.values():
+        (folder / name).write_text(log.redact(text), encoding="utf-8", errors="replace")
+    hand_over(folder, like=workspace)
+    return {output: f"{folder.name}/{name}" for output, (name, _) in files.items()}

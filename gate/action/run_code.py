@@ -10,8 +10,7 @@ from collections.abc import Callable, Mapping
 
 from gate.action.code_job import code_work
 from gate.action.inputs import read_inputs, read_runner
-from gate.action.log import Log, debug_logging
-from gate.action.runner import open_store, set_outputs
+from gate.action.runner import Log, debug_logging, open_store, set_outputs
 from gate.action.trees import checked_out_ref
 from gate.errors import GateError, InputError, MeasureError
 from gate.interrupt import Stopped, stop_on_signals

@@ -1,22 +1,55 @@
-"""What the Action leaves on the runner: the stored replies, the job summary, the report files and the outputs."""
+"""What the Action leaves on the runner: a log without secrets or workflow commands, stored replies and outputs."""
 
+import logging
 import os
 import secrets
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import combinations
 from pathlib import Path
 
 from gate.action.inputs import Inputs, Runner
-from gate.action.log import Log
-from gate.action.publish import Result
-from gate.calibration.report import Report
 from gate.files.tree import SUBMODULE_MODE, SYMLINK_MODE, CommitTree
 from gate.llm.store import Store
-from gate.render.terminal import render_terminal
+from gate.redaction import Redactor
+from gate.render.escape import for_terminal
 
 _DEFAULT_CACHE_DIR = "kappa-gate-cache"
+
+
+class Log(Redactor):
+    """Prints to the job's log, and redacts the other outputs: the runner masks no comment, status or file."""
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        super().__init__(environ, mask="REDACTED")  # Without brackets, which Markdown could take for a link.
+
+    def say(self, text: str) -> None:
+        print(for_terminal(self.redact(text)).rstrip("\n"), flush=True)
+
+
+@contextmanager
+def debug_logging(log: Log, environ: Mapping[str, str]) -> Iterator[None]:
+    """Sends the `gate` logger to the job's log, where the run has debug logging on."""
+    logger = logging.getLogger("gate")
+    handler = _Handler(log)
+    level = logger.level
+    if environ.get("RUNNER_DEBUG") == "1":
+        logger.addHandler(handler)
+        logger.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+class _Handler(logging.Handler):
+    def __init__(self, log: Log) -> None:
+        super().__init__()
+        self._log = log
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._log.say(f"{record.name}: {record.getMessage()}")
 
 
 @contextmanager
@@ -36,22 +69,7 @@ def open_store(inputs: Inputs, runner: Runner, committed: Sequence[CommitTree], 
     try:
         yield store
     finally:
-        _hand_over(first_new, like=runner.temp)
-
-
-def write_summary(result: Result, environ: Mapping[str, str], log: Log) -> None:
-    """Writes the result to the job's log and to its summary page."""
-    log.say(render_terminal(result.report, samples=result.samples) if result.report else result.headline)
-    _append(environ.get("GITHUB_STEP_SUMMARY"), log.redact(result.markdown) + "\n")
-
-
-def write_outputs(result: Result, environ: Mapping[str, str], workspace: Path, log: Log) -> None:
-    """Writes the report files, and sets the step's `verdict`, `report` and `html` outputs."""
-    report = result.report
-    outputs = {"verdict": result.verdict, "report": "", "html": ""}
-    if report:
-        outputs |= _write_report(report, result.samples, workspace, log)
-    set_outputs(outputs, environ)
+        hand_over(first_new, like=runner.temp)
 
 
 def set_outputs(outputs: Mapping[str, str], environ: Mapping[str, str]) -> None:
@@ -62,7 +80,7 @@ def set_outputs(outputs: Mapping[str, str], environ: Mapping[str, str]) -> None:
             text += f"{name}<<{end}\n{value}\n{end}\n"
         else:
             text += f"{name}={value}\n"
-    _append(environ.get("GITHUB_OUTPUT"), text)
+    append_to(environ.get("GITHUB_OUTPUT"), text)
 
 
 def _is_committed(path: Path, workspace: Path, trees: Sequence[CommitTree]) -> bool:
@@ -78,33 +96,13 @@ def _is_committed(path: Path, workspace: Path, trees: Sequence[CommitTree]) -> b
     return False
 
 
-def _write_report(report: Report, samples: int, workspace: Path, log: Log) -> dict[str, str]:
-    """Writes the JSON and HTML reports, and returns their paths by the name of their output.
-
-    Paths are relative to the workspace, the only kind that is the same in the container and on the host.
-    The folder is new, so a pull request cannot have put a report or a link there.
-    """
-    files = {"report": ("report.json", report.to_json())}
-    if report.judges:
-        from gate.render.html import render_html
-
-        files["html"] = ("report.html", render_html(report, cases=samples > 0))
-    folder = Path(tempfile.mkdtemp(prefix="kappa-gate-report-", dir=workspace))
-    folder.chmod(0o755)
-    (folder / ".gitignore").write_text("*\n", encoding="utf-8")
-    for name, text in files.values():
-        (folder / name).write_text(log.redact(text), encoding="utf-8", errors="replace")
-    _hand_over(folder, like=workspace)
-    return {output: f"{folder.name}/{name}" for output, (name, _) in files.items()}
-
-
-def _append(path: str | None, text: str) -> None:
+def append_to(path: str | None, text: str) -> None:
     if path:
         with Path(path).open("a", encoding="utf-8", errors="replace") as file:
             file.write(text)
 
 
-def _hand_over(folder: Path, like: Path) -> None:
+def hand_over(folder: Path, like: Path) -> None:
     """Gives `folder` and all in it to the owner of `like`.
 
     The container writes as root, but later steps and a self-hosted runner's clean-up do not run as root.

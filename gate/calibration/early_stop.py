@@ -14,7 +14,7 @@ from gate.config.scale import Mark
 from gate.config.yaml import Weighting
 from gate.judges.ask import Judged
 from gate.judges.verdict import Verdict
-from gate.stats.confusion import confusion, highest_kappa_matrix, with_verdicts
+from gate.stats.kappa import confusion, highest_kappa_matrix, with_verdicts
 
 
 class EarlyStop:

@@ -32,8 +32,7 @@ from gate.config.scale import TIE, A, B, Scale
 from gate.config.yaml import Weighting
 from gate.judges.verdict import Verdict
 from gate.stats.bootstrap import change_interval, kappa_interval
-from gate.stats.confusion import Matrix, agreement, confusion, majority_baseline
-from gate.stats.kappa import kappa, labels_to_settle
+from gate.stats.kappa import Matrix, agreement, confusion, kappa, labels_to_settle, majority_baseline
 from gate.stats.length_bias import length_lean
 from gate.stats.rates import Z_95, wilson_interval
 from gate.text import normalise_text, shorten

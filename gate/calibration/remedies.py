@@ -12,9 +12,8 @@ from gate.calibration.results import CaseResult
 from gate.config.criterion import Criterion, adjust_lines
 from gate.config.judge import Judge
 from gate.stats.bootstrap import kappa_interval
-from gate.stats.confusion import Matrix
 from gate.stats.cut_points import Cuts, better_cuts
-from gate.stats.kappa import kappa
+from gate.stats.kappa import Matrix, kappa
 
 
 def suggestion_for(

@@ -9,8 +9,7 @@ from gate.calibration.report import Check, Notice
 from gate.cases.dataset import CalibrationSetup
 from gate.config.chat_judge import ChatMethod
 from gate.config.criterion import Criterion
-from gate.config.judge import Judge
-from gate.config.model_names import canonical, family, own_answers
+from gate.config.judge import Judge, canonical, family, own_answers
 from gate.config.prompts import is_message_list
 from gate.config.rubric import is_blended, joins_two_things, levels_without_example
 from gate.text import counted, listed, quoted

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 from gate.cases.case import Case, authors, digest, generator_columns, generator_names, judge_columns, read_cases
 from gate.cases.columns import NamedTable, stored_columns, with_columns
-from gate.config.judge import Judge
-from gate.config.model_names import own_answers
+from gate.config.judge import Judge, own_answers
 from gate.config.project import AS_STORED, Layout, Project
 from gate.config.scale import Scale
 from gate.config.schema import Generator, ReleaseThreshold

@@ -1,9 +1,10 @@
-"""The `kappa-gate` command. Each subcommand is a module here, loaded only when it is used."""
+"""The `kappa-gate` command. The module of a subcommand is loaded only when that is used."""
 
 import atexit
 import gc
 import importlib
 import io
+import os
 import signal
 import sys
 import warnings
@@ -11,23 +12,33 @@ from typing import Any
 
 import click
 
-from gate.cli.options import verbose_option
+from gate.cli.options import say, verbose_option
 from gate.errors import GateError
 from gate.llm.sdk_import import defer_sdk_types
-from gate.render.escape import for_terminal
 
-_COMMANDS = ("init", "label", "import", "lint", "check", "compare", "improve", "score", "release", "action")
+# Each command's module, in the order of the help. `NAME` is the function `NAME_command` there.
+_MODULES = {
+    "init": "gate.cli.init",
+    "label": "gate.cli.label",
+    "import": "gate.cli.init",
+    "lint": "gate.cli.check",
+    "check": "gate.cli.check",
+    "compare": "gate.cli.compare",
+    "improve": "gate.cli.compare",
+    "score": "gate.cli.score",
+    "release": "gate.cli.check",
+    "action": "gate.cli",
+}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
+        if cmd_name not in _MODULES:
             return None
-        module = importlib.import_module(f"gate.cli.{'import_' if cmd_name == 'import' else cmd_name}")
-        command: click.Command = module.command
+        command: click.Command = getattr(importlib.import_module(_MODULES[cmd_name]), f"{cmd_name}_command")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -42,7 +53,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except GateError as error:
-            click.echo(for_terminal(f"Error: {error}"), err=True)
+            say(f"Error: {error}", err=True)
             ctx.exit(error.exit_status)
         except KeyboardInterrupt as stop:
             click.echo("Stopped. Replies that had arrived are kept.", err=True)
@@ -57,3 +68,11 @@ def main() -> None:
 
     Exit status: 0 pass, 1 a check failed, 2 bad configuration or input, 3 could not measure.
     """
+
+
+@click.command("action")
+def action_command() -> None:
+    """Run as a GitHub Action, from the runner's environment."""
+    from gate.action.main import run_action  # PyGithub is slow to load, and `--help` lists this command.
+
+    sys.exit(run_action(os.environ))

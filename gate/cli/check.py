@@ -1,33 +1,57 @@
-"""`kappa-gate check`"""
+"""The commands that give a verdict: `check`, `release`, and `lint`, which makes no call."""
 
+import os
+import shutil
+import sys
 from pathlib import Path
+from typing import Any, NoReturn
 
 import click
 
+from gate.calibration.checks import checks_before_any_call
+from gate.calibration.report import Check, Report
+from gate.calibration.setup_checks import judge_notices
 from gate.changes.review import Change, review_change, whole_project
-from gate.cli.options import call_options, config_option, details_option, report_options
-from gate.cli.running import RENDERERS, ReportFiles, finish, open_call_options
+from gate.cli.options import (
+    FILE,
+    call_options,
+    check_outputs,
+    config_option,
+    input_files,
+    open_call_options,
+    say,
+    together,
+    write_file,
+)
 from gate.config.project import chosen_judges, open_local_project
 from gate.errors import InputError
 from gate.files.tree import FolderTree, GitTree, repository_root
 from gate.interrupt import run_interruptibly
-from gate.render.escape import for_terminal
 from gate.runs.check import check, plans_for, run_job
 from gate.runs.shard import Shard, fill_shard
 from gate.text import counted
+
+# `_finish` imports these late, so that the first call does not wait for them.
+_RENDERERS = ("gate.render.markdown", "gate.render.terminal", "gate.render.wording")
+
+_report_options = together(
+    click.option("--details", is_flag=True, help="Also print confusion matrices, slices and sample cases."),
+    click.option("--json", "json_file", type=FILE, help="Write the report, for `score --calibration` to read."),
+    click.option("--markdown", "markdown_file", type=FILE, help="Write the pull request comment."),
+    click.option("--html", "html_file", type=FILE, help="Write one page with every case."),
+)
 
 
 @click.command("check")
 @config_option
 @click.option("--judge", "judges", metavar="NAME", multiple=True, help="Only this judge. May be repeated.")
 @click.option("--base", metavar="GIT_REF", help="Compare with the judges at this ref, under the stricter limits.")
-@details_option
-@report_options
+@_report_options
 @call_options
 @click.option("--dry-run", is_flag=True, help="Print the calls and tokens needed, and make none.")
 @click.option("--fail-fast", is_flag=True, help="Stop once no remaining reply could make the judge pass.")
 @click.option("--shard", metavar="I/N", help="Only make part I of N of the calls, to fill the store.")
-def command(
+def check_command(
     config: Path,
     judges: tuple[str, ...],
     base: str | None,
@@ -35,28 +59,25 @@ def command(
     json_file: Path | None,
     markdown_file: Path | None,
     html_file: Path | None,
-    cache: Path,
-    offline: bool,
-    fresh: bool,
-    concurrency: int | None,
     dry_run: bool,
     fail_fast: bool,
     shard: str | None,
+    **call_flags: Any,
 ) -> None:
     """Calibrate judges against their human labels."""
     part = None if shard is None else Shard.parse(shard)
     if part and (dry_run or json_file or markdown_file or html_file):
         raise InputError("--shard only fills the store. Run once more without it for a report or an estimate.")
-    project, files = open_local_project(config), ReportFiles(json_file, markdown_file, html_file)
-    files.check(project)
+    project = open_local_project(config)
+    check_outputs([json_file, markdown_file, html_file], input_files(project))
     names = chosen_judges(project, judges)
     change = whole_project(project, names) if base is None else _against(base, config, names)
-    options = open_call_options(cache, offline, fresh, concurrency)
+    options = open_call_options(**call_flags)
     if dry_run:
         from gate.render.terminal import estimate_line  # It loads tabulate, which no call should wait for.
 
         plans = plans_for(change, options)
-        click.echo(for_terminal("\n".join(estimate_line(plan.estimate()) for plan in plans)))
+        say(*(estimate_line(plan.estimate()) for plan in plans))
         for plan in plans:
             plan.check_budget()
     elif part:
@@ -65,15 +86,90 @@ def command(
             f"Shard {part.number}/{part.of}: {counted(calls.made, 'call')} made, {calls.reused:,} stored before."
         )
         for problem in options.store.problems:
-            click.echo(for_terminal(problem), err=True)
+            say(problem, err=True)
     else:
-        report = run_job(check(change, options, fail_fast=fail_fast), options, RENDERERS)
-        finish(report, files, change.samples, details=details)
+        report = run_job(check(change, options, fail_fast=fail_fast), options, _RENDERERS)
+        _finish(report, change.samples, details, json_file, markdown_file, html_file)
+
+
+@click.command("release")
+@config_option
+@_report_options
+@call_options
+def release_command(
+    config: Path,
+    details: bool,
+    json_file: Path | None,
+    markdown_file: Path | None,
+    html_file: Path | None,
+    **call_flags: Any,
+) -> None:
+    """Hold a release that misses a threshold, or whose judge is unmeasured."""
+    from gate.runs.release import decide_release  # It loads numpy.
+
+    project = open_local_project(config)
+    check_outputs([json_file, markdown_file, html_file], input_files(project))
+    options = open_call_options(**call_flags)
+    report = run_job(decide_release(project, options), options)
+    _finish(report, project.config.samples, details, json_file, markdown_file, html_file)
+
+
+@click.command("lint")
+@config_option
+def lint_command(config: Path) -> None:
+    """Run every check that needs no model call."""
+    from gate.cases.outputs import read_release_outputs
+    from gate.render.terminal import render_lint
+
+    project = open_local_project(config)
+    setups = whole_project(project).setups
+    for threshold in project.config.release:
+        read_release_outputs(project, threshold, outputs_needed=False)
+    problems: dict[str, list[Check]] = {}
+    notices = []
+    for setup in setups:
+        checks = [check for each in setup.judge.criteria.values() for check in checks_before_any_call(setup, each)]
+        problems[setup.judge.name] = [check for check in checks if check.result in ("warn", "fail")]
+        notices += judge_notices(setup.judge)
+    click.echo(render_lint(problems, notices))
+    if any(check.result == "fail" for own in problems.values() for check in own):
+        sys.exit(1)
 
 
 def _against(ref: str, config: Path, judges: list[str]) -> Change:
+    """Returns the change from a git ref to the working folder, with these judges measured even if unchanged."""
     root = repository_root(config)
     if root is None:
         raise InputError(f"--base needs a git repository, and {config} is not in one.")
     path = (config.parent.resolve() / config.name).relative_to(root).as_posix()
     return review_change(path, head=FolderTree(root, root), base=GitTree(root, ref), always=judges)
+
+
+def _finish(
+    report: Report,
+    samples: int,
+    details: bool,
+    json_file: Path | None,
+    markdown_file: Path | None,
+    html_file: Path | None,
+) -> NoReturn:
+    """Prints the report, writes the files that were asked for, and exits with the report's status."""
+    from gate.render.markdown import render_markdown
+    from gate.render.terminal import render_terminal
+    from gate.render.wording import with_wording
+
+    report = with_wording(report)
+    # Off a terminal, `click.echo` takes the colour out again.
+    colour = not os.environ.get("NO_COLOR")
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    text = render_terminal(report, samples=samples, details=details, colour=colour, width=width)
+    click.echo(text, nl=False, err=report.verdict == "error")
+    if json_file:
+        write_file(json_file, report.to_json())
+    if markdown_file:
+        write_file(markdown_file, render_markdown(report, samples=samples))
+    if html_file:
+        from gate.render.html import render_html  # Its template engine is slow to load.
+
+        write_file(html_file, render_html(report, cases=samples > 0))
+    sys.exit(report.exit_status)

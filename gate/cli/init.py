@@ -1,4 +1,4 @@
-"""`kappa-gate init`: the files of a first judge, and what to do next."""
+"""The commands that set a project up: `init` and `import`."""
 
 import csv
 import os
@@ -9,14 +9,18 @@ from pathlib import Path
 
 import click
 
-from gate.cli.options import config_option
-from gate.config.project import DEFAULT_CONFIG
+from gate.cli.options import FILE, config_option, say
+from gate.config.judge import Judge
+from gate.config.project import DEFAULT_CONFIG, chosen_judge, open_local_project
 from gate.errors import InputError
+from gate.importers import no_labels_error, read_export
+from gate.importers.imported import config_advice, describe_import, describe_skips
+from gate.init import NewFiles, plan_new_judge, plan_workflows, write_files
 from gate.init.draft import Start
 from gate.init.first_judge import DEFAULT_MODEL
-from gate.init.new_files import NewFiles, plan_new_judge, plan_workflows, write_files
 from gate.init.workflows import REPOSITORY
-from gate.render.escape import for_terminal
+from gate.tables import new_file, write_new
+from gate.tables.table import Edit, UnfitTextError
 
 
 @click.command("init")
@@ -28,7 +32,7 @@ from gate.render.escape import for_terminal
 @click.option("--show", metavar="COLUMNS", multiple=True, help="The columns that the judge sees, such as a,b,c.")
 @click.option("--model", metavar="NAME", help=f"The model that judges.  [default: {DEFAULT_MODEL}]")
 @click.option("--generator", metavar="NAME", help="The model that wrote the answers, or `human`.")
-def command(
+def init_command(
     config: Path,
     prompt: str | None,
     python: str | None,
@@ -56,8 +60,35 @@ def command(
     else:
         plan = plan_workflows(config)
     write_files(plan.files)
-    for line in _summary(plan, config):
-        click.echo(for_terminal(line))
+    say(*_summary(plan, config))
+
+
+@click.command("import")
+@click.argument("export", type=FILE)
+@click.option(
+    "--output",
+    type=FILE,
+    help="The cases file to make: .jsonl, .json, .csv, .tsv or .xlsx. Default: NAME-cases.jsonl beside EXPORT.",
+)
+@config_option
+@click.option("--judge", metavar="NAME", help="The judge to print config lines for, where there are several.")
+def import_command(export: Path, output: Path | None, config: Path, judge: str | None) -> None:
+    """Make a cases file from a Label Studio export or rated promptfoo results."""
+    imported = read_export(export)
+    if not imported.rows:
+        say(*describe_skips(imported))
+        raise no_labels_error(export, imported)
+    target = _judge_to_advise(config, judge)
+    output = output or export.with_name(f"{export.stem}-cases.jsonl")
+    try:
+        write_new(output, new_file(output.as_posix(), Edit(imported.columns, rows=imported.rows)))
+    except UnfitTextError as error:
+        raise InputError(f"{error} Nothing was written. Give --output a .jsonl file, which holds any text.") from None
+    except FileExistsError:
+        raise InputError(f"{output} exists, and is left as it is. Name a new file with --output.") from None
+    except OSError as error:
+        raise InputError(f"{output} cannot be written ({error.strerror}). Name another with --output.") from None
+    say(*describe_import(imported, output), "", *config_advice(imported, output, config, target))
 
 
 def _names(options: tuple[str, ...]) -> tuple[str, ...]:
@@ -110,3 +141,13 @@ def _summary(plan: NewFiles, config: Path) -> list[str]:
     for number, (purpose, command_line) in enumerate(steps.items(), 1):
         lines += [f"{number}. {purpose}:", f"     {command_line}"]
     return lines
+
+
+def _judge_to_advise(config: Path, name: str | None) -> Judge | None:
+    """Returns the judge that is named, or the only one. There may be none, as an import may come before any config."""
+    if name is None and not config.exists():
+        return None
+    project = open_local_project(config)
+    if name or len(project.config.judges) == 1:
+        return project.judge(chosen_judge(project, name))
+    return None

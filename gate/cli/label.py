@@ -5,16 +5,15 @@ import importlib.util
 import threading
 import webbrowser
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
-from gate.cli.options import FILE, call_options, config_option
+from gate.cli.options import FILE, call_options, config_option, open_call_options, say
 from gate.config.project import open_local_project
 from gate.errors import InputError
 from gate.interrupt import run_interruptibly, stop_on_signals
-from gate.render.escape import for_terminal
 from gate.text import counted
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ if TYPE_CHECKING:
 )
 @click.option("--no-browser", is_flag=True, help="Print the page's address without opening it.")
 @call_options
-def command(
+def label_command(
     config: Path,
     judge: str | None,
     annotator: str | None,
@@ -53,10 +52,7 @@ def command(
     seed: int | None,
     port: int | None,
     no_browser: bool,
-    cache: Path,
-    offline: bool,
-    fresh: bool,
-    concurrency: int | None,
+    **call_flags: Any,
 ) -> None:
     """Label cases in a local page, blind. Only --review asks the judge."""
     _check_options()
@@ -64,7 +60,6 @@ def command(
         raise InputError(
             "The labelling page is an optional extra. In a clone of Kappa Gate, run: pip install '.[label]'"
         )
-    from gate.cli.running import open_call_options
     from gate.labelling.assignment import assign
     from gate.labelling.review import ReviewSession
     from gate.labelling.sample import add_sample, usual_size
@@ -73,18 +68,18 @@ def command(
     assignment = assign(open_local_project(config), judge, annotator, labels_file)
     if sample:
         drawn = add_sample(assignment, sample, size or usual_size(assignment), seed or 0)
-        _say(drawn.summary(assignment.cases_file.path))
+        say(drawn.summary(assignment.cases_file.path))
     session = ReviewSession(assignment) if review else LabellingSession(assignment)
     session.check_can_save()
     if isinstance(session, ReviewSession):
-        run_interruptibly(session.choose_cases(open_call_options(cache, offline, fresh, concurrency)))
+        run_interruptibly(session.choose_cases(open_call_options(**call_flags)))
     view = session.view()
     if review and not view.progress.goal:
-        _say("Every readable verdict on the development cases agrees with its label, so there is nothing to review.")
+        say("Every readable verdict on the development cases agrees with its label, so there is nothing to review.")
         return
     for note in (view.lost.message, view.progress.advice):
         if note:
-            _say(f"{note}\n")
+            say(f"{note}\n")
     _serve(session, port, no_browser)
     _summarise(session)
 
@@ -111,7 +106,7 @@ def _serve(session: "LabellingSession", port: int | None, no_browser: bool) -> N
     with listen(session, port) as server, contextlib.suppress(KeyboardInterrupt), stop_on_signals():
         address = f"http://127.0.0.1:{server.port}/"
         path = session.assignment.labels_file.path
-        _say(f"Label at {address}\nEach label is saved at once in {path}. Stop with Ctrl+C.")
+        say(f"Label at {address}\nEach label is saved at once in {path}. Stop with Ctrl+C.")
         if not no_browser:
             # A browser in the terminal would hold this thread until it was closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
@@ -123,28 +118,24 @@ def _summarise(session: "LabellingSession") -> None:
 
     view = session.view()
     progress = view.progress
-    _say(f"\n{progress.done} of {progress.goal} {progress.unit}.")
+    say(f"\n{progress.done} of {progress.goal} {progress.unit}.")
     for name, balance in progress.balance.items():
-        _say(f"Your labels for {name}: {', '.join(f'{level}: {count}' for level, count in balance)}")
+        say(f"Your labels for {name}: {', '.join(f'{level}: {count}' for level, count in balance)}")
     if isinstance(session, ReviewSession):
         _summarise_review(session)
     if view.lost.message:
-        _say(f"\n{view.lost.message} Run this command again, and the page offers to restore what it can.")
+        say(f"\n{view.lost.message} Run this command again, and the page offers to restore what it can.")
     if progress.advice:
-        _say(f"\n{progress.advice}")
+        say(f"\n{progress.advice}")
     elif progress.done >= progress.goal and not view.lost.message:
-        _say("Next: kappa-gate check")
+        say("Next: kappa-gate check")
 
 
 def _summarise_review(session: "ReviewSession") -> None:
     for name, result in session.results().items():
-        _say(
+        say(
             f"{name}: {sum(result.changes.values())} of {counted(result.reviewed, 'label')} changed, "
             f"{result.toward_judge} to the judge's verdict and {result.away_from_judge} away from it."
         )
         for (old, new), count in result.changes.items():
-            _say(f"  {old} to {new}: {count}")
-
-
-def _say(text: str) -> None:
-    click.echo(for_terminal(text))
+            say(f"  {old} to {new}: {count}")

@@ -1,19 +1,25 @@
-"""The options that several commands share, and the log that `--verbose` shows."""
+"""What the commands share: options, the `--verbose` log, the store of replies, and output."""
 
 import logging
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from gate.config.project import DEFAULT_CONFIG
+from gate.config.project import DEFAULT_CONFIG, Project
+from gate.errors import InputError
+from gate.llm.calls import CallOptions
+from gate.llm.store import Store
 from gate.render.escape import for_terminal
 
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(for_terminal(f"[{record.relativeCreated / 1000:7.2f} s] {record.getMessage()}"), err=True)
+        say(f"[{record.relativeCreated / 1000:7.2f} s] {record.getMessage()}", err=True)
 
 
 _HANDLER = _Handler()
@@ -44,11 +50,11 @@ verbose_option = click.option(
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
-DEFAULT_CACHE = Path(".kappa-gate/cache")
+_DEFAULT_CACHE = Path(".kappa-gate/cache")
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for option in reversed(options):
             command = option(command)
@@ -57,16 +63,16 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     return decorate
 
 
-config_option = _together(
+config_option = together(
     click.option("--config", type=FILE, default=DEFAULT_CONFIG, show_default=True, help="The config file."),
     verbose_option,
 )
 
-call_options = _together(
+call_options = together(
     click.option(
         "--cache",
         type=click.Path(file_okay=False, path_type=Path),
-        default=DEFAULT_CACHE.as_posix(),
+        default=_DEFAULT_CACHE.as_posix(),
         show_default=True,
         help="Where replies are stored.",
     ),
@@ -75,10 +81,41 @@ call_options = _together(
     click.option("--concurrency", type=click.IntRange(1, 1024), help="Most calls at once.  [default: adapts]"),
 )
 
-details_option = click.option("--details", is_flag=True, help="Also print confusion matrices, slices and sample cases.")
 
-report_options = _together(
-    click.option("--json", "json_file", type=FILE, help="Write the report, for `score --calibration` to read."),
-    click.option("--markdown", "markdown_file", type=FILE, help="Write the pull request comment."),
-    click.option("--html", "html_file", type=FILE, help="Write one page with every case."),
-)
+def open_call_options(cache: Path, offline: bool, fresh: bool, concurrency: int | None) -> CallOptions:
+    """Opens the store. A command passes on the flags that `call_options` gave it."""
+    if offline and fresh:
+        raise InputError("--offline uses only stored replies and --fresh uses none. Choose one.")
+    if cache == _DEFAULT_CACHE and not offline:
+        # Replies quote the cases, and `git add .` should not commit them. The store reports a read-only folder.
+        with suppress(OSError):
+            cache.mkdir(parents=True, exist_ok=True)
+            (cache / ".gitignore").write_text("*\n")
+    return CallOptions(Store(cache, fresh=fresh), os.environ, offline, concurrency, sys.stderr.isatty())
+
+
+def input_files(project: Project) -> list[Path]:
+    paths = [project.source.path, *(project.path(each.outputs) for each in project.config.release)]
+    return [Path(path) for path in (*paths, *(path for name in project.config.judges for path in project.files(name)))]
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    """Refuses, before any call is paid for, an output that would overwrite an input or another output."""
+    taken = set(map(os.path.realpath, inputs))
+    for path in filter(None, outputs):
+        if os.path.realpath(path) in taken and not path.is_char_device():
+            raise InputError(f"{path}: this run already reads or writes that file. Choose another name.")
+        taken.add(os.path.realpath(path))
+
+
+def say(*lines: str, err: bool = False) -> None:
+    """Prints lines that may hold text from a user's files, made safe for a terminal."""
+    click.echo(for_terminal("\n".join(lines)), err=err)
+
+
+def write_file(path: Path, text: str, encoding: str = "utf-8") -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding, newline="")
+    except OSError as error:
+        raise InputError(f"{path}: this file cannot be written: {error.strerror}. The replies are stored.") from None

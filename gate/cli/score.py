@@ -12,12 +12,20 @@ from typing import Any
 import click
 
 from gate.cases.outputs import read_outputs
-from gate.cli.options import FILE, call_options, config_option
-from gate.cli.running import check_outputs, input_files, open_call_options, write_file
+from gate.cli.options import (
+    FILE,
+    call_options,
+    check_outputs,
+    config_option,
+    input_files,
+    open_call_options,
+    say,
+    write_file,
+)
 from gate.config.project import chosen_judge, open_local_project
 from gate.files.tree import FolderTree
 from gate.interrupt import run_interruptibly
-from gate.render.escape import for_spreadsheet, for_terminal
+from gate.render.escape import for_spreadsheet
 from gate.runs.score import Score, Scorer, read_report, score_summary
 from gate.tables.table import cell_value
 from gate.text import normalise_column
@@ -34,18 +42,15 @@ _SCORE_KEYS = {field.name for field in fields(Score)}
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Copy this input column to each score. May be repeated.")
 @call_options
 @click.argument("input_file", metavar="INPUT", type=FILE)
-def command(
+def score_command(
     config: Path,
     judge: str | None,
     calibration: Path | None,
     generator: str | None,
     csv_file: Path | None,
     keep: tuple[str, ...],
-    cache: Path,
-    offline: bool,
-    fresh: bool,
-    concurrency: int | None,
     input_file: Path,
+    **call_flags: Any,
 ) -> None:
     """Score unlabelled outputs, with kappa beside each score.
 
@@ -63,7 +68,7 @@ def command(
         layout=project.layout(name),
         keep=keep,
     )
-    options = open_call_options(cache, offline, fresh, concurrency)
+    options = open_call_options(**call_flags)
     scores = run_interruptibly(scorer.run(outputs, options))
     rows = {case.id: case.row for case in outputs.cases}
     records = [asdict(score) | _kept(rows[score.id], keep) for score in scores]
@@ -71,13 +76,13 @@ def command(
         # An Actions runner obeys `##[` anywhere in a line of its log.
         print(json.dumps(record).replace("##[", "#\\u0023["))
     sys.stdout.flush()
-    click.echo(for_terminal("\n".join([*options.store.problems, *score_summary(scorer.judge, scores)])), err=True)
+    say(*options.store.problems, *score_summary(scorer.judge, scores), err=True)
     if csv_file:
         write_file(csv_file, _as_csv(records), "utf-8-sig")
 
 
 def _kept(row: Mapping[str, str], columns: Sequence[str]) -> dict[str, Any]:
-    """An input column never takes the place of a score's own key."""
+    """Returns the values of these input columns. One that is named like a score's own key gets a prefix."""
     cells = {f"input.{name}" if name in _SCORE_KEYS else name: row.get(normalise_column(name)) for name in columns}
     return {key: None if cell is None else cell_value(cell) for key, cell in cells.items()}
 

@@ -11,8 +11,7 @@ from gate.calibration.report import Decision, Interval, JudgeReport, Notice, Rep
 from gate.compare.candidates import CandidateJudge, SharedLabels
 from gate.config.criterion import Criterion
 from gate.stats.bootstrap import NO_LABEL, Ratings, differences_from_first, expected_kappa, kappa_interval
-from gate.stats.confusion import confusion
-from gate.stats.kappa import kappa
+from gate.stats.kappa import confusion, kappa
 
 
 class RankedKappa(ReportPart):

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import AliasChoices, Field, JsonValue, TypeAdapter
 
 from gate.importers.imported import Foreign, Imported, Skips, text_cells
-from gate.tables import annotator_column
+from gate.tables.table import annotator_column
 from gate.text import counted, normalise_column, quoted, whole_characters
 
 LABEL_TYPES = ("choices", "rating", "number", "pairwise")

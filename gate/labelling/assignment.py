@@ -13,7 +13,8 @@ from gate.config.project import LabelSource, Layout, Project, chosen_judge
 from gate.config.yaml import labels_lines, under_judge
 from gate.errors import InputError
 from gate.labelling.files import TableFile
-from gate.tables import Table, annotator_column
+from gate.tables import Table
+from gate.tables.table import annotator_column
 from gate.text import listed, normalise_column, quoted
 
 Sources = Mapping[str, Sequence[LabelSource]]

@@ -14,8 +14,8 @@ from filelock import FileLock, Timeout
 from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import Tree
-from gate.tables import Table, read_table
-from gate.tables.editing import Edit, apply_edit, new_file
+from gate.tables import Table, apply_edit, new_file, read_table
+from gate.tables.table import Edit
 
 _LOCK_SECONDS = 30
 _ATTEMPTS = 5

@@ -13,8 +13,8 @@ from gate.cases.copies import likeness
 from gate.config.judge import Judge
 from gate.errors import InputError
 from gate.labelling.assignment import Assignment, label_columns_in_cases
-from gate.tables import Table, iter_rows
-from gate.tables.editing import Edit, UnfitTextError, new_file, write_new
+from gate.tables import Table, iter_rows, new_file, write_new
+from gate.tables.table import Edit, UnfitTextError
 from gate.text import counted, listed
 
 Cells = Mapping[str, str]

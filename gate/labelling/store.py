@@ -16,7 +16,7 @@ from gate.errors import InputError
 from gate.labelling.assignment import Assignment, label_columns_in_cases, labels_setting, sources_to_count
 from gate.labelling.files import Journal, Place, TableFile
 from gate.tables import Row, Table
-from gate.tables.editing import Edit
+from gate.tables.table import Edit
 from gate.text import counted, quoted
 
 Balance = Sequence[tuple[str, int]]

@@ -14,8 +14,7 @@ from gate.calibration.rules import apply_rules
 from gate.cases.case import generator_names
 from gate.cases.outputs import Outputs, refuse_own_answers
 from gate.config.criterion import Criterion
-from gate.config.judge import Judge
-from gate.config.model_names import own_answers
+from gate.config.judge import Judge, own_answers
 from gate.config.project import Project, Requirements
 from gate.errors import InputError
 from gate.files import limits

@@ -14,8 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gate.stats.confusion import Matrix, confusion, count_cases
-from gate.stats.kappa import disagreement_weights, kappa
+from gate.stats.kappa import Matrix, confusion, count_cases, disagreement_weights, kappa
 
 _Floats = NDArray[np.float64]
 
@@ -37,7 +36,7 @@ _PAIRED_BATCH = 100
 
 @dataclass(frozen=True)
 class Ratings:
-    """One criterion's label for each case, and each judge's verdicts, coded as in `confusion.py`.
+    """One criterion's label for each case, and each judge's verdicts, coded as in `kappa.py`.
 
     Every criterion lists the same cases, with `NO_LABEL` for one that it lacks.
     """

@@ -1,9 +1,21 @@
-"""Cohen's kappa, in exact arithmetic so that a limit met exactly passes, and the labels that would settle it."""
+"""Cohen's kappa and its confusion matrix, the labels that would settle it, and the best that a run can still reach.
 
-from collections.abc import Iterable
+With k levels, a human label is coded 0..k-1 and a verdict 0..k, where k is `unreadable`. The arithmetic is exact, so a
+limit that is met exactly passes. numpy is imported late, since a run that measures nothing loads this module too.
+"""
+
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from math import ceil
 from operator import mul
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# Shape (k, k + 1): a row for each human level, a column for each verdict, `unreadable` last.
+Matrix: TypeAlias = "NDArray[np.int64]"
 
 _MOST_GROWTH = 100
 
@@ -51,3 +63,70 @@ def labels_to_settle(kappa: float, interval: tuple[float, float], limit: float, 
     more = max(1, round(cases * ((arm / gap) ** 2 - 1)))
     step: int = 10 ** max(1, len(str(more)) - 2)
     return ceil(more / step) * step
+
+
+def confusion(human: Sequence[int], judge: Sequence[int], levels: int) -> Matrix:
+    """Counts the cases by label and verdict. No cases give a matrix of zeros."""
+    return count_cases(human, [judge], levels)
+
+
+def count_cases(human: Sequence[int], judges: Sequence[Sequence[int]], levels: int) -> "NDArray[np.int64]":
+    """Counts the cases in a table with one axis for the label and one for each judge's verdict."""
+    import numpy as np
+
+    if any(len(judge) != len(human) for judge in judges):
+        raise ValueError(f"Each of the {len(human)} labels needs exactly one verdict from each judge.")
+    shape = (levels, *[levels + 1] * len(judges))
+    codes = np.array([human, *judges], dtype=np.int64)
+    if (codes < 0).any() or (codes.transpose() >= shape).any():
+        raise ValueError(f"Labels must be coded 0 to {levels - 1}, and verdicts 0 to {levels}.")
+    cells = np.ravel_multi_index(tuple(codes), shape)
+    return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+
+
+def agreement(matrix: Matrix) -> Fraction:
+    """Returns the share of cases whose verdict is their label; 0 when there are no cases."""
+    return Fraction(int(matrix.trace()), int(matrix.sum()) or 1)
+
+
+def majority_baseline(matrix: Matrix) -> Fraction:
+    """Returns the agreement that always guessing the commonest label would reach; 0 when there are no cases."""
+    return Fraction(int(matrix.sum(axis=1).max()), int(matrix.sum()) or 1)
+
+
+def with_verdicts(matrix: Matrix, pending: Sequence[int], verdicts: Sequence[int]) -> Matrix:
+    """Returns the finished matrix, once all `pending[i]` cases labelled i get the verdict `verdicts[i]`."""
+    finished = matrix.copy()
+    finished[range(len(matrix)), verdicts] += pending
+    return finished
+
+
+def highest_kappa_matrix(matrix: Matrix, pending: Sequence[int], *, quadratic: bool = False) -> Matrix:
+    """Returns the finished matrix with the highest kappa, however the `pending[i]` cases labelled i are judged.
+
+    Getting the rest right is not always best, since a wrong verdict also raises the disagreement
+    expected by chance. But the labels are fixed, so kappa = 1 - O/E, where a case labelled i and
+    judged j adds n·w[i, j] to O and c[j] = Σ labels[i]·w[i, j] to E, whatever the other verdicts are.
+    A ratio below r therefore exists exactly when O - r·E can be negative, and each case minimises
+    its own term of that sum. Repeating this from the ratio just reached (Dinkelbach's method) lowers
+    it strictly among finitely many values, and stops only at the minimum.
+    """
+    import numpy as np
+
+    levels = len(matrix)
+    if len(pending) != levels or min(pending) < 0:
+        raise ValueError(f"`pending` needs a count of zero or more for each of the {levels} levels.")
+    labels = (matrix.sum(axis=1) + np.asarray(pending)).astype(object)
+    weights = np.array(disagreement_weights(levels, quadratic=quadratic), dtype=object)
+    observed = labels.sum() * weights
+    by_chance = labels @ weights
+    best = with_verdicts(matrix, pending, range(levels))
+    while (highest := kappa(best, quadratic=quadratic)) is not None:
+        ratio = 1 - highest
+        terms = observed * ratio.denominator - by_chance * ratio.numerator
+        candidate = with_verdicts(matrix, pending, terms.argmin(axis=1).tolist())
+        reached = kappa(candidate, quadratic=quadratic)
+        if reached is None or reached <= highest:
+            break
+        best = candidate
+    return best

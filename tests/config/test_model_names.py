@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from gate.config.model_names import canonical, family
+from gate.config.judge import canonical, family
 
 MODELS = [
     ["gpt-4o", "GPT-4o ", "openai/gpt-4o", "gpt-4o-2024-08-06", "gpt4o", "gpt\u20114o", "OpenAI GPT-4o", "**gpt-4o**"],

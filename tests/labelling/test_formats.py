@@ -12,8 +12,8 @@ from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font
 
 from gate.errors import InputError
-from gate.tables import read_table
-from gate.tables.editing import Edit, apply_edit
+from gate.tables import apply_edit, read_table
+from gate.tables.table import Edit
 from tests.labelling.sessions import checked, give, open_session
 
 # In each, «» encloses what a label of `yes` for the answer `two` adds.

@@ -9,7 +9,7 @@ import pytest
 
 import gate
 from gate.labelling.session import OutdatedError
-from gate.tables.editing import Edit
+from gate.tables.table import Edit
 from tests.labelling.sessions import checked, give, key_of, numbered, open_session, refusal
 
 CASES = "question,answer,grounded\nq,one,\nq,two,\n"

@@ -6,8 +6,7 @@ from scipy import stats
 from sklearn.metrics import accuracy_score, cohen_kappa_score, confusion_matrix
 
 from gate.stats.bootstrap import change_interval, kappa_interval
-from gate.stats.confusion import agreement, confusion
-from gate.stats.kappa import kappa
+from gate.stats.kappa import agreement, confusion, kappa
 from gate.stats.length_bias import length_lean
 from gate.stats.rates import wilson_interval
 

@@ -3,8 +3,7 @@ import pytest
 
 from benchmarks import kappa_coverage as simulation
 from gate.stats.bootstrap import change_interval, kappa_interval
-from gate.stats.confusion import confusion
-from gate.stats.kappa import kappa, labels_to_settle
+from gate.stats.kappa import confusion, kappa, labels_to_settle
 from gate.stats.length_bias import length_lean
 from gate.stats.rates import wilson_interval
 

@@ -4,8 +4,7 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 import pytest
 
-from gate.stats.confusion import agreement, confusion, highest_kappa_matrix, majority_baseline
-from gate.stats.kappa import kappa
+from gate.stats.kappa import agreement, confusion, highest_kappa_matrix, kappa, majority_baseline
 
 
 @pytest.mark.parametrize(

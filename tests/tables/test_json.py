@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from gate.tables import read_table
-from gate.tables.editing import Edit, apply_edit, new_file
+from gate.tables import apply_edit, new_file, read_table
+from gate.tables.table import Edit
 from tests.support.configs import read, setup_of
 from tests.tables.reading import refused
 
