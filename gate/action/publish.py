@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.action.events import TargetCommit, default_branch
@@ -13,7 +13,7 @@ from gate.calibration.history import Measurement
 from gate.calibration.report import Report, new_report
 from gate.changes.review import Change
 from gate.github.client import Client, GitHubError, RefusedError
-from gate.github.publish import GateComment, add_measurements, marker
+from gate.github.publish import add_measurements, write_comment
 from gate.render.escape import for_markdown
 from gate.render.markdown import measurements_table, render_markdown
 from gate.render.outline import headline
@@ -92,13 +92,14 @@ def waiting(commit: str, change: Change | None) -> Result:
 
 @dataclass(frozen=True)
 class Publisher:
-    """Sets one commit's status and writes its pull request's comment."""
+    """Sets one commit's status and writes its pull request's comment. `measurements` are those kept so far."""
 
     client: Client
     target: TargetCommit
     inputs: Inputs
     runner: Runner
     log: Log
+    measurements: list[Measurement] = field(default_factory=list)
 
     @property
     def status(self) -> GateStatus:
@@ -109,7 +110,7 @@ class Publisher:
         return GateStatus(SharedStatus(self.client, target.commit, context, label), other_target)
 
     def begin(self) -> None:
-        """A failure here is met again, and told, when the verdict is set."""
+        """Sets `pending`. A failure only warns, since it is met again when the verdict is set."""
         try:
             if not self.inputs.shard:
                 self.status.begin(self.runner.run_url)
@@ -119,14 +120,15 @@ class Publisher:
             self.log.say(f"Warning: {error}")
 
     def keep_measurements(self, new: Sequence[Measurement]) -> Sequence[Measurement]:
-        """Adds these to the pull request's measurements, and gives them all. A merge queue's commit has no others."""
-        if self.target.pull is None:
-            return new
-        branch = default_branch(self.runner.event)
-        return add_measurements(self.client, self.target.pull, branch, new, self.runner.run_url)
+        """Adds these to the pull request's measurements, and returns all. A merge queue's commit has no others."""
+        if self.target.pull is not None:
+            branch = default_branch(self.runner.event)
+            new = add_measurements(self.client, self.target.pull, branch, new, self.runner.run_url)
+        self.measurements.extend(new)
+        return self.measurements
 
     def finish(self, result: Result, *, comment: bool = True) -> bool:
-        """False where the status should have been set and was not."""
+        """Writes the comment and sets the status. Returns False where the status should have been set and was not."""
         if result.state is None:
             return True
         try:
@@ -149,10 +151,11 @@ class Publisher:
     def _comment(self, result: Result) -> str | None:
         if self.target.pull is None:
             return None
-        comment = GateComment(self.client, self.target.pull, marker(self.inputs.context, self.inputs.config))
+        gate = self.inputs.context, self.inputs.config
+        text = self.log.redact(result.markdown)
         try:
-            return comment.write(
-                self.log.redact(result.markdown), commit=self.target.commit, create=result.worth_a_comment
+            return write_comment(
+                self.client, self.target.pull, gate, text, commit=self.target.commit, create=result.worth_a_comment
             )
         except GitHubError as error:
             if not self._is_expected(error):
@@ -172,10 +175,9 @@ def write_summary(result: Result, environ: Mapping[str, str], log: Log) -> None:
 
 def write_outputs(result: Result, environ: Mapping[str, str], workspace: Path, log: Log) -> None:
     """Writes the report files, and sets the step's `verdict`, `report` and `html` outputs."""
-    report = result.report
     outputs = {"verdict": result.verdict, "report": "", "html": ""}
-    if report:
-        outputs |= _write_report(report, result.samples, workspace, log)
+    if result.report:
+        outputs |= _write_report(result.report, result.samples, workspace, log)
     set_outputs(outputs, environ)
 
 

@@ -7,16 +7,19 @@ import os
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
 
-from gate.action.code_job import code_work
+from gate.action.code_job import find_code_work
 from gate.action.inputs import read_inputs, read_runner
 from gate.action.runner import Log, debug_logging, open_store, set_outputs
 from gate.action.trees import checked_out_ref
 from gate.errors import GateError, InputError, MeasureError
+from gate.github.client import Client
 from gate.interrupt import Stopped, stop_on_signals
 from gate.llm.calls import CallOptions
 from gate.render.outline import errors
 from gate.render.wording import with_wording
+from gate.runs.check import run_job
 from gate.text import counted, quoted, shorten
 
 _ERROR_CHARACTERS = 6_000
@@ -24,7 +27,7 @@ _MOST_AT_ONCE = 1024
 
 
 def run_code(environ: Mapping[str, str], *, sleep: Callable[[float], None] = time.sleep) -> int:
-    """Gives the exit status. It is 0 for a judge that fails its checks, since the next job gives the verdict."""
+    """Stores the results, and returns the exit status: 0 even if a check fails, since the next job decides."""
     log = Log(environ)
     try:
         with debug_logging(log, environ), stop_on_signals():
@@ -41,7 +44,8 @@ def run_code(environ: Mapping[str, str], *, sleep: Callable[[float], None] = tim
 
 def _store_results(environ: Mapping[str, str], log: Log, sleep: Callable[[float], None]) -> str:
     inputs, runner = read_inputs(environ), read_runner(environ)
-    with code_work(inputs, runner, sleep, run_code=True) as work:
+    with closing(Client(runner.api_url, runner.event.repository, inputs.token, sleep)) as client:
+        work = find_code_work(client, inputs, runner, run_code=True)
         if work is None:
             return "No code judge is to run here."
         if not inputs.from_workspace and checked_out_ref(runner) != work.commit:
@@ -51,7 +55,8 @@ def _store_results(environ: Mapping[str, str], log: Log, sleep: Callable[[float]
             )
         without_inputs = {name: value for name, value in environ.items() if not name.startswith("INPUT_")}
         with open_store(inputs, runner, work.trees.committed, log) as store:
-            report = with_wording(work.run(CallOptions(store, without_inputs, concurrency=_concurrency(environ))))
+            options = CallOptions(store, without_inputs, concurrency=_concurrency(environ))
+            report = with_wording(run_job(work.job(options), options))
     for problem in store.problems:
         log.say(f"Warning: {problem}")
     checks = (check for judge in report.judges.values() for check in judge.checks if check.code == "not_compared")

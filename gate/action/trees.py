@@ -74,44 +74,30 @@ def open_trees(
         files = _WorkspaceTree(folder, started_on if holds_merge else head, runner.workspace)
     if target.base_branch is None:
         return Trees(files, None, None, (head,))
-    ancestry = find_ancestry(client, target.base_branch, target.commit)
-    # The test merge commit holds the target's newer changes too.
-    base = first_parent(client, runner.event.sha) if holds_merge else ancestry.merge_base
-    base_files = GitHubTree(objects, base)
-    tip = GitHubTree(objects, ancestry.tip)
+    base_commit, tip_commit = find_ancestry(client, target.base_branch, target.commit)
+    if holds_merge:  # The test merge commit holds the target's newer changes too.
+        base_commit = first_parent(client, runner.event.sha)
+    base, tip = GitHubTree(objects, base_commit), GitHubTree(objects, tip_commit)
     if run_code:
-        base_files.checkout = tip.checkout = runner.workspace
+        base.checkout = tip.checkout = runner.workspace
     if not checks_out_commit(runner.event):
-        _require_committed_files(open_configs(inputs.config, head, base_files, tip).new)
-    return Trees(files, base_files, tip, (head, started_on))
+        _require_committed_files(open_configs(inputs.config, head, base, tip).new)
+    return Trees(files, base, tip, (head, started_on))
 
 
 def change_in(trees: Trees, config: str) -> Change:
     """Returns the judges to measure: those that differ from the base, or all where there is no base."""
     if trees.base is None:
-        return whole_project(project_in(trees, config))
+        return whole_project(_project_in(trees, config))
     return review_change(config, head=trees.head, base=trees.base, tip=trees.tip)
 
 
-def project_in(trees: Trees, config: str) -> Project:
-    """Returns the head's config, which must exist."""
-    project = open_project(trees.head, config)
-    if project is None:
-        raise InputError(
-            f"There is no config file {config} at this commit. The `config` input names it from the repository's root."
-        )
-    return project
-
-
-def target_project(trees: Trees, config: str, project: Project) -> Project | None:
-    """Returns the target branch's config. A broken one gives None, so it cannot block the change that fixes it."""
-    tip = trees.tip
-    if tip is None:
-        return None
-    path = find_config(tip, config, project)
-    if not path:
-        return None
-    return if_loadable(lambda: open_project(tip, path))
+def release_projects(trees: Trees, config: str) -> tuple[Project, Project | None]:
+    """Returns the head's config and the target branch's. A broken target gives None, so it cannot block its fix."""
+    project, tip = _project_in(trees, config), trees.tip
+    if tip is not None and (path := find_config(tip, config, project)):
+        return project, if_loadable(lambda: open_project(tip, path))
+    return project, None
 
 
 def code_part(change: Change) -> Change:
@@ -129,6 +115,16 @@ def checked_out_ref(runner: Runner) -> str:
     """Returns what the workspace holds: a commit, or `ref: ` and a branch. It is empty outside a git checkout."""
     file = runner.workspace / ".git" / "HEAD"
     return file.read_text("utf-8", errors="replace").strip() if file.is_file() else ""
+
+
+def _project_in(trees: Trees, config: str) -> Project:
+    """Returns the head's config, which must exist."""
+    project = open_project(trees.head, config)
+    if project is None:
+        raise InputError(
+            f"There is no config file {config} at this commit. The `config` input names it from the repository's root."
+        )
+    return project
 
 
 def _workspace(runner: Runner, config: str, head: Tree) -> Tree:

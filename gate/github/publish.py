@@ -41,48 +41,32 @@ class Status:
     url: str
 
 
-@dataclass(frozen=True)
-class GateComment:
-    """The gate's one comment on the pull request with this `number`."""
+def write_comment(
+    client: Client, number: int, gate: tuple[str, str], text: str, *, commit: str, create: bool
+) -> str | None:
+    """Edits the gate's one comment, or adds it if `create`. Returns its address, or None where nothing was written.
 
-    client: Client
-    number: int
-    marker: str
-
-    def write(self, text: str, *, commit: str, create: bool) -> str | None:
-        """Edits the comment, or adds it if `create`. Returns its address, or None where nothing was written.
-
-        Nothing is written once the pull request has moved on from `commit`.
-        """
-        body = f"{self.marker}\n{text}"
-
-        # Each try starts with the listing, because a POST that seemed to fail may have worked.
-        def write_once() -> str | None:
-            own = self._own()
-            if not own and not create:
-                return None
-            if read_pull(self.client, self.number).head != commit:
-                return None
-            if not own:
-                created = self.client.repo.get_issue(self.number).create_comment(body)
-                own = self._own() or [created]
-            return _keep_oldest(own, body)
-
-        return self.client.attempt("comment on the pull request", "pull-requests: write", write_once)
-
-    def _own(self) -> list[IssueComment]:
-        # Anyone can paste the marker, and a quoted reply holds it further down.
-        return [
-            comment
-            for comment in self.client.repo.get_issue(self.number).get_comments()
-            if comment.body.startswith(self.marker) and comment.user and comment.user.login == self.client.login
-        ]
-
-
-def marker(context: str, config: str) -> str:
-    """Returns the hidden first line by which a gate knows its comment. Two gates on a pull request each have one."""
+    `gate` is a status name and a config, by which a hidden first line tells two gates' comments apart.
+    Nothing is written once the pull request has moved on from `commit`.
+    """
+    context, config = gate
     digest = hashlib.sha256(json.dumps([context.lower(), config]).encode()).hexdigest()
-    return f"<!-- kappa-gate {digest[:16]} -->"
+    marker = f"<!-- kappa-gate {digest[:16]} -->"
+    body = f"{marker}\n{text}"
+
+    # Each try starts with the listing, because a POST that seemed to fail may have worked.
+    def write_once() -> str | None:
+        own = _own_comments(client, number, marker)
+        if not own and not create:
+            return None
+        if read_pull(client, number).head != commit:
+            return None
+        if not own:
+            created = client.repo.get_issue(number).create_comment(body)
+            own = _own_comments(client, number, marker) or [created]
+        return _keep_oldest(own, body)
+
+    return client.attempt("comment on the pull request", "pull-requests: write", write_once)
 
 
 def set_status(client: Client, commit: str, context: str, status: Status) -> None:
@@ -141,6 +125,15 @@ def add_measurements(
     # A request that seemed to fail may have worked, and the listing may not show the newest yet.
     descriptions = dict.fromkeys([*(status.description for _, status in reversed(statuses)), *map(_described, new)])
     return [_parsed(match) for match in map(_MEASUREMENT.fullmatch, descriptions) if match]
+
+
+def _own_comments(client: Client, number: int, marker: str) -> list[IssueComment]:
+    # Anyone can paste the marker, and a quoted reply holds it further down.
+    return [
+        comment
+        for comment in client.repo.get_issue(number).get_comments()
+        if comment.body.startswith(marker) and comment.user and comment.user.login == client.login
+    ]
 
 
 def _keep_oldest(comments: list[IssueComment], body: str) -> str:

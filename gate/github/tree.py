@@ -109,16 +109,8 @@ class GitHubTree(CommitTree):
         return entry
 
 
-@dataclass(frozen=True)
-class Ancestry:
-    """Where a commit left a branch, and where that branch is now."""
-
-    merge_base: str
-    tip: str
-
-
-def find_ancestry(client: Client, branch: str, commit: str) -> Ancestry:
-    """Finds the commit's merge base with the branch, and the branch's tip, by reading both histories.
+def find_ancestry(client: Client, branch: str, commit: str) -> tuple[str, str]:
+    """Returns the commit's merge base with the branch, and the branch's tip, by reading both histories.
 
     An event's `base.sha` is neither of the two.
     """
@@ -141,7 +133,7 @@ def find_ancestry(client: Client, branch: str, commit: str) -> Ancestry:
     if not shared:
         raise GitHubError(f"This commit shares no history with {branch}. Rebase the branch.")
     older = _walk((parent for sha in shared for parent in target.parents[sha]), target.parents, stop_at={})
-    return Ancestry(next(sha for sha in shared if sha not in older), tip=next(iter(target.parents)))
+    return next(sha for sha in shared if sha not in older), next(iter(target.parents))
 
 
 def first_parent(client: Client, commit: str) -> str:

@@ -29,5 +29,5 @@ def test_long_histories_with_merges_give_the_true_merge_base(hub, seed):
         draw.choice([pull.update_branch, side.merge, side.close])()
     with closing(Client(hub.api_url, "acme/shop", WORKFLOW_TOKEN, print)) as client:
         found, tip = find_ancestry(client, "main", pull.head_sha), hub.branches["main"]
-        assert (found.merge_base, found.tip) == (hub.git.merge_base(tip, pull.head_sha), tip)
+        assert found == (hub.git.merge_base(tip, pull.head_sha), tip)
         assert first_commit(client, "main") == root
