@@ -97,9 +97,10 @@ def build_prompt_judge(entry: JudgeEntry) -> Judge:
         allowed = set(map(normalise_column, config.show))
         if hidden := [column for column in shown if column not in allowed]:
             raise entry.error("show", f"the prompt uses {listed(hidden)}, which `show` does not allow.")
-    for column in entry.compare or ():
-        if column not in shown:
-            raise entry.error("compare", f"the prompt has no placeholder for {quoted(column)}. Add one.")
+    if entry.compare:
+        for column in entry.compare:
+            if column not in shown:
+                raise entry.error("compare", f"the prompt has no placeholder for {quoted(column)}. Add one.")
     criteria = [entry.criterion(name, shown, pairwise=bool(entry.compare)) for name in config.reply]
     return entry.judge(ChatMethod(model, dict.fromkeys(config.reply, prompt)), criteria, shown)
 

@@ -116,7 +116,10 @@ def build_code_judge(entry: JudgeEntry) -> Judge:
             texts.append(_unescaped(data.decode(errors="replace")))
     if code.function:
         _check_defined(entry, code.function, code.repository.read(code.function.file, limits.DATA_FILE_BYTES) or b"")
-    arguments = {normalise_column(name): name for name in (*(config.compare or ()), *config.show)}
+    names = config.show
+    if config.compare:
+        names = config.compare + names
+    arguments = {normalise_column(name): name for name in names}
     return entry.judge(CodeMethod(code, config.command, digests, arguments, texts), criteria, entry.shown)
 
 
@@ -254,19 +257,12 @@ _IMPORT = re.compile(
 )
 
 
-class _Import(NamedTuple):
-    """A dotted name that may be a module. `level` counts the dots of a relative import."""
-
-    level: int
-    parts: tuple[str, ...]
-
-
 def _module_of(path: str, source: str, paths: Collection[str]) -> Module:
     """Returns the module that a file is.
 
     A folder is part of the name if it has an `__init__.py`, or if a relative import needs it to be.
     """
-    levels = max((each.level for each in _imports_in(source)), default=0)
+    levels = max((level for level, _ in _imports_in(source)), default=0)
     home, name = posixpath.split(path.removesuffix(".py"))
     while home and (levels > 0 or posixpath.join(home, "__init__.py") in paths):
         home, package = posixpath.split(home)
@@ -306,15 +302,18 @@ def _imported_files(
     return found
 
 
-def _imports_in(source: str) -> Iterator[_Import]:
-    """Yields every import, also in a function or a branch. `from a import b` gives `a.b`, as `b` may be a module."""
+def _imports_in(source: str) -> Iterator[tuple[int, list[str]]]:
+    """Yields every import, also in a function or a branch, as its number of leading dots and the parts of its name.
+
+    `from a import b` gives `a.b`, as `b` may be a module.
+    """
     code = _STRING_OR_COMMENT.sub("", re.sub(r"\r\n?", "\n", source)).replace("\\\n", " ")
     for match in _IMPORT.finditer(code):
         origin = "".join((match["origin"] or "").split())
         level = len(origin) - len(origin.lstrip("."))
         for item in (match["group"] or match["line"] or "").split(","):
             if name := "".join(re.split(r"\sas\s", item)[0].split()):
-                yield _Import(level, tuple(filter(None, f"{origin}.{name}".split("."))))
+                yield level, list(filter(None, f"{origin}.{name}".split(".")))
 
 
 def _folders_for(parts: Sequence[str], folders: Sequence[str], paths: Collection[str]) -> Sequence[str]:

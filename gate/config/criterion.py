@@ -63,7 +63,7 @@ class Criterion:
         return Mark(self.counts_as[mark.level]) if self.counts_as else mark
 
     def facts(self) -> list[object]:
-        """This criterion's part of the judge's fingerprint."""
+        """Returns this criterion's part of the judge's fingerprint."""
         scale, reading = self.scale, self.reading
         where = [reading.pattern, reading.field, reading.evidence, reading.note, reading.quote_from]
         facts: list[object] = [scale.levels, scale.range, scale.pass_at, reading.allowed, reading.values, where]
@@ -93,7 +93,7 @@ def reply_criterion(
     forms = [key for key in ("after", "between", "field", "pattern") if getattr(reply, key)]
     if len(forms) > 1:
         raise InputError(f"{place}: {listed(forms)} each say where the verdict of {quoted(name)} is. Keep one.")
-    markers = [reply.after, *(reply.between or ())]
+    markers = reply.between or [reply.after]
     if any(marker and marker.isspace() for marker in markers):
         raise InputError(
             f"{place}: a marker in {listed(forms)} is only white space. Give the text that the judge writes."
@@ -108,9 +108,8 @@ def reply_criterion(
     reading = Reading(
         reply.pattern, reply.field, allowed, values, reply.evidence, reply.note, quote_from, reply.after, reply.between
     )
-    criterion = Criterion(name, scale, reading, reply.kappa)
-    _check_weighting(criterion, place)
-    return criterion
+    _check_weighting(reply.kappa, scale, place)
+    return Criterion(name, scale, reading, reply.kappa)
 
 
 def rubric_criterion(
@@ -125,9 +124,8 @@ def rubric_criterion(
         scores = _pair_levels(scores) or ("a", "b", "tie")
     quote_from = _quote_sources(rubric.quote_from, shown, compare, source.place("quote_from"))
     reading = Reading(None, "score", scores, {}, "evidence", "note", quote_from)
-    criterion = Criterion(name, scale, reading, rubric.kappa, rubric)
-    _check_weighting(criterion, source.place("kappa"))
-    return criterion
+    _check_weighting(rubric.kappa, scale, source.place("kappa"))
+    return Criterion(name, scale, reading, rubric.kappa, rubric)
 
 
 def level_scale(levels: tuple[str, ...], place: str, *, ordered: bool = True) -> Scale:
@@ -224,8 +222,8 @@ def _quote_sources(
     return tuple(dict.fromkeys(sources))
 
 
-def _check_weighting(criterion: Criterion, place: str) -> None:
-    if criterion.kappa == "quadratic" and not criterion.scale.ordered:
+def _check_weighting(kappa: Weighting, scale: Scale, place: str) -> None:
+    if kappa == "quadratic" and not scale.ordered:
         raise InputError(f"{place}: `kappa: quadratic` needs three or more ordered levels. Remove it.")
 
 

@@ -96,7 +96,12 @@ class JudgeEntry:
     @property
     def shown(self) -> tuple[str, ...]:
         """The columns that `show` and `compare` name."""
-        return tuple(dict.fromkeys([*map(normalise_column, self.config.show or ()), *(self.compare or ())]))
+        names: list[str] = []
+        if self.config.show:
+            names += self.config.show
+        if self.config.compare:
+            names += self.config.compare
+        return tuple(dict.fromkeys(map(normalise_column, names)))
 
     def place(self, *keys: str) -> str:
         return self.source.place("judges", self.name, *keys)

@@ -138,17 +138,26 @@ class Project:
         return self.config.policy.overridden_by(self.entry(name).policy)
 
     def judge(self, name: str) -> Judge:
-        return _build_judge(JudgeEntry(self.tree, self.source, name, self.entry(name)))
+        """Builds the kind of judge that the entry's keys ask for."""
+        entry = JudgeEntry(self.tree, self.source, name, self.entry(name))
+        kinds = [kind for kind in _BUILDERS if getattr(entry.config, kind)]
+        if len(kinds) != 1:
+            key = kinds[-1] if kinds else ""
+            raise entry.error(key, f"judge {quoted(name)} needs exactly one of {listed(_BUILDERS)}.")
+        if entry.compare and entry.compare[0] == entry.compare[1]:
+            raise entry.error("compare", "`compare` needs two different columns.")
+        return _BUILDERS[kinds[0]](entry)
 
     def requirements(self, judge: Judge) -> Requirements:
         entry = self.entry(judge.name)
         probes = {}
         for probe, setting in entry.probes.items():
-            for criterion in setting.criteria or judge.criteria:
+            criteria = setting.criteria or judge.criteria
+            for criterion in criteria:
                 self._require_criterion(judge, criterion, "probes", probe)
                 probes[probe, criterion] = setting.limit
         weightings = {name: frozenset([criterion.kappa]) for name, criterion in judge.criteria.items()}
-        slices = tuple(map(normalise_column, entry.slices or ()))
+        slices = tuple(map(normalise_column, entry.slices)) if entry.slices else ()
         return Requirements(self.policy(judge.name), probes, weightings, slices, bool(entry.holdout))
 
     def layout(self, name: str) -> Layout:
@@ -254,14 +263,3 @@ def chosen_judge(project: Project, name: str | None) -> str:
     if others:
         raise InputError(f"{project.source.path}: name one of its judges: {listed(project.config.judges)}.")
     return first
-
-
-def _build_judge(entry: JudgeEntry) -> Judge:
-    """Builds the kind of judge that the entry's keys ask for."""
-    kinds = [kind for kind in _BUILDERS if getattr(entry.config, kind)]
-    if len(kinds) != 1:
-        key = kinds[-1] if kinds else ""
-        raise entry.error(key, f"judge {quoted(entry.name)} needs exactly one of {listed(_BUILDERS)}.")
-    if entry.compare and entry.compare[0] == entry.compare[1]:
-        raise entry.error("compare", "`compare` needs two different columns.")
-    return _BUILDERS[kinds[0]](entry)

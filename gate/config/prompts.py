@@ -60,7 +60,7 @@ class ChatPrompt:
         return tuple(dict.fromkeys(column for template in self.templates for column in template.columns))
 
     def facts(self) -> list[object]:
-        """This prompt's part of the judge's fingerprint. The usual roles go unsaid, as in stored reports."""
+        """Returns this prompt's part of the judge's fingerprint. The usual roles go unsaid, as in stored reports."""
         templates = [(template.texts, template.columns) for template in self.templates]
         roles = [role for role, _ in self.messages]
         if roles in (["user"], ["system", "user"]):
@@ -146,6 +146,21 @@ def top_level_values(module: ast.Module) -> dict[str, ast.expr]:
             targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
             values |= {target.id: statement.value for target in targets if isinstance(target, ast.Name)}
     return values
+
+
+def binding_lines(module: ast.Module, name: str) -> list[int]:
+    """Returns the line of each place that sets, defines, imports or deletes a name, at any depth."""
+    lines = []
+    for node in ast.walk(module):
+        if isinstance(node, ast.Name):
+            binds = node.id == name and not isinstance(node.ctx, ast.Load)
+        elif isinstance(node, ast.alias):
+            binds = (node.asname or node.name) == name
+        else:
+            binds = getattr(node, "name", None) == name
+        if binds:
+            lines.append(getattr(node, "lineno", 1))
+    return lines
 
 
 def _parse_double(text: str, path: str) -> Template:
@@ -234,10 +249,10 @@ def _constant(code: str, name: str, path: str) -> str:
     if name not in values:
         raise InputError(f"{path}: there is no top-level constant {quoted(name)}. {suggest(name, values)}")
     # A second binding could give production another prompt than the one that was measured.
-    bindings = _bindings(module, name)
-    bindings += [node for node in _bindings(module, "*") if _line(node) > values[name].lineno]
-    if len(bindings) > 1:
-        line = sorted(map(_line, bindings))[1]
+    lines = binding_lines(module, name)
+    lines += [line for line in binding_lines(module, "*") if line > values[name].lineno]
+    if len(lines) > 1:
+        line = sorted(lines)[1]
         raise InputError(f"{path}, line {line}: {quoted(name)} may be set more than once. Set it in one place.")
     text = _literal(values[name], _names_of_dedent(module))
     if text is None:
@@ -290,20 +305,8 @@ def _names_of_dedent(module: ast.Module) -> set[str]:
         elif isinstance(statement, ast.ImportFrom) and statement.module == "textwrap" and not statement.level:
             imports |= {alias: "dedent" for alias in statement.names if alias.name == "dedent"}
     latest = {call: alias for alias, call in imports.items()}
-    return {call for call, alias in latest.items() if _bindings(module, alias.name) == [alias]}
-
-
-def _bindings(module: ast.Module, name: str) -> list[ast.AST]:
-    return [node for node in ast.walk(module) if _binds(node, name)]
-
-
-def _binds(node: ast.AST, name: str) -> bool:
-    if isinstance(node, ast.Name):
-        return node.id == name and not isinstance(node.ctx, ast.Load)
-    if isinstance(node, ast.alias):
-        return (node.asname or node.name) == name
-    return getattr(node, "name", None) == name
-
-
-def _line(node: ast.AST) -> int:
-    return getattr(node, "lineno", 1)
+    return {
+        call
+        for call, alias in latest.items()
+        if alias.asname in (None, alias.name) and len(binding_lines(module, alias.name)) == 1
+    }

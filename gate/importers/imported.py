@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, BeforeValidator, ConfigDict, JsonValue
 
 from gate.config.judge import Judge
 from gate.config.yaml import as_yaml, labels_lines, under_judge
@@ -15,6 +16,10 @@ from gate.text import counted, listed, normalise_column, quoted, shorten
 
 _PLACES_SHOWN = 3
 _VALUES_SHOWN = 12
+
+_T = TypeVar("_T")
+# Both tools may write `null` for an empty list.
+Items = Annotated[list[_T], BeforeValidator(lambda value: [] if value is None else value)]
 
 
 class Foreign(BaseModel):

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import AliasChoices, Field, JsonValue, TypeAdapter
 
-from gate.importers.imported import Foreign, Imported, Skips, text_cells
+from gate.importers.imported import Foreign, Imported, Items, Skips, text_cells
 from gate.tables.table import annotator_column
 from gate.text import counted, normalise_column, quoted, whole_characters
 
@@ -37,12 +37,12 @@ class _Review(Foreign):
 
 class _Annotation(Foreign):
     completed_by: _User | str | None = None
-    result: list[_Answer] | None = None
+    result: Items[_Answer] = Field([])
     was_cancelled: bool | None = None
     created_at: str | None = None
     updated_at: str | None = None
     parent_prediction: JsonValue = None
-    reviews: list[_Review] | None = None
+    reviews: Items[_Review] = Field([])
 
     @property
     def user(self) -> _User:
@@ -56,8 +56,8 @@ class _Task(Foreign):
     id: str | None = None
     data: dict[str, JsonValue]
     annotations: list[_Annotation] = Field([], validation_alias=AliasChoices("annotations", "completions"))
-    predictions: list[JsonValue] | None = None
-    drafts: list[JsonValue] | None = None
+    predictions: Items[JsonValue] = Field([])
+    drafts: Items[JsonValue] = Field([])
 
 
 # A task's labels, by question and person.
@@ -113,13 +113,13 @@ def _columns(voters: Sequence[tuple[str, str]]) -> dict[tuple[str, str], str]:
 
 def _votes(task: _Task, names: Mapping[_User, str], skips: Skips, place: str) -> Votes:
     """Returns the labels of each person's latest annotation, and adds all else to `skips`."""
-    for _ in task.predictions or ():
+    for _ in task.predictions:
         skips.add("predictions, which a model made", place)
-    for _ in task.drafts or ():
+    for _ in task.drafts:
         skips.add("drafts, which were never submitted", place)
     latest: dict[str, _Annotation] = {}
     for annotation in sorted(task.annotations, key=lambda each: each.updated_at or each.created_at or ""):
-        reviews = sorted(annotation.reviews or (), key=lambda review: review.created_at or "")
+        reviews = sorted(annotation.reviews, key=lambda review: review.created_at or "")
         if annotation.was_cancelled:
             skips.add("annotations where the annotator skipped the task", place)
         elif reviews and not reviews[-1].accepted:
@@ -130,7 +130,7 @@ def _votes(task: _Task, names: Mapping[_User, str], skips: Skips, place: str) ->
             latest[names[annotation.user]] = annotation
     votes = {}
     for name, annotation in latest.items():
-        for result in annotation.result or ():
+        for result in annotation.result:
             if label := _label(result, skips, place):
                 votes[normalise_column(result.from_name), name] = label
     if not votes:
@@ -169,5 +169,5 @@ def _notes(tasks: Sequence[_Task]) -> Iterator[str]:
             f"{counted(primed, 'annotation')} began as a model's prediction. People tend to accept what they are "
             "shown, so if that model was your judge, its kappa will be too high."
         )
-    if any(result.type == "pairwise" for annotation in annotations for result in annotation.result or ()):
+    if any(result.type == "pairwise" for annotation in annotations for result in annotation.result):
         yield "In pairwise labels, `a` is the first name in the tag's `toName`. List that column first in `compare`."

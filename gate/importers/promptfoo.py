@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field, JsonValue, TypeAdapter
 
-from gate.importers.imported import Foreign, Imported, Skips, text_cells
+from gate.importers.imported import Foreign, Imported, Items, Skips, text_cells
 from gate.text import counted
 
 _LABEL = "human_rating"
@@ -22,7 +22,7 @@ class _Grade(Foreign):
     reason: JsonValue = None
     comment: str | None = None
     assertion: _Assertion | None = None
-    components: "list[_Grade | None] | None" = Field(None, alias="componentResults")
+    components: "Items[_Grade | None]" = Field([], alias="componentResults")
 
 
 class _Response(Foreign):
@@ -86,7 +86,7 @@ def _human_rating(grade: _Grade) -> bool | None:
 
     The result's own `pass` is the graders', unless a person overrode it.
     """
-    for part in (*(grade.components or ()), grade):
+    for part in (*grade.components, grade):
         if part and part.assertion and part.assertion.type == "human":
             return part.passed
     return None

@@ -14,6 +14,7 @@ from gate.files.tree import EditedTree, FolderTree, repository_root
 from gate.init.draft import JUDGE_NAME, Draft, Start
 from gate.init.first_judge import draft_judge
 from gate.init.workflows import Installation, find_installation, github_files, ruleset_path, workflow_name
+from gate.tables import write_new
 from gate.text import quoted
 
 
@@ -66,10 +67,8 @@ def write_files(files: Mapping[Path, str]) -> None:
     written = []
     try:
         for path, text in files.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("x", encoding="utf-8", newline="\n") as file:
-                written.append(path)
-                file.write(text)
+            write_new(path, text.encode())
+            written.append(path)
     except OSError as error:
         for done in written:
             done.unlink()

@@ -1,7 +1,7 @@
 """Drafts a first judge from whatever the user already has: a prompt or a function, cases, both or neither."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gate.cases.columns import require_columns
 from gate.config.prompts import parse_template, read_prompt, split_reference
@@ -45,15 +45,6 @@ _RUBRIC = "judge/rubric.yml"
 _OTHER_PLACEHOLDER = re.compile(r"\$\{\w+\}|<<\s*[a-z_]\w*\s*>>|%\(\w+\)s")
 
 
-@dataclass(frozen=True)
-class _Prompt:
-    """The user's prompt, the style of its placeholders, and the columns that they name."""
-
-    text: str
-    placeholders: str
-    columns: tuple[str, ...]
-
-
 def draft_judge(start: Start) -> Draft:
     """Reads what the user brings, and drafts a judge from their function, their prompt or a starter rubric."""
     text = _read_own_prompt(start.prompt) if start.prompt else ""
@@ -70,9 +61,9 @@ def draft_judge(start: Start) -> Draft:
             "column under `labels` in the config, and skip the labelling."
         )
     style = guess_placeholder_style(text, table.columns if table else ())
-    prompt = _Prompt(text, style, tuple(dict.fromkeys(parse_template(text, style, start.prompt or "").columns)))
+    filled = tuple(dict.fromkeys(parse_template(text, style, start.prompt or "").columns))
     arguments = arguments_of(function, start, table) if function else ()
-    named = prompt.columns or tuple(map(normalise_column, arguments or start.show))
+    named = filled or tuple(map(normalise_column, arguments or start.show))
     label_columns = [normalise_column(name) for name in start.labels]
     labels = []
     if table:
@@ -87,8 +78,9 @@ def draft_judge(start: Start) -> Draft:
         draft.entry["model"] = start.model or DEFAULT_MODEL
     if function:
         criterion = use_function(draft, start, function, arguments, is_pair=bool(compare), labels=labels)
-    elif prompt.columns:
-        criterion = _use_prompt(draft, start, prompt, compare, labels)
+    elif filled:
+        draft.notes.append(f"`placeholders: {style}` is a guess. It fills in {listed(filled)}.")
+        criterion = _use_prompt(draft, start, text, style, compare, labels)
     else:
         criterion = _use_rubric(draft, start, shown, compare, labels)
     if table and not named:
@@ -144,11 +136,12 @@ def _guess_shown(start: Start, table: Table | None, label_columns: list[str]) ->
     return shown
 
 
-def _use_prompt(draft: Draft, start: Start, prompt: _Prompt, compare: tuple[str, str] | None, labels: list[str]) -> str:
+def _use_prompt(
+    draft: Draft, start: Start, prompt: str, style: str, compare: tuple[str, str] | None, labels: list[str]
+) -> str:
     """Makes the draft a judge with the user's prompt, and returns its criterion's name."""
     criterion = "better" if compare else "verdict"
-    draft.notes.append(f"`placeholders: {prompt.placeholders}` is a guess. It fills in {listed(prompt.columns)}.")
-    reply = guess_reply(prompt.text, pairwise=bool(compare))
+    reply = guess_reply(prompt, pairwise=bool(compare))
     if reply:
         draft.notes.append(f"`reply` is a guess from the prompt. Compare it with a real reply: {as_yaml(reply)}")
     else:
@@ -160,7 +153,7 @@ def _use_prompt(draft: Draft, start: Start, prompt: _Prompt, compare: tuple[str,
             "before anything else. An example is there, in comments."
         )
     draft.entry["prompt"] = start.from_config(start.prompt or "")
-    if prompt.placeholders == "single":
+    if style == "single":
         draft.entry["placeholders"] = "single"
     if start.show:
         draft.entry["show"] = start.show

@@ -4,7 +4,7 @@ import ast
 import warnings
 from dataclasses import dataclass
 
-from gate.config.prompts import split_reference
+from gate.config.prompts import binding_lines, split_reference
 from gate.config.scale import as_number, normalise_level
 from gate.config.yaml import as_yaml
 from gate.errors import InputError
@@ -117,7 +117,7 @@ def _signature(source: str, path: str, name: str) -> Signature:
         return Signature(unknown="the Python that runs Kappa Gate cannot parse that file")
     functions = {each.name: each for each in module.body if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef)}
     if name not in functions:
-        if any(_may_define(node, name) for node in ast.walk(module)):
+        if binding_lines(module, name) or binding_lines(module, "*"):
             return Signature(unknown="it is not a `def` at the top level of that file")
         raise InputError(f"--python: {path} has no function {quoted(name)}. {suggest(name, functions)}")
     function = functions[name]
@@ -137,14 +137,6 @@ def _signature(source: str, path: str, name: str) -> Signature:
     field, levels = _verdict_in(function.returns, module)
     required = tuple(each.arg for each in without_default)
     return Signature(required, tuple(optional), unknown, bool(function.decorator_list), field, levels)
-
-
-def _may_define(node: ast.AST, name: str) -> bool:
-    if isinstance(node, ast.Name):
-        return node.id == name and isinstance(node.ctx, ast.Store)
-    if isinstance(node, ast.alias):
-        return (node.asname or node.name) in (name, "*")
-    return getattr(node, "name", None) == name
 
 
 def _verdict_in(annotation: ast.expr | None, module: ast.Module) -> tuple[str | None, tuple[str, ...]]:

@@ -93,7 +93,10 @@ class ReviewSession(LabellingSession):
         # Drawn by another digest than the one that orders the cases, or the agreeing ones would come first.
         for key in sorted(verdicts, key=lambda key: digest(["review", key])):
             old = self._old_label(labels, key, criterion)
-            (agreeing if old and old.level == verdicts[key] else disagreeing).append(key)
+            if old and old.level == verdicts[key]:
+                agreeing.append(key)
+            else:
+                disagreeing.append(key)
         if not agreeing:
             raise InputError(
                 f"No verdict on {quoted(criterion)} agrees with its label, so a review could only raise kappa. "
@@ -119,6 +122,6 @@ class ReviewSession(LabellingSession):
         return {label: text, record: old} if text else {label: old, record: ""}
 
     def _progress(self, labels: OwnLabels) -> Progress:
-        """A count of labels at each level would show whether an answer had changed one."""
+        """Counts the reviewed cases, but not the labels at each level, which would show that one had changed."""
         asked = [key for key in labels.cases if self._criteria(key)]
         return Progress(sum(not self._open(labels, key) for key in asked), len(asked), "reviewed", {})

@@ -130,7 +130,10 @@ def _setup(session: LabellingSession) -> dict[str, Any]:
         "instructions": page_instructions(judge),
     }
     # A tab left open must not write into another's column, or by an earlier rubric.
-    return setup | {"session": digest([_destination(session), repr(setup), *(judge.compare or ())])}
+    identity = [_destination(session), repr(setup)]
+    if judge.compare:
+        identity += judge.compare
+    return setup | {"session": digest(identity)}
 
 
 def _destination(session: LabellingSession) -> str:

@@ -246,14 +246,17 @@ def page_instructions(judge: Judge) -> str:
     if not isinstance(judge.method, ChatMethod) or any(criterion.rubric for criterion in judge.criteria.values()):
         return ""
     blanks = {column: f"[{column}]" for column in judge.shown}
-    blanks |= {column: f"[{side}]" for column, side in zip(judge.compare or (), _SIDES, strict=False)}
+    if judge.compare:
+        blanks |= {column: f"[{side}]" for column, side in zip(judge.compare, _SIDES, strict=True)}
     prompt = next(iter(judge.method.prompts.values()))
     return "\n\n".join(template.fill(blanks).strip() for template in prompt.templates)
 
 
 def _blinded(text: str, judge: Judge) -> str:
     """Calls the pair A and B, as the page does whichever comes first, where a rubric says `reply_1` and `reply_2`."""
-    for column, side in zip(judge.compare or (), _SIDES, strict=False):
+    if not judge.compare:
+        return text.strip()
+    for column, side in zip(judge.compare, _SIDES, strict=True):
         name = re.escape(column)
         # A column named by a plain word, such as `first`, is left alone where it may be prose.
         pattern = rf"[<`]{name}[>`]" if column.isalpha() else rf"[<`]?\b{name}\b[>`]?"

@@ -95,8 +95,8 @@ class OwnLabels:
         added: dict[str, dict[str, str]] = {}
         for (key, column), text in changes.items():
             rows = self._rows[key]
-            labelled = [row for row in rows if _cell(row, column)]
-            for row in labelled or rows[:1]:
+            targets = [row for row in rows if _cell(row, column)] or rows[:1]
+            for row in targets:
                 labels.setdefault(row.number, {})[column] = text
             if not rows:
                 added.setdefault(key, {self._assignment.id_column: self.cases[key].id})[column] = text

@@ -21,7 +21,7 @@ from gate.tables.table import (
     UnfitTextError,
     best_header,
     is_formula,
-    rows_from_grid,
+    read_grid,
     table_from_grid,
 )
 from gate.text import normalise_column, quoted
@@ -74,7 +74,7 @@ def read_csv(data: bytes, path: str, wanted: Collection[str]) -> Table:
 def csv_rows(data: bytes, path: str, wanted: Collection[str]) -> Iterator[Row]:
     """Reads the rows one at a time."""
     dialect = _find_dialect(data, path, wanted)
-    return rows_from_grid(path, _grid(data, path, dialect), dialect.header_index, wanted)
+    return read_grid(path, _grid(data, path, dialect), dialect.header_index, wanted)[2]
 
 
 def _find_dialect(data: bytes, path: str, wanted: Collection[str]) -> Dialect:

@@ -120,7 +120,7 @@ def best_header(top: Grid, wanted: Collection[str]) -> tuple[tuple[int, int], in
 
 def table_from_grid(path: str, grid: Grid, header_index: int, wanted: Collection[str]) -> Table:
     """Returns the rows under the header in the grid of a CSV file or a sheet, within the limits on size."""
-    number, header, found = _read(path, _within_limits(path, grid), header_index, wanted)
+    number, header, found = read_grid(path, _within_limits(path, grid), header_index, wanted)
     rows = []
     for row in found:
         rows.append(row)
@@ -128,13 +128,10 @@ def table_from_grid(path: str, grid: Grid, header_index: int, wanted: Collection
     return Table(path, "row", tuple(filter(None, header)), rows, number)
 
 
-def rows_from_grid(path: str, grid: Grid, header_index: int, wanted: Collection[str]) -> Iterator[Row]:
-    """Yields the rows that `table_from_grid` would hold, with no limit on their number."""
-    return _read(path, grid, header_index, wanted)[2]
-
-
-def _read(path: str, grid: Grid, header_index: int, wanted: Collection[str]) -> tuple[int, list[str], Iterator[Row]]:
-    """Returns the header's row number, its normalised names, and the rows below it."""
+def read_grid(
+    path: str, grid: Grid, header_index: int, wanted: Collection[str]
+) -> tuple[int, list[str], Iterator[Row]]:
+    """Returns the header's row number, its normalised names, and the rows below it, however many they are."""
     lines = _filled_rows(path, grid)
     above = {}
     for number, cells in lines:
