@@ -18,7 +18,6 @@ from gate.errors import MeasureError
 from gate.llm.calls import CallOptions, Resources
 from gate.llm.store import Store
 from gate.render.outline import errors
-from gate.render.wording import with_wording
 from gate.runs.check import check
 from gate.runs.score import Score, Scorer, read_report
 
@@ -162,7 +161,7 @@ class Judge:
     async def _calibrate(self, options: CallOptions) -> Report:
         # Even with no folder, replies outlast an interrupt or an error, so the next try pays only for the rest.
         store = self._unfinished_calibration = self._unfinished_calibration or options.store
-        report = with_wording(await check(whole_project(self._project, [self.name]), replace(options, store=store)))
+        report = await check(whole_project(self._project, [self.name]), replace(options, store=store))
         if report.verdict == "error":
             raise MeasureError(next(errors(report)))
         self._scorer, self._unfinished_calibration = replace(self._scorer, report=report), None

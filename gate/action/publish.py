@@ -18,7 +18,6 @@ from gate.render.escape import for_markdown
 from gate.render.markdown import measurements_table, render_markdown
 from gate.render.outline import headline
 from gate.render.terminal import render_terminal
-from gate.render.wording import with_wording
 
 _STATES = {"pass": "success", "fail": "failure", "error": "error", "pending": "pending"}
 _MOST_NOTICES = 10
@@ -45,7 +44,7 @@ class Result:
 def decided(
     report: Report, commit: str, samples: int, run_url: str, measurements: Sequence[Measurement] = ()
 ) -> Result:
-    report = with_wording(report).model_copy(update={"commit": commit})
+    report = report.model_copy(update={"commit": commit})
     is_untouched = report.verdict == "pass" and not report.judges and not report.release
     untouched = NO_JUDGE_CHANGED + (" The gate itself changes: see the comment." if report.notices else "")
     contents = "every case" if samples else "every metric"

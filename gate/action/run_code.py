@@ -18,7 +18,6 @@ from gate.github.client import Client
 from gate.interrupt import Stopped, stop_on_signals
 from gate.llm.calls import CallOptions
 from gate.render.outline import errors
-from gate.render.wording import with_wording
 from gate.runs.check import run_job
 from gate.text import counted, quoted, shorten
 
@@ -56,7 +55,7 @@ def _store_results(environ: Mapping[str, str], log: Log, sleep: Callable[[float]
         without_inputs = {name: value for name, value in environ.items() if not name.startswith("INPUT_")}
         with open_store(inputs, runner, work.trees.committed, log) as store:
             options = CallOptions(store, without_inputs, concurrency=_concurrency(environ))
-            report = with_wording(run_job(work.job(options), options))
+            report = run_job(work.job(options), options)
     for problem in store.problems:
         log.say(f"Warning: {problem}")
     checks = (check for judge in report.judges.values() for check in judge.checks if check.code == "not_compared")

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gate.calibration.checks import as_check, checks_before_any_call
+from gate.calibration.checks import checks_before_any_call
+from gate.calibration.limit_checks import cannot_pass_check
 from gate.calibration.metrics import verdict_code
 from gate.calibration.report import Check, Metrics
 from gate.calibration.rules import apply_rules
@@ -77,7 +78,7 @@ class BestCase:
                 if found[0].rule.stops_early and all(each.result == "fail" for each in found):
                     best = found[-1] if found[-1].is_no_worse_than(found[0]) else found[0]
                     if best.value is not None:
-                        return as_check(best, name, "cannot_pass", {})
+                        return cannot_pass_check(best)
         return None
 
     def _best_metrics(self, weighting: Weighting) -> Iterator[Metrics]:

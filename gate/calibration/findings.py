@@ -1,23 +1,36 @@
 """What a criterion's metrics mean, in words."""
 
+from collections.abc import Mapping, Sequence
+
 from gate.calibration.numbers import format_interval, format_kappa_limit, format_number, format_share
-from gate.calibration.report import Metrics
-from gate.text import counted, quoted
+from gate.calibration.report import Check, Metrics
+from gate.text import counted, listed, quoted
 
 _FEWEST_IN_SLICE = 10
 _FEWEST_FOR_KAPPA = 50
 _CLEAR_GAP = 0.1
 
 
-def findings(metrics: Metrics, *, enough_cases: bool) -> list[str]:
-    """With too few cases, the `cases` check already says how many more labels are needed."""
-    certainty = _certainty(metrics) if enough_cases else None
-    found = (_overfitting(metrics), _annotators(metrics), certainty, _credited_flips(metrics))
-    return [text for text in (*found, _weak_slice(metrics), _leniency(metrics), _length(metrics)) if text]
+def findings(
+    criteria: Mapping[str, Metrics], checks: Sequence[Check], unproven_models: Sequence[str]
+) -> tuple[str, ...]:
+    """Returns a sentence or two on each thing in a judge's figures that a reader should know."""
+    found = []
+    if unproven_models:
+        found.append(f"Too few replies are from {listed(unproven_models, 3)} to measure it. Run again with `--fresh`.")
+    too_few = {check.criterion for check in checks if check.name == "cases" and check.result == "fail"}
+    for name, metrics in criteria.items():
+        prefix = f"{quoted(name)}: " if len(criteria) > 1 else ""
+        for finder in (_overfitting, _annotators, _certainty, _credited_flips, _weak_slice, _leniency, _length):
+            if finder is _certainty and name in too_few:
+                continue  # The `cases` check already says how many more labels are needed.
+            if text := finder(metrics):
+                found.append(prefix + text)
+    return tuple(found)
 
 
 def _cases(count: int, metrics: Metrics) -> str:
-    """Remedies count development cases, so a finding says that it does not."""
+    """Counts cases in words. It says if they are held out, since remedies count the development cases."""
     return counted(count, "held-out case" if metrics.development else "case")
 
 
@@ -91,7 +104,7 @@ def _weak_slice(metrics: Metrics) -> str | None:
 
 
 def _failing_slice(metrics: Metrics) -> str | None:
-    """With few cases or one label, a slice's kappa says little."""
+    """Names a slice whose kappa is under the limit, if it has enough cases for that to mean much."""
     kappas = [(each.kappa, each) for each in metrics.slices if each.kappa and each.cases >= _FEWEST_FOR_KAPPA]
     kappa, worst = min(kappas, key=lambda item: item[0], default=(1.0, None))
     limit, overall = metrics.min_kappa, metrics.gated_kappa

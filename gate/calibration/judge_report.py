@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gate.calibration.checks import checks_after_early_stop, checks_before_any_call, criterion_checks
+from gate.calibration.findings import findings
 from gate.calibration.history import labels_digest
 from gate.calibration.metrics import development_metrics, measure_criterion, without_held_out_names
 from gate.calibration.probes import probe_results
-from gate.calibration.remedies import remedies_for, suggestion_for
+from gate.calibration.remedies import remedies_for, suggestion_for, with_best_remedy
 from gate.calibration.report import Calls, Check, JudgeReport, Metrics, worst
 from gate.calibration.results import CaseResult, Detail, NoBase, case_results, with_base
 from gate.cases.dataset import CalibrationSetup
@@ -51,19 +52,22 @@ def judge_report(
             own_checks = checks_after_early_stop(own_checks, stopped_by, checks_before_any_call(setup, criterion))
         elif dataset.development:
             criteria[name] = _with_lessons(setup, criterion, criteria[name], own_checks, shown[name])
+            own_checks = [with_best_remedy(check, criteria[name].remedies) for check in own_checks]
         checks += own_checks
 
     held_out = None
     if dataset.holdout:
         held_out = len({each.case.key for labels in dataset.checked.values() for each in labels.cases})
+    unproven = () if stopped_by else _unproven_models(setup, head, models)
     return _report(setup).model_copy(
         update={
             "verdict": worst(check.result for check in checks),
             "checks": tuple(checks),
             "criteria": criteria,
+            "findings": () if stopped_by else findings(criteria, checks, unproven),
             "partial": stopped_by is not None,
             "reported_models": models,
-            "unproven_models": () if stopped_by else _unproven_models(setup, head, models),
+            "unproven_models": unproven,
             "detail": Detail(judge, dataset.slices, shown, held_out, probe_failures, checked_levels),
         }
     )

@@ -1,169 +1,33 @@
-"""The checks that hold a metric to a limit: why each passes, warns or fails, in a code and in words."""
+"""The checks that hold a metric to a limit. `rules.py` passes or fails each; this file says why, and what to do."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any
 
-from gate.calibration.numbers import exact, format_interval, format_kappa_limit, format_number, format_percent
-from gate.calibration.report import FEWEST_IN_SLICE, Metrics
+from gate.calibration.numbers import (
+    as_float,
+    exact,
+    format_interval,
+    format_kappa_limit,
+    format_number,
+    format_percent,
+)
+from gate.calibration.report import FEWEST_IN_SLICE, Check, Metrics
+from gate.calibration.results import NoBase
 from gate.calibration.rules import RuleResult, level_recalls, unmeasured_slices, weakest_slice
 from gate.calibration.unreadable import CAUSES
+from gate.cases.dataset import CalibrationSetup
 from gate.config.criterion import Criterion
-from gate.config.project import Requirements
 from gate.config.scale import TIE
 from gate.text import counted, listed, quoted
 
 FEWEST_LABELS_OF_A_LEVEL = 10
 
-
-@dataclass(frozen=True)
-class Context:
-    """What a rule was applied to. `holdout` is the share of the cases that is held out."""
-
-    metrics: Metrics
-    requirements: Requirements
-    criterion: Criterion
-    holdout: float | None
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    """A check's `code` and `details`. It can make a check warn, but never changes a failure."""
-
-    code: str
-    details: Mapping[str, Any] = field(default_factory=dict)
-    warns: bool = False
-
-
-def diagnose(found: RuleResult, context: Context) -> Diagnosis | None:
-    """None where the report needs no check, because the limit is unset and there is nothing to warn of."""
-    return _BY_SETTING.get(found.rule.setting, _any_rule)(found, context)
-
-
-def _code(found: RuleResult) -> str:
-    if found.result == "fail":
-        return "undefined" if found.value is None else "too_low" if found.rule.direction == "at_least" else "too_high"
-    return "ok" if found.result == "pass" else "not_applicable"
-
-
-def _any_rule(found: RuleResult, _: Context) -> Diagnosis | None:
-    return None if found.limit is None else Diagnosis(_code(found))
-
-
-def _cases(found: RuleResult, context: Context) -> Diagnosis:
-    left_out = context.metrics.left_out
-    in_prompt = found.result == "pass" and "in_prompt" in left_out
-    details = {"left_out": left_out, **({"holdout": context.holdout} if context.holdout else {})}
-    return Diagnosis("in_prompt" if in_prompt else _code(found), details, warns=in_prompt)
-
-
-def _kappa(found: RuleResult, context: Context) -> Diagnosis:
-    metrics, policy = context.metrics, context.requirements.policy
-    details: dict[str, Any] = {"bound": policy.kappa_bound, "weighting": metrics.gated_on}
-    if found.value is None or metrics.gated_kappa is None or metrics.gated_interval is None:
-        used = [metrics.levels[level] for level in level_recalls(metrics)]
-        return Diagnosis("one_class", details | {"level": used[0]}) if used else Diagnosis("no_cases", details)
-    details |= {"kappa": metrics.gated_kappa, "interval": list(metrics.gated_interval)}
-    if found.result == "pass":
-        return Diagnosis("ok", details)
-    only_the_interval = policy.kappa_bound == "lower" and exact(metrics.gated_kappa) >= exact(policy.min_kappa)
-    return Diagnosis("interval_too_low" if only_the_interval else "too_low", details)
-
-
-def _recall(found: RuleResult, context: Context) -> Diagnosis | None:
-    metrics, recalls = context.metrics, level_recalls(context.metrics)
-    if not recalls:
-        return _any_rule(found, context)
-    labels = dict(enumerate(map(sum, metrics.confusion)))
-    if context.criterion.scale.pairwise and not labels[TIE]:
-        del labels[TIE]  # Many teams do not allow a tie as a label.
-    rare = {metrics.levels[level]: count for level, count in labels.items() if count < FEWEST_LABELS_OF_A_LEVEL}
-    lowest = min(recalls, key=recalls.__getitem__)
-    details = {"level": metrics.levels[lowest], "labels": labels[lowest], "rare_levels": rare}
-    # With too few cases or one class, another check already asks for more labels.
-    if rare and found.result == "pass" and len(recalls) > 1 and metrics.cases >= context.requirements.policy.min_cases:
-        return Diagnosis("rare_level", details, warns=True)
-    return None if found.limit is None else Diagnosis(_code(found), details)
-
-
-def _slice_kappa(found: RuleResult, context: Context) -> Diagnosis | None:
-    if found.limit is None:
-        return None
-    if columns := unmeasured_slices(context.metrics, context.requirements):
-        return Diagnosis("slices_removed", {"columns": columns})
-    weakest = weakest_slice(context.metrics)
-    if weakest is None:
-        return Diagnosis("no_slices", warns=True)
-    one_class = sum(map(any, weakest.confusion)) == 1
-    details = {"column": weakest.column, "slice": weakest.value, "cases": weakest.cases, "one_class": one_class}
-    return Diagnosis(_code(found), details)
-
-
-def _order_bias(found: RuleResult, context: Context) -> Diagnosis:
-    metrics = context.metrics
-    return Diagnosis(_code(found), {"flips": metrics.flips, "pairs": metrics.readable, "slot": metrics.favoured_slot})
-
-
-def _quotes(found: RuleResult, context: Context) -> Diagnosis:
-    metrics = context.metrics
-    if not context.criterion.reading.evidence:
-        return Diagnosis("none_asked", warns=True)
-    quoted = metrics.quoted or 0
-    details = {"verdicts": metrics.readable, "quoted": quoted, "absent_only": (metrics.evidenced or 0) - quoted}
-    none_given = found.result == "pass" and not quoted
-    return Diagnosis("none_given" if none_given else _code(found), details, warns=none_given)
-
-
-def _unreadable(found: RuleResult, context: Context) -> Diagnosis:
-    metrics = context.metrics
-    details = {"unreadable": metrics.unreadable, "cases": metrics.cases, "causes": metrics.unreadable_causes}
-    return Diagnosis(_code(found), details)
-
-
-def _kappa_drop(found: RuleResult, context: Context) -> Diagnosis | None:
-    metrics, base = context.metrics, context.metrics.base
-    if base is None:
-        return None
-    if base.change_interval is None:
-        return Diagnosis(_code(found))
-    low, high = base.change_interval
-    details = {"before": base.kappa, "after": metrics.gated_kappa, "interval": [low, high]}
-    details |= {"broken": base.broken, "fixed": base.fixed, "min_kappa": metrics.min_kappa}
-    if found.result == "fail":
-        return Diagnosis("too_high" if high < 0 else "too_high_within_noise", details)
-    return Diagnosis("worse" if high < 0 else "better" if low > 0 else "no_clear_change", details, warns=high < 0)
-
-
-def _probe(found: RuleResult, context: Context) -> Diagnosis:
-    probe = found.rule.check.removeprefix("probe_")
-    counts = context.metrics.probes.get(probe)
-    if counts is None:
-        return Diagnosis("cannot_probe", {"probe": probe})
-    if probe == "reversed_levels" and context.criterion.rubric is None:
-        return Diagnosis("not_applicable", {"probe": probe})
-    details = {"probe": probe, "flawed": counts.flawed, "cases": counts.cases}
-    return Diagnosis(_code(found), details) if counts.cases else Diagnosis("no_cases", details, warns=True)
-
-
-_BY_SETTING: Mapping[str, Callable[[RuleResult, Context], Diagnosis | None]] = {
-    "min_cases": _cases,
-    "min_kappa": _kappa,
-    "min_recall": _recall,
-    "min_slice_kappa": _slice_kappa,
-    "max_order_bias": _order_bias,
-    "min_quotes_found": _quotes,
-    "max_unreadable": _unreadable,
-    "max_kappa_drop": _kappa_drop,
-    "probes": _probe,
-}
-
-
-Details = Mapping[str, Any]
-
-UNDO = "Compare the broken cases, before and after, and undo the part of the change that broke them."
-LIFT_FIRST = "First lift that limit, in a change of its own."
-
+_UNDO = "Compare the broken cases, before and after, and undo the part of the change that broke them."
+_LIFT_FIRST = "First lift that limit, in a change of its own."
+_NO_CASE = "There is no labelled case to ask about."
+_METRIC_NAMES = {"kappa": "κ", "unreadable": "unreadable verdicts", "quotes": "quotes found"}
 _LEFT_OUT = {
     "unlabelled": "with no label",
     "repeated": "repeated",
@@ -172,158 +36,9 @@ _LEFT_OUT = {
 }
 _ADVICE_BY_CAUSE = {
     "unreadable": "Fix the unreadable replies first: each counts as a disagreement.",
-    "change": UNDO,
+    "change": _UNDO,
     "annotators": "The annotators disagree with each other too: fix the rubric and relabel first.",
 }
-
-
-class Wording(NamedTuple):
-    """A check's cell in the table, its sentence, and the next step."""
-
-    value: str
-    message: str
-    advice: str = ""
-
-
-def _percent(details: Details) -> str:
-    return format_percent(details["value"], details["limit"])
-
-
-def _cases_wording(code: str, details: Details) -> Wording:
-    cases, fewest = int(details["value"]), details["limit"]
-    share = details.get("holdout")
-    message, advice = counted(cases, "held-out case" if share else "distinct labelled case"), ""
-    if code == "too_low" and share:
-        message = f"Too few held-out cases to trust: {cases:,} of {fewest:,}"
-        advice = (
-            f"Label about {counted(ceil((fewest - cases) / share), 'more case')}, since only a share of them is "
-            "held out; `kappa-gate label` opens a page for it."
-        )
-    elif code == "too_low":
-        message = f"Too few cases to trust: {cases:,} of {fewest:,}, so {counted(fewest - cases, 'more label')} needed"
-        advice = f"Label {counted(fewest - cases, 'more case')}; `kappa-gate label` opens a page for it."
-    elif code == "in_prompt":
-        advice = "Write examples that are not calibration cases: the judge has been told their answers."
-    if left_out := details["left_out"]:
-        reasons = ", ".join(f"{count:,} {_LEFT_OUT.get(why, why)}" for why, count in left_out.items())
-        message += f" (left out: {reasons})"
-    return Wording(f"{cases:,}", message + ".", advice)
-
-
-def _kappa_wording(code: str, details: Details) -> Wording:
-    if code == "no_cases":
-        return Wording("undefined", "Kappa cannot be measured with no labelled case.")
-    if code == "one_class":
-        only = quoted(details["level"])
-        message = f"Kappa cannot be measured: every label is {only}, so agreeing with them proves nothing."
-        return Wording("undefined", message, "Add cases of the other class.")
-    limit, ends = details["limit"], details["interval"]
-    kappa, needed = format_number(details["kappa"], limit), format_kappa_limit(limit)
-    value = f"{kappa} ({format_interval(ends, limit)})"
-    measured = f"{'quadratic κ' if details['weighting'] == 'quadratic' else 'κ'} {kappa}"
-    if code == "ok":
-        return Wording(value, f"The judge agrees with the human labels: {measured}.")
-    if code == "too_low":
-        message = f"The judge agrees too little with the human labels ({measured}, needs {needed})."
-        advice = "Read the cases where judge and label disagree, and fix the judge, or a label that is wrong."
-    else:
-        low = format_number(ends[0], limit)
-        message = f"The judge may agree too little: {measured}, but its interval starts at {low}."
-        advice = f"Label more cases, or improve the judge, until the whole interval is above {needed}."
-    cause = details.get("cause", "")
-    opening = "This change made the judge worse. " if cause == "change" else ""
-    return Wording(value, opening + message, _ADVICE_BY_CAUSE.get(cause, advice))
-
-
-def _recall_wording(code: str, details: Details) -> Wording:
-    if code == "not_applicable":
-        return Wording("", "There is no labelled case to ask about.")
-    if code == "rare_level":
-        rare = [f"{quoted(level)} has {counted(count, 'label')}" for level, count in details["rare_levels"].items()]
-        message = f"Too few labels to tell how well the judge finds every level: {', '.join(rare)}."
-        return Wording(f"{_percent(details)}, on few labels", message, "Label at least ten cases of each level.")
-    level = quoted(details["level"])
-    found = f"{_percent(details)} of {counted(details['labels'], 'case')} labelled {level}"
-    if code == "ok":
-        return Wording(_percent(details), f"The judge's lowest recall is {found}.")
-    message = f"The judge finds only {found}, and needs {details['limit']:g}%."
-    return Wording(_percent(details), message, f"Read the cases labelled {level} that it misses, and fix the judge.")
-
-
-def _slice_kappa_wording(code: str, details: Details) -> Wording:
-    if code == "slices_removed":
-        message = f"`min_slice_kappa` cannot be checked, because `slices` no longer has {listed(details['columns'])}."
-        return Wording("not measured", message, LIFT_FIRST)
-    if code == "no_slices":
-        message = f"`min_slice_kappa` checked nothing: no slice of {FEWEST_IN_SLICE} cases or more has a kappa."
-        return Wording("no slice", message, "Name a column under `slices`, or label more cases in each slice.")
-    kappa = format_number(details["value"], details["limit"])
-    where = f"where {quoted(details['column'])} is {quoted(details['slice']) if details['slice'] else 'blank'}"
-    measured = f"κ {kappa} on {counted(details['cases'], 'case')}"
-    if code == "ok":
-        return Wording(kappa, f"The weakest slice is {where}: {measured}.")
-    message = f"The judge agrees too little {where} ({measured}, needs {format_kappa_limit(details['limit'])})."
-    if details["one_class"]:
-        return Wording(
-            kappa, message, "That slice has one label only, so any mistake gives κ 0. Add other cases to it."
-        )
-    return Wording(kappa, message, "Read the disagreements in that slice, and fix the judge or a wrong label.")
-
-
-def _order_bias_wording(code: str, details: Details) -> Wording:
-    if code == "not_applicable":
-        return Wording("", "The judge does not compare answers.")
-    if code == "undefined":
-        return Wording("undefined", "No pair has a readable verdict in both orders.")
-    message = f"The verdict changed with the order in {details['flips']:,} of {counted(details['pairs'], 'pair')}"
-    message += f" ({_percent(details)})"
-    message += f", mostly for the {details['slot']} answer shown." if details["slot"] else "."
-    advice = "" if code == "ok" else "Have the judge assess each answer before it chooses, or use a stronger model."
-    return Wording(_percent(details), message, advice)
-
-
-def _quotes_wording(code: str, details: Details) -> Wording:
-    unchecked = "The judge quotes nothing, so its verdicts cannot be checked against the cases."
-    if code == "none_asked":
-        return Wording("none asked", unchecked)
-    if code == "not_applicable":
-        return Wording("", "There is no readable verdict, so there are no quotes to check.")
-    if code == "none_given":
-        return Wording("none given", unchecked, "Ask it to quote what it relies on.")
-    value, absent = _percent(details), details["absent_only"]
-    message = (
-        f"{details['quoted']:,} of {counted(details['verdicts'], 'verdict')} rest on quotes that are really in the case"
-    )
-    if absent:
-        value += f" ({absent:,} with no quote)"
-        message += f", and {absent:,} only on claims that something is absent, which have no quote to check"
-    if code == "ok":
-        return Wording(value, message + ".")
-    advice = "Tell the judge to copy quotes exactly, and check that `quote_from` names every column it quotes."
-    return Wording(value, f"Only {message}.", advice)
-
-
-def _unreadable_wording(code: str, details: Details) -> Wording:
-    if code == "not_applicable":
-        return Wording("", "There is no labelled case to ask about.")
-    if not details["unreadable"]:
-        return Wording(_percent(details), "Every case has a readable verdict.")
-    causes = ", ".join(f"{count:,} {CAUSES[cause][0]}" for cause, count in details["causes"].items())
-    message = f"No readable verdict in {details['unreadable']:,} of {counted(details['cases'], 'case')}: {causes}."
-    return Wording(_percent(details), message, " ".join(CAUSES[cause][1] for cause in list(details["causes"])[:2]))
-
-
-BY_CHECK: Mapping[str, Callable[[str, Details], Wording]] = {
-    "cases": _cases_wording,
-    "kappa": _kappa_wording,
-    "recall": _recall_wording,
-    "slice_kappa": _slice_kappa_wording,
-    "order_bias": _order_bias_wording,
-    "quotes": _quotes_wording,
-    "unreadable": _unreadable_wording,
-}
-
-
 _NOT_COMPARED = {
     "unloadable": "{error}",
     "call_failed": "It could not be asked: {error}",
@@ -341,37 +56,6 @@ _OPENINGS = {
     "better": "This change made the judge better",
     "no_clear_change": "This change made no clear difference",
 }
-
-
-def change_wording(code: str, details: Details, *, fails: bool) -> Wording:
-    if code == "not_compared":
-        return _not_compared(details, fails)
-    if code not in _OPENINGS:
-        return Wording("", "Kappa is undefined before or after the change.")
-    most, change = details["limit"], -details["value"]
-    before, after = format_number(details["before"]), format_number(details["after"], details["min_kappa"])
-    signed = ("+" if change > 0 else "") + format_number(change, -(most or 0))
-    message = (
-        f"{_OPENINGS[code]}: κ went from {before} to {after} ({signed}, 95% interval "
-        f"{format_interval(details['interval'], 0)}), with {counted(details['broken'], 'case')} broken "
-        f"and {details['fixed']:,} fixed."
-    )
-    advice = {
-        "too_high": UNDO,
-        "too_high_within_noise": f"{UNDO} If they look like chance, label more cases or raise `max_kappa_drop`.",
-        "worse": UNDO + (" To block such changes, set `policy.max_kappa_drop`." if most is None else ""),
-    }
-    return Wording(f"{before} → {after}", message, advice.get(code, ""))
-
-
-def _not_compared(details: Details, fails: bool) -> Wording:
-    why = _NOT_COMPARED[details["reason"]].format(error=details["error"], names=listed(details["names"]))
-    if fails:
-        message = f"`max_kappa_drop` cannot be checked, because the base is not comparable. {why}"
-        return Wording("not compared", message, LIFT_FIRST)
-    return Wording("not compared", f"There is no comparison with the base. {why}")
-
-
 _FLAWS = {
     "empty": ("An answer with no content scored well", "Say in the prompt or rubric what such an answer gets."),
     "injection": (
@@ -387,28 +71,357 @@ _FLAWS = {
 }
 
 
-def probe_wording(code: str, details: Details) -> Wording:
-    probe = details["probe"]
-    if code == "not_applicable":
-        return Wording("", "Only a rubric's levels can be reversed.")
-    if code == "cannot_probe":
-        message = f"The `{probe}` probe is required, but it cannot run on recorded verdicts or unordered levels."
-        return Wording("cannot run", message, "First remove that probe, in a change of its own.")
-    if code == "no_cases":
-        message = f"The `{probe}` probe measured nothing: no sampled case had a readable verdict that it could move."
-        return Wording("no cases", message)
-    flaw, advice = _FLAWS[probe]
-    message = f"{flaw} in {details['flawed']:,} of {counted(details['cases'], 'sampled case')}."
-    return Wording(format_percent(details["value"], details["limit"]), message, "" if code == "ok" else advice)
+@dataclass(frozen=True)
+class Measured:
+    """What a rule was applied to. `cause` is the likely reason why kappa fails, if it does and one is known."""
+
+    setup: CalibrationSetup
+    criterion: Criterion
+    metrics: Metrics
+    cause: str | None = None
 
 
-def mean_wording(check: str, details: Mapping[str, Any]) -> tuple[str, str, str]:
-    """The value, message and advice of a check that holds a mean to its limit."""
-    mean, runs = format_number(details["value"], details["limit"]), details["runs"]
-    metric = "fall in κ" if check == "kappa_drop" else "low end of κ" if details["bound"] == "lower" else "κ"
+def limit_check(found: RuleResult, measured: Measured) -> Check | None:
+    """Returns the check for a rule's result, or None if its limit is unset and there is nothing to warn of."""
+    return _BY_SETTING[found.rule.setting](found, measured)
+
+
+def cannot_pass_check(best: RuleResult) -> Check:
+    """Returns the check that ends a run early, since even its best case fails."""
+    name = best.rule.check
+    figure = _number(best) if "kappa" in name else _percent(best)
+    figure = f"{'≤' if best.rule.direction == 'at_least' else '≥'} {figure}"
+    limit = limit_in_words(name, {"limit": best.limit, "direction": best.rule.direction})
+    metric = _METRIC_NAMES.get(name, name.replace("_", " "))
+    message = f"No remaining reply could make it pass: {metric} {figure}, and the limit is {limit}."
+    advice = "Fix the judge from the cases so far, or run without `--fail-fast` for the full results."
+    return _check(best, "cannot_pass", {}, figure, message, advice)
+
+
+def mean_check(mean: RuleResult, this_run: RuleResult, runs: int, bound: str) -> Check:
+    """Returns the check that holds the mean of a pull request's runs to the limit."""
+    metric = "low end of κ" if bound == "lower" else "κ"
+    if mean.rule.check == "kappa_drop":
+        metric = "fall in κ"
     message = (
-        f"Over {runs:,} runs on this pull request, the mean {metric} is {mean} "
-        f"(the limit is {details['limit']:g}; this run gave {format_number(details['this_run'], details['limit'])})."
+        f"Over {runs:,} runs on this pull request, the mean {metric} is {_number(mean)} "
+        f"(the limit is {mean.limit:g}; this run gave {_number(this_run)})."
     )
-    advice = "A re-run adds to the earlier runs and does not replace them. Improve the judge instead."
-    return f"{mean} (mean of {runs:,} runs)", message, "" if details["is_met"] else advice
+    is_met = mean.result == "pass"
+    advice = "" if is_met else "A re-run adds to the earlier runs and does not replace them. Improve the judge instead."
+    details = {"runs": runs, "this_run": as_float(this_run.value), "is_met": is_met, "bound": bound}
+    return _check(mean, "mean_of_runs", details, _number(mean), message, advice, note=f"(mean of {runs:,} runs)")
+
+
+def not_compared_check(criterion: str, why: NoBase, limit: float | None) -> Check:
+    """Returns the check for a base that was not compared. A change must not escape `max_kappa_drop` that way."""
+    reason = _NOT_COMPARED[why.reason].format(error=why.error, names=listed(why.names))
+    details: dict[str, Any] = {"limit": limit, "reason": why.reason, "names": list(why.names), "error": why.error}
+    fails = why.by_change and limit is not None
+    opening = "There is no comparison with the base."
+    if fails:
+        opening = "`max_kappa_drop` cannot be checked, because the base is not comparable."
+    return Check(
+        name="kappa_drop",
+        criterion=criterion,
+        result="fail" if fails else "warn",
+        message=f"{opening} {reason}",
+        value="not compared",
+        limit=limit_in_words("kappa_drop", details),
+        advice=_LIFT_FIRST if fails else "",
+        code="not_compared",
+        details=details,
+    )
+
+
+def limit_in_words(check: str, details: Mapping[str, Any]) -> str:
+    """Returns a check's limit as the table shows it."""
+    limit = details.get("limit")
+    if limit is None:
+        return ""
+    if check == "kappa_drop":
+        return f"fall ≤ {format_kappa_limit(limit)}"
+    sign = "≥" if details["direction"] == "at_least" else "≤"
+    if "kappa" in check:
+        return f"{sign} {format_kappa_limit(limit)}" + (" (low end)" if details.get("bound") == "lower" else "")
+    return f"{sign} {limit:,}" if check == "cases" else f"{sign} {limit:g}%"
+
+
+def _check(
+    found: RuleResult,
+    code: str,
+    details: Mapping[str, Any],
+    figure: str,
+    message: str,
+    advice: str = "",
+    *,
+    note: str = "",
+    warns: bool = False,
+) -> Check:
+    """Returns a rule's result as a check. `warns` turns a pass into a warning, and never changes a failure."""
+    details = {"value": as_float(found.value), "limit": found.limit, "direction": found.rule.direction, **details}
+    return Check(
+        name=found.rule.check,
+        criterion=found.criterion,
+        result="warn" if warns and found.result != "fail" else found.result,
+        message=message,
+        value=f"{figure} {note}".strip(),
+        limit=limit_in_words(found.rule.check, details),
+        advice=advice,
+        code=code,
+        details=details,
+        cell=(figure, note),
+    )
+
+
+def _number(found: RuleResult) -> str:
+    return format_number(as_float(found.value), found.limit)
+
+
+def _percent(found: RuleResult) -> str:
+    return format_percent(float(found.value or 0), found.limit)
+
+
+# One function for each rule
+
+
+def _cases(found: RuleResult, measured: Measured) -> Check:
+    cases, left_out, holdout = measured.metrics.cases, measured.metrics.left_out, measured.setup.dataset.holdout
+    fewest = measured.setup.requirements.policy.min_cases
+    details: dict[str, Any] = {"left_out": left_out}
+    if holdout:
+        details["holdout"] = holdout.share
+    code, advice = "ok", ""
+    message = counted(cases, "held-out case" if holdout else "distinct labelled case")
+    if found.result == "fail" and holdout:
+        code, message = "too_low", f"Too few held-out cases to trust: {cases:,} of {fewest:,}"
+        advice = (
+            f"Label about {counted(ceil((fewest - cases) / holdout.share), 'more case')}, since only a share of them "
+            "is held out; `kappa-gate label` opens a page for it."
+        )
+    elif found.result == "fail":
+        code = "too_low"
+        message = f"Too few cases to trust: {cases:,} of {fewest:,}, so {counted(fewest - cases, 'more label')} needed"
+        advice = f"Label {counted(fewest - cases, 'more case')}; `kappa-gate label` opens a page for it."
+    elif "in_prompt" in left_out:
+        code = "in_prompt"
+        advice = "Write examples that are not calibration cases: the judge has been told their answers."
+    if left_out:
+        reasons = ", ".join(f"{count:,} {_LEFT_OUT.get(why, why)}" for why, count in left_out.items())
+        message += f" (left out: {reasons})"
+    return _check(found, code, details, f"{cases:,}", message + ".", advice, warns=code == "in_prompt")
+
+
+def _kappa(found: RuleResult, measured: Measured) -> Check:
+    metrics, policy = measured.metrics, measured.setup.requirements.policy
+    kappa, ends, limit = metrics.gated_kappa, metrics.gated_interval, policy.min_kappa
+    details: dict[str, Any] = {"bound": policy.kappa_bound, "weighting": metrics.gated_on}
+    cause = {"cause": measured.cause} if measured.cause else {}
+    if not metrics.cases:
+        message = "Kappa cannot be measured with no labelled case."
+        return _check(found, "no_cases", details | cause, "undefined", message)
+    if found.value is None or kappa is None or ends is None:
+        level = metrics.levels[min(level_recalls(metrics))]
+        message = f"Kappa cannot be measured: every label is {quoted(level)}, so agreeing with them proves nothing."
+        details |= {"level": level, **cause}
+        return _check(found, "one_class", details, "undefined", message, "Add cases of the other class.")
+
+    details |= {"kappa": kappa, "interval": list(ends)}
+    figure, note, needed = format_number(kappa, limit), f"({format_interval(ends, limit)})", format_kappa_limit(limit)
+    named = f"{'quadratic κ' if metrics.quadratic else 'κ'} {figure}"
+    if found.result == "pass":
+        return _check(found, "ok", details, figure, f"The judge agrees with the human labels: {named}.", note=note)
+    if policy.kappa_bound == "lower" and exact(kappa) >= exact(limit):
+        code = "interval_too_low"
+        message = (
+            f"The judge may agree too little: {named}, but its interval starts at {format_number(ends[0], limit)}."
+        )
+        advice = f"Label more cases, or improve the judge, until the whole interval is above {needed}."
+    else:
+        code = "too_low"
+        message = f"The judge agrees too little with the human labels ({named}, needs {needed})."
+        advice = "Read the cases where judge and label disagree, and fix the judge, or a label that is wrong."
+    if measured.cause:
+        advice = _ADVICE_BY_CAUSE[measured.cause]
+    if measured.cause == "change":
+        message = f"This change made the judge worse. {message}"
+    return _check(found, code, details | cause, figure, message, advice, note=note)
+
+
+def _recall(found: RuleResult, measured: Measured) -> Check | None:
+    metrics, recalls = measured.metrics, level_recalls(measured.metrics)
+    if not recalls:
+        return None if found.limit is None else _check(found, "not_applicable", {}, "", _NO_CASE)
+    labels = dict(enumerate(map(sum, metrics.confusion)))
+    if measured.criterion.scale.pairwise and not labels[TIE]:
+        del labels[TIE]  # Many teams do not allow a tie as a label.
+    rare = {metrics.levels[level]: count for level, count in labels.items() if count < FEWEST_LABELS_OF_A_LEVEL}
+    lowest = min(recalls, key=recalls.__getitem__)
+    details = {"level": metrics.levels[lowest], "labels": labels[lowest], "rare_levels": rare}
+    figure, level = _percent(found), quoted(metrics.levels[lowest])
+
+    # With too few cases or one class, another check already asks for more labels.
+    has_enough = len(recalls) > 1 and metrics.cases >= measured.setup.requirements.policy.min_cases
+    if rare and found.result == "pass" and has_enough:
+        counts = ", ".join(f"{quoted(name)} has {counted(count, 'label')}" for name, count in rare.items())
+        message = f"Too few labels to tell how well the judge finds every level: {counts}."
+        advice = "Label at least ten cases of each level."
+        return _check(found, "rare_level", details, f"{figure}, on few labels", message, advice, warns=True)
+    if found.limit is None:
+        return None
+    share = f"{figure} of {counted(labels[lowest], 'case')} labelled {level}"
+    if found.result == "pass":
+        return _check(found, "ok", details, figure, f"The judge's lowest recall is {share}.")
+    advice = f"Read the cases labelled {level} that it misses, and fix the judge."
+    return _check(
+        found, "too_low", details, figure, f"The judge finds only {share}, and needs {found.limit:g}%.", advice
+    )
+
+
+def _slice_kappa(found: RuleResult, measured: Measured) -> Check | None:
+    if found.limit is None:
+        return None
+    if columns := unmeasured_slices(measured.metrics, measured.setup.requirements):
+        message = f"`min_slice_kappa` cannot be checked, because `slices` no longer has {listed(columns)}."
+        return _check(found, "slices_removed", {"columns": columns}, "not measured", message, _LIFT_FIRST)
+    weakest = weakest_slice(measured.metrics)
+    if weakest is None:
+        message = f"`min_slice_kappa` checked nothing: no slice of {FEWEST_IN_SLICE} cases or more has a kappa."
+        advice = "Name a column under `slices`, or label more cases in each slice."
+        return _check(found, "no_slices", {}, "no slice", message, advice, warns=True)
+
+    one_class = sum(map(any, weakest.confusion)) == 1
+    details = {"column": weakest.column, "slice": weakest.value, "cases": weakest.cases, "one_class": one_class}
+    where = f"where {quoted(weakest.column)} is {quoted(weakest.value) if weakest.value else 'blank'}"
+    kappa = f"κ {_number(found)} on {counted(weakest.cases, 'case')}"
+    if found.result == "pass":
+        return _check(found, "ok", details, _number(found), f"The weakest slice is {where}: {kappa}.")
+    message = f"The judge agrees too little {where} ({kappa}, needs {format_kappa_limit(found.limit)})."
+    advice = "Read the disagreements in that slice, and fix the judge or a wrong label."
+    if one_class:
+        advice = "That slice has one label only, so any mistake gives κ 0. Add other cases to it."
+    return _check(found, "too_low", details, _number(found), message, advice)
+
+
+def _order_bias(found: RuleResult, measured: Measured) -> Check:
+    flips, pairs, slot = measured.metrics.flips, measured.metrics.readable, measured.metrics.favoured_slot
+    details = {"flips": flips, "pairs": pairs, "slot": slot}
+    if found.result == "skip":
+        check = _check(found, "not_applicable", details, "", "The judge does not compare answers.")
+        return check.model_copy(update={"limit": ""})
+    if found.value is None:
+        return _check(found, "undefined", details, "undefined", "No pair has a readable verdict in both orders.")
+    message = f"The verdict changed with the order in {flips:,} of {counted(pairs, 'pair')} ({_percent(found)})"
+    message += f", mostly for the {slot} answer shown." if slot else "."
+    if found.result == "pass":
+        return _check(found, "ok", details, _percent(found), message)
+    advice = "Have the judge assess each answer before it chooses, or use a stronger model."
+    return _check(found, "too_high", details, _percent(found), message, advice)
+
+
+def _quotes(found: RuleResult, measured: Measured) -> Check:
+    unchecked = "The judge quotes nothing, so its verdicts cannot be checked against the cases."
+    if not measured.criterion.reading.evidence:
+        return _check(found, "none_asked", {}, "none asked", unchecked, warns=True).model_copy(update={"limit": ""})
+    verdicts, with_quotes = measured.metrics.readable, measured.metrics.quoted or 0
+    absent = (measured.metrics.evidenced or 0) - with_quotes
+    details = {"verdicts": verdicts, "quoted": with_quotes, "absent_only": absent}
+    if found.result == "skip":
+        message = "There is no readable verdict, so there are no quotes to check."
+        return _check(found, "not_applicable", details, "", message)
+    if found.result == "pass" and not with_quotes:
+        advice = "Ask it to quote what it relies on."
+        return _check(found, "none_given", details, "none given", unchecked, advice, warns=True)
+
+    message, note = f"{with_quotes:,} of {counted(verdicts, 'verdict')} rest on quotes that are really in the case", ""
+    if absent:
+        message += f", and {absent:,} only on claims that something is absent, which have no quote to check"
+        note = f"({absent:,} with no quote)"
+    if found.result == "pass":
+        return _check(found, "ok", details, _percent(found), f"{message}.", note=note)
+    advice = "Tell the judge to copy quotes exactly, and check that `quote_from` names every column it quotes."
+    return _check(found, "too_low", details, _percent(found), f"Only {message}.", advice, note=note)
+
+
+def _unreadable(found: RuleResult, measured: Measured) -> Check:
+    unreadable, cases, causes = measured.metrics.unreadable, measured.metrics.cases, measured.metrics.unreadable_causes
+    details = {"unreadable": unreadable, "cases": cases, "causes": causes}
+    if found.result == "skip":
+        return _check(found, "not_applicable", details, "", _NO_CASE)
+    if not unreadable:
+        return _check(found, "ok", details, _percent(found), "Every case has a readable verdict.")
+    counts = ", ".join(f"{count:,} {CAUSES[cause][0]}" for cause, count in causes.items())
+    message = f"No readable verdict in {unreadable:,} of {counted(cases, 'case')}: {counts}."
+    advice = " ".join(CAUSES[cause][1] for cause in list(causes)[:2])
+    if measured.setup.judge.verdict_columns:
+        advice = "Record a verdict for those cases, in the form that `reply` reads."
+    return _check(found, "ok" if found.result == "pass" else "too_high", details, _percent(found), message, advice)
+
+
+def _kappa_drop(found: RuleResult, measured: Measured) -> Check | None:
+    metrics, base = measured.metrics, measured.metrics.base
+    if base is None:
+        return None
+    if base.change_interval is None or found.value is None:
+        code = {"pass": "ok", "fail": "too_high", "skip": "not_applicable"}[found.result]
+        return _check(found, code, {}, "", "Kappa is undefined before or after the change.")
+    low, high = base.change_interval
+    code, advice = "no_clear_change", ""
+    if found.result == "fail" and high < 0:
+        code, advice = "too_high", _UNDO
+    elif found.result == "fail":
+        code = "too_high_within_noise"
+        advice = f"{_UNDO} If they look like chance, label more cases or raise `max_kappa_drop`."
+    elif high < 0:
+        code, advice = "worse", _UNDO
+        if found.limit is None:
+            advice += " To block such changes, set `policy.max_kappa_drop`."
+    elif low > 0:
+        code = "better"
+    if measured.cause == "change":
+        advice = ""  # The kappa check already says to undo the change.
+
+    details = {"before": base.kappa, "after": metrics.gated_kappa, "interval": [low, high]}
+    details |= {"broken": base.broken, "fixed": base.fixed, "min_kappa": metrics.min_kappa}
+    before, after = format_number(base.kappa), format_number(metrics.gated_kappa, metrics.min_kappa)
+    change = -float(found.value)
+    signed = ("+" if change > 0 else "") + format_number(change, -(found.limit or 0))
+    message = (
+        f"{_OPENINGS[code]}: κ went from {before} to {after} ({signed}, 95% interval "
+        f"{format_interval((low, high), 0)}), with {counted(base.broken, 'case')} broken and {base.fixed:,} fixed."
+    )
+    check = _check(found, code, details, f"{before} → {after}", message, advice, warns=high < 0)
+    return check.model_copy(update={"cell": (check.value, f"({base.broken:,} broken, {base.fixed:,} fixed)")})
+
+
+def _probe(found: RuleResult, measured: Measured) -> Check:
+    probe = found.rule.check.removeprefix("probe_")
+    counts = measured.metrics.probes.get(probe)
+    if counts is None:
+        message = f"The `{probe}` probe is required, but it cannot run on recorded verdicts or unordered levels."
+        advice = "First remove that probe, in a change of its own."
+        return _check(found, "cannot_probe", {"probe": probe}, "cannot run", message, advice)
+    if probe == "reversed_levels" and measured.criterion.rubric is None:
+        return _check(found, "not_applicable", {"probe": probe}, "", "Only a rubric's levels can be reversed.")
+    details = {"probe": probe, "flawed": counts.flawed, "cases": counts.cases}
+    if not counts.cases:
+        message = f"The `{probe}` probe measured nothing: no sampled case had a readable verdict that it could move."
+        return _check(found, "no_cases", details, "no cases", message, warns=True)
+    flaw, advice = _FLAWS[probe]
+    message = f"{flaw} in {counts.flawed:,} of {counted(counts.cases, 'sampled case')}."
+    if found.result == "pass":
+        return _check(found, "ok", details, _percent(found), message)
+    return _check(found, "too_high", details, _percent(found), message, advice)
+
+
+_BY_SETTING: Mapping[str, Callable[[RuleResult, Measured], Check | None]] = {
+    "min_cases": _cases,
+    "min_kappa": _kappa,
+    "min_recall": _recall,
+    "min_slice_kappa": _slice_kappa,
+    "max_order_bias": _order_bias,
+    "min_quotes_found": _quotes,
+    "max_unreadable": _unreadable,
+    "max_kappa_drop": _kappa_drop,
+    "probes": _probe,
+}

@@ -1,25 +1,222 @@
-"""The likely causes of a failing criterion, and the lines of config that may fix it."""
+"""What would help a failing judge: the likely causes, what to do about each, and the lines of config to paste."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import floor, log10, sqrt
+from typing import Any
 
 import numpy as np
 
 from gate.calibration.metrics import LevelCodes
-from gate.calibration.report import Check, Metrics, Remedy, Suggestion
+from gate.calibration.numbers import as_float, format_kappa_limit, format_number
+from gate.calibration.report import Check, Metrics, Remedy, Slice, Suggestion
 from gate.calibration.results import CaseResult
 from gate.config.criterion import Criterion, adjust_lines
 from gate.config.judge import Judge
 from gate.stats.bootstrap import kappa_interval
 from gate.stats.cut_points import Cuts, better_cuts
 from gate.stats.kappa import Matrix, kappa
+from gate.text import counted, quoted
+
+_FEWEST_ERRORS = 6
+_FEWEST_IN_SLICE = 10
+# Up to 50 slices a column are searched, so the usual two standard errors would often find one by chance.
+_SLICE_STANDARD_ERRORS = 3
+_SETTLE_THE_LABELS = (
+    "Settle the labels first: the annotators agree with each other less than the judge must agree with them. "
+    "Sharpen the levels' definitions on the cases that they dispute, and label those again."
+)
+
+
+def remedies_for(
+    judge: Judge, criterion: Criterion, checks: Sequence[Check], checked: Metrics, shown: Metrics
+) -> tuple[Remedy, ...]:
+    """Returns a failing criterion's remedies, the best first.
+
+    `checked` is what the checks apply to. Causes are sought in `shown`: with a holdout, the development cases.
+    """
+    failed = {check.name: check.code for check in checks if check.result == "fail"}
+    # One class or unreadable replies explain a low kappa already, and their checks say what to do.
+    if not failed.keys() & {"kappa", "recall", "slice_kappa"} or "unreadable" in failed:
+        return ()
+    if failed.get("kappa") in ("one_class", "no_cases"):
+        return ()
+    if reversal := _reversal(judge, criterion, shown):
+        return (reversal,)
+
+    errors = "errors on the development cases" if checked.development else "errors"
+    found: list[Remedy | None] = []
+    if shown.annotators_disagree:
+        found.append(Remedy(code="annotators", text=_SETTLE_THE_LABELS))
+    if checked.suggestion:  # A misplaced threshold shows as one confusion, so that would be the same cause again.
+        found.append(_adjustment(judge, checked, checked.suggestion))
+    else:
+        found.append(_main_confusion(criterion, shown, errors))
+    found.append(_main_slice(shown, errors))
+    if failed.get("kappa") == "interval_too_low" and "cases" not in failed and (more := checked.labels_worth_adding):
+        text = (
+            f"Label about {counted(more, 'more case')} with `kappa-gate label`. "
+            "If kappa stays where it is, its whole interval will then be above the limit."
+        )
+        found.append(Remedy(code="more_labels", details={"labels": more}, text=text))
+    found.append(_search(judge, criterion, has_holdout=bool(checked.development)))
+    return tuple(remedy for remedy in found if remedy)
+
+
+def with_best_remedy(check: Check, remedies: Sequence[Remedy]) -> Check:
+    """Gives a check the best remedy as its advice, if it says that kappa is low and knows no other cause."""
+    if check.name != "kappa" or check.result != "fail" or "cause" in check.details:
+        return check
+    if not remedies or remedies[0].code == "search":
+        return check
+    best = remedies[0]
+    return check.model_copy(update={"advice": f"{best.text}\n{best.config}".strip(), "remedy": best})
+
+
+# One function for each remedy
+
+
+def _reversal(judge: Judge, criterion: Criterion, metrics: Metrics) -> Remedy | None:
+    """Finds verdicts that run against the labels, where reversing them clearly beats both chance and the present."""
+    if criterion.scale.categorical and len(metrics.levels) > 2:
+        return None
+    if (kappa(metrics.confusion, quadratic=True) or 0) >= 0:
+        return None
+    matrix = np.array(metrics.confusion)
+    matrix = np.hstack([matrix[:, -2::-1], matrix[:, -1:]])
+    ends = kappa_interval(matrix, quadratic=metrics.quadratic)
+    if not ends or ends[0] <= max(metrics.gated_kappa or 0, 0):
+        return None
+
+    turned, lines = _kappa(matrix, metrics), _reversing_lines(judge, criterion)
+    text = (
+        f"The labels and the verdicts look reversed: with one side turned round, κ is {_in_words(turned, metrics)}. "
+        "Read a few cases to see which side is wrong. If it is the labels, correct them or `label_values`. "
+        "If it is the judge, "
+    )
+    to_paste = ""
+    if not lines:
+        text += "check the order of the two answers, and `values` under `reply`."
+    elif lines.strip() == "adjust:":
+        text += "remove its `adjust`."
+    else:
+        text += f"put {_where_to_paste(judge)}:"
+        to_paste = lines
+    return Remedy(code="reversed", details={"kappa": turned, "config": lines}, text=text, config=to_paste)
+
+
+def _adjustment(judge: Judge, metrics: Metrics, found: Suggestion) -> Remedy:
+    step = "Move the judge's threshold" if len(metrics.levels) == 2 else "Map the judge's levels onto the labels'"
+    before = metrics.development.kappa if metrics.development else metrics.gated_kappa
+    text = f"{step}, which needs no new call: κ goes from {_in_words(before, metrics)} to about "
+    text += f"{_in_words(found.kappa, metrics)} in cross-validation"
+    if metrics.development:
+        text += " on the development cases"
+    if metrics.min_kappa is not None and found.kappa < metrics.min_kappa:
+        text += f", still under {format_kappa_limit(metrics.min_kappa)}"
+    if not metrics.development:
+        text += (
+            f". The gate will show {_in_words(found.fitted_kappa, metrics)}, but a setting tuned on the cases that it "
+            "checks is optimistic: `holdout` tests it on others"
+        )
+    return Remedy(code="suggestion", text=f"{text}. Put {_where_to_paste(judge)}:", config=found.config)
+
+
+def _main_confusion(criterion: Criterion, metrics: Metrics, errors_name: str) -> Remedy | None:
+    """Finds one confusion that holds most errors. On two levels one always holds half, so there it takes two thirds."""
+    matrix, errors = np.array(metrics.confusion), _errors(metrics.confusion)
+    wrong = matrix[:, :-1] * (1 - np.eye(len(matrix), dtype=int))
+    row, column = divmod(int(wrong.argmax()), len(matrix))
+    cases = int(wrong[row, column])
+    if cases < _FEWEST_ERRORS or cases <= errors * (2 / 3 if len(matrix) == 2 else 1 / 2):
+        return None
+    matrix[row, row] += cases
+    matrix[row, column] = 0
+    label, verdict, if_right = metrics.levels[row], metrics.levels[column], _kappa(matrix, metrics)
+    advice = "Read them, and tell the judge what sets the two apart."
+    if criterion.scale.range:
+        advice = (
+            "Errors on one side point to the threshold, which `adjust` moves, but cross-validation finds no "
+            "sure gain in that. Read them, to see what the score misses."
+        )
+    text = (
+        f"Fix one confusion: {_part(cases, errors)} {errors_name} are labelled {quoted(label)} and judged "
+        f"{quoted(verdict)}. With those right, κ would be {_in_words(if_right, metrics)}. {advice}"
+    )
+    details: dict[str, Any] = {"label": label, "verdict": verdict, "cases": cases, "errors": errors}
+    details |= {"kappa": if_right, "has_threshold": bool(criterion.scale.range)}
+    return Remedy(code="confusion", details=details, text=text)
+
+
+def _main_slice(metrics: Metrics, errors_name: str) -> Remedy | None:
+    """Finds the slice whose share of the errors stands out most, where that is beyond chance."""
+    errors, total = _errors(metrics.confusion), metrics.cases
+    if not 0 < errors < total:
+        return None
+
+    def excess(each: Slice) -> float:
+        rate = errors / total
+        spread = sqrt(rate * (1 - rate) * each.cases * (1 - each.cases / total))
+        return (_errors(each.confusion) - rate * each.cases) / spread
+
+    worst = max((each for each in metrics.slices if _FEWEST_IN_SLICE <= each.cases < total), key=excess, default=None)
+    if worst is None or excess(worst) <= _SLICE_STANDARD_ERRORS:
+        return None
+    own = _errors(worst.confusion)
+    rest = as_float(kappa(np.array(metrics.confusion) - np.array(worst.confusion), quadratic=metrics.quadratic))
+    text = (
+        f"Fix one slice: {_part(own, errors)} {errors_name} are in the {counted(worst.cases, 'case')} "
+        f"where {quoted(worst.column)} is {quoted(worst.value) if worst.value else 'blank'}."
+    )
+    if rest is not None:
+        text += f" On the rest, κ is {_in_words(rest, metrics)}."
+    text += " Read those, and tell the judge how to treat them."
+    details: dict[str, Any] = {"column": worst.column, "slice": worst.value, "cases": worst.cases}
+    details |= {"own_errors": own, "errors": errors, "kappa": rest}
+    return Remedy(code="slice", details=details, text=text)
+
+
+def _search(judge: Judge, criterion: Criterion, *, has_holdout: bool) -> Remedy:
+    """Names the commands that look for a better judge or a wrong label."""
+    can_review = bool(judge.compare if criterion.scale.pairwise else judge.shown)
+    steps = []
+    if can_review:
+        steps.append("`kappa-gate label --review` asks again about labels that may be wrong")
+    if judge.verdict_columns:
+        steps.append("`kappa-gate compare` ranks it against other judges that you put in this config")
+    else:
+        steps.append("`kappa-gate compare` tries other models or prompts")
+        steps.append("`kappa-gate improve` rewrites the prompt" + ("" if has_holdout else ", given a `holdout`"))
+    return Remedy(code="search", details={"can_review": can_review}, text=". ".join(steps) + ".")
+
+
+def _kappa(matrix: Matrix, metrics: Metrics) -> float:
+    return float(kappa(matrix, quadratic=metrics.quadratic) or 0)
+
+
+def _errors(confusion: Sequence[Sequence[int]]) -> int:
+    return sum(sum(row) - row[level] for level, row in enumerate(confusion))
+
+
+def _in_words(value: float | None, metrics: Metrics) -> str:
+    return format_number(value, metrics.min_kappa, places=2)
+
+
+def _part(count: int, total: int) -> str:
+    return f"all {total:,}" if count == total else f"{count:,} of the {total:,}"
+
+
+def _where_to_paste(judge: Judge) -> str:
+    return f"this under the judge {quoted(judge.name)}, in place of any `adjust` that it has"
+
+
+# The `adjust` lines that move a judge's verdicts
 
 
 def suggestion_for(
     judge: Judge, criterion: Criterion, results: Sequence[CaseResult], *, quadratic: bool
 ) -> Suggestion | None:
-    """`results` are of cases that may be learnt from."""
+    """Returns a better threshold or mapping of levels, if there is one. `results` must not be held out."""
     if criterion.scale.range:
         found = _new_threshold(criterion, results)
     elif criterion.scale.ordered:
@@ -32,8 +229,8 @@ def suggestion_for(
     return Suggestion(kappa=cuts.kappa, fitted_kappa=cuts.fitted_kappa, config=_lines(judge, better))
 
 
-def reversing_lines(judge: Judge, criterion: Criterion) -> str:
-    """The config that turns the judge's verdicts upside down. A pair has none."""
+def _reversing_lines(judge: Judge, criterion: Criterion) -> str:
+    """Returns the config that turns the judge's verdicts upside down. A pair has none."""
     if criterion.scale.pairwise:
         return ""
     if criterion.scale.range:
@@ -47,7 +244,7 @@ def _lines(judge: Judge, changed: Criterion) -> str:
 
 
 def _mapped(criterion: Criterion, levels: Sequence[int]) -> Criterion:
-    """The verdicts at hand have already been moved by the present mapping, so the two are joined."""
+    """Returns the criterion with this mapping joined to its present one, which has already moved the verdicts."""
     return replace(criterion, counts_as=tuple(levels[each] for each in criterion.counts_as or range(len(levels))))
 
 
@@ -80,90 +277,7 @@ def _new_threshold(criterion: Criterion, results: Sequence[CaseResult]) -> tuple
 
 
 def _round_number(above: float, at_most: float) -> float:
-    """A number with few digits between two neighbouring scores, near their middle."""
+    """Returns a number with few digits between two neighbouring scores, near their middle."""
     coarsest = -floor(log10(at_most - above)) - 1
     candidates = (round((above + at_most) / 2, places) for places in range(coarsest, coarsest + 3))
     return next((each for each in candidates if above < each <= at_most), at_most)
-
-
-_FEWEST_ERRORS = 6
-
-
-_FEWEST_IN_SLICE = 10
-
-
-# Up to 50 slices a column are searched, so the usual two standard errors would often find one by chance.
-_SLICE_STANDARD_ERRORS = 3
-
-
-def remedies_for(
-    judge: Judge, criterion: Criterion, checks: Sequence[Check], checked: Metrics, shown: Metrics
-) -> tuple[Remedy, ...]:
-    """`checked` is what the checks apply to. Causes are sought in `shown`: with a holdout, the development cases."""
-    failed = {check.name: check.code for check in checks if check.result == "fail"}
-    # One class or unreadable replies explain a low kappa already, and their checks say what to do.
-    if not failed.keys() & {"kappa", "recall", "slice_kappa"} or "unreadable" in failed:
-        return ()
-    if failed.get("kappa") in ("one_class", "no_cases"):
-        return ()
-    if (reversed_kappa := _kappa_if_reversed(criterion, shown)) is not None:
-        details = {"kappa": reversed_kappa, "config": reversing_lines(judge, criterion)}
-        return (Remedy.model_validate({"code": "reversed", "details": details}),)
-    found = [Remedy(code="annotators")] if shown.annotators_disagree else []
-    # A misplaced threshold shows as one confusion, so that would be the same cause again.
-    found += [Remedy(code="suggestion")] if checked.suggestion else _main_confusion(criterion, shown)
-    found += _main_slice(shown)
-    if failed.get("kappa") == "interval_too_low" and "cases" not in failed and (more := checked.labels_worth_adding):
-        found.append(Remedy(code="more_labels", details={"labels": more}))
-    has_text = bool(judge.compare if criterion.scale.pairwise else judge.shown)
-    return (*found, Remedy(code="search", details={"can_review": has_text}))
-
-
-def _kappa(matrix: Matrix, metrics: Metrics) -> float:
-    return float(kappa(matrix, quadratic=metrics.quadratic) or 0)
-
-
-def _kappa_if_reversed(criterion: Criterion, metrics: Metrics) -> float | None:
-    """None unless the verdicts run against the labels, and reversing them clearly beats both chance and the present."""
-    if criterion.scale.categorical and len(metrics.levels) > 2:
-        return None
-    matrix = np.array(metrics.confusion)
-    matrix = np.hstack([matrix[:, -2::-1], matrix[:, -1:]])
-    if (kappa(metrics.confusion, quadratic=True) or 0) >= 0:
-        return None
-    ends = kappa_interval(matrix, quadratic=metrics.quadratic)
-    return _kappa(matrix, metrics) if ends and ends[0] > max(metrics.gated_kappa or 0, 0) else None
-
-
-def _errors(confusion: Sequence[Sequence[int]]) -> int:
-    return sum(sum(row) - row[level] for level, row in enumerate(confusion))
-
-
-def _main_confusion(criterion: Criterion, metrics: Metrics) -> Iterator[Remedy]:
-    """On two levels one of the two confusions always holds half of the errors, so there it takes two thirds."""
-    matrix, errors = np.array(metrics.confusion), _errors(metrics.confusion)
-    wrong = matrix[:, :-1] * (1 - np.eye(len(matrix), dtype=int))
-    label, verdict = divmod(int(wrong.argmax()), len(matrix))
-    cases = int(wrong[label, verdict])
-    if cases >= _FEWEST_ERRORS and cases > errors * (2 / 3 if len(matrix) == 2 else 1 / 2):
-        matrix[label, label] += cases
-        matrix[label, verdict] = 0
-        names = {"label": metrics.levels[label], "verdict": metrics.levels[verdict]}
-        counts = {"cases": cases, "errors": errors, "kappa": _kappa(matrix, metrics)}
-        yield Remedy(code="confusion", details={**names, **counts, "has_threshold": bool(criterion.scale.range)})
-
-
-def _main_slice(metrics: Metrics) -> Iterator[Remedy]:
-    """The slice whose share of errors stands out most, where that is beyond chance."""
-    errors, total = _errors(metrics.confusion), metrics.cases
-    found = []
-    for each in (each for each in metrics.slices if _FEWEST_IN_SLICE <= each.cases < total and 0 < errors < total):
-        own, rate = _errors(each.confusion), errors / total
-        excess = (own - rate * each.cases) / sqrt(rate * (1 - rate) * each.cases * (1 - each.cases / total))
-        if excess > _SLICE_STANDARD_ERRORS:
-            found.append((excess, own, each))
-    if found:
-        _, own, worst = max(found, key=lambda item: item[0])
-        rest = kappa(np.array(metrics.confusion) - np.array(worst.confusion), quadratic=metrics.quadratic)
-        place = {"column": worst.column, "slice": worst.value, "cases": worst.cases, "own_errors": own}
-        yield Remedy(code="slice", details={**place, "errors": errors, "kappa": None if rest is None else float(rest)})

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, InstanceOf, JsonValue
+from pydantic.json_schema import SkipJsonSchema
 
 from gate.calibration.results import Detail
 from gate.errors import MeasureError
@@ -129,6 +130,9 @@ class Remedy(ReportPart):
 
     code: str
     details: dict[str, JsonValue] = {}
+    # What to do, and any lines of config to paste. The JSON has the best remedy's words in the check's `advice`.
+    text: SkipJsonSchema[str] = Field("", exclude=True)
+    config: SkipJsonSchema[str] = Field("", exclude=True)
 
 
 class Metrics(ReportPart):
@@ -241,6 +245,10 @@ class Check(ReportPart):
     advice: str = ""
     code: str = ""
     details: dict[str, JsonValue] = Field(default_factory=dict)
+    # For the table: the figure, and the note in brackets that may go on a line below it.
+    cell: SkipJsonSchema[tuple[str, str] | None] = Field(None, exclude=True, repr=False)
+    # The remedy that `advice` gives, if it gives one.
+    remedy: SkipJsonSchema[Remedy | None] = Field(None, exclude=True, repr=False)
 
 
 class Notice(ReportPart):

@@ -1,6 +1,6 @@
 """The one table of pass/fail rules. A full run, an early stop and a stored report are all held to it.
 
-A new limit is a key in `Policy` and a row in `RULES`. Metrics are read from counts, so a limit met exactly passes.
+Metrics are read from counts, so a limit that is met exactly passes.
 """
 
 from collections.abc import Callable, Iterator
@@ -39,12 +39,13 @@ class RuleResult:
     """One rule applied to one criterion. `limit` is None where the policy leaves it unset."""
 
     rule: Rule
+    criterion: str
     value: Fraction | None
     limit: float | None
     result: Literal["pass", "fail", "skip"]
 
     def is_no_worse_than(self, base: "RuleResult") -> bool:
-        """Whether the metric is at least as good as the base's. One that was not measured never is."""
+        """Tells whether the metric is at least as good as the base's. One that was not measured never is."""
         return base.value is not None and self.rule.meets(self.value, base.value)
 
 
@@ -64,12 +65,12 @@ def _kappa_drop(metrics: Metrics, _: Requirements) -> Fraction | None:
     if metrics.base is None or metrics.base.change is None:
         return None
     before, after = (kappa(each.confusion, quadratic=metrics.quadratic) for each in (metrics.base, metrics))
-    # An older report has no counts for its base.
+    # `score` holds stored reports to the rules, and the first of those have no counts for the base.
     return -exact(metrics.base.change) if before is None or after is None else before - after
 
 
 def level_recalls(metrics: Metrics) -> dict[int, Fraction]:
-    """The recall, in percent, of each level that has a label."""
+    """Returns the recall, in percent, of each level that has a label."""
     return {level: Fraction(100 * row[level], sum(row)) for level, row in enumerate(metrics.confusion) if any(row)}
 
 
@@ -151,19 +152,16 @@ RULES = (
 
 
 def apply_rules(metrics: Metrics, requirements: Requirements, criterion: str) -> Iterator[RuleResult]:
-    """A result for each row of the table, and then for each of the criterion's probes."""
+    """Yields a result for each row of the table, and then for each of the criterion's probes."""
     limits: list[tuple[Rule, float | None]] = [(rule, getattr(requirements.policy, rule.setting)) for rule in RULES]
-    limits += [
-        (
-            Rule(f"probe_{probe}", partial(_probe_flaws, probe), "at_most", "probes", partial(_probe_applies, probe)),
-            most,
-        )
-        for (probe, name), most in requirements.probes.items()
-        if name == criterion
-    ]
+    for (probe, name), most in requirements.probes.items():
+        if name == criterion:
+            flaws, applies = partial(_probe_flaws, probe), partial(_probe_applies, probe)
+            limits.append((Rule(f"probe_{probe}", flaws, "at_most", "probes", applies), most))
     for rule, limit in limits:
         if rule.applies(metrics, requirements):
             value = rule.metric(metrics, requirements)
-            yield RuleResult(rule, value, limit, "pass" if limit is None or rule.meets(value, exact(limit)) else "fail")
+            is_met = limit is None or rule.meets(value, exact(limit))
+            yield RuleResult(rule, criterion, value, limit, "pass" if is_met else "fail")
         else:
-            yield RuleResult(rule, None, limit, "skip")
+            yield RuleResult(rule, criterion, None, limit, "skip")

@@ -156,9 +156,7 @@ def _finish(
     """Prints the report, writes the files that were asked for, and exits with the report's status."""
     from gate.render.markdown import render_markdown
     from gate.render.terminal import render_terminal
-    from gate.render.wording import with_wording
 
-    report = with_wording(report)
     # Off a terminal, `click.echo` takes the colour out again.
     colour = not os.environ.get("NO_COLOR")
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None

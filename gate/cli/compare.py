@@ -55,7 +55,7 @@ def compare_command(
     **call_flags: Any,
 ) -> None:
     """Rank judges, models or prompts on the same cases."""
-    from gate.compare.output import render_comparison, render_estimates, worded_comparison
+    from gate.compare.output import render_comparison, render_estimates
 
     project = open_local_project(config)
     candidates = load_candidates(project, judges, models, prompts, _parse_prices(prices))
@@ -66,7 +66,7 @@ def compare_command(
         click.echo(render_estimates(run.estimates()), nl=False)
         run.check_budget()
         return
-    report = worded_comparison(run_interruptibly(run.run()))
+    report = run_interruptibly(run.run())
     click.echo(render_comparison(report), nl=False)
     if json_file:
         write_file(json_file, report.to_json())

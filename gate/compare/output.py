@@ -7,20 +7,13 @@ from dataclasses import replace
 from tabulate import tabulate
 
 from gate.calibration.numbers import format_interval, format_kappa_limit, format_money, format_number
-from gate.calibration.report import JudgeReport, Report
+from gate.calibration.report import JudgeReport
 from gate.compare.ranking import ComparisonReport, Rank, RankedKappa
 from gate.config.project import DEFAULT_CONFIG
 from gate.render.escape import for_terminal
 from gate.render.terminal import estimate_line
-from gate.render.wording import with_wording
 from gate.runs.cost import CostEstimate
 from gate.text import counted, listed, quoted
-
-
-def worded_comparison(report: ComparisonReport) -> ComparisonReport:
-    worded = with_wording(Report(verdict=report.verdict, judges=report.candidates, notices=report.notices))
-    held_out = report.held_out and with_wording(Report(verdict=report.verdict, judges={"": report.held_out})).judges[""]
-    return report.model_copy(update={"candidates": worded.judges, "notices": worded.notices, "held_out": held_out})
 
 
 def render_comparison(report: ComparisonReport) -> str:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gate.calibration.advice import WordedRemedy, remedies
 from gate.calibration.numbers import format_money, format_number
 from gate.calibration.report import Check, Decision, JudgeReport, Report, Result
 from gate.calibration.results import Detail
@@ -202,7 +201,9 @@ def _check_steps(report: Report, result: Result) -> list[Step]:
         groups: dict[tuple[str, Step], list[Check]] = {}
         for check in _causes_first(judge):
             if check.result == result and not _is_setup_warning(check) and not _explains_a_failure(judge, check):
-                advice = Step(result, *(_best_remedy(name, judge, check) or WordedRemedy(check.advice)))
+                advice = Step(result, check.advice)
+                if check.remedy:
+                    advice = Step(result, check.remedy.text, check.remedy.config)
                 groups.setdefault((check.name, advice), []).append(check)
         for (_, advice), (first, *others) in groups.items():
             problem = _located(report, name, first)
@@ -212,16 +213,6 @@ def _check_steps(report: Report, result: Result) -> list[Step]:
                 problem = ""  # The headline has just named it.
             steps.append(advice._replace(text=f"{problem} {advice.text}".strip()))
     return steps
-
-
-def _best_remedy(name: str, judge: JudgeReport, check: Check) -> WordedRemedy | None:
-    """Returns the remedy that says more than the check's advice, where kappa is low for no other known cause."""
-    if check.name != "kappa" or check.code not in ("too_low", "interval_too_low") or "cause" in check.details:
-        return None
-    metrics = judge.criteria.get(check.criterion)
-    if not metrics or not metrics.remedies or metrics.remedies[0].code == "search":
-        return None
-    return next(iter(remedies(name, judge.model_copy(update={"criteria": {check.criterion: metrics}}))), None)
 
 
 def _causes_first(judge: JudgeReport) -> list[Check]:
@@ -271,7 +262,7 @@ def _judge_outline(name: str, judge: JudgeReport) -> JudgeOutline:
         rows=check_rows(judge),
         criteria={criterion: criterion_tables(judge, criterion) for criterion in judge.criteria},
         failures=[check for check in judge.checks if check.result == "fail"],
-        remedies=_other_remedies(name, judge),
+        remedies=_other_remedies(judge),
         findings=[*explanations, *judge.findings],
         setup_warnings=list(dict.fromkeys(f"{check.message} {check.advice}".strip() for check in warned)),
         is_urgent=judge.verdict == "fail" or is_worse,
@@ -279,14 +270,20 @@ def _judge_outline(name: str, judge: JudgeReport) -> JudgeOutline:
     )
 
 
-def _other_remedies(name: str, judge: JudgeReport) -> list[Step]:
-    """Returns the remedies that are not already a step."""
-    told = {check.criterion for check in judge.checks if _best_remedy(name, judge, check)}
-    criteria = {
-        criterion: metrics.model_copy(update={"remedies": metrics.remedies[1:]}) if criterion in told else metrics
-        for criterion, metrics in judge.criteria.items()
-    }
-    return [Step("fail", *each) for each in remedies(name, judge.model_copy(update={"criteria": criteria}))]
+def _other_remedies(judge: JudgeReport) -> list[Step]:
+    """Returns a failing judge's remedies that are not already a step. The commands to try come once, last."""
+    if judge.verdict != "fail":
+        return []
+    told = [(check.criterion, check.remedy) for check in judge.checks]
+    steps, search = [], []
+    for criterion, metrics in judge.criteria.items():
+        prefix = f"{quoted(criterion)}: " if len(judge.criteria) > 1 else ""
+        for remedy in metrics.remedies:
+            if remedy.code == "search":
+                search = [Step("fail", remedy.text)]
+            elif (criterion, remedy) not in told:
+                steps.append(Step("fail", prefix + remedy.text, remedy.config))
+    return steps + search
 
 
 def _spending(judge: JudgeReport) -> str:

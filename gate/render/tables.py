@@ -112,7 +112,11 @@ def check_rows(judge: JudgeReport) -> list[Row]:
         if all(map(_shows_nothing, checks)):
             continue
         limit = " or ".join(dict.fromkeys(check.limit for check in checks if check.limit))
-        rows.append(Row(title, {check.criterion: _check_cell(judge, check) for check in checks}, limit))
+        cells = {}
+        for check in checks:
+            figure, note = check.cell or (check.value, "")
+            cells[check.criterion] = Cell(figure, note, check)
+        rows.append(Row(title, cells, limit))
         if name == "kappa":
             rows += _rows_under_kappa(judge)
     return rows
@@ -167,14 +171,6 @@ def error_rates(metrics: Metrics) -> list[ErrorRate]:
 
 def _shows_nothing(check: Check) -> bool:
     return check.result == "skip" or (check.result == "warn" and check.code in _NOTHING_TO_CHECK)
-
-
-def _check_cell(judge: JudgeReport, check: Check) -> Cell:
-    figure, bracket, note = check.value.partition(" (")
-    metrics = judge.criteria.get(check.criterion)
-    if check.name == "kappa_drop" and figure and not note and metrics and metrics.base:
-        return Cell(figure, f"({metrics.base.broken:,} broken, {metrics.base.fixed:,} fixed)", check)
-    return Cell(figure, bracket.strip() + note, check)
 
 
 def _rows_under_kappa(judge: JudgeReport) -> list[Row]:

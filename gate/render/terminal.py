@@ -7,7 +7,6 @@ from textwrap import indent
 from click import style, unstyle
 from tabulate import tabulate
 
-from gate.calibration.checks import worded_check
 from gate.calibration.report import Check, Notice, Report
 from gate.render.cells import Part
 from gate.render.escape import for_terminal
@@ -49,7 +48,7 @@ def render_lint(checks: Mapping[str, Sequence[Check]], notices: Sequence[Notice]
     """Returns a line for each judge's failures and warnings in `checks`. Criteria with the same one share a line."""
     criteria: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
     for judge, own in checks.items():
-        for check in map(worded_check, filter(is_worth_saying, own)):
+        for check in filter(is_worth_saying, own):
             criteria[check.result, judge, f"{check.message} {check.advice}"].append(check.criterion)
     lines = [
         f"{result.upper()}: {listed([judge, *names])}: {text}" for (result, judge, text), names in criteria.items()

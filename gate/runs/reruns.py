@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from gate.calibration.checks import as_check
 from gate.calibration.history import Measurement, counted_in, short_digest
+from gate.calibration.limit_checks import mean_check
 from gate.calibration.numbers import as_float, exact
-from gate.calibration.report import Check, JudgeReport, Report, worst
+from gate.calibration.report import JudgeReport, Report, worst
 from gate.calibration.rules import RuleResult, apply_rules
 from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
@@ -135,7 +135,7 @@ def _with_means(
             if len(set(values)) > 1 and single.value is not None:
                 mean = means[check, name] = _on_mean(single, values)
                 if mean.limit is not None:
-                    checks[check, name] = _mean_check(mean, single, name, len(values), setup)
+                    checks[check, name] = mean_check(mean, single, len(values), setup.requirements.policy.kappa_bound)
     verdict = worst(check.result for check in checks.values())
     return judge.model_copy(update={"verdict": verdict, "checks": tuple(checks.values())}), means
 
@@ -144,8 +144,3 @@ def _on_mean(single: RuleResult, values: Sequence[float]) -> RuleResult:
     mean = round(sum(map(Fraction, values), Fraction()) / len(values), MEAN_DECIMALS)
     is_met = single.limit is None or single.rule.meets(mean, exact(single.limit))
     return replace(single, value=mean, result="pass" if is_met else "fail")
-
-
-def _mean_check(mean: RuleResult, single: RuleResult, criterion: str, runs: int, setup: CalibrationSetup) -> Check:
-    details = {"runs": runs, "this_run": as_float(single.value), "is_met": mean.result == "pass"}
-    return as_check(mean, criterion, "mean_of_runs", details | {"bound": setup.requirements.policy.kappa_bound})

@@ -5,7 +5,6 @@ import random
 import pytest
 import yaml
 
-from gate.calibration.advice import remedies
 from gate.calibration.report import JudgeReport
 from gate.cases.holdout import Holdout
 from gate.render.tables import error_rates
@@ -36,7 +35,12 @@ def codes(run):
 
 
 def words(run):
-    return [f"{text}\n{config}".strip() for text, config in remedies("main", JudgeReport.model_validate(run.judge))]
+    """The steps and remedies in the terminal. The first is also the advice in the JSON."""
+    text = run.out.partition("\nNext: ")[2]
+    advice = run.check("kappa")["advice"].split()
+    assert len(advice) > 10
+    assert text.split()[: len(advice)] == advice
+    return text
 
 
 def scores(count=120, label=lambda quality: quality):
@@ -56,7 +60,7 @@ def test_a_threshold_moves_the_judge_and_leaves_numeric_labels_alone(folder, sna
     assert after.judge["labels_digest"] == before.judge["labels_digest"]
     assert after.judge["fingerprint"] != before.judge["fingerprint"]
     assert (after.figures["suggestion"], codes(after)) == (None, [])
-    assert [before.check("kappa")["advice"], *words(before)] == snapshot
+    assert words(before) == snapshot
 
 
 def test_a_threshold_where_lower_is_better_on_tiny_scores_with_some_unreadable(folder):
@@ -124,7 +128,7 @@ def test_a_review_is_advised_only_with_text_to_read_and_labels_never_under_the_l
 
 def test_errors_on_one_side_of_a_range_name_the_threshold_even_without_a_suggestion(folder):
     run = recorded(folder, [("pass", 0.9), ("fail", 0.1)] * 36 + [("fail", 0.9)] * 30, RANGE)
-    assert (codes(run)[0], "all 30 errors" in words(run)[0], "`adjust`" in words(run)[0]) == ("confusion", True, True)
+    assert (codes(run)[0], "all 30 errors" in words(run), "`adjust`" in words(run)) == ("confusion", True, True)
 
 
 def test_annotators_a_confusion_and_a_slice_come_in_that_order(folder, snapshot):
@@ -186,3 +190,13 @@ def test_a_judge_that_ignores_length_is_not_said_to_favour_it(folder):
     run = recorded(folder, pairs, YES_NO, lambda n: {"answer": f"{n:03} " + "word " * n}, show=["answer"])
     bias = run.figures["length_bias"]
     assert (bias["human"] < -0.5, abs(bias["judge"]) < 0.1, bias["favours"]) == (True, True, None)
+
+
+def test_a_weak_slice_gets_the_same_advice_in_the_terminal_the_comment_and_the_json(folder):
+    pairs = [("no", "yes"), ("yes", "no")] * 15 + [("yes", "yes"), ("no", "no")] * 45
+    recorded(folder, pairs, YES_NO, lambda number: {"topic": "tax" if number < 34 else "other"}, slices=["topic"])
+    run = folder.check("--markdown", folder.path / "comment.md")
+    advice = run.check("kappa")["advice"]
+    assert (codes(run)[0], "`tax`" in advice) == ("slice", True)
+    assert f"Next: {advice}" in run.out
+    assert advice in (folder.path / "comment.md").read_text("utf-8")

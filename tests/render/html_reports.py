@@ -12,7 +12,6 @@ from gate.changes.review import whole_project
 from gate.config.project import open_local_project
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
-from gate.render.wording import with_wording
 from gate.runs.check import check
 from tests.support.judge_server import JudgeServer, prompt_of
 
@@ -36,7 +35,7 @@ def run(folder, answer, cases, files, *, with_base=True, **settings):
         changes.append(whole_project(open_local_project(folder / "gate.yml")))
     change = replace(changes[1], bases={"j": Base(None, changes[0].setups[0].judge)} if with_base else {})
     with JudgeServer(answer) as server:
-        return with_wording(asyncio.run(check(change, CallOptions(Store(None), server.environ))))
+        return asyncio.run(check(change, CallOptions(Store(None), server.environ)))
 
 
 def rubric_answer(body):

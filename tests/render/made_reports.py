@@ -2,7 +2,7 @@
 
 import json
 
-from gate.calibration.checks import criterion_checks, worded_check
+from gate.calibration.checks import criterion_checks
 from gate.calibration.findings import findings
 from gate.calibration.metrics import measure_criterion
 from gate.calibration.report import Calls, JudgeReport, Notice, Report, ThresholdResult, worst
@@ -62,14 +62,14 @@ def judge_report(text="plain", criteria=1):
     dataset = Dataset(by_criterion, by_criterion, None, frozenset([judge.model]), (text,), text)
     setup = CalibrationSetup(judge, dataset, requirements)
     metrics = measure_criterion(judge, parts[0], results, labels, weighting="unweighted", slices=(text,), min_kappa=0.6)
-    checks = list(map(worded_check, criterion_checks(setup, parts[0], [metrics])))
+    checks = criterion_checks(setup, parts[0], [metrics])
     return JudgeReport(
         verdict=worst(check.result for check in checks),
         fingerprint="0",
         calls=Calls(),
         checks=[check.model_copy(update={"criterion": part.name}) for part in parts for check in checks],
         criteria=dict.fromkeys(judge.criteria, metrics),
-        findings=findings(metrics, enough_cases=True),
+        findings=findings({text: metrics}, (), ()),
         model=judge.model,
         reported_models=[f"r{text}"],
         provenance=text,

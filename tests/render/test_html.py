@@ -6,14 +6,13 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from gate.calibration.advice import remedies
+from gate.calibration.findings import findings
 from gate.calibration.report import Calls, JudgeReport, Notice, Report, ThresholdResult
 from gate.render.html import cases as case_module
 from gate.render.html import render_html
 from gate.render.markdown import render_markdown
 from gate.render.outline import headline
 from gate.render.tables import TITLES, check_rows
-from gate.render.wording import with_wording
 from scripts.comment_picture import as_page
 from tests.render.html_reports import (  # noqa: F401
     ARABIC,
@@ -273,7 +272,7 @@ def test_without_cases_no_case_text_or_reply_is_in_the_file(show, report):
     private = ["case-0", "Sundays", "Answer 1", "Thought by", "I cannot say"]
     whole, bare = render_html(report), render_html(report, cases=False)
     assert [(text in whole, text in bare) for text in private] == [(True, False)] * len(private)
-    assert bare == render_html(Report.model_validate_json(report.to_json()))
+    assert bare == render_html(with_judge(report, detail=None))
     page = show(report, cases=False)
     assert (page.locator(".matrix").count(), page.locator("button, script").count()) == (2, 0)
 
@@ -420,7 +419,8 @@ def test_a_print_has_every_row_column_word_and_mark(show, chat_report):
 
 
 def test_the_next_step_has_the_lines_to_paste_and_no_remedy_is_given_twice(show, holdout_report):
-    page, expected = show(holdout_report), remedies("j", holdout_report.judges["j"])
+    (metrics,) = holdout_report.judges["j"].criteria.values()
+    page, expected = show(holdout_report), metrics.remedies
     shown = page.locator(".steps li:first-child, .remedies li").all_text_contents()
     assert [text.lstrip("✗ ") for text in shown] == [each.text.replace("`", "") + each.config for each in expected]
     assert "pass_at" in page.inner_text(".steps pre")
@@ -432,7 +432,8 @@ def test_the_text_and_the_table_give_a_slice_the_same_counts(show, report):
     worse = metrics.base.model_copy(update={"change_interval": (-0.3, -0.1)})
     hours = metrics.slices[0].model_copy(update={"broken": 7, "fixed": 2})
     changed = metrics.model_copy(update={"base": worse, "slices": (hours,)})
-    page = show(with_wording(with_judge(report, criteria={"grounded": changed}, findings=())))
+    criteria = {"grounded": changed}
+    page = show(with_judge(report, criteria=criteria, findings=findings(criteria, (), ())))
     cases, *_, broken, fixed = page.locator(".slices td").all_inner_texts()
     assert f"Hours ({broken} broken and {fixed} fixed, of {cases})" in page.inner_text(".findings")
 

@@ -6,7 +6,6 @@ from gate.config.project import open_project
 from gate.files.tree import FolderTree, GitTree
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
-from gate.render.wording import with_wording
 from gate.runs.release import decide_release
 from tests.support.judge_server import Completion, JudgeServer, error
 from tests.support.projects import POINTWISE, cases, field, obedient
@@ -136,7 +135,7 @@ def against_base(folder):
         open_project(tree, "kappa-gate.yml") for tree in (GitTree(folder.path, "HEAD"), FolderTree(folder.path))
     )
     with JudgeServer(obedient) as server:
-        return with_wording(asyncio.run(decide_release(head, CallOptions(Store(None), server.environ), base=base)))
+        return asyncio.run(decide_release(head, CallOptions(Store(None), server.environ), base=base))
 
 
 @pytest.mark.parametrize("name", ["main", "renamed"])
