@@ -46,4 +46,5 @@ def main() -> None:
             print(f"\n{name} (load average {load:.1f} at the start)\n\n{table}", flush=True)
 
 
-main()
+if __name__ == "__main__":
+    main()
