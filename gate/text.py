@@ -14,8 +14,8 @@ def whole_characters(text: str) -> str:
 
 def visible(text: str) -> str:
     """The text without zero-width characters."""
-    for character in "" if text.isascii() else _ZERO_WIDTH:
-        if character in text:
+    if not text.isascii():
+        for character in _ZERO_WIDTH:
             text = text.replace(character, "")
     return text
 

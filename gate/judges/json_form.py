@@ -3,8 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.config.criterion import Criterion
 from gate.judges.quotes import as_text
@@ -21,8 +20,7 @@ _INLINE_CODE = re.compile(r"[^`\n]*`")
 _BRACKET = re.compile(r"[\[\]{}]")
 
 
-@dataclass(frozen=True, slots=True)
-class JsonValue:
+class JsonValue(NamedTuple):
     """An outermost object or list, and where it is in the reply. `data` is None if it is malformed."""
 
     start: int
@@ -36,6 +34,8 @@ def read_json(text: str, criterion: Criterion, case: Sequence[str]) -> tuple[Val
     found = json_values(text)
     if not found:
         return "no_verdict", None
+    if found[0].start == 0 and found[0].end == len(text):  # Nothing else in the reply could dispute or quote it.
+        return _read_field(found[0].data, path, criterion)
     if _is_part_of_malformed_json(text, found, path):
         return "bad_json", None
     kept = _without_remarks(text, found, path)

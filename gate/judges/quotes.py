@@ -25,6 +25,7 @@ _Block = tuple[int, int, str]
 
 _SHORTEST_QUOTE = 5
 _SHORTEST_PIECE = 3
+_LONG_ENOUGH = re.compile(f"(?:[^A-Za-z0-9]*+[A-Za-z0-9]){{{_SHORTEST_QUOTE}}}")
 _QUOTE_MARKS = re.compile('["`´‘’‚‛“”„‟«»‹›′″「」『』]')  # noqa: RUF001
 _DASHES = re.compile("[‐‑‒–—−]")  # noqa: RUF001
 _ELLIPSIS = re.compile(r"\[\.{3,}\]|\.{3,}")
@@ -42,7 +43,7 @@ def read_evidence(given: Any, shown: Mapping[str, str], quote_from: Sequence[str
 
 
 def is_found(quote: str, sources: Iterable[str]) -> bool:
-    return any(_locate(quote, _searchable(source)) for source in sources)
+    return any(_is_verbatim(quote, source) or _locate(quote, _searchable(source)) for source in sources)
 
 
 def spans(quote: str, source: str) -> list[tuple[int, int]]:
@@ -78,13 +79,14 @@ def as_text(value: Any) -> str:
 
 def _point(item: Any, shown: Mapping[str, str], quote_from: Sequence[str]) -> Evidence:
     parts = item if isinstance(item, dict) else {"quote": item}
-    claim, quote, stance = (as_text(parts.get(key)) for key in ("claim", "quote", "stance"))
-    stance = stance.strip().lower()
+    claim = as_text(parts.get("claim"))
+    quote = as_text(parts.get("quote"))
+    stance = as_text(parts.get("stance")).strip().lower()
     fault = _fault(quote, shown, quote_from)
     if stance == "absent" and fault in ("too_short", "other_column"):
         # A claim that something is missing needs no quote, but it may not invent one.
         return Evidence(claim, quote, stance, None)
-    if parts.keys() - {"claim", "stance"} and "quote" not in parts:
+    if "quote" not in parts and parts.keys() - {"claim", "stance"}:
         return Evidence(claim, as_text(item), stance, False, "no_quote_key")
     return Evidence(claim, quote, stance, fault is None, fault)
 
@@ -98,6 +100,11 @@ def _fault(quote: str, shown: Mapping[str, str], quote_from: Sequence[str]) -> Q
     if not any(map(str.isalnum, quote)) or any(_in_order(pieces, _searchable(cell)) for cell in shown.values()):
         return "too_short"
     return "not_in_case"
+
+
+def _is_verbatim(quote: str, source: str) -> bool:
+    """Whether this is an exact quote from plain text. Most are, and so the source need not be normalised."""
+    return quote.isascii() and bool(_LONG_ENOUGH.match(quote)) and quote in source and not _may_be_json(source)
 
 
 def _locate(quote: str, source: str) -> list[tuple[int, int]]:
@@ -152,10 +159,14 @@ def _searchable(source: str) -> str:
 
 def _strings(cell: str) -> list[str]:
     """Returns the strings in a cell that holds JSON. A CSV file has no lists, so text that spells one counts too."""
-    if cell.lstrip().startswith(("[", "{")):
+    if _may_be_json(cell):
         with suppress(ValueError, RecursionError):
             return list(strings_in(json.loads(cell)))
     return []
+
+
+def _may_be_json(cell: str) -> bool:
+    return cell.lstrip().startswith(("[", "{"))
 
 
 def _is_text(cell: str, strings: list[str]) -> bool:

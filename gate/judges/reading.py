@@ -90,6 +90,8 @@ def _unreadable(cause: Cause, text: str) -> ParsedReply:
 
 def _tags(text: str) -> list[re.Match[str]]:
     """Returns the thinking tags, without those that the judge only mentions: in quotation marks or inside JSON."""
+    if "think" not in text.lower():  # Much quicker than the search.
+        return []
     tags = [tag for tag in _TAG.finditer(text) if not _is_quoted(text, tag)]
     if not tags:
         return []

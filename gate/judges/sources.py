@@ -8,7 +8,6 @@ from gate.config.chat_judge import ChatMethod
 from gate.config.code_judge import CodeMethod
 from gate.config.judge import Judge, RecordedMethod
 from gate.config.scale import other_slot
-from gate.judges.code.source import CodeSource
 from gate.judges.reading import parse_reply
 from gate.judges.verdict import CallT, ParsedReply, Query, Source, Verdict, from_both_orders, from_one_reply
 from gate.llm.calls import CallOptions, make_chat_calls
@@ -102,9 +101,16 @@ class BothOrders(Generic[CallT]):
         return query._replace(case=case, swapped=True)
 
 
-_SOURCES: dict[type, Any] = {ChatMethod: ChatSource, CodeMethod: CodeSource, RecordedMethod: RecordedSource}
-
-
 def source_for(judge: Judge) -> Source[Any]:
-    source: Source[Any] = _SOURCES[type(judge.method)](judge, judge.method)
+    """Returns the source of this judge's verdicts."""
+    source: Source[Any]
+    if isinstance(judge.method, ChatMethod):
+        source = ChatSource(judge, judge.method)
+    elif isinstance(judge.method, RecordedMethod):
+        source = RecordedSource(judge, judge.method)
+    else:
+        from gate.judges.code.source import CodeSource  # Other judges should not wait for this import.
+
+        assert isinstance(judge.method, CodeMethod)
+        source = CodeSource(judge, judge.method)
     return BothOrders(source, judge.compare) if judge.pairwise else source

@@ -6,9 +6,9 @@ verdict in the reply differs from it. An earlier verdict is never taken in its p
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 from gate.config.criterion import Criterion
 from gate.config.scale import Mark, as_number, normalise_level
@@ -61,8 +61,7 @@ _SENTENCE_START = re.compile(
 _MID_CLAUSE = re.compile(r"[^\W_][ *_`\"'“(]*\Z")
 
 
-@dataclass(frozen=True, slots=True)
-class PossibleVerdict:
+class PossibleVerdict(NamedTuple):
     """A stretch of a reply that has the form of a verdict. It is `bare` if it is the value with no marker."""
 
     start: int
@@ -76,8 +75,10 @@ def read_value(text: str, criterion: Criterion) -> Value:
     text = text.strip()
     if len(text) > _LONGEST:
         return "no_verdict"
+    if mark := criterion.mark(text):
+        return mark
     plain = normalise_text(text).lstrip(_OPENING).rstrip(_CLOSING)
-    if mark := criterion.mark(text) or criterion.mark(plain):
+    if mark := criterion.mark(plain):
         return mark
     if (undecorated := _DECORATION.sub("", plain)) != plain:
         return read_value(undecorated, criterion)
@@ -133,10 +134,10 @@ def last_verdict(reply: str, candidates: Sequence[PossibleVerdict], case: Sequen
     if not isinstance(last.value, Mark):
         return last.value
     before = _before(reply, last)
-    verdict = reply[last.start : last.end].rstrip(_CLOSING_MARKS)  # The judge may add these to a copy.
     disputed = any(each.value not in (last.value, "no_verdict") for each in candidates)
     if not before.strip() and not disputed:
         return last.value
+    verdict = reply[last.start : last.end].rstrip(_CLOSING_MARKS)  # The judge may add these to a copy.
     *outside, quotation = _QUOTE_MARK.split(before.rpartition("\n")[2])
     is_quoted = len(outside) % 2 == 1
     words = before.split()[-_LEAD_WORDS:]

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from json.encoder import encode_basestring_ascii
 from typing import Any, Literal
 
 from gate.config.prompts import ChatModel, ChatPrompt, Template
@@ -115,7 +116,7 @@ class Failure:
 def chat_call(model: ChatModel, prompt: ChatPrompt, row: Mapping[str, str], draw: int = 0) -> ChatCall:
     """Returns the call for one case. Another `draw` repeats it under another key."""
     template = _key_template(model, prompt, draw)
-    request = template.fill({column: json.dumps(row[column])[1:-1] for column in template.columns})
+    request = template.fill({column: encode_basestring_ascii(row[column])[1:-1] for column in template.columns})
     return ChatCall(hashlib.sha256(request.encode()).hexdigest()[:40], model, prompt, row)
 
 

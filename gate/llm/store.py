@@ -22,8 +22,8 @@ MOST_UNUSED_BYTES = 128_000_000
 MOST_FILES = 1_000
 _IN_USE_SECONDS = 600
 _FILE_PATTERN = "replies-v1-*.jsonl"
-# An editor may add a byte order mark, and git may add a carriage return.
-_LINE = re.compile(rb'(?:\xef\xbb\xbf)?\{"check":"([0-9a-f]{8})",("key":"([ !#-~]+)","at":(\d{1,20}),[^\r\n]*)')
+# An editor may add a byte order mark.
+_LINE = re.compile(rb'(?:\xef\xbb\xbf)?\{"check":"([0-9a-f]{8})",("key":"([ !#-~]+)","at":(\d{1,20}),.*)')
 
 
 class Record(NamedTuple):
@@ -200,7 +200,7 @@ def to_record(key: str, at: int, reply: Reply) -> Record:
 
 def read_record(line: bytes) -> Record | None:
     """Returns the record in a line of a store's file, or None if the line is torn or was changed."""
-    match = _LINE.match(line)
+    match = _LINE.match(line.partition(b"\r")[0])  # Git may add a carriage return.
     if not match or int(match[1], 16) != zlib.crc32(match[2]):
         return None
     return Record(match[3].decode(), int(match[4]), b'{"check":"%b",%b\n' % (match[1], match[2]))
