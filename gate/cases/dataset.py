@@ -1,4 +1,4 @@
-"""A judge's labelled cases, and how they are loaded from the files that its config names."""
+"""A judge's labelled cases, which of them are held out, and how they are loaded from its files."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,13 +7,14 @@ from gate.cases.case import (
     Case,
     cases_showing,
     check_recorded_verdicts,
+    content_columns,
+    digest,
     generator_columns,
     generator_names,
     judge_columns,
 )
 from gate.cases.columns import NamedTable, load_table, prefixes, stored_columns, with_columns
-from gate.cases.copies import CopyKeys, check_same_verdict, copy_keys
-from gate.cases.holdout import Holdout, with_sides
+from gate.cases.copies import CopyKeys, check_same_verdict, comparable_text, copy_keys
 from gate.cases.labels import LabelColumn, Labelled, Labels, join_labels, read_votes, settle_cases
 from gate.cases.prompt_examples import cases_in_prompts
 from gate.config.judge import Judge
@@ -25,6 +26,34 @@ from gate.text import normalise_column, quoted
 
 # The labels that the checks apply to, and the development labels, each by criterion.
 _Sides = tuple[Mapping[str, Labels], Mapping[str, Labels]]
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """The share of cases that is set aside, and how they are drawn: by a hash, so by no label and no order of rows.
+
+    `hashed` holds the columns or paths, as the file names them, whose text decides a case's side.
+    Two holdouts with the same `hashed` are the same draw: the larger share holds all the cases of the smaller.
+    `shows_text` is false where those are a group or an id, which no case may leave blank.
+    """
+
+    share: float
+    group: str | None
+    hashed: tuple[str, ...]
+    shows_text: bool
+
+    @staticmethod
+    def of(share: float, group: str | None, judge: Judge, layout: Layout) -> "Holdout":
+        """Returns the holdout that is drawn by the group, or else by the shown text, or else by the id."""
+        if judge.shown and not group:
+            return Holdout(share, group, tuple(sorted(map(layout.source, content_columns(judge)))), shows_text=True)
+        return Holdout(share, group, (layout.source(group or "id"),), shows_text=False)
+
+    def holds(self, texts: Sequence[str]) -> bool:
+        """Whether the case with these texts in `hashed` is held out. Their order makes no difference."""
+        # Changing this hash would redraw every user's holdout.
+        drawn = digest(["holdout", *sorted(map(comparable_text, texts))])
+        return int(drawn[:8], 16) < self.share * 2**32
 
 
 @dataclass(frozen=True)
@@ -240,7 +269,7 @@ class _Loader:
         columns = {name: self._label_columns(request, name, shared.named.table) for name in judge.criteria}
         votes = read_votes(shared.named.table, judge, columns, spellings)
         if request.holdout:
-            cases = with_sides(request.holdout, shared.named.stored, cases, copies)
+            cases = _with_sides(request.holdout, shared.named.stored, cases, copies)
 
         def side(*, held_out: bool) -> dict[str, Labels]:
             labels = {}
@@ -271,3 +300,22 @@ class _Loader:
 def _wanted(requests: Iterable[_Request]) -> frozenset[str]:
     """Returns the columns to look for in a file, which pick its sheet and its header row."""
     return frozenset(column for request in requests for column in stored_columns(request.needed, request.layout))
+
+
+def _with_sides(holdout: Holdout, stored: Table, cases: Sequence[Case], copies: Mapping[str, CopyKeys]) -> list[Case]:
+    """Returns the cases, one for each row of `stored`, with `held_out` set on those that are."""
+    named = with_columns(stored, holdout.hashed, AS_STORED)
+    named.require(dict.fromkeys(holdout.hashed, "by which `holdout` divides the cases (see `group`)"))
+    # Copies may be in different groups. Once one of them can be learnt from, none is unseen.
+    seen = set()
+    for row, case in zip(named.table.rows, cases, strict=True):
+        texts = [row.cells.get(column, "") for column in holdout.hashed]
+        if not holdout.shows_text and not texts[0].strip():
+            raise InputError(
+                f"{stored.place(row)}: {quoted(holdout.hashed[0])} is blank, and `holdout` divides the cases by it. "
+                "Fill it in.",
+                code="missing_value",
+            )
+        if not holdout.holds(texts):
+            seen.add(copies[case.key].loose[0])
+    return [case if copies[case.key].loose[0] in seen else replace(case, held_out=True) for case in cases]

@@ -7,8 +7,7 @@ from operator import attrgetter
 from typing import TypeVar
 
 from gate.cases.case import Case
-from gate.cases.dataset import CalibrationSetup, load_setup
-from gate.cases.holdout import Holdout
+from gate.cases.dataset import CalibrationSetup, Holdout, load_setup
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.policy import Policy, salvage_policy

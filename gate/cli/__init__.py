@@ -14,7 +14,7 @@ import click
 
 from gate.cli.options import say, verbose_option
 from gate.errors import GateError
-from gate.llm.sdk_import import defer_sdk_types
+from gate.llm.calls import defer_sdk_types
 
 # Each command's module, in the order of the help. `NAME` is the function `NAME_command` there.
 _MODULES = {

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from gate.cases.holdout import Holdout
+from gate.cases.dataset import Holdout
 from tests.action.shop import Shop, config, judge, prompt
 from tests.support.github import events
 from tests.support.judge_server import JudgeServer, error, prompt_of

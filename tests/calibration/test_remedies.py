@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from gate.calibration.report import JudgeReport
-from gate.cases.holdout import Holdout
+from gate.cases.dataset import Holdout
 from gate.render.tables import error_rates
 from tests.support.projects import RUBRIC, Folder, cases, criterion
 

@@ -1,6 +1,6 @@
 """A change cannot pass on cases that it was tuned on, by moving them into the holdout."""
 
-from gate.cases.holdout import Holdout
+from gate.cases.dataset import Holdout
 from tests.support.changes import FEW, against_base, reported
 from tests.support.projects import cases
 

@@ -3,7 +3,7 @@ import sys
 
 PROGRAM = """
 import sys
-from gate.llm.sdk_import import defer_sdk_types
+from gate.llm.calls import defer_sdk_types
 
 defer_sdk_types()
 import gate.llm.client, openai

@@ -3,7 +3,7 @@
 import pytest
 
 import gate
-from gate.cases.holdout import Holdout
+from gate.cases.dataset import Holdout
 from tests.support.judge_server import JudgeServer
 from tests.support.projects import Folder, cases, field, obedient
 
