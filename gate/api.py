@@ -26,7 +26,10 @@ _POLL_SECONDS = 0.05
 
 
 class BackgroundLoop:
-    """Runs coroutines until `close`, which cancels those that are left and then awaits `on_close`."""
+    """Runs coroutines in a thread until `close`, which cancels those that are left and then awaits `on_close`.
+
+    anyio's blocking portal would not do: it also cancels each `await` in the clean-up of a cancelled coroutine.
+    """
 
     def __init__(self, on_close: Callable[[], Awaitable[None]]) -> None:
         self._loop = asyncio.new_event_loop()
@@ -36,7 +39,7 @@ class BackgroundLoop:
 
     @property
     def is_running(self) -> bool:
-        """False once closed, and in a forked process, which does not inherit the thread."""
+        """Whether the thread is alive. It is not once closed, nor in a forked process."""
         return self._thread.is_alive()
 
     async def run_async(self, coroutine: Coroutine[Any, Any, _T]) -> _T:
@@ -91,7 +94,7 @@ class _Session:
         self._started: tuple[BackgroundLoop, CallOptions] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy, as `multiprocessing` makes, starts its own."""
+        """Pickles as a session that has not started, so that a copy in another process starts its own."""
         return _Session, (self._offline,)
 
     def start(self, store: Store) -> tuple[BackgroundLoop, CallOptions]:
@@ -122,12 +125,12 @@ class Judge:
         return self._scorer.judge.name
 
     def score(self, case: Mapping[str, object], *, generator: str | None = None) -> dict[str, Score]:
-        """Each criterion's score. `generator` names who wrote the answer, in place of the config's."""
+        """Returns each criterion's score. `generator` names who wrote the answer, in place of the config's."""
         loop, options = self._start()
         return loop.run(self._score(self._outputs(case, generator), options))
 
     async def ascore(self, case: Mapping[str, object], *, generator: str | None = None) -> dict[str, Score]:
-        """`score`, for async code."""
+        """Does what `score` does, for async code."""
         loop, options = self._start()
         return await loop.run_async(self._score(self._outputs(case, generator), options))
 
@@ -137,7 +140,7 @@ class Judge:
         return loop.run(self._calibrate(options))
 
     async def acalibrate(self) -> Report:
-        """`calibrate`, for async code."""
+        """Does what `calibrate` does, for async code."""
         loop, options = self._start()
         return await loop.run_async(self._calibrate(options))
 
@@ -176,7 +179,7 @@ def load_judge(
     cache: str | os.PathLike[str] | None = None,
     offline: bool = False,
 ) -> Judge:
-    """`name` may be left out when the config has one judge. The labels are read only by `calibrate`.
+    """Loads a judge of a config. `name` may be left out when it has only one. Only `calibrate` reads the labels.
 
     `calibration` is a JSON report. Replies are stored under `cache` if it is given; `offline` uses only those.
     """

@@ -1,6 +1,7 @@
 """Small operations on the text in users' files."""
 
 import difflib
+import json
 import unicodedata
 from collections.abc import Iterable
 
@@ -8,12 +9,17 @@ _ZERO_WIDTH = "\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 
 
 def whole_characters(text: str) -> str:
-    """Half an emoji, left by a cut in UTF-16, cannot be sent or printed. It becomes a question mark."""
+    """Puts a question mark for half an emoji, which a cut in UTF-16 leaves and which cannot be sent or printed."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
+def json_text(value: object) -> str:
+    """Returns a string as it is and any other value as JSON, in whole characters."""
+    return whole_characters(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
 def visible(text: str) -> str:
-    """The text without zero-width characters."""
+    """Returns the text without zero-width characters."""
     if not text.isascii():
         for character in _ZERO_WIDTH:
             text = text.replace(character, "")
@@ -21,12 +27,12 @@ def visible(text: str) -> str:
 
 
 def normalise_text(text: str) -> str:
-    """A form in which letter case, Unicode form and runs of white space make no difference."""
+    """Returns a form in which letter case, Unicode form and runs of white space make no difference."""
     return " ".join(unicodedata.normalize("NFKC", visible(text)).casefold().split())
 
 
 def normalise_column(name: str) -> str:
-    """The form in which column names are compared, and in which they key a row."""
+    """Returns the form in which column names are compared, and in which they key a row."""
     return normalise_text(name)
 
 
@@ -35,7 +41,7 @@ def shorten(text: str, length: int) -> str:
 
 
 def quoted(value: object) -> str:
-    """A user's value as messages show it."""
+    """Returns a user's value as messages show it."""
     return f"`{shorten(str(value), 80)}`"
 
 
@@ -49,7 +55,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def suggest(wrong: str, valid: Iterable[str]) -> str:
-    """A sentence that names a valid choice that is near, or else all of them."""
+    """Returns a sentence that names a valid choice that is near, or else all of them."""
     choices = list(valid)
     by_lower = {choice.lower(): choice for choice in choices}
     if nearest := difflib.get_close_matches(wrong[:100].lower(), by_lower, n=1, cutoff=0.65):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,9 +10,7 @@ from typing import Any, NamedTuple
 
 from gate.config.project import AS_STORED, Layout
 from gate.errors import InputError
-from gate.files import limits
-from gate.files.tree import Tree, require
-from gate.tables import Row, Table, read_table, record_cells
+from gate.tables import Row, Table, record_cells
 from gate.tables.table import cell_value
 from gate.text import normalise_column, quoted, suggest
 
@@ -52,10 +50,6 @@ class NamedTable:
             for found in self.locations
         )
         return any(one and other and one[: len(other)] == other[: len(one)] for one, other in pairs)
-
-
-def load_table(tree: Tree, path: str, wanted: Collection[str], rows: str | None, named_at: str) -> Table:
-    return read_table(require(tree, path, limits.DATA_FILE_BYTES, named_at), path, wanted, rows=rows)
 
 
 def with_columns(stored: Table, names: Iterable[str], layout: Layout) -> NamedTable:

@@ -13,7 +13,7 @@ from gate.cases.case import (
     generator_names,
     judge_columns,
 )
-from gate.cases.columns import NamedTable, load_table, prefixes, stored_columns, with_columns
+from gate.cases.columns import NamedTable, prefixes, stored_columns, with_columns
 from gate.cases.copies import CopyKeys, check_same_verdict, comparable_text, copy_keys
 from gate.cases.labels import LabelColumn, Labelled, Labels, join_labels, read_votes, settle_cases
 from gate.cases.prompt_examples import cases_in_prompts
@@ -21,7 +21,9 @@ from gate.config.judge import Judge
 from gate.config.project import AS_STORED, LabelSource, Layout, Project, Requirements
 from gate.config.schema import Prices
 from gate.errors import InputError
-from gate.tables import Table
+from gate.files import limits
+from gate.files.tree import require
+from gate.tables import Table, read_table
 from gate.text import normalise_column, quoted
 
 # The labels that the checks apply to, and the development labels, each by criterion.
@@ -145,9 +147,14 @@ def load_setup(
     `holdout` takes the place of the config's own. `also` maps further names to their columns or paths in the file,
     for each case's row to hold where it can.
     """
-    request = _with_renames(_request(project, name), also or {})
-    if holdout:
-        request = replace(request, holdout=holdout)
+    request = _request(project, name)
+    layout = request.layout
+    if also:
+        # A name that the judge itself uses keeps its meaning.
+        used = {"id", *dict(layout.renames), *stored_columns(request.needed, AS_STORED)}
+        more = [(column, source) for column, source in also.items() if column not in used]
+        layout = replace(layout, renames=(*layout.renames, *more))
+    request = replace(request, layout=layout, holdout=holdout or request.holdout)
     return _Loader(project, [request]).setup(request)
 
 
@@ -173,15 +180,6 @@ def _request(project: Project, name: str) -> _Request:
         needed |= {source.column: purpose for source in each if not source.path}
     holdout = Holdout.of(entry.holdout, group, judge, layout) if entry.holdout else None
     return _Request(judge, project.path(entry.cases), layout, needed, slices, sources, holdout)
-
-
-def _with_renames(request: _Request, renames: Mapping[str, str]) -> _Request:
-    """Adds renames to a request. A name that the judge itself uses keeps its meaning."""
-    used = {"id", *dict(request.layout.renames)}
-    for name in request.needed:
-        used.update(prefixes(name))
-    more = [(name, source) for name, source in renames.items() if name not in used]
-    return replace(request, layout=replace(request.layout, renames=(*request.layout.renames, *more)))
 
 
 class _Loader:
@@ -249,7 +247,8 @@ class _Loader:
         key = (path, rows, wanted)
         if key not in self._files:
             place = self._project.source.place("judges", *named_at)
-            self._files[key] = load_table(self._project.tree, path, wanted, rows, place)
+            data = require(self._project.tree, path, limits.DATA_FILE_BYTES, place)
+            self._files[key] = read_table(data, path, wanted, rows)
         return self._files[key]
 
     def _labels(self, request: _Request, shared: _SharedTable, cases: Sequence[Case]) -> _Sides:

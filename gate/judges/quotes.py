@@ -12,7 +12,7 @@ from typing import Any
 
 from gate.judges.verdict import Evidence, QuoteFault
 from gate.tables.table import JsonCell, strings_in
-from gate.text import shorten, visible, whole_characters
+from gate.text import json_text, shorten, visible
 
 _MOST_EVIDENCE = 200
 _MOST_TEXT = 20_000
@@ -71,10 +71,9 @@ def as_text(value: Any) -> str:
     if value is None:
         return ""
     try:
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return shorten(json_text(value), _MOST_TEXT)
     except RecursionError:
         return ""
-    return shorten(whole_characters(text), _MOST_TEXT)
 
 
 def _point(item: Any, shown: Mapping[str, str], quote_from: Sequence[str]) -> Evidence:

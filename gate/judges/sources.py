@@ -23,15 +23,11 @@ class ChatSource:
 
     judge: Judge
     method: ChatMethod
+    make_calls = staticmethod(make_chat_calls)
 
     def calls(self, query: Query) -> Sequence[ChatCall]:
         prompts = self.method.reversed_prompts if query.probe == "reversed_levels" else self.method.prompts
         return [chat_call(self.method.model, prompts[query.criterion], query.row, query.draw)]
-
-    async def make_calls(
-        self, calls: Sequence[ChatCall], options: CallOptions, on_reply: Callable[[ChatCall, Reply], bool]
-    ) -> None:
-        await make_chat_calls(calls, options, on_reply)
 
     def verdict(self, query: Query, replies: Sequence[Reply]) -> Verdict:
         (reply,) = replies

@@ -23,7 +23,7 @@ from gate.errors import MeasureError
 from gate.llm.endpoint import TIMEOUT_VARIABLE, Endpoint
 from gate.llm.request import ChatCall, Ending, Failure, RefusalCode, Reply, TemporaryCode
 from gate.redaction import Redactor
-from gate.text import quoted, shorten, whole_characters
+from gate.text import json_text, quoted, shorten, whole_characters
 
 _CONNECT_SECONDS = 10
 # The limiter bounds the calls. To aiohttp 0 is no bound, and None would be 100.
@@ -330,7 +330,7 @@ def _token_count(value: object) -> int:
 
 
 def _string_or_json(value: object) -> str:
-    return _string(value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False))
+    return "" if value is None else json_text(value)
 
 
 def _string(value: object) -> str:

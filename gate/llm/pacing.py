@@ -6,7 +6,7 @@ import math
 import time
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gate.llm.request import Failure
 
@@ -31,8 +31,7 @@ _MAX_OWN_PAUSE = 30.0
 _TIMER_SLACK = 0.005
 
 
-@dataclass(frozen=True, slots=True)
-class Permit:
+class Permit(NamedTuple):
     """Permission for one request: its number, when it started, and how many calls were then open."""
 
     number: int

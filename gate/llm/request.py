@@ -107,7 +107,7 @@ class Failure:
     def asks_too_long_a_wait(self) -> bool:
         return self.retry_after is not None and self.retry_after > _MAX_RETRY_AFTER
 
-    def error(self, more: str = "", *, call_key: str | None = None) -> MeasureError:
+    def error(self, more: str, *, call_key: str | None = None) -> MeasureError:
         """Returns the error that ends a run, with `more` after the message."""
         kind = _REFUSALS.get(self.code, OutageError)
         return kind(f"{self.message} {more}".rstrip(), code=self.code, call_key=call_key)

@@ -2,6 +2,8 @@ import json
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gate.judges.quotes import is_found, normalise_quote, spans
 from gate.tables.table import JsonCell
@@ -103,3 +105,9 @@ def test_a_star_reaches_a_key_in_every_item_of_a_list():
 def test_an_object_with_no_quote_key_is_shown_with_that_cause():
     point = parse(judge_with(QUOTING | {"evidence": "quotes"}), OBJECTS).evidence[0]
     assert (point.fault, json.loads(point.quote)) == ("no_quote_key", {"text": "there is no fee", "chunk": 1})
+
+
+@given(st.text('abK1 .,"`[]{}é\u0301\u200b', max_size=30), st.integers(0, 10), st.integers(0, 30))
+def test_an_exact_quote_is_found_only_if_it_can_be_shown(source, start, end):
+    quote = source[start:end]
+    assert is_found(quote, [source]) == bool(spans(quote, source))

@@ -6,7 +6,7 @@ import json
 import time
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from gate.llm.calls import CallOptions, progress_bar
 from gate.llm.request import Reply
 from gate.redaction import Redactor
 from gate.tables.table import cell_value
-from gate.text import counted, quoted, shorten, whole_characters
+from gate.text import counted, json_text, quoted, shorten
 
 _DEFAULT_AT_ONCE = 16
 _MOST_PROCESSES = 8
@@ -210,7 +210,7 @@ class Pool:
         failed = [self._workers.pop(number) for number, worker in list(self._workers.items()) if worker.failure]
         await asyncio.gather(*(worker.close() for worker in failed))
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await asyncio.gather(*(worker.close() for worker in self._workers.values()))
 
     async def _worker(self, number: int) -> Worker:
@@ -223,7 +223,7 @@ class Pool:
         environ = self._options.environ
         asked = self._options.concurrency
         is_python = bool(self._method.code.function)
-        self.workspace.check_unchanged()
+        self.workspace.check_unchanged(self._method.code.covered)
         worker = Worker(self.workspace, environ, self.redactor, is_python)
         await worker.start(worker_command(self._method, self.workspace, environ, threads=asked or 1))
         is_plain_function = is_python and not worker.is_async
@@ -240,11 +240,8 @@ class Pool:
 @asynccontextmanager
 async def _open_pool(judge: str, method: CodeMethod, checkout: Path, options: CallOptions) -> AsyncIterator[Pool]:
     with open_workspace(judge, method, checkout) as workspace:
-        pool = Pool(method, workspace, options)
-        try:
+        async with aclosing(Pool(method, workspace, options)) as pool:
             yield pool
-        finally:
-            await pool.close()
 
 
 class Dispatch:
@@ -289,17 +286,13 @@ class Dispatch:
             seconds = time.monotonic() - start
             if message.get("error") is None:
                 self._pool.note_call(message.get("idle") is True, seconds * len(self._calls))
-                return Reply(redactor.redact(_as_text(message["result"])))
+                return Reply(redactor.redact(json_text(message["result"])))
             if attempt < _ATTEMPTS:
                 # A bug raises at once and waiting cannot help. A service that is overloaded takes time to say so.
                 await asyncio.sleep(min(seconds * 4**attempt, _LONGEST_WAIT_SECONDS))
-        error = self._pool.workspace.with_short_paths(redactor.redact_error(_as_text(message["error"])))
+        error = self._pool.workspace.with_short_paths(redactor.redact_error(json_text(message["error"])))
         return Reply(shorten(error.strip(), _ERROR_CHARACTERS), "raised")
 
 
 def _case_json(arguments: Mapping[str, str], row: Mapping[str, str]) -> str:
     return json.dumps({name: cell_value(row[column]) for column, name in sorted(arguments.items())})
-
-
-def _as_text(value: object) -> str:
-    return whole_characters(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

@@ -8,7 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -63,7 +63,7 @@ class Workspace:
                 code="reads_labels",
             )
         if file in self._covered:
-            self._check_unchanged(self._covered[file])
+            self.check_unchanged([self._covered[file]])
         elif path := _listed(file, self.root, self._code.paths):
             return path
         elif path := _listed(file, self.checkout, self._checked_out):
@@ -105,35 +105,26 @@ class Workspace:
     def with_short_paths(self, text: str) -> str:
         return text.replace(f"{self.root}{os.sep}", "")
 
-    def check_unchanged(self) -> None:
-        """Refuses to go on if a covered file has changed since the judge was loaded."""
-        for path in self._code.covered:
-            self._check_unchanged(path)
-
-    def _check_unchanged(self, path: str) -> None:
-        with suppress(OSError):
-            if content_digest((self.root / path).read_bytes()) == self._method.digests[path]:
-                return
-        raise MeasureError(
-            f"{self.title} depends on {path}, which has changed since the judge was loaded. "
-            "Run the command again, or load the judge again.",
-            code="code_changed",
-        )
+    def check_unchanged(self, covered: Iterable[str]) -> None:
+        """Refuses to go on if one of these covered files has changed since the judge was loaded."""
+        for path in covered:
+            with suppress(OSError):
+                if content_digest((self.root / path).read_bytes()) == self._method.digests[path]:
+                    continue
+            raise MeasureError(
+                f"{self.title} depends on {path}, which has changed since the judge was loaded. "
+                "Run the command again, or load the judge again.",
+                code="code_changed",
+            )
 
 
 @contextmanager
 def open_workspace(judge: str, method: CodeMethod, checkout: Path) -> Iterator[Workspace]:
+    """Yields the checkout, or a folder with another commit's covered files and links to the checkout's ignored ones."""
     checkout = checkout.resolve()
     if not isinstance(method.code.repository, CommitTree):
         yield Workspace(judge, method, checkout, checkout)
         return
-    with _temporary_copy(judge, method, checkout) as root:
-        yield Workspace(judge, method, root, checkout)
-
-
-@contextmanager
-def _temporary_copy(judge: str, method: CodeMethod, checkout: Path) -> Iterator[Path]:
-    """Yields a folder with another commit's covered files, and links to the checkout's ignored ones."""
     root = Path(tempfile.mkdtemp(prefix="kappa-gate-base-")).resolve()
     cleanup = Cleanup("folder", root)
     try:
@@ -146,7 +137,7 @@ def _temporary_copy(judge: str, method: CodeMethod, checkout: Path) -> Iterator[
                     "of it exists. Have `command` run the sources or build them, as `tsx` and `go run` do.",
                     code="uncovered_file",
                 )
-        yield root
+        yield Workspace(judge, method, root, checkout)
     finally:
         cleanup.run()
 
