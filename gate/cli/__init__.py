@@ -47,6 +47,8 @@ class _Commands(click.Group):
         atexit.register(gc.freeze)
         warnings.filterwarnings("ignore", module="openpyxl")  # It warns of styles and extensions that are never read.
         defer_sdk_types()
+        # numpy's idle threads only spin. `putenv` leaves `os.environ` alone, and so a judge's own code too.
+        os.putenv("OPENBLAS_NUM_THREADS", "1")
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="replace")

@@ -154,7 +154,6 @@ def _finish(
     html_file: Path | None,
 ) -> NoReturn:
     """Prints the report, writes the files that were asked for, and exits with the report's status."""
-    from gate.render.markdown import render_markdown
     from gate.render.terminal import render_terminal
 
     # Off a terminal, `click.echo` takes the colour out again.
@@ -165,6 +164,8 @@ def _finish(
     if json_file:
         write_file(json_file, report.to_json())
     if markdown_file:
+        from gate.render.markdown import render_markdown
+
         write_file(markdown_file, render_markdown(report, samples=samples))
     if html_file:
         from gate.render.html import render_html  # Its template engine is slow to load.
