@@ -9,7 +9,6 @@ from gate.action.events import TargetCommit, default_branch
 from gate.action.inputs import Inputs, Runner
 from gate.action.runner import Log, append_to, hand_over, set_outputs
 from gate.action.status import NO_JUDGE_CHANGED, GateStatus, SharedStatus, config_label
-from gate.calibration.history import Measurement
 from gate.calibration.report import Report, new_report
 from gate.changes.review import Change
 from gate.github.client import Client, GitHubError, RefusedError
@@ -18,6 +17,7 @@ from gate.render.escape import for_markdown
 from gate.render.markdown import measurements_table, render_markdown
 from gate.render.outline import headline
 from gate.render.terminal import render_terminal
+from gate.runs.reruns import Measurement
 
 _STATES = {"pass": "success", "fail": "failure", "error": "error", "pending": "pending"}
 _MOST_NOTICES = 10

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from gate.calibration.numbers import format_interval, format_kappa_limit, format_number, format_share
-from gate.calibration.report import Check, Metrics
+from gate.calibration.report import Check, Metrics, Slice
 from gate.text import counted, listed, quoted
 
 _FEWEST_IN_SLICE = 10
@@ -81,17 +81,8 @@ def _certainty(metrics: Metrics) -> str | None:
 
 
 def _weak_slice(metrics: Metrics) -> str | None:
-    losses = [(each, (each.broken or 0) - (each.fixed or 0)) for each in metrics.slices]
-    if metrics.base and metrics.base.is_clearly_worse and losses:
-        column = max(losses, key=lambda item: item[1] / item[0].cases)[0].column
-        ranked = sorted((item for item in losses if item[0].column == column), key=lambda item: -item[1])
-        places = [
-            f"{quoted(each.value)} ({each.broken:,} broken and {each.fixed:,} fixed, of {each.cases:,})"
-            for each, lost in ranked[:3]
-            if lost > 0
-        ]
-        cases = "held-out cases" if metrics.development else "cases"
-        return f"By {quoted(column)}, the most {cases} were lost in {', '.join(places)}." if places else None
+    if metrics.base and metrics.base.is_clearly_worse and metrics.slices:
+        return _losing_slices(metrics)
     large = [each for each in metrics.slices if each.cases >= _FEWEST_IN_SLICE]
     worst = min(large, key=lambda each: each.agreement, default=None)
     if worst is None or metrics.agreement is None or worst.agreement > metrics.agreement - _CLEAR_GAP:
@@ -101,6 +92,22 @@ def _weak_slice(metrics: Metrics) -> str | None:
         f"{format_share(worst.agreement)} of {_cases(worst.cases, metrics)}, "
         f"against {format_share(metrics.agreement)} overall."
     )
+
+
+def _losing_slices(metrics: Metrics) -> str | None:
+    """Names the slices in which a change broke more cases than it fixed, in the column that it hit hardest."""
+
+    def lost(each: Slice) -> int:
+        return (each.broken or 0) - (each.fixed or 0)
+
+    column = max(metrics.slices, key=lambda each: lost(each) / each.cases).column
+    losing = [each for each in metrics.slices if each.column == column and lost(each) > 0]
+    places = [
+        f"{quoted(each.value)} ({each.broken:,} broken and {each.fixed:,} fixed, of {each.cases:,})"
+        for each in sorted(losing, key=lost, reverse=True)[:3]
+    ]
+    cases = "held-out cases" if metrics.development else "cases"
+    return f"By {quoted(column)}, the most {cases} were lost in {', '.join(places)}." if places else None
 
 
 def _failing_slice(metrics: Metrics) -> str | None:

@@ -1,12 +1,13 @@
 """Builds one judge's report from its verdicts: each criterion's results, then its metrics, checks and remedies."""
 
+import hashlib
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gate.calibration.checks import checks_after_early_stop, checks_before_any_call, criterion_checks
 from gate.calibration.findings import findings
-from gate.calibration.history import labels_digest
 from gate.calibration.metrics import development_metrics, measure_criterion, without_held_out_names
 from gate.calibration.probes import probe_results
 from gate.calibration.remedies import remedies_for, suggestion_for, with_best_remedy
@@ -15,6 +16,7 @@ from gate.calibration.results import CaseResult, Detail, NoBase, case_results, w
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labels
 from gate.config.criterion import Criterion
+from gate.config.scale import normalise_level
 from gate.config.yaml import Weighting
 from gate.judges.ask import Results
 
@@ -87,7 +89,7 @@ def _report(setup: CalibrationSetup) -> JudgeReport:
         model=setup.judge.model,
         provenance=setup.dataset.provenance,
         recorded=bool(setup.judge.verdict_columns),
-        labels_digest=labels_digest(setup),
+        labels_digest=_labels_digest(setup),
     )
 
 
@@ -151,3 +153,18 @@ def _unproven_models(setup: CalibrationSetup, head: Results, models: Sequence[st
         fewest = min(setup.requirements.policy.min_cases, len(checked) / (2 * len(models)))
         unproven |= {model for model in models if answered[model] < fewest}
     return tuple(sorted(unproven))
+
+
+def _labels_digest(setup: CalibrationSetup) -> str:
+    """Returns a digest of each criterion's cases and labels, whatever their order or the format of their file."""
+    digest = hashlib.sha256()
+    for name, labels in sorted(setup.dataset.checked.items()):
+        levels = list(map(normalise_level, setup.judge.criteria[name].scale.levels))
+        # Without `show`, a case's key may be made from its row number, so only a written id identifies it.
+        rows = [
+            f"{each.case.key if setup.judge.shown else each.case.row.get('id', '').strip()} {levels[each.label.level]}"
+            + ("" if each.label.number is None else f" {float(each.label.number)}")
+            for each in labels.cases
+        ]
+        digest.update(json.dumps([name, sorted(rows)]).encode())
+    return digest.hexdigest()

@@ -37,6 +37,16 @@ from gate.stats.length_bias import length_lean
 from gate.stats.rates import Z_95, wilson_interval
 from gate.text import normalise_text, shorten
 
+MOST_SLICES = 50
+_MOST_ANNOTATOR_PAIRS = 45
+_FEWEST_FOR_LENGTH = 30
+# On enough cases any bias is significant. These are the smallest that are worth a reader's time.
+_SMALLEST_NET_SHARE = 0.05
+_SMALLEST_CORRELATION = 0.1
+UNNAMED_SLICE = "(held out)"
+_SMALLEST_GAP = 0.1
+_ONE_SIDED = NormalDist().inv_cdf(0.95) / Z_95
+
 
 @dataclass(frozen=True)
 class LevelCodes:
@@ -96,18 +106,12 @@ def verdict_code(verdict: Verdict, scale: Scale) -> int:
     return len(scale.levels) if mark is None else mark.level
 
 
-MOST_SLICES = 50
-_MOST_ANNOTATOR_PAIRS = 45
-_FEWEST_FOR_LENGTH = 30
-# On enough cases any bias is significant. These are the smallest that are worth a reader's time.
-_SMALLEST_NET_SHARE = 0.05
-_SMALLEST_CORRELATION = 0.1
-
-
 def annotator_agreement(labels: Labels, scale: Scale, *, quadratic: bool) -> tuple[AnnotatorAgreement, ...]:
-    """Each pair's kappa on the cases that both labelled, those with the most cases first."""
+    """Returns each pair's kappa on the cases that both labelled, those with the most cases first."""
+    if len(labels.annotators) < 2:
+        return ()
     shared: defaultdict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
-    for votes in labels.votes if len(labels.annotators) > 1 else ():
+    for votes in labels.votes:
         cast = [(annotator, vote.level) for annotator, vote in enumerate(votes) if vote]
         for (first, first_level), (second, second_level) in combinations(cast, 2):
             shared[first, second].append((first_level, second_level))
@@ -129,7 +133,7 @@ def _unzip(pairs: Sequence[tuple[int, int]]) -> tuple[list[int], list[int]]:
 def slices_of(
     results: Sequence[CaseResult], codes: LevelCodes, column: str, *, quadratic: bool
 ) -> tuple[list[Slice], Slice | None]:
-    """A column's commonest slices, in the order of the file, and the weakest of all that are large enough to check."""
+    """Returns a column's commonest slices, in the file's order, and the weakest of all that are large enough."""
     groups: defaultdict[str, list[int]] = defaultdict(list)
     normalised = cache(normalise_text)
     for index, result in enumerate(results):
@@ -162,7 +166,7 @@ def _slice(column: str, value: str, codes: LevelCodes, quadratic: bool) -> Slice
 
 
 def leniency(matrix: Matrix) -> Leniency:
-    """A sign test, with continuity correction, on the direction of the disagreements."""
+    """Runs a sign test, with continuity correction, on the direction of the disagreements."""
     higher, lower = int(np.triu(matrix[:, :-1], 1).sum()), int(np.tril(matrix[:, :-1], -1).sum())
     net = abs(higher - lower)
     if net - 1 <= Z_95 * sqrt(higher + lower) or net < _SMALLEST_NET_SHARE * matrix.sum():
@@ -195,7 +199,7 @@ def length_bias(readable: Sequence[CaseResult], judge: Judge, scale: Scale) -> L
 
 
 def agreement_metrics(codes: LevelCodes, scale: Scale, weighting: Weighting = "unweighted") -> Metrics:
-    """The metrics that need only each case's label and verdict."""
+    """Returns the metrics that need only each case's label and verdict."""
     matrix, counts, cases = codes.matrix, codes.matrix.tolist(), len(codes.human)
     return Metrics.from_counts(
         scale.levels,
@@ -294,15 +298,18 @@ def _mean_number_error(readable: Sequence[CaseResult]) -> float | None:
 def _order_metrics(readable: Sequence[CaseResult]) -> dict[str, Any]:
     flipped = [result.verdict for result in readable if result.verdict.flipped]
     slots = Counter(reply.mark.level for verdict in flipped for reply in verdict.replies if reply.mark)
+    favoured = None
+    if slots[A] != slots[B]:
+        favoured = "first" if slots[A] > slots[B] else "second"
     return {
         "order_bias": 100 * len(flipped) / len(readable) if readable else None,
         "flips": len(flipped),
-        "favoured_slot": "first" if slots[A] > slots[B] else "second" if slots[B] > slots[A] else None,
+        "favoured_slot": favoured,
     }
 
 
 def _kappa_without_flips(readable: Sequence[CaseResult], codes: LevelCodes) -> float | None:
-    """A flip counts as a tie, so on a label of tie the judge is right by contradicting itself."""
+    """Returns kappa with every flip as a miss, or None if that is the same. A flip on a label of tie is right."""
     credited = sum(result.verdict.flipped and result.agrees for result in readable)
     matrix = codes.matrix.copy()
     matrix[TIE, TIE] -= credited
@@ -319,11 +326,6 @@ def _quote_metrics(readable: Sequence[CaseResult]) -> dict[str, Any]:
     }
 
 
-UNNAMED_SLICE = "(held out)"
-_SMALLEST_GAP = 0.1
-_ONE_SIDED = NormalDist().inv_cdf(0.95) / Z_95
-
-
 def development_metrics(development: Metrics, held_out: Metrics) -> Development:
     value, ends = development.gated_kappa, development.gated_interval
     unseen, unseen_ends = held_out.gated_kappa, held_out.gated_interval
@@ -336,7 +338,7 @@ def development_metrics(development: Metrics, held_out: Metrics) -> Development:
 
 
 def without_held_out_names(held_out: Metrics, development: Sequence[Labelled]) -> Metrics:
-    """A slice's name is a cell of its cases. It is shown only where a development case has it too."""
+    """Hides each slice's name that no development case has, since the name is a cell of held-out cases."""
 
     @cache
     def names_in(column: str) -> set[str]:

@@ -245,7 +245,8 @@ def _lines(judge: Judge, changed: Criterion) -> str:
 
 def _mapped(criterion: Criterion, levels: Sequence[int]) -> Criterion:
     """Returns the criterion with this mapping joined to its present one, which has already moved the verdicts."""
-    return replace(criterion, counts_as=tuple(levels[each] for each in criterion.counts_as or range(len(levels))))
+    present = criterion.counts_as or range(len(levels))
+    return replace(criterion, counts_as=tuple(levels[each] for each in present))
 
 
 def _new_mapping(criterion: Criterion, codes: LevelCodes, quadratic: bool) -> tuple[Cuts, Criterion] | None:

@@ -355,11 +355,13 @@ class Report(ReportPart):
 
 
 def new_report(verdict: Decision, **fields: Any) -> Report:
-    """A report with the time and Kappa Gate's version. They are not defaults, so that an older report has none."""
+    """Returns a report with the time and Kappa Gate's version. As defaults, they would be added to stored ones."""
     created = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return Report(verdict=verdict, created=created, version=version("llm-kappa-gate"), **fields)
 
 
 def worst(results: Iterable[str]) -> Decision:
     seen = set(results)
-    return "error" if "error" in seen else "fail" if "fail" in seen else "pass"
+    if "error" in seen:
+        return "error"
+    return "fail" if "fail" in seen else "pass"

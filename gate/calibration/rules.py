@@ -64,7 +64,8 @@ def _kappa(metrics: Metrics, requirements: Requirements) -> Fraction | None:
 def _kappa_drop(metrics: Metrics, _: Requirements) -> Fraction | None:
     if metrics.base is None or metrics.base.change is None:
         return None
-    before, after = (kappa(each.confusion, quadratic=metrics.quadratic) for each in (metrics.base, metrics))
+    before = kappa(metrics.base.confusion, quadratic=metrics.quadratic)
+    after = kappa(metrics.confusion, quadratic=metrics.quadratic)
     # `score` holds stored reports to the rules, and the first of those have no counts for the base.
     return -exact(metrics.base.change) if before is None or after is None else before - after
 
@@ -95,7 +96,7 @@ def _probe_flaws(probe: str, metrics: Metrics, _: Requirements) -> Fraction | No
 
 
 def _probe_applies(probe: str, metrics: Metrics, _: Requirements) -> bool:
-    """A probe that was never run fails. One that ran and found no case to alter is skipped."""
+    """Tells whether a probe counts. One that never ran fails, and one that found no case to alter is skipped."""
     return probe not in metrics.probes or metrics.probes[probe].cases > 0
 
 

@@ -24,7 +24,7 @@ _T = TypeVar("_T")
 
 
 def if_loadable(load: Callable[[], _T]) -> _T | None:
-    """A base that is broken must never block the change that fixes it."""
+    """Returns what `load` gives, or None for bad input. A broken base must never block the change that fixes it."""
     try:
         return load()
     except InputError:
@@ -32,19 +32,19 @@ def if_loadable(load: Callable[[], _T]) -> _T | None:
 
 
 def prompts_of(project: Project, name: str) -> list[str]:
-    """The judge's prompts and code, or none where they cannot be listed."""
+    """Returns the judge's prompts and code, or none where they cannot be listed."""
     return if_loadable(lambda: project.prompts(name)) or []
 
 
 def references_of(project: Project | None, name: str) -> list[str]:
-    """The judge's prompts, code, cases and labels, or none where the project has no such judge."""
+    """Returns the judge's prompts, code, cases and labels, or none where the project has no such judge."""
     if project is None or name not in project.config.judges:
         return []
     return [*prompts_of(project, name), *project.data_files(name)]
 
 
 def version(tree: Tree, path: str) -> str | None:
-    """As `Tree.version`, for a path that the tree may refuse."""
+    """Returns a file's version, or `refused` for a path that the tree refuses."""
     try:
         return tree.version(path)
     except InputError:
@@ -52,7 +52,7 @@ def version(tree: Tree, path: str) -> str | None:
 
 
 def differs(reference: str, one: Tree, other: Tree) -> bool:
-    """Whether the file, or the constant, differs. The code around a constant does not count."""
+    """Tells whether the file, or the constant, differs. The code around a constant does not count."""
     path, constant = split_reference(reference)
     if version(one, path) == version(other, path):
         return False
@@ -63,7 +63,7 @@ def differs(reference: str, one: Tree, other: Tree) -> bool:
 
 
 def is_edited(reference: str, base: Tree, head: Tree) -> bool:
-    """Whether the head still has it, with other content."""
+    """Tells whether the head still has this file or constant, with other content."""
     path, constant = split_reference(reference)
     if version(head, path) is None or not differs(reference, base, head):
         return False
@@ -116,7 +116,7 @@ class Base:
 
 
 def load_base(old: Project, name: str | None) -> Base:
-    """`name` is None for a judge that the change adds."""
+    """Loads as much of a judge's base as it can. `name` is None for a judge that the change adds."""
     requirements = requirements_in(old, name)
     if name is None:
         return Base(requirements)
@@ -129,8 +129,9 @@ def load_base(old: Project, name: str | None) -> Base:
 
 
 def base_without_config(tree: Tree, path: str | None, setup: CalibrationSetup) -> Base:
-    """A first config, with no `path`, is held to the defaults, but may turn `ratchet` on.
+    """Returns the base of a judge whose config was missing or broken.
 
+    A first config, with no `path`, is held to the defaults, but may turn `ratchet` on.
     A broken one's limits hold if they can still be read.
     """
     if path is None:
@@ -140,14 +141,14 @@ def base_without_config(tree: Tree, path: str | None, setup: CalibrationSetup) -
 
 
 def requirements_in(project: Project, name: str | None) -> Requirements:
-    """A judge that the project lacks gets the file's policy."""
+    """Returns what a project holds a judge to. One that it lacks gets the file's policy."""
     if name is None or name not in project.config.judges:
         return Requirements(project.config.policy, {}, {})
     return if_loadable(lambda: project.requirements(project.judge(name))) or Requirements(project.policy(name), {}, {})
 
 
 def holdout_in(project: Project | None, name: str | None, successor: Judge) -> Holdout | None:
-    """It needs no labels, which an earlier step may generate. `successor` stands in for a judge that cannot load."""
+    """Returns a judge's holdout without reading its labels. `successor` stands in for a judge that cannot load."""
     if project is None or name is None or name not in project.config.judges:
         return None
     entry = project.entry(name)

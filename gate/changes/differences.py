@@ -1,15 +1,18 @@
-"""Whether a judge differs from the base in a way that could change its result."""
+"""What differs from the base in a way that could change a judge's result: its settings, files, limits and labels."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
+from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup
-from gate.changes.base import if_loadable, version
+from gate.changes.base import LabelEdit, if_loadable, version
+from gate.changes.moves import likely_renames
 from gate.config.policy import loosened
 from gate.config.project import Project, Requirements
+from gate.config.scale import normalise_level
 
 
 def possible_differences(name: str, old: Project, new: Project) -> list[str]:
-    """What may have changed, for the log. It never reads the cases, which may be large."""
+    """Lists what may have changed, for the log. It never reads the cases, which may be large."""
     if name not in old.config.judges:
         return ["the base has no judge of this name"]
     before, after = old.entry(name), new.entry(name)
@@ -31,7 +34,7 @@ def possible_differences(name: str, old: Project, new: Project) -> list[str]:
 
 
 def actual_differences(old: CalibrationSetup | None, new: CalibrationSetup) -> list[str]:
-    """For the log. There are none where the judge, the cases and the labels are the same, whatever the limits."""
+    """Lists how the judge, the cases and the labels differ, for the log. The limits do not count."""
     if old is None:
         return ["it is new, or its base cannot be loaded"]
     found = []
@@ -39,10 +42,10 @@ def actual_differences(old: CalibrationSetup | None, new: CalibrationSetup) -> l
         found.append("it is asked or read in another way")
     if old.dataset.generators != new.dataset.generators:
         found.append("its generators differ")
-    has_limit = new.requirements.policy.min_slice_kappa is not None
-    before, after = (
-        _labelled(each, set(old.dataset.slices) & set(new.dataset.slices) if has_limit else ()) for each in (old, new)
-    )
+    slices: set[str] = set()
+    if new.requirements.policy.min_slice_kappa is not None:
+        slices = set(old.dataset.slices) & set(new.dataset.slices)
+    before, after = _labelled(old, slices), _labelled(new, slices)
     if before != after:
         added, removed = len(after.keys() - before.keys()), len(before.keys() - after.keys())
         changed = sum(before[key] != value for key, value in after.items() if key in before)
@@ -51,7 +54,7 @@ def actual_differences(old: CalibrationSetup | None, new: CalibrationSetup) -> l
 
 
 def is_stricter(new: Requirements, old: Requirements) -> bool:
-    """Whether a judge that meets `old` could fail `new`."""
+    """Tells whether a judge that meets `old` could fail `new`."""
     both = old.at_least(new)
     tightened = loosened(new.policy, old.policy).keys() - {"max_calls", "ratchet"}
     return bool(tightened) or (both.probes, both.weightings, both.slices) != (old.probes, old.weightings, old.slices)
@@ -65,7 +68,7 @@ def _is_same_judge(name: str, old: Project, new: Project) -> bool:
 
 
 def _labelled(setup: CalibrationSetup, slices: Collection[str]) -> dict[tuple[str, str], object]:
-    """By criterion and case: whether it is checked, its label, its recorded verdicts and its slices."""
+    """Returns, by criterion and case, whether it is checked, its label, its recorded verdicts and its slices."""
     columns = [*setup.judge.verdict_columns, *sorted(slices)]
     labelled: dict[tuple[str, str], object] = {}
     for name in setup.judge.criteria:
@@ -73,3 +76,26 @@ def _labelled(setup: CalibrationSetup, slices: Collection[str]) -> dict[tuple[st
             is_checked = each.case.held_out or not setup.dataset.holdout
             labelled[name, each.case.key] = (is_checked, each.label, *map(each.case.row.get, columns))
     return labelled
+
+
+def label_edits(base: CalibrationSetup, head: CalibrationSetup) -> Iterator[LabelEdit]:
+    """Yields each label of the base's checked cases that the head has changed or removed."""
+    same_columns = set(base.judge.shown) == set(head.judge.shown)
+
+    def identity(case: Case) -> str:
+        return case.key if same_columns else case.id
+
+    renamed = likely_renames(base.judge.criteria, head.judge.criteria)
+    for name in base.judge.criteria:
+        new_name = renamed.get(name, name)
+        if new_name not in head.judge.criteria:
+            continue
+        old = list(map(normalise_level, base.judge.criteria[name].scale.levels))
+        new = list(map(normalise_level, head.judge.criteria[new_name].scale.levels))
+        # A case that leaves the holdout is removed from the checks. A first holdout has a notice of its own.
+        kept = head.dataset.checked[new_name].cases if base.dataset.holdout else head.dataset.cases(new_name)
+        now = {identity(each.case): new[each.label.level] for each in kept}
+        for each in base.dataset.checked[name].cases:
+            label = now.get(identity(each.case))
+            if label != old[each.label.level]:
+                yield LabelEdit(name, new_name, each.case, old[each.label.level], removed=label is None)

@@ -30,7 +30,7 @@ class Configs:
 
 
 def open_configs(path: str, head: Tree, base: Tree, tip: Tree | None) -> Configs:
-    """`path` may be the config's place in any one of the trees: a workflow can be older or newer than the branch."""
+    """Opens one config in every tree. `path` may be right for only one: a workflow can be older than the branch."""
     new, old, latest = open_project(head, path), _open(base, path), _open(tip, path)
     old_path = find_config(base, path, new or latest)
     if old_path != path:
@@ -45,7 +45,7 @@ def open_configs(path: str, head: Tree, base: Tree, tip: Tree | None) -> Configs
 
 
 def find_config(tree: Tree, path: str, known: Project | None) -> str | None:
-    """`path`, if the tree has it. Otherwise the file most like `known`, among those that only this tree has."""
+    """Returns `path` if the tree has it, or else the file most like `known` among those that only this tree has."""
     if version(tree, path) is not None:
         return path
     if known is None:
@@ -65,10 +65,11 @@ def find_config(tree: Tree, path: str, known: Project | None) -> str | None:
 
 
 def former_names(old: Project, new: Project) -> dict[str, str]:
-    """Each judge's name in the base. A new judge that takes over a removed one's files is that judge, renamed."""
+    """Returns each judge's name in the base. A new judge that takes over a removed one's files is that judge."""
     names = {name: name for name in new.config.judges if name in old.config.judges}
     removed = [name for name in old.config.judges if name not in names]
-    for name in (name for name in new.config.judges if name not in old.config.judges):
+    added = [name for name in new.config.judges if name not in names]
+    for name in added:
         shared = {former: len(_identifiers(old, former) & _identifiers(new, name)) for former in removed}
         if any(shared.values()):
             names[name] = max(shared, key=shared.__getitem__)
@@ -87,25 +88,23 @@ def _open(tree: Tree | None, path: str | None) -> Project | None:
 
 
 def _similarity(known: Project, tree: Tree, path: str) -> tuple[bool, int]:
-    """Whether the two configs' judges share anything, then how many parts the two paths share at their ends.
+    """Returns whether two configs' judges share anything, and how many parts the paths share at their ends.
 
     How much they share must not count: an edited config can be less like its former self than an untouched sibling is.
     """
-    endings = [each.split("/")[::-1] for each in (known.source.path, path)]
-    same_parts = next((n for n, (one, other) in enumerate(zip(*endings, strict=False)) if one != other), None)
-    shared_ending = min(map(len, endings)) if same_parts is None else same_parts
+    shared_ending = len(posixpath.commonprefix([known.source.path.split("/")[::-1], path.split("/")[::-1]]))
     other = _open(tree, path)
     if other is None:
         return False, shared_ending
-    ours, theirs = (
-        {item for name in project.config.judges for item in (name, *_identifiers(project, name))}
-        for project in (known, other)
-    )
-    return bool(ours & theirs), shared_ending
+    return bool(_all_identifiers(known) & _all_identifiers(other)), shared_ending
+
+
+def _all_identifiers(project: Project) -> set[str]:
+    return {item for name in project.config.judges for item in (name, *_identifiers(project, name))}
 
 
 def _identifiers(project: Project, name: str) -> set[str]:
-    """A judge's paths and the versions of their content, so that a file is still known after an edit or a move."""
+    """Returns a judge's paths and the versions of their content, so that it is known after an edit or a move."""
     references = references_of(project, name)
     # Unrelated judges may keep their constants in one module.
     whole_files = [each for each in references if not split_reference(each)[1]]

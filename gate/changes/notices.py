@@ -23,7 +23,7 @@ def failure(code: str, **details: Any) -> Notice:
 
 
 def about_judge(setup: CalibrationSetup, before: Base, *, only_rules: bool) -> Iterator[Notice]:
-    """The limits, criteria and checks that the change takes from one judge."""
+    """Yields a warning for the limits, criteria and checks that the change takes from one judge."""
     name = setup.judge.name
     looser = _loosened(before.requirements, setup.requirements)
     if any(looser.values()):
@@ -39,7 +39,7 @@ def about_judge(setup: CalibrationSetup, before: Base, *, only_rules: bool) -> I
 
 
 def about_project(old: Project, new: Project | None, head: Tree, formers: Mapping[str, str]) -> Iterator[Notice]:
-    """The config and judges that the change moves, removes or stops running. `formers` has their base names."""
+    """Yields a notice for what the change moves, removes or stops running. `formers` has the judges' base names."""
     if new is None:
         yield warning("config_removed", path=old.source.path)
     elif new.source.path != old.source.path:
@@ -154,7 +154,9 @@ def _limits_loosened(details: _Details) -> str:
         if details["only_rules"]
         else "The stricter rule applies to this change; the new one applies after the merge."
     )
-    who = "the new judge " * details["is_new"] + quoted(details["judge"])
+    who = quoted(details["judge"])
+    if details["is_new"]:
+        who = f"the new judge {who}"
     return f"For {who}, this change {' and '.join(changes)}. {when}"
 
 
@@ -195,7 +197,7 @@ def _threshold_dropped(details: _Details) -> str:
 
 
 def _setting(value: object) -> str:
-    return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value).lower()
+    return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
 _WRITERS: dict[str, Callable[[_Details], str]] = {

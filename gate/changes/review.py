@@ -16,8 +16,7 @@ from gate.changes.base import (
     requirements_in,
     without_seen_cases,
 )
-from gate.changes.differences import actual_differences, is_stricter, possible_differences
-from gate.changes.label_edits import label_edits
+from gate.changes.differences import actual_differences, is_stricter, label_edits, possible_differences
 from gate.changes.moves import Configs, former_names, open_configs
 from gate.changes.notices import about_judge, about_project, warning
 from gate.changes.stale_branch import about_stale_branch

@@ -15,7 +15,10 @@ from gate.files.tree import Tree
 
 
 def about_stale_branch(configs: Configs, head: Tree, base: Tree, measured: Mapping[str, str]) -> Iterator[Notice]:
-    """`measured` has the judges that this change calibrates: each one's name in the base, then in the change."""
+    """Yields a notice for each judge that the target branch has changed in a way that this branch must know.
+
+    `measured` has the judges that this change calibrates: each one's name in the base, then in the change.
+    """
     new, old, latest = configs.new, configs.old, configs.latest
     if latest is None:
         return
@@ -38,7 +41,7 @@ def about_stale_branch(configs: Configs, head: Tree, base: Tree, measured: Mappi
 
 
 def _edits_to(reference: str, head: Tree, base: Tree, tip: Tree, known: Collection[str]) -> Iterator[str]:
-    """The branch's edits that a merge would put into this file of the target, under its present or former path."""
+    """Yields the branch's edits that a merge would put into this file of the target, even after a move."""
     if differs(reference, base, head) and differs(reference, tip, head):
         yield reference
     path, constant = split_reference(reference)
@@ -48,7 +51,7 @@ def _edits_to(reference: str, head: Tree, base: Tree, tip: Tree, known: Collecti
 
 
 def _former_paths(path: str, base: Tree, tip: Tree, known: Collection[str]) -> list[str]:
-    """Where the target may have moved a file from: those with its content, else its name, else any that is gone.
+    """Returns where the target may have moved a file from: by its content, else its name, else any that is gone.
 
     Among files that are alike, the judge's own come first.
     """
@@ -60,7 +63,7 @@ def _former_paths(path: str, base: Tree, tip: Tree, known: Collection[str]) -> l
 
 
 def _lowered_limits(name: str, own_name: str, new: Project, old: Project, latest: Project) -> dict[str, object]:
-    """The target's present value of each limit that it has loosened, and that the branch does not tighten."""
+    """Returns the target's value of each limit that it has loosened, and that the branch does not tighten."""
     own = requirements_in(new, own_name).policy
-    before, now = (requirements_in(project, name).policy for project in (old, latest))
+    before, now = requirements_in(old, name).policy, requirements_in(latest, name).policy
     return {key: getattr(now, key) for key in loosened(before, now) if key not in loosened(own, before)}

@@ -31,7 +31,7 @@ class CandidateJudge:
 def load_candidates(
     project: Project, judges: Sequence[str], models: Sequence[str], prompts: Sequence[str], prices: Mapping[str, Prices]
 ) -> list[CandidateJudge]:
-    """`prompts` are paths from the working folder. `prices`, by model, take the place of the config's."""
+    """Loads the judges to rank. `prompts` are paths from the working folder. `prices` replace the config's."""
     names = chosen_judges(project, judges)
     if models or prompts:
         candidates = _variants(project, names, models, prompts)
@@ -70,7 +70,7 @@ def _variants(
 
 
 def _from_config(project: Project, prompt: str) -> str:
-    """The prompt as the config file would name it."""
+    """Returns the prompt as the config file would name it."""
     path = split_reference(prompt)[0]
     if not Path(path).is_file():
         raise InputError(f"--prompt {quoted(prompt)}: there is no such file. Give its path from the working folder.")
@@ -106,7 +106,7 @@ SharedLabels = Mapping[str, Mapping[str, int]]
 
 
 def shared_labels(candidates: Sequence[CandidateJudge]) -> SharedLabels:
-    """The cases that count for every candidate. One that is an example in any prompt counts for none."""
+    """Returns the cases that count for every candidate. One that is an example in any prompt counts for none."""
     first, *others = candidates
     for other in others:
         _require_same_task(first, other)
@@ -171,7 +171,7 @@ def _require_same_holdout(candidates: Sequence[CandidateJudge]) -> None:
 
 
 def _require_min_cases(candidate: CandidateJudge) -> None:
-    """Otherwise the ranking would be paid for, and the winner could only fail `check`."""
+    """Refuses a candidate with too few cases to pass `check`, before the ranking is paid for."""
     if check := too_few_for_holdout(candidate.setup):
         side = "held-out" if check.name == "cases" else "development"
         raise InputError(

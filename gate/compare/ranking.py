@@ -42,7 +42,7 @@ class Rank(ReportPart):
         return min(self.criteria.values(), key=lambda each: each.kappa)
 
     def is_clearly_behind(self, best: "Rank") -> bool:
-        """Whether one of its criteria is below the best one's lowest kappa by more than noise."""
+        """Tells whether one of its criteria is below the best one's lowest kappa by more than noise."""
         return any(
             each.difference_interval and best.criteria[name].kappa + each.difference_interval[1] < best.kappa
             for name, each in self.criteria.items()
@@ -75,7 +75,7 @@ class ComparisonReport(ReportPart):
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredCandidate:
     """A candidate with its calibration on the cases that rank it, and its cost for 1,000 cases."""
 
     candidate: CandidateJudge
@@ -83,8 +83,8 @@ class Measured:
     cost: float | None
 
 
-def rank(measured: Sequence[Measured], shared: SharedLabels) -> tuple[list[Rank], float]:
-    """The ranking and the winner's expected kappa. A tie goes to one that passes, then the cheaper, then the first."""
+def rank(measured: Sequence[MeasuredCandidate], shared: SharedLabels) -> tuple[list[Rank], float]:
+    """Returns the ranking and the winner's expected kappa. Ties go to one that passes, then to the cheaper."""
     criteria = measured[0].candidate.setup.judge.criteria
     verdicts = {each.candidate.name: _verdicts(each.report) for each in measured}
     kappas = {
@@ -101,11 +101,10 @@ def rank(measured: Sequence[Measured], shared: SharedLabels) -> tuple[list[Rank]
     )
     names = [each.candidate.name for each in ordered]
     ratings = _ratings(criteria, shared, [verdicts[name] for name in names])
-    for name in criteria if names[1:] else ():
-        for other, (low, high) in zip(names[1:], differences_from_first(ratings[name]), strict=True):
-            difference = kappas[other][name].kappa - kappas[names[0]][name].kappa
-            behind = {"difference": difference, "difference_interval": (min(low, difference), max(high, difference))}
-            kappas[other][name] = kappas[other][name].model_copy(update=behind)
+    if len(names) > 1:
+        for name in criteria:
+            for other, ends in zip(names[1:], differences_from_first(ratings[name]), strict=True):
+                kappas[other][name] = _behind(kappas[other][name], kappas[names[0]][name], ends)
     ranking = [
         Rank(
             name=name,
@@ -118,6 +117,12 @@ def rank(measured: Sequence[Measured], shared: SharedLabels) -> tuple[list[Rank]
         for name, each in zip(names, ordered, strict=True)
     ]
     return ranking, expected_kappa(list(ratings.values()))
+
+
+def _behind(own: RankedKappa, best: RankedKappa, ends: Interval) -> RankedKappa:
+    difference = own.kappa - best.kappa
+    interval = (min(ends[0], difference), max(ends[1], difference))
+    return own.model_copy(update={"difference": difference, "difference_interval": interval})
 
 
 def _verdicts(report: JudgeReport) -> SharedLabels:

@@ -8,7 +8,7 @@ from statistics import fmean
 from gate.calibration.report import Calls, Decision, JudgeReport, Notice, new_report, worst
 from gate.calibration.setup_checks import judge_notices
 from gate.compare.candidates import CandidateJudge, shared_labels
-from gate.compare.ranking import ComparisonReport, Rank
+from gate.compare.ranking import ComparisonReport, MeasuredCandidate, Rank, rank
 from gate.config.chat_judge import ChatMethod
 from gate.errors import InputError
 from gate.llm.calls import CallOptions
@@ -35,14 +35,14 @@ class ComparisonRun:
                 )
 
     def estimates(self) -> dict[str, tuple[CostEstimate, CostEstimate | None]]:
-        """For each candidate, what ranking it would spend, and what its held-out test would add if it won."""
+        """Returns what ranking each candidate would spend, and what its held-out test would add if it won."""
         return {
             name: (plan.estimate(), self._held_out[name].estimate() if self._held_out else None)
             for name, plan in self._ranking.items()
         }
 
     def check_budget(self) -> None:
-        """All the variants of one judge share its `max_calls`, with room for any one of them to win."""
+        """Refuses a run over `max_calls`, which a judge's variants share, with room for any one of them to win."""
         ranking: defaultdict[str, set[str]] = defaultdict(set)
         for plan in self._ranking.values():
             ranking[plan.name].update(plan.missing())
@@ -56,10 +56,8 @@ class ComparisonRun:
         if self._held_out:
             reports = {name: _without_min_cases(report) for name, report in reports.items()}
 
-        from gate.compare.ranking import Measured, rank  # It loads numpy, which no call should wait for.
-
         measured = [
-            Measured(each, reports[each.name], _cost_per_1000(self._ranking[each.name]))
+            MeasuredCandidate(each, reports[each.name], _cost_per_1000(self._ranking[each.name]))
             for each in self._candidates
             if reports[each.name].verdict != "error"
         ]
@@ -75,8 +73,9 @@ class ComparisonRun:
         if best and held_out:
             tested = {best: held_out}
         passing = [each for each in ranking if each.name in tested and tested[each.name].verdict == "pass"]
-        incomplete = any(report.verdict == "error" for report in (*reports.values(), *tested.values()))
-        verdict: Decision = "error" if incomplete else "pass" if passing else "fail"
+        verdict: Decision = "pass" if passing else "fail"
+        if any(report.verdict == "error" for report in (*reports.values(), *tested.values())):
+            verdict = "error"
         stamp = new_report(verdict)
         return ComparisonReport(
             verdict=verdict,
@@ -94,7 +93,7 @@ class ComparisonRun:
         )
 
     def _notices(self) -> tuple[Notice, ...]:
-        """The variants of one judge share its warnings."""
+        """Returns the warnings about the judges' settings, each once, and about the store."""
         warnings = {str(one): one for each in self._candidates for one in judge_notices(each.setup.judge)}
         return (*warnings.values(), *store_notices(self._options.store))
 
@@ -117,13 +116,13 @@ def _without_min_cases(report: JudgeReport) -> JudgeReport:
 
 
 def _cheapest(passing: Sequence[Rank]) -> str | None:
-    """Of several, only those with a known cost count."""
+    """Returns the name of the cheapest. Of several, only those with a known cost count."""
     known = [each for each in passing if each.cost_per_1000 is not None or len(passing) == 1]
     return min(known, key=lambda each: each.cost_per_1000 or 0).name if known else None
 
 
 def _cost_per_1000(plan: Plan) -> float | None:
-    """Dollars to judge 1,000 cases on every criterion, from the tokens of new and stored replies, without probes."""
+    """Returns the dollars to judge 1,000 cases on every criterion, from the replies' tokens, without probes."""
     method, prices = plan.setup.judge.method, plan.setup.prices
     if prices is None or not isinstance(method, ChatMethod):
         return None

@@ -16,9 +16,9 @@ from github import UnknownObjectException
 from github.CommitStatus import CommitStatus
 from github.IssueComment import IssueComment
 
-from gate.calibration.history import Measurement
 from gate.github.client import Client, read_pull
 from gate.github.tree import first_commit
+from gate.runs.reruns import Measurement
 from gate.text import shorten
 
 _DESCRIPTION_CHARACTERS = 140

@@ -20,9 +20,10 @@ from gate.runs.calibrate import plan_calibration
 
 
 def measure_on_holdout(task: Task, winner: Judge, caller: Caller) -> tuple[KappaChange, list[BrokenCheck]]:
-    """The change in the criterion's kappa, and the checks that the winner breaks on any criterion."""
+    """Returns the change in the criterion's kappa, and the checks that the winner breaks on any criterion."""
     setup = task.setup
-    before, after = (caller.results(judge, task.held_out) for judge in (setup.judge, winner))
+    before = caller.results(setup.judge, task.held_out)
+    after = caller.results(winner, task.held_out)
     changes, broken = {}, []
     for name, criterion in setup.judge.criteria.items():
         paired = [replace(new, before=old.verdict) for old, new in zip(before[name], after[name], strict=True)]
@@ -54,11 +55,10 @@ def _metrics(setup: CalibrationSetup, criterion: Criterion, results: Sequence[Ca
 def _broken(
     task: Task, criterion: str, winner: Judge, old: Metrics, new: Metrics, results: Sequence[CaseResult]
 ) -> Iterator[str]:
-    failed_before, failed_after = (
-        [each.rule.check for each in apply_rules(metrics, task.setup.requirements, criterion) if each.result == "fail"]
-        for metrics in (old, new)
-    )
-    yield from (check for check in failed_after if check not in failed_before)
+    required = task.setup.requirements
+    for before, after in zip(apply_rules(old, required, criterion), apply_rules(new, required, criterion), strict=True):
+        if after.result == "fail" and before.result != "fail":
+            yield after.rule.check
     if new.base and new.base.is_clearly_worse:
         yield "kappa_drop"
     if cases_in_prompts([each.case for each in results], winner):
@@ -87,7 +87,7 @@ class MostSpending:
 
 
 def improve(task: Task, caller: Caller, progress: Progress, *, apply: bool = False) -> Improvement:
-    """With `apply`, a proven gain is saved."""
+    """Searches for a better text, and tests the winner once. With `apply`, a proven gain is saved."""
     caller.check_writer()
     progress.started()
     search = Search(task, caller, progress.round_ended)

@@ -86,7 +86,7 @@ class Caller:
         return {name: case_results(own, results.verdicts(name)) for name, own in cases.items()}
 
     def write(self, request: str, round_number: int) -> str:
-        """The writer's reply. A stored one that had ended a run is asked for again."""
+        """Returns the writer's reply. A stored one that had ended a run is asked for again."""
         model = ChatModel("writer", self.writer.model, self.writer.endpoint, {})
         call = chat_call(model, ChatPrompt((("user", Template((request,))),)), {}, round_number)
         reply = self._options.store.get(call.key)
@@ -177,18 +177,18 @@ class Search:
             )
 
     def stopped_by(self) -> Stop | None:
-        """A round starts only if all that it may need is left, since `gepa` would overrun a budget by a batch."""
+        """Says why no round may start. One needs room for all its calls, since `gepa` would overrun by a batch."""
         task = self._task
         if all(each.agrees for each in self.best.results):
             return "no_mistakes"
         if len(self.rounds) >= task.max_rounds:
             return "max_rounds"
-        return (
-            "max_calls" if self._caller.spent + 1 + task.development_calls + task.test_calls > task.max_calls else None
-        )
+        if self._caller.spent + 1 + task.development_calls + task.test_calls > task.max_calls:
+            return "max_calls"
+        return None
 
     def evaluate(self, batch: list[Labelled], candidate: dict[str, str], capture_traces: bool = False) -> _Batch:
-        """`gepa` averages the cases' scores. Each gets the kappa of them all, so a rare label counts as in the gate."""
+        """Scores each case with the kappa of them all. `gepa` takes the mean, so a rare label counts as it must."""
         judge = self._judges[_key(candidate)]
         results = self._results(judge, batch)
         score = self._kappa(results)
@@ -216,7 +216,7 @@ class Search:
             return {}
 
     def log(self, message: str) -> None:
-        """`gepa` would print the writer's text as it came."""
+        """Drops `gepa`'s log, which would print the writer's text as it came."""
 
     def _propose(self, texts: Texts, mistakes: Sequence[CaseResult]) -> dict[str, str]:
         last = (self.rounds[-1].outcome, self._rewrite) if self.rounds else None
@@ -233,7 +233,7 @@ class Search:
         return rewrite
 
     def _should_stop(self, gepa_state: object) -> bool:
-        """`gepa` asks this between rounds, so the last one is over."""
+        """Records the round that has just ended, and tells `gepa` whether to stop."""
         if self._outcome:
             number, calls = len(self.rounds) + 1, self._caller.spent
             self.rounds.append(Round(number=number, outcome=self._outcome, kappa=self._rewrite_kappa, calls=calls))
@@ -243,7 +243,7 @@ class Search:
         return bool(self._error or is_hopeless or self.stopped_by())
 
     def _replies_without_rewrite(self) -> int:
-        """It is 0 once the writer has kept to the form."""
+        """Counts the writer's replies with no rewrite, or returns 0 once it has kept to the form."""
         return len(self.rounds) if all(each.outcome == "no_rewrite" for each in self.rounds) else 0
 
     def _results(self, judge: Judge, cases: Sequence[Labelled]) -> list[CaseResult]:

@@ -57,7 +57,7 @@ class Task:
         return 2 * _count_calls(self.setup.judge, self.held_out)
 
     def calls_for(self, rounds: int) -> int:
-        """The most calls that a run with this many rounds needs."""
+        """Returns the most calls that a run with this many rounds needs."""
         return self.development_calls + rounds * (1 + self.development_calls) + self.test_calls
 
 
@@ -84,10 +84,8 @@ def plan_task(
             "Replace its examples with development cases or invented ones.",
             code="in_prompt",
         )
-    held_out, development = (
-        [each.label.level for each in side[chosen.name].cases]
-        for side in (setup.dataset.checked, setup.dataset.development)
-    )
+    held_out = [each.label.level for each in setup.dataset.checked[chosen.name].cases]
+    development = [each.label.level for each in setup.dataset.development[chosen.name].cases]
     require_enough(chosen.name, held_out, "held-out", FEWEST_HELD_OUT)
     require_enough(chosen.name, development, "development")
     task = Task(setup, chosen, find_target(project, setup.judge, chosen.name, file), max_calls, max_rounds)

@@ -107,7 +107,7 @@ class RewriteRules:
         return [] if self._target.is_rubric else sorted(_PLACEHOLDER.findall(text))
 
     def _has_passage(self, text: str) -> bool:
-        """Whether about eight words in a row are new here, and occur in a case."""
+        """Tells whether about eight words in a row are new here, and occur in a case."""
         letters = _letters(text)
         passages = (letters[at : at + _COPIED_LETTERS] for at in range(0, len(letters) - _COPIED_LETTERS + 1, _STEP))
         return any(each not in self._original_letters and each in self._case_letters for each in passages)

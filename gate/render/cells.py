@@ -73,7 +73,7 @@ class Part:
         return bool(self.marks) or any(each.is_quoted for each in self.children)
 
     def pieces(self) -> Iterator[tuple[str, bool]]:
-        """The text in order, and whether each piece is quoted."""
+        """Returns the text in order, and whether each piece is quoted."""
         at = 0
         for start, end in self.marks:
             yield from [(self.text[at:start], False), (self.text[start:end], True)]
@@ -101,7 +101,7 @@ def cell_blocks(cell: str) -> tuple[Block, ...]:
 
 
 def is_plain_line(cell: str) -> bool:
-    """Whether the cell is one left-to-right line of prose, so that it needs no blocks."""
+    """Tells whether the cell is one left-to-right line of prose, so that it needs no blocks."""
     return "\n" not in cell and not cell.lstrip().startswith(("[", "{")) and text_direction(cell) == "ltr"
 
 
@@ -245,7 +245,7 @@ def _with_fences(lines: list[str]) -> Iterator[tuple[bool, str]]:
 
 
 def _is_unfenced_code(lines: list[str], after_code: bool) -> bool:
-    """Whether the lines are indented as code is. Prose indents only its first line, or the lines of a list."""
+    """Tells whether the lines are indented as code is. Prose indents only its first line, or those of a list."""
     indented = any(map(_INDENTED.match, lines if after_code else lines[1:]))
     return indented and not any(map(_LIST_ITEM.match, lines)) and text_direction("".join(lines)) == "ltr"
 

@@ -6,7 +6,6 @@ from itertools import chain
 
 from tabulate import tabulate
 
-from gate.calibration.history import Measurement, counted_in, short_digest
 from gate.calibration.numbers import format_number
 from gate.calibration.report import Report
 from gate.render.cells import Part, text_direction
@@ -14,6 +13,7 @@ from gate.render.escape import as_block, as_code, as_html_code, for_html, for_ht
 from gate.render.outline import KAPPA_MEANING, RELEASE_ASSUMPTION, JudgeOutline, Outline, Step, outline_of
 from gate.render.samples import Point, Reading, Sample, sections
 from gate.render.tables import RELEASE_HEADERS, Cell
+from gate.runs.reruns import Measurement, counted_in, short_digest
 from gate.text import quoted, shorten
 
 _ICONS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "skip": "➖", "error": "🚧"}  # noqa: RUF001

@@ -119,7 +119,7 @@ def errors(report: Report) -> Iterator[str]:
 
 
 def is_worth_saying(check: Check) -> bool:
-    """Whether a warning is shown. Most judges need no rubric, and a warning that never clears gets others ignored."""
+    """Tells whether to show a warning. Most judges need no rubric, and one that never clears gets others ignored."""
     return check.code != "no_rubric"
 
 
@@ -239,7 +239,7 @@ def _is_setup_warning(check: Check) -> bool:
 
 
 def _explains_a_failure(judge: JudgeReport, check: Check) -> bool:
-    """Whether this is the fall in kappa that made the kappa check fail, and so needs no step of its own."""
+    """Tells whether this is the fall in kappa that made the kappa check fail, and so needs no step of its own."""
     if check.name != "kappa_drop" or check.result != "warn":
         return False
     return any(other.criterion == check.criterion and other.details.get("cause") == "change" for other in judge.checks)

@@ -17,7 +17,7 @@ _MISSING = ("None", "nan", "<NA>")
 def measure(
     labels: Iterable[object], verdicts: Iterable[object], *, levels: Iterable[object], ordered: bool = True
 ) -> Metrics:
-    """One criterion's metrics, with the report's keys as attributes. `levels` go from worst to best, if `ordered`.
+    """Returns metrics with the report's keys as attributes. `levels` go from worst to best, if `ordered`.
 
     A case with a missing label is left out. A missing verdict is unreadable.
     """
@@ -42,7 +42,7 @@ def measure(
 
 
 def _in_order(values: Iterable[object], name: str) -> list[object]:
-    """A dict would give its keys, a string its letters, and a set an order of its own."""
+    """Returns the values as a list. It refuses a dict, a string and a set, whose items or order would surprise."""
     if isinstance(values, str | bytes | Mapping | set | frozenset):
         raise InputError(f"`{name}` is a {type(values).__name__}. Give a list of its values, in order.")
     return list(values)
@@ -64,7 +64,7 @@ def _level_codes(values: Iterable[object], scale: Scale, spellings: Mapping[Hash
 
 
 def _text(value: object, spellings: Mapping[Hashable, str]) -> str:
-    """Empty for a missing value."""
+    """Returns a value as text, which is empty if the value is missing."""
     if not isinstance(value, str) and str(value) in _MISSING:
         return ""
     return str(spellings.get(value, value) if isinstance(value, Hashable) else value).strip()

@@ -7,11 +7,13 @@ from fractions import Fraction
 from pydantic import JsonValue
 
 from gate.calibration.numbers import format_share
-from gate.calibration.report import Decision, JudgeReport, Metrics, Report, ThresholdResult, new_report, worst
+from gate.calibration.report import Decision, JudgeReport, Metrics, Notice, Report, ThresholdResult, new_report, worst
 from gate.cases.copies import likeness
 from gate.cases.outputs import ReleaseOutputs, read_release_outputs, refuse_own_answers
+from gate.changes.base import if_loadable
+from gate.changes.moves import former_names, likely_renames
+from gate.changes.notices import warning
 from gate.changes.review import review_change, whole_project
-from gate.changes.thresholds import inherited_thresholds
 from gate.config.project import Project
 from gate.config.schema import ReleaseThreshold
 from gate.errors import InputError, MeasureError
@@ -35,7 +37,7 @@ async def decide_release(project: Project, options: CallOptions, *, base: Projec
     to_score = [read_release_outputs(project, threshold) for threshold in project.config.release]
     names = [each.judge.name for each in to_score]
     if base:
-        inherited, notices = inherited_thresholds(project, to_score, base)
+        inherited, notices = _inherited_thresholds(project, to_score, base)
         to_score += inherited
         names += [each.judge.name for each in inherited]
         change = review_change(project.source.path, head=project.tree, base=base.tree, always=names)
@@ -167,3 +169,58 @@ def _result(
         code=code,
         details=details,
     )
+
+
+# The base's thresholds. Those that a change loosens or removes apply until it is merged.
+
+
+def _inherited_thresholds(
+    project: Project, own: Sequence[ReleaseOutputs], base: Project
+) -> tuple[list[ReleaseOutputs], list[Notice]]:
+    """Returns the base's thresholds that none of the project's `own` is as strict as, and what to tell the reviewer."""
+    thresholds = [_in_new_names(threshold, base, project) for threshold in base.config.release]
+    inherited, notices = [], []
+    for threshold in thresholds:
+        names = {"judge": threshold.judge, "criterion": threshold.criterion}
+        outputs = _new_outputs(threshold, thresholds, project.config.release)
+        if outputs != threshold.outputs:
+            notices.append(warning("threshold_moved", **names, old=threshold.outputs, new=outputs))
+        successors = [
+            each for each in own if _is_alike(each.threshold, threshold) and each.threshold.outputs == outputs
+        ]
+        moved = {"outputs": outputs, "generator": successors[0].threshold.generator} if successors else {}
+        try:
+            earlier = read_release_outputs(project, threshold.model_copy(update=moved))
+        except InputError as error:
+            notices.append(warning("threshold_dropped", **names, error=str(error)))
+            continue
+        if not any(
+            each.passing <= earlier.passing and each.threshold.min_pass_rate >= threshold.min_pass_rate
+            for each in successors
+        ):
+            inherited.append(earlier)
+            notices.append(warning("threshold_loosened", **names))
+    return inherited, notices
+
+
+def _is_alike(one: ReleaseThreshold, other: ReleaseThreshold) -> bool:
+    return (one.judge, one.criterion) == (other.judge, other.criterion)
+
+
+def _in_new_names(threshold: ReleaseThreshold, base: Project, project: Project) -> ReleaseThreshold:
+    """Returns a threshold of the base, with its judge and criterion as the change names them."""
+    name = next((name for name, former in former_names(base, project).items() if former == threshold.judge), None)
+    if name is None:
+        return threshold
+    old, new = if_loadable(lambda: base.judge(threshold.judge)), project.judge(name)
+    renamed = likely_renames(old.criteria, new.criteria) if old else {}
+    return threshold.model_copy(
+        update={"judge": name, "criterion": renamed.get(threshold.criterion, threshold.criterion)}
+    )
+
+
+def _new_outputs(threshold: ReleaseThreshold, old: Sequence[ReleaseThreshold], new: Sequence[ReleaseThreshold]) -> str:
+    """Returns the file that takes the place of a threshold's outputs, since each release may name a new one."""
+    before = [each.outputs for each in old if _is_alike(each, threshold)]
+    after = [each.outputs for each in new if _is_alike(each, threshold)]
+    return likely_renames(before, after).get(threshold.outputs, threshold.outputs)

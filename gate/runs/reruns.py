@@ -1,11 +1,12 @@
 """A re-run adds evidence: where one judge is measured again on the same labels, the mean is held to the limit."""
 
+import hashlib
+import json
 import secrets
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from gate.calibration.history import Measurement, counted_in, short_digest
 from gate.calibration.limit_checks import mean_check
 from gate.calibration.numbers import as_float, exact
 from gate.calibration.report import JudgeReport, Report, worst
@@ -23,6 +24,26 @@ MEAN_DECIMALS = 10
 
 # By the name of the check and of the criterion.
 RuleResults = dict[tuple[str, str], RuleResult]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One run's result for one criterion. It holds digests and numbers only, and no name or case text.
+
+    `series` is shared by the runs of one judge on one set of labels, and `name` by all versions of the criterion.
+    `value` is what `min_kappa` applies to, which may be the interval's lower end. `drop` is the fall from `base`.
+    """
+
+    run: str
+    commit: str
+    name: str
+    series: str
+    verdicts: str
+    is_fresh: bool
+    kappa: float
+    value: float
+    base: str
+    drop: float | None
 
 
 @dataclass(frozen=True)
@@ -144,3 +165,17 @@ def _on_mean(single: RuleResult, values: Sequence[float]) -> RuleResult:
     mean = round(sum(map(Fraction, values), Fraction()) / len(values), MEAN_DECIMALS)
     is_met = single.limit is None or single.rule.meets(mean, exact(single.limit))
     return replace(single, value=mean, result="pass" if is_met else "fail")
+
+
+def short_digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]
+
+
+def counted_in(series: str, measurements: Iterable[Measurement]) -> list[Measurement]:
+    """Returns a series' measurements that add evidence. A run on stored replies adds it only with new verdicts."""
+    counted: list[Measurement] = []
+    for each in measurements:
+        is_new = each.is_fresh or all(each.verdicts != earlier.verdicts for earlier in counted)
+        if each.series == series and is_new:
+            counted.append(each)
+    return counted
