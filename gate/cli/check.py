@@ -32,7 +32,7 @@ from gate.runs.shard import Shard, fill_shard
 from gate.text import counted
 
 # `_finish` imports these late, so that the first call does not wait for them.
-_RENDERERS = ("gate.render.markdown", "gate.render.terminal", "gate.render.wording")
+_RENDERERS = ("gate.render.markdown", "gate.render.terminal")
 
 _report_options = together(
     click.option("--details", is_flag=True, help="Also print confusion matrices, slices and sample cases."),

@@ -1,4 +1,4 @@
-// Draws the blocks of gate/render/content.py. Text enters the page only as text nodes, never as markup.
+// Draws the blocks of gate/render/cells.py. Text enters the page only as text nodes, never as markup.
 "use strict";
 
 // Returns an element for one cell. To mark quotes, pass `fill(text, index)`, which is called for each paragraph,
