@@ -28,7 +28,10 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Change:
-    """The judges to calibrate, what the reviewer must be told, and how many cases a comment may quote."""
+    """The judges to calibrate, what the reviewer must be told, and how many cases a comment may quote.
+
+    `bases` has one for each judge, even a new one. It is empty for a whole project that is compared with nothing.
+    """
 
     setups: tuple[CalibrationSetup, ...]
     notices: tuple[Notice, ...]

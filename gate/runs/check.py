@@ -13,7 +13,7 @@ from gate.llm.calls import CallOptions
 from gate.llm.store import Store
 from gate.runs.calibrate import Plan, calibrate, calibration_notices, plan_calibration
 from gate.runs.ratchet import ratchet_notices
-from gate.runs.reruns import EarlierRuns, RuleResults, needs_new_replies, with_earlier_runs, without_earlier_runs
+from gate.runs.reruns import EarlierRuns, RuleResults, add_to_earlier_runs, needs_new_replies, withhold_pass
 
 _NEEDED_AFTER_THE_CALLS = ("numpy", "numpy.ma", "numpy.random", "gate.calibration.judge_report")
 _FIRST_REQUESTS_SECONDS = 0.08
@@ -22,36 +22,37 @@ _FIRST_REQUESTS_SECONDS = 0.08
 async def check(
     change: Change, options: CallOptions, *, fail_fast: bool = False, earlier_runs: EarlierRuns | None = None
 ) -> Report:
-    """Calibrates the judges of a change, and decides whether it may merge.
+    """Calibrates the judges of a change. The report's `exit_status` says whether it may merge.
 
     `changes/review.py` has already chosen the judges, found their bases and set the limits that they are held to.
     """
-    # 1. List every call, and refuse before the first if a judge would go over its budget.
+    # 1. List each judge's asks, and refuse before the first call if one would go over its budget.
     plans = plans_for(change, options)
     try:
         for plan in plans:
             plan.check_budget()
     except MeasureError as error:
         return new_report("error", error=str(error)).with_notices(change.notices)
-    fresh = {plan.name for plan in plans if earlier_runs and needs_new_replies(plan.setup, options)}
+    # Step 3 needs to know this, and once replies are stored it can no longer be told.
+    asked_anew = {plan.name for plan in plans if earlier_runs and needs_new_replies(plan.setup, options)}
     if change.bases and any(setup.requirements.policy.ratchet for setup in change.setups):
         fail_fast = False  # The ratchet needs every metric of a failing judge.
 
-    # 2. Ask each judge and its base, and hold the metrics to the limits.
+    # 2. Ask each judge and its base, compute the metrics, and hold them to the limits.
     report = await calibrate_all(plans, change.notices, options, fail_fast=fail_fast)
-    if not change.bases:
+    if not change.bases:  # A whole project, and no change to one, so there is nothing to compare with.
         return report
 
-    # 3. Where the pull request was measured before, hold the mean of its runs to the limits instead.
-    means: dict[str, RuleResults] = {}
+    # 3. Record this run with the pull request's earlier ones. If there are any, hold their mean to the limits instead.
+    on_means: dict[str, RuleResults] = {}
     if earlier_runs:
         try:
-            report, means = with_earlier_runs(report, change, earlier_runs, fresh)
+            report, on_means = add_to_earlier_runs(report, change, earlier_runs, asked_anew)
         except GateError as error:
-            return without_earlier_runs(report, str(error))
+            return withhold_pass(report, str(error))
 
-    # 4. A judge that fails, but is no worse than its failing base, may merge under `policy.ratchet`.
-    return report.with_notices(await ratchet_notices(change, report, means, options))
+    # 4. A judge that fails, but is no worse than its failing base, may merge: `ratchet_passed` makes the status 0.
+    return report.with_notices(await ratchet_notices(change, report, on_means, options))
 
 
 def plans_for(change: Change, options: CallOptions) -> list[Plan]:

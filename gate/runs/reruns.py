@@ -63,7 +63,7 @@ def needs_new_replies(setup: CalibrationSetup, options: CallOptions) -> bool:
     return bool(asking.missing) and not asking.reused
 
 
-def with_earlier_runs(
+def add_to_earlier_runs(
     report: Report, change: Change, earlier: EarlierRuns, fresh: Collection[str]
 ) -> tuple[Report, dict[str, RuleResults]]:
     """Keeps this run's measurements, and decides again on the means. `fresh` names the judges with new replies.
@@ -84,7 +84,7 @@ def with_earlier_runs(
     return report.model_copy(update={"judges": judges, "verdict": verdict}), means
 
 
-def without_earlier_runs(report: Report, error: str) -> Report:
+def withhold_pass(report: Report, error: str) -> Report:
     """Returns the report of a run whose earlier runs could not be read. A pass is no pass until they are known."""
     if report.verdict == "pass":
         return report.model_copy(update={"verdict": "error", "error": error})
