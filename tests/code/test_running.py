@@ -68,6 +68,11 @@ def test_the_function_gets_the_shown_columns_as_they_are_and_no_label(folder):
     assert folder.check().figures["kappa"] == 1
 
 
+def test_the_commands_limit_on_numpys_threads_does_not_reach_the_judge(folder, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    assert folder.function("import os; assert 'OPENBLAS_NUM_THREADS' not in os.environ").check().status == 0
+
+
 def test_every_form_of_result_is_read(folder):
     folder.configure(reply={"right": {"field": "passed", "levels": ["no", "yes"]}}).function("""
         import collections, dataclasses, enum, json, pydantic
