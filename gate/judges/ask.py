@@ -114,7 +114,7 @@ def missing_calls(asks: Iterable["Asking"]) -> dict[str, Call]:
     answered: set[str] = set()
     for asking in asks:
         missing |= {key: call for key, call in asking.missing.items() if key not in answered}
-        answered |= asking.reused.keys()
+        answered |= asking.replies.keys()
     return missing
 
 
@@ -144,6 +144,11 @@ class Asking:
         self._queries = queries
         self._keys = [self._look_up(query) for query in queries]
         self._judged: list[Judged | None] = [None] * len(queries)
+
+    @property
+    def replies(self) -> dict[str, Reply]:
+        """The replies so far, reused or made."""
+        return self.reused | self.made
 
     def set_aside_withheld(self, *, always: bool) -> None:
         """Counts withheld replies as missing. Within `max_unreadable` they stay stored, so that a run stays warm."""
@@ -205,7 +210,7 @@ class Asking:
         judged = defaultdict(list)
         for each in self._read_answered(range(len(self._queries))):
             judged[each.query.criterion].append(each)
-        return Results(self.judge, dict(judged), self.reused | self.made)
+        return Results(self.judge, dict(judged), self.replies)
 
     def _look_up(self, query: Query) -> tuple[str, ...]:
         """Files each call of a query as reused or missing, and returns their keys."""
@@ -281,9 +286,7 @@ class Asking:
 
     def _limit_exceptions(self, raised: Collection[object], cases: int, call: Call, last: Reply) -> None:
         """Raises an error once a judge's code has raised on too many cases for its results to be a measurement."""
-        # One case alone, as the Python API scores it, is no share of anything: its verdict is unreadable.
-        is_single_case = all(query.case is self._queries[0].case for query in self._queries)
-        if is_single_case or not is_over(len(raised), cases, self._max_unreadable):
+        if not is_over(len(raised), cases, self._max_unreadable):
             return
         kind = OutageError if _OUTAGE.search(last.text.partition("\n")[0]) else RequestError
         raise kind(

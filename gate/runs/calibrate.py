@@ -1,8 +1,9 @@
 """One judge's calibration: a flat list of asks, planned before any call is made, and then its report."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from gate.calibration.checks import too_few_for_holdout
@@ -63,6 +64,13 @@ class Plan:
         """Returns the calls that are still to be made, by their key."""
         return {} if self.refusal else missing_calls(self.asks.values())
 
+    async def fetch(self, purpose: Purpose, *, only: Callable[[str], bool] | None = None) -> Results:
+        """Makes one ask's calls. It takes the replies of the asks before it, so no call is answered in two ways."""
+        known: dict[str, Reply] = {}
+        for earlier in takewhile(lambda each: each != purpose, self.asks):
+            known |= self.asks[earlier].replies
+        return await self.asks[purpose].fetch(known, only=only)
+
     def check_budget(self, more_calls: int = 0) -> None:
         """Refuses a plan that, with the calls that the caller will add, is over `max_calls`."""
         check_budget(self.name, len(self.missing()) + more_calls, self.setup.requirements.policy.max_calls)
@@ -111,7 +119,6 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
 async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False) -> JudgeReport:
     """Makes a plan's calls, and returns the judge's report. With `fail_fast`, it stops once the judge must fail."""
     setup, asks = plan.setup, plan.asks
-    known: dict[str, Reply] = {}
     before: list[Results] = []
     not_compared = plan.not_compared
     stopped_by = plan.refusal
@@ -121,15 +128,16 @@ async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False
             stopped_by = await _ask_until_certain(plan)
         if not stopped_by:
             for purpose in REQUIRED:
-                known |= (await asks[purpose].fetch(known)).replies
-            before, not_compared = await _ask_base(plan, known, options)
-            for purpose in asks.keys() & _ON_EDITS:
-                with suppress(MeasureError):
-                    known |= (await asks[purpose].fetch(known)).replies
+                await plan.fetch(purpose)
+            before, not_compared = await _ask_base(plan, options)
         elif "base" in asks:
             not_compared = _giving_up(asks["base"], setup, not_compared, NoBase("stopped_early"))
     except MeasureError as failure:
         error = str(failure)
+    for purpose in _ON_EDITS:
+        if purpose in asks:
+            with suppress(MeasureError):  # A run that has ended makes no more calls, but may already have the replies.
+                await plan.fetch(purpose, only=lambda _: not (stopped_by or error))
 
     from gate.calibration.judge_report import failed_report, judge_report  # It loads numpy, which no call waits for.
 
@@ -159,16 +167,14 @@ async def _ask_until_certain(plan: Plan) -> Check | None:
     return early_stop.failure if plan.missing() else None
 
 
-async def _ask_base(
-    plan: Plan, known: dict[str, Reply], options: CallOptions
-) -> tuple[list[Results], Mapping[str, NoBase]]:
+async def _ask_base(plan: Plan, options: CallOptions) -> tuple[list[Results], Mapping[str, NoBase]]:
     """Returns the base's results, and why each criterion that lacks them is not compared."""
     results, errors = [], {}
     for purpose in ("base_on_development", "base"):
         if purpose not in plan.asks:
             continue
         try:
-            found = await plan.asks[purpose].fetch(known)
+            found = await plan.fetch(purpose)
             refuse_empty_replies(found, plan.setup.requirements.policy)
             results.append(found)
         except MeasureError as error:

@@ -63,7 +63,7 @@ async def decide_release(project: Project, options: CallOptions, *, base: Projec
     results = []
     for each, asking in scorings:
         results.append(await _score(each, asking, report.judges[each.judge.name], known))
-        known |= asking.made
+        known |= asking.replies
     judges = {name: with_spending(each, asks[name], project.entry(name).prices) for name, each in report.judges.items()}
     verdict = worst([report.verdict, *(result.result for result in results)])
     report = report.model_copy(update={"verdict": verdict, "judges": judges, "release": tuple(results)})

@@ -15,6 +15,7 @@ from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
 from gate.changes.notices import warning
 from gate.changes.review import Change
+from gate.interrupt import stop_on_signals
 from gate.judges.ask import ask, queries
 from gate.llm.calls import CallOptions
 
@@ -75,7 +76,8 @@ def add_to_earlier_runs(
         name = setup.judge.name
         own[name] = _measurements(setup, change.bases.get(name), report.judges[name], earlier.commit, name in fresh)
     new = [each for by_criterion in own.values() for each in by_criterion.values()]
-    kept = earlier.add(new) if new else ()
+    with stop_on_signals():  # This waits for GitHub and blocks the event loop, so a signal could not cancel it.
+        kept = earlier.add(new) if new else ()
     judges, means = {}, {}
     for setup in change.setups:
         name = setup.judge.name

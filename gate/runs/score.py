@@ -89,7 +89,10 @@ class Scorer:
         refuse_own_answers(judge, known_as, outputs.generators)
 
         asked = queries(dict.fromkeys(judge.criteria, outputs.cases))
-        asking = ask(judge, asked, options, max_unreadable=policy.max_unreadable)
+        if len(outputs.cases) == 1:  # One case is no share of anything: if the judge raises, its verdict is unreadable.
+            asking = ask(judge, asked, options, retry_withheld=True)
+        else:
+            asking = ask(judge, asked, options, max_unreadable=policy.max_unreadable)
         check_budget(judge.name, len(asking.missing), policy.max_calls)
         results = await asking.fetch()
         refuse_own_answers(judge, results.reported_models(), outputs.generators)

@@ -8,7 +8,6 @@ from gate.changes.review import Change
 from gate.config.code_judge import CodeMethod
 from gate.errors import InputError, MeasureError
 from gate.llm.calls import CallOptions
-from gate.llm.request import Reply
 from gate.runs.calibrate import REQUIRED
 from gate.runs.check import plans_for
 from gate.text import quoted
@@ -36,7 +35,7 @@ async def fill_shard(change: Change, options: CallOptions, shard: Shard) -> Call
     plans = plans_for(change, options)
     for plan in plans:
         plan.check_budget()
-    made: dict[str, Reply] = {}
+    made: set[str] = set()
     reused: set[str] = set()
     for plan in plans:
         if plan.refusal:
@@ -45,11 +44,11 @@ async def fill_shard(change: Change, options: CallOptions, shard: Shard) -> Call
             if isinstance(asking.judge.method, CodeMethod) and not options.run_code:
                 continue
             try:
-                await asking.fetch(made, only=shard.holds)
+                await plan.fetch(purpose, only=shard.holds)
             except MeasureError:
                 # The job that reports decides what a base that cannot be asked means.
                 if purpose in REQUIRED:
                     raise
-            made |= asking.made
+            made.update(asking.made)
             reused.update(filter(shard.holds, asking.reused))
-    return Calls(made=len(made), reused=len(reused - made.keys()))
+    return Calls(made=len(made), reused=len(reused - made))

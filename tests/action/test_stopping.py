@@ -1,6 +1,7 @@
 """A crash or a cancelled job leaves no status pending, and no pass that was for another target."""
 
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,22 @@ def test_a_signal_while_github_is_being_asked_sets_an_error(shop, hub, processes
     hub.inject(lambda: processes.kill(signal.SIGTERM), method, path)
     pull = hub.open_pull(THOROUGH)
     assert processes.run(shop.environ(events.pull_request(pull))) == 128 + signal.SIGTERM
+    assert hub.status(pull.head_sha).state == "error"
+
+
+def test_a_signal_does_not_wait_for_github_to_keep_a_measurement(shop, hub, processes):
+    pull, states = hub.open_pull(THOROUGH), []
+
+    def signal_and_hang():
+        processes.kill(signal.SIGTERM)
+        deadline = time.monotonic() + 20
+        while hub.status(pull.head_sha).state == "pending" and time.monotonic() < deadline:
+            time.sleep(0.02)
+        states.append(hub.status(pull.head_sha).state)
+
+    hub.inject(signal_and_hang, "POST", "/statuses/", skip=1)
+    assert processes.run(shop.environ(events.pull_request(pull))) == 128 + signal.SIGTERM
+    assert "pending" not in states
     assert hub.status(pull.head_sha).state == "error"
 
 

@@ -140,6 +140,16 @@ def test_an_outage_on_new_outputs_passes_no_release_and_does_not_stick(program, 
     assert program.run("score", program.path / "other.jsonl").out.count('"level": "yes"') == 40
 
 
+def test_an_exception_on_a_releases_only_output_is_an_error(program):
+    bar = {"judge": "main", "criterion": "right", "outputs": "new.jsonl", "pass_levels": ["yes"], "min_pass_rate": 0.5}
+    config = program.path / "kappa-gate.yml"
+    program.write("kappa-gate.yml", config.read_text() + f"release: {json.dumps([bar])}\n").function("""
+        def grade(answer):
+            return 1 / 0 if answer == "New" else said(answer)
+    """)
+    assert program.write("new.jsonl", [{"answer": "New"}]).run("release").status == 3
+
+
 def test_too_many_exceptions_end_the_run_early(folder):
     run = folder.function(RAISES_ON.format(numbers=list(map(str, range(20))))).check()
     assert (run.status, folder.events("call")) == (3, 2 * 3)

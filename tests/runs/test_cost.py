@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.judge_server import Completion, error
 from tests.support.projects import PAIRWISE, PROMPT, RUBRIC, cases, criterion, field, obedient
+from tests.support.changes import reported
 
 FEW = {"min_cases": 10}
 ROWS = cases(yes_yes=10, no_no=10)
@@ -134,3 +135,26 @@ def test_the_models_own_unreadable_replies_are_not_asked_again_and_are_named_fir
     run = folder.check()
     assert (run.status, run.calls) == (1, 0)
     assert "Failed: no readable verdict in 50 of 100 cases" in run.out
+
+
+def test_fail_fast_reports_a_whole_run_if_the_base_needs_no_call_of_its_own(folder):
+    folder.set_up(cases(yes_yes=15, no_no=15, yes_no=8), policy=FEW).commit()
+    run = folder.check("--base", "HEAD", "--fail-fast", "--concurrency", 1)
+    assert (run.calls, run.judge["partial"], run.check("kappa")["code"]) == (38, False, "too_low")
+    assert run.check("kappa_drop")["code"] == "no_clear_change"
+
+
+def test_an_early_stop_still_counts_the_edited_labels_that_the_judge_had_wrong(folder):
+    rows = cases(yes_no=12, yes_yes=15, no_no=15)
+    folder.set_up(rows, policy=FEW).commit().write("cases.jsonl", [{**rows[0], "right": "no"}, *rows[1:]])
+    run = folder.check("--base", "HEAD", "--fail-fast", "--concurrency", 1)
+    assert (run.judge["partial"], reported(run)["labels_edited"]["missed"]) == (True, 1)
+
+
+def test_a_shard_makes_no_call_that_a_check_would_not(folder):
+    def answer(body):
+        return "" if field(body).split()[1] in ("1", "2", "3") else obedient(body)
+
+    folder.set_up(cases(yes_yes=25, no_no=25), policy=FEW | {"max_kappa_drop": 0.05, "max_unreadable": 10}).commit()
+    runs = [folder.check("--base", "HEAD", *flags, answer=answer) for flags in ([], [], ["--shard", "1/1"])]
+    assert [run.calls for run in runs] == [50, 0, 0]
