@@ -88,4 +88,7 @@ def _spellings(secret: str) -> set[str]:
     """Returns the secret as it is and as HTML and JSON spell it, since text may be escaped before it is redacted."""
     in_comment = html.escape(secret, quote=False)
     in_page = in_comment.replace('"', "&#34;").replace("'", "&#39;")
-    return {secret, in_comment, in_page, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
+    spellings = {secret, in_comment, in_page, html.escape(secret)}
+    for _ in range(2):  # A judge's result is JSON, and a string in it may hold JSON too.
+        spellings |= {json.dumps(each, ensure_ascii=to_ascii)[1:-1] for each in spellings for to_ascii in (True, False)}
+    return spellings

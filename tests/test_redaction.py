@@ -42,6 +42,9 @@ def test_a_password_with_an_at_sign_is_hidden_whole():
     [
         str,
         escape,
+        html.escape,
+        lambda text: json.dumps(json.dumps(text)),
+        lambda text: json.dumps(html.escape(text)),
         lambda text: html.escape(text, quote=False),
         json.dumps,
         lambda text: json.dumps(text, ensure_ascii=False),
