@@ -268,6 +268,7 @@ MT_SINGLE = (
         ("Think in <reasoning></reasoning>, then put yes or no in <answer> tags.", "Hm. <answer>no</answer>", "no"),
         ("Give your reasoning, then a last line:\ncorrect: yes or no", "It is no match.\ncorrect: no", "no"),
         ('Say "yes" if it is right. Otherwise say "no".', "No.", "no"),
+        ("\nEnd with Verdict: PASS or Verdict: FAIL", "Verdict: PASS", "pass"),
         ('Think, then end with "Verdict: PASS" or "Verdict: FAIL".', "A pass?\n**Verdict:** FAIL\nThanks.", "fail"),
         ('End with "Grounded: yes" or "Grounded: no".', "Grounded: yes, with no gaps", "yes"),
         ("Begin your reply with Yes or No, then explain.", "Yes. Is there an error? No.", "yes"),
