@@ -103,6 +103,7 @@ class Base:
     """As much of a judge's base as could be loaded. `problem` says why a judge that existed is missing here.
 
     `setup` is None where the labels cannot be read, as when an earlier step generates them.
+    `is_unchanged` marks a judge that is measured only because it was asked for.
     `columns` says where the cases file holds each column that the judge reads.
     """
 
@@ -113,6 +114,7 @@ class Base:
     edits: tuple[LabelEdit, ...] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
     is_first_config: bool = False
+    is_unchanged: bool = False
 
 
 def load_base(old: Project, name: str | None) -> Base:

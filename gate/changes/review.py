@@ -113,10 +113,11 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
         before = replace(before, edits=tuple(label_edits(before.setup, setup)))
 
     reasons = actual_differences(before.setup, setup)
-    if always:
-        reasons.append("it was asked for")
     if former not in (name, None):
         reasons.append("it has a new name")
+    if always:
+        before = replace(before, is_unchanged=not reasons)
+        reasons.append("it was asked for")
     # A branch that is older than the target's holdout must not show its cases either.
     if not holdout and (newer := holdout_in(latest, former or name, setup.judge)):
         setup = if_loadable(lambda: load_setup(new, name, holdout=newer, also=before.columns)) or setup

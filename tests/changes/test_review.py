@@ -28,6 +28,12 @@ def test_the_command_applies_the_ratchet_as_the_action_does(folder, ratchet, mis
     assert (run.status, run.report["verdict"], "ratchet_passed" in reported(run)) == (status, "fail", status == 0)
 
 
+def test_the_ratchet_is_advised_for_a_better_judge_and_not_for_turning_it_on(folder):
+    folder.set_up(cases(yes_no=10, yes_yes=10, no_no=20), policy=FEW).commit()
+    assert "ratchet_off" not in reported(against_base(folder.set_up(policy=FEW | {"ratchet": True}), obedient))
+    assert "ratchet_off" in reported(against_base(folder.write("prompt.md", PROMPT + " Be fair."), obedient))
+
+
 def test_label_edits_are_counted_with_those_that_the_judge_had_wrong(folder):
     rows = cases(yes_no=3, yes_yes=20, no_no=20)
     folder.set_up(rows, policy=FEW).commit().check()

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
+from tests.support.changes import reported
 from tests.support.judge_server import Completion, error
 from tests.support.projects import PAIRWISE, PROMPT, RUBRIC, cases, criterion, field, obedient
-from tests.support.changes import reported
 
 FEW = {"min_cases": 10}
 ROWS = cases(yes_yes=10, no_no=10)
