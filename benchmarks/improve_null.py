@@ -18,7 +18,6 @@ from gate.calibration.report import Calls
 from gate.calibration.results import CaseResult
 from gate.config.project import open_local_project
 from gate.config.scale import Mark
-from gate.improve.output import ProgressLines
 from gate.improve.run import improve
 from gate.improve.search import Writer
 from gate.improve.task import plan_task
@@ -99,9 +98,8 @@ def simulate(number, runs):
     cases, yes, same_luck, gain = SCENARIOS[number]
     with tempfile.TemporaryDirectory() as folder:
         task = task_in(Path(folder), cases, yes)
-        silent = ProgressLines(task, lambda _: None)
         results = [
-            improve(task, SimulatedCaller(task, cases, yes, same_luck, gain, [number, run]), silent)
+            improve(task, SimulatedCaller(task, cases, yes, same_luck, gain, [number, run]), lambda _: None)
             for run in range(runs)
         ]
     claims = sum(result.verdict == "gain" for result in results)

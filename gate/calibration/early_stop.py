@@ -23,12 +23,13 @@ class EarlyStop:
 
     def __init__(self, setup: CalibrationSetup) -> None:
         self.failure: Check | None = None
-        self._setup = setup
         self._best = {name: BestCase(setup, criterion) for name, criterion in setup.judge.criteria.items()}
         self._labels: dict[tuple[str, str], Mark] = {}
         for name, labels in setup.dataset.checked.items():
             self._labels |= {(name, each.case.id): each.label for each in labels.cases}
-        self._is_first = True
+        for criterion in setup.judge.criteria.values():
+            checks = checks_before_any_call(setup, criterion)
+            self.failure = self.failure or next((check for check in checks if check.result == "fail"), None)
 
     def add(self, judged: Iterable[Judged]) -> bool:
         """Counts the verdicts on checked cases, each once, and tells whether the judge must now fail."""
@@ -38,13 +39,9 @@ class EarlyStop:
             label = self._labels.pop((name, each.query.case.id), None)
             if label and self._best[name].add(label, each.verdict):
                 lowered.add(name)
-        for name, criterion in self._setup.judge.criteria.items():
-            if self._is_first and not self.failure:
-                checks = checks_before_any_call(self._setup, criterion)
-                self.failure = next((check for check in checks if check.result == "fail"), None)
-            if (self._is_first or name in lowered) and not self.failure:
-                self.failure = self._best[name].certain_failure()
-        self._is_first = False
+        for name, best in self._best.items():
+            if name in lowered and not self.failure:
+                self.failure = best.certain_failure()
         return self.failure is not None
 
 

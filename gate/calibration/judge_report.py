@@ -41,7 +41,7 @@ def judge_report(
         checked_levels[name] = {each.case.key: each.verdict.mark.level if each.verdict.mark else -1 for each in checked}
 
         by_weighting = [
-            _metrics(setup, criterion, checked, each) for each in setup.requirements.weightings_of(criterion)
+            checked_metrics(setup, criterion, checked, each) for each in setup.requirements.weightings_of(criterion)
         ]
         if not stopped_by:
             probes, _ = probe_results(setup, criterion, checked, probed)
@@ -61,7 +61,7 @@ def judge_report(
     if dataset.holdout:
         held_out = len({each.case.key for labels in dataset.checked.values() for each in labels.cases})
     unproven = () if stopped_by else _unproven_models(setup, head, models)
-    return _report(setup).model_copy(
+    return unmeasured_report(setup).model_copy(
         update={
             "verdict": worst(check.result for check in checks),
             "checks": tuple(checks),
@@ -75,17 +75,13 @@ def judge_report(
     )
 
 
-def failed_report(setup: CalibrationSetup, error: str) -> JudgeReport:
-    """Returns the report on a judge that could not be measured."""
-    return _report(setup).model_copy(update={"error": error})
-
-
-def _report(setup: CalibrationSetup) -> JudgeReport:
-    """Returns a report with all that is known before any call."""
+def unmeasured_report(setup: CalibrationSetup, error: str | None = None) -> JudgeReport:
+    """Returns the report on a judge that has not been measured, with all that is known before any call."""
     return JudgeReport(
         verdict="error",
         fingerprint=setup.judge.fingerprint,
         calls=Calls(),
+        error=error,
         model=setup.judge.model,
         provenance=setup.dataset.provenance,
         recorded=bool(setup.judge.verdict_columns),
@@ -103,7 +99,7 @@ def _results(labels: Labels | None, criterion: Criterion, head: Results, base: S
     return results
 
 
-def _metrics(
+def checked_metrics(
     setup: CalibrationSetup, criterion: Criterion, results: Sequence[CaseResult], weighting: Weighting
 ) -> Metrics:
     """Measures the checked cases, and leaves out the names of slices that only held-out cases have."""
@@ -134,7 +130,7 @@ def _with_lessons(
     on_development = metrics
     if setup.dataset.holdout:
         part = replace(setup, dataset=setup.dataset.only_development())
-        on_development = _metrics(part, criterion, development, metrics.gated_on)
+        on_development = checked_metrics(part, criterion, development, metrics.gated_on)
         metrics = metrics.model_copy(update={"development": development_metrics(on_development, metrics)})
     suggestion = suggestion_for(setup.judge, criterion, development, quadratic=metrics.quadratic)
     metrics = metrics.model_copy(update={"suggestion": suggestion})

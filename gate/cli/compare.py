@@ -114,7 +114,7 @@ def improve_command(
     """
     if not importlib.util.find_spec("gepa"):
         raise InputError("`improve` is an optional extra. In a clone of Kappa Gate, run: pip install '.[improve]'")
-    from gate.improve.output import ProgressLines, render_estimate, render_improvement
+    from gate.improve.output import render_estimate, render_improvement
     from gate.improve.run import improve, most_spending
     from gate.improve.search import Caller, Writer
     from gate.improve.task import plan_task
@@ -130,7 +130,7 @@ def improve_command(
     endpoint = (writer_endpoint or project.entry(name).endpoint).lower()
     caller = Caller(task.setup, Writer(writer, endpoint, writer_timeout), options)
     try:
-        result = improve(task, caller, ProgressLines(task, partial(click.echo, err=True)), apply=apply)
+        result = improve(task, caller, partial(say, err=True), apply=apply)
     finally:
         for problem in options.store.problems:
             say(problem, err=True)

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from gate.calibration.report import Calls, Decision, JudgeReport, Notice, new_report, worst
+from gate.calibration.judge_report import unmeasured_report
+from gate.calibration.report import Decision, JudgeReport, Notice, new_report, worst
 from gate.calibration.setup_checks import judge_notices
 from gate.compare.candidates import CandidateJudge, shared_labels
 from gate.compare.ranking import ComparisonReport, MeasuredCandidate, Rank, rank
@@ -101,10 +102,7 @@ class ComparisonRun:
         try:
             return await calibrate(plan, self._options)
         except InputError as error:  # Such as an endpoint that is not set up, which the others may not need.
-            judge = plan.setup.judge
-            return JudgeReport(
-                verdict="error", fingerprint=judge.fingerprint, calls=Calls(), model=judge.model, error=str(error)
-            )
+            return unmeasured_report(plan.setup, str(error))
 
 
 def _without_min_cases(report: JudgeReport) -> JudgeReport:

@@ -1,11 +1,11 @@
 """What `improve` says while it runs, and its result."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from gate.calibration.numbers import format_interval, format_kappa_limit, format_number
-from gate.improve.run import MostSpending
 from gate.improve.task import Improvement, KappaChange, Round, Task
 from gate.render.escape import for_terminal
+from gate.runs.cost import CostEstimate
 from gate.text import counted, listed, quoted
 
 _OUTCOMES = {
@@ -25,39 +25,22 @@ _STOPS = {
 }
 
 
-class ProgressLines:
-    """Gives `write` one line for each step."""
-
-    def __init__(self, task: Task, write: Callable[[str], object]) -> None:
-        self._task = task
-        self._write = write
-
-    def started(self) -> None:
-        self._write(for_terminal(_heading(self._task)))
-
-    def measured(self, kappa: float) -> None:
-        self._write(f"Present text: development kappa {format_number(kappa)}.")
-
-    def round_ended(self, ended: Round) -> None:
-        kappa = "" if ended.kappa is None else f"development kappa {format_number(ended.kappa)}, "
-        calls = f"{ended.calls:,} of {self._task.max_calls:,} calls"
-        self._write(f"Rewrite {ended.number}: {kappa}{_OUTCOMES[ended.outcome]} ({calls}).")
-
-    def testing(self) -> None:
-        self._write("Testing the best rewrite on the held-out cases.")
+def round_line(task: Task, ended: Round) -> str:
+    kappa = "" if ended.kappa is None else f"development kappa {format_number(ended.kappa)}, "
+    return f"Rewrite {ended.number}: {kappa}{_OUTCOMES[ended.outcome]} ({ended.calls:,} of {task.max_calls:,} calls)."
 
 
-def render_estimate(task: Task, most: MostSpending) -> str:
+def render_estimate(task: Task, most: CostEstimate) -> str:
     """Says the most that the task could spend, and on what."""
-    total = f"At most {counted(most.calls, 'call')}, stored ones included"
+    total = f"At most {counted(most.calls.made, 'call')}, stored ones included"
     if most.tokens.input:
         total += f"; for the judge, about {most.tokens.input:,} input and {most.tokens.output:,} output tokens"
         if most.cost is not None:
             total += f", or ${most.cost:,.2f}"
-    surely = (most.calls - task.calls_for(0)) // (task.development_calls + 1)
+    surely = (most.calls.made - task.calls_for(0)) // (task.development_calls + 1)
     rounds = f"{surely}" if surely == task.max_rounds else f"{surely} to {task.max_rounds}"
     lines = [
-        _heading(task),
+        heading(task),
         f"{total}.",
         f"  {task.development_calls:,} measure the present text.",
         f"  Up to {task.development_calls + 1:,} go to each rewrite, one of them to the writer. "
@@ -72,7 +55,7 @@ def render_improvement(result: Improvement) -> str:
     return for_terminal("\n".join(_lines(result)))
 
 
-def _heading(task: Task) -> str:
+def heading(task: Task) -> str:
     held_out = len(task.held_out[task.criterion.name])
     return (
         f"{task.setup.judge.name}, {task.criterion.name}: rewriting {task.target.path} from "

@@ -1,22 +1,22 @@
 """A run of `improve` from start to end: the search, then one test of the winner on the held-out cases."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-from gate.calibration.metrics import measure_criterion
-from gate.calibration.report import Metrics, Tokens
+from gate.calibration.judge_report import checked_metrics
+from gate.calibration.numbers import format_number
+from gate.calibration.report import Calls, Metrics, Tokens
 from gate.calibration.results import CaseResult
 from gate.calibration.rules import apply_rules
-from gate.cases.dataset import CalibrationSetup
 from gate.cases.prompt_examples import cases_in_prompts
-from gate.config.criterion import Criterion
 from gate.config.judge import Judge
+from gate.improve.output import heading, round_line
 from gate.improve.search import Caller, Search
-from gate.improve.task import BrokenCheck, Improvement, KappaChange, Round, Task
+from gate.improve.task import BrokenCheck, Improvement, KappaChange, Task
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
 from gate.runs.calibrate import plan_calibration
+from gate.runs.cost import CostEstimate
 
 
 def measure_on_holdout(task: Task, winner: Judge, caller: Caller) -> tuple[KappaChange, list[BrokenCheck]]:
@@ -27,7 +27,8 @@ def measure_on_holdout(task: Task, winner: Judge, caller: Caller) -> tuple[Kappa
     changes, broken = {}, []
     for name, criterion in setup.judge.criteria.items():
         paired = [replace(new, before=old.verdict) for old, new in zip(before[name], after[name], strict=True)]
-        old, new = _metrics(setup, criterion, before[name]), _metrics(setup, criterion, paired)
+        old = checked_metrics(setup, criterion, before[name], criterion.kappa)
+        new = checked_metrics(setup, criterion, paired, criterion.kappa)
         changes[name] = KappaChange(
             cases=new.cases,
             before=old.gated_kappa,
@@ -38,18 +39,6 @@ def measure_on_holdout(task: Task, winner: Judge, caller: Caller) -> tuple[Kappa
         checks = dict.fromkeys(_broken(task, name, winner, old, new, paired))
         broken += [BrokenCheck(name=check, criterion=name) for check in checks]
     return changes[task.criterion.name], broken
-
-
-def _metrics(setup: CalibrationSetup, criterion: Criterion, results: Sequence[CaseResult]) -> Metrics:
-    return measure_criterion(
-        setup.judge,
-        criterion,
-        results,
-        setup.dataset.checked[criterion.name],
-        weighting=criterion.kappa,
-        slices=setup.dataset.slices,
-        min_kappa=setup.requirements.policy.min_kappa,
-    )
 
 
 def _broken(
@@ -65,39 +54,18 @@ def _broken(
         yield "holdout"
 
 
-class Progress(Protocol):
-    """Is told of each step."""
-
-    def started(self) -> None: ...
-
-    def measured(self, kappa: float) -> None: ...
-
-    def round_ended(self, ended: Round) -> None: ...
-
-    def testing(self) -> None: ...
-
-
-@dataclass(frozen=True)
-class MostSpending:
-    """The most that a run would spend. Tokens and cost are the judge's, were every rewrite as long as its text now."""
-
-    calls: int
-    tokens: Tokens
-    cost: float | None
-
-
-def improve(task: Task, caller: Caller, progress: Progress, *, apply: bool = False) -> Improvement:
-    """Searches for a better text, and tests the winner once. With `apply`, a proven gain is saved."""
+def improve(task: Task, caller: Caller, say: Callable[[str], object], *, apply: bool = False) -> Improvement:
+    """Searches for a better text, and tests the winner once. `say` gets a line for each step."""
     caller.check_writer()
-    progress.started()
-    search = Search(task, caller, progress.round_ended)
-    progress.measured(search.original.kappa)
+    say(heading(task))
+    search = Search(task, caller, lambda ended: say(round_line(task, ended)))
+    say(f"Present text: development kappa {format_number(search.original.kappa)}.")
     search.run()
     best, target, stopped_by = search.best, task.target, search.stopped_by()
     assert stopped_by, "the search ends only for a reason"
     change, broken = None, list[BrokenCheck]()
     if best is not search.original:
-        progress.testing()
+        say("Testing the best rewrite on the held-out cases.")
         change, broken = measure_on_holdout(task, best.judge, caller)
     is_gain = bool(change and change.change_interval and change.change_interval[0] > 0 and not broken)
     result = Improvement(
@@ -122,9 +90,10 @@ def improve(task: Task, caller: Caller, progress: Progress, *, apply: bool = Fal
     return result
 
 
-def most_spending(task: Task, options: CallOptions) -> MostSpending:
+def most_spending(task: Task, options: CallOptions) -> CostEstimate:
+    """Returns the most that a run would spend. Tokens and cost are the judge's, for rewrites as long as its text."""
     calls = min(task.max_calls, task.calls_for(task.max_rounds))
     check = plan_calibration(task.setup, None, replace(options, store=Store(None))).estimate()
     times = calls / check.calls.made
     tokens = Tokens(input=round(times * check.tokens.input), output=round(times * check.tokens.output))
-    return MostSpending(calls, tokens, None if check.cost is None else times * check.cost)
+    return CostEstimate(check.judge, Calls(made=calls), tokens, None if check.cost is None else times * check.cost)

@@ -139,12 +139,12 @@ async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False
             with suppress(MeasureError):  # A run that has ended makes no more calls, but may already have the replies.
                 await plan.fetch(purpose, only=lambda _: not (stopped_by or error))
 
-    from gate.calibration.judge_report import failed_report, judge_report  # It loads numpy, which no call waits for.
+    from gate.calibration.judge_report import judge_report, unmeasured_report  # It loads numpy, so it comes last.
 
     if error is None:
         report = judge_report(setup, asks["head"].results(), asks["probes"].results(), before, not_compared, stopped_by)
     else:
-        report = failed_report(setup, error)
+        report = unmeasured_report(setup, error)
     return with_spending(report, asks.values(), setup.prices)
 
 
