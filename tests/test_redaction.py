@@ -9,8 +9,10 @@ from markupsafe import escape
 from gate.action.runner import Log
 from gate.llm.endpoint import read_endpoint
 from gate.redaction import Redactor
+from tests.support.projects import POINTWISE, Folder, cases
 
 SECRET = "s3cret-0123"
+CODE = {"python": "judge.py:grade", "show": ["answer"], "reply": POINTWISE["reply"]}
 
 
 @pytest.mark.parametrize(
@@ -80,3 +82,16 @@ def test_an_endpoint_hides_only_what_it_is_sent():
     environ = {"A_BASE_URL": "http://user:pass%20word1@host", "A_API_KEY": SECRET, "SORT_KEY": "not_supported"}
     redacted = read_endpoint("a", environ).redactor.redact(f"pass word1, {SECRET}, not_supported")
     assert redacted == "[redacted], [redacted], not_supported"
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "kind"),
+    [("OPENAI_HEADERS", f"X-Auth: {SECRET}", POINTWISE), ("DB_PASSWORD", SECRET, CODE)],
+)
+def test_a_secret_in_a_reply_that_an_earlier_run_stored_is_hidden(tmp_path, monkeypatch, variable, value, kind):
+    folder = Folder(tmp_path).set_up(cases(yes_yes=10, no_yes=10), kind)
+    folder.write("judge.py", f"def grade(answer):\n    return '{SECRET}. Verdict: yes'\n")
+    assert SECRET in folder.check("--details", answer=lambda _: f"{SECRET}. Verdict: yes").out
+    monkeypatch.setenv(variable, value)
+    run = folder.check("--details", "--offline")
+    assert (SECRET in run.out, "[redacted]" in run.out) == (False, True)

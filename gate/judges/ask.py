@@ -11,13 +11,13 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from gate.cases.case import Case
 from gate.config.judge import Judge
 from gate.errors import MeasureError, OutageError, RequestError
-from gate.judges.sources import source_for
+from gate.judges.sources import redactor_for, source_for
 from gate.judges.verdict import Call, Query, Verdict
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
@@ -138,6 +138,7 @@ class Asking:
         self._options = options
         self._max_unreadable = max_unreadable
         self._source = source_for(judge)
+        self._redactor = redactor_for(judge, options.environ)
         self._set_aside: set[str] = set()
         self._is_stopped = False
         # These three lists have an item for each query.
@@ -222,8 +223,13 @@ class Asking:
             if reply is None:
                 self.missing[call.key] = call
             else:
-                self.reused[call.key] = reply
+                self._reuse(call.key, reply)
         return tuple([call.key for call in calls])
+
+    def _reuse(self, key: str, reply: Reply) -> None:
+        """Takes a stored reply, without any secret that the run which stored it did not hide."""
+        text = self._redactor.redact(reply.text)
+        self.reused[key] = reply if text == reply.text else replace(reply, text=text)
 
     def _reuse_newer_replies(self, known: Mapping[str, Reply]) -> None:
         """Takes the replies that have arrived since `ask`: to an earlier ask of this run, or to another judge."""
@@ -234,7 +240,7 @@ class Asking:
             if reply is None and key not in self._set_aside:
                 reply = self._options.store.get(key)
             if reply is not None:
-                self.reused[key] = reply
+                self._reuse(key, reply)
                 del self.missing[key]
 
     def _waiting_queries(self) -> dict[str, list[int]]:
@@ -257,12 +263,12 @@ class Asking:
         def receive(call: Call, reply: Reply) -> bool:
             del self.missing[call.key]
             if self._is_replayed(reply):
-                self.reused[call.key] = reply
+                self._reuse(call.key, reply)
             else:
                 self.made[call.key] = reply
             if reply.ending == "raised":
                 raised.update(self._keys[index] for index in waiting[call.key])
-                self._limit_exceptions(raised, cases, call, reply)
+                self._limit_exceptions(raised, cases, call, self._redactor.redact(reply.text))
             # Reading a reply now, while other calls are open, leaves less to do after the last.
             judged = self._read_answered(waiting[call.key])
             if stop and stop(judged):
@@ -284,15 +290,15 @@ class Asking:
         """Tells whether this is a code judge's stored exception or unreadable result, in a run that runs no code."""
         return reply.ending in ("raised", "no_verdict") and (self._options.offline or not self._options.run_code)
 
-    def _limit_exceptions(self, raised: Collection[object], cases: int, call: Call, last: Reply) -> None:
+    def _limit_exceptions(self, raised: Collection[object], cases: int, call: Call, last: str) -> None:
         """Raises an error once a judge's code has raised on too many cases for its results to be a measurement."""
         if not is_over(len(raised), cases, self._max_unreadable):
             return
-        kind = OutageError if _OUTAGE.search(last.text.partition("\n")[0]) else RequestError
+        kind = OutageError if _OUTAGE.search(last.partition("\n")[0]) else RequestError
         raise kind(
             f"The judge {quoted(self.judge.name)} raised an exception on {len(raised):,} of "
             f"{counted(cases, 'case')} so far, over the {self._max_unreadable:g}% that `max_unreadable` allows. "
-            f"Fix the cause and run again; the results so far are stored. The last exception:\n{last.text}",
+            f"Fix the cause and run again; the results so far are stored. The last exception:\n{last}",
             code="too_many_raised",
             call_key=call.key,
         )

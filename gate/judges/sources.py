@@ -1,6 +1,6 @@
 """Where verdicts come from: a chat request, a recorded column or code, and for a pair in both orders."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Never
 
@@ -11,7 +11,9 @@ from gate.config.scale import other_slot
 from gate.judges.reading import parse_reply
 from gate.judges.verdict import CallT, ParsedReply, Query, Source, Verdict, from_both_orders, from_one_reply
 from gate.llm.calls import CallOptions, make_chat_calls
+from gate.llm.endpoint import endpoint_redactor
 from gate.llm.request import ChatCall, Reply, chat_call
+from gate.redaction import Redactor
 from gate.text import normalise_text
 
 _ONE_WORD_TOKENS = 16
@@ -110,3 +112,10 @@ def source_for(judge: Judge) -> Source[Any]:
         assert isinstance(judge.method, CodeMethod)
         source = CodeSource(judge, judge.method)
     return BothOrders(source, judge.compare) if judge.pairwise else source
+
+
+def redactor_for(judge: Judge, environ: Mapping[str, str]) -> Redactor:
+    """Returns a redactor for the secrets that a judge could repeat: its endpoint's, or all that its code can read."""
+    if isinstance(judge.method, ChatMethod):
+        return endpoint_redactor(judge.method.model.endpoint, environ)
+    return Redactor(environ)

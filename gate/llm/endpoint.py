@@ -30,14 +30,11 @@ class Endpoint:
 
 def read_endpoint(name: str, environ: Mapping[str, str]) -> Endpoint:
     """Reads the endpoint's variables. A key goes only to the URL that shares its prefix, whatever a config names."""
-    prefix = name.upper().replace("-", "_")
-    url_variable = f"{prefix}_BASE_URL"
-    key_variable = f"{prefix}_API_KEY"
-    headers_variable = f"{prefix}_HEADERS"
+    url_variable, key_variable, headers_variable = _variables(name)
     url = environ.get(url_variable, "").strip()
     key = environ.get(key_variable, "").strip()
     header_text = environ.get(headers_variable, "")
-    if not url and prefix != "OPENAI":
+    if not url and name.lower() != "openai":
         raise MeasureError(
             f"The endpoint `{name}` has no address. Set {url_variable}, and {key_variable} if it needs a key.",
             code="no_url",
@@ -63,12 +60,16 @@ def read_endpoint(name: str, environ: Mapping[str, str]) -> Endpoint:
             "in ASCII and with each name once.",
             code="bad_headers",
         )
-    # An endpoint can echo only what it is sent. Hiding the values of other variables could only damage its replies.
-    redactor = Redactor({url_variable: url, key_variable: key, headers_variable: header_text})
+    redactor = endpoint_redactor(name, environ)
     timeout = read_timeout(environ)
     return Endpoint(
         name, url_variable, key_variable, url or _OPENAI_URL, key, tuple(headers.items()), timeout, redactor
     )
+
+
+def endpoint_redactor(name: str, environ: Mapping[str, str]) -> Redactor:
+    """Returns a redactor for the secrets that an endpoint is sent. Hiding others could only damage its replies."""
+    return Redactor({variable: environ.get(variable, "") for variable in _variables(name)})
 
 
 def read_timeout(environ: Mapping[str, str]) -> float:
@@ -80,6 +81,12 @@ def read_timeout(environ: Mapping[str, str]) -> float:
     if not 0 < seconds < math.inf:
         raise MeasureError(f"{TIMEOUT_VARIABLE} must be a number of seconds above 0, such as 600.", code="bad_timeout")
     return seconds
+
+
+def _variables(name: str) -> tuple[str, str, str]:
+    """Returns the names of the variables that hold an endpoint's address, key and headers."""
+    prefix = name.upper().replace("-", "_")
+    return f"{prefix}_BASE_URL", f"{prefix}_API_KEY", f"{prefix}_HEADERS"
 
 
 def _is_web_address(url: str) -> bool:
