@@ -1,16 +1,16 @@
 """What the Action leaves on the runner: a log without secrets or workflow commands, stored replies and outputs."""
 
-import logging
 import os
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import combinations
 from pathlib import Path
 
 from gate.action.inputs import Inputs, Runner
 from gate.files.tree import SUBMODULE_MODE, SYMLINK_MODE, CommitTree
 from gate.llm.store import Store
+from gate.log import logging_to
 from gate.redaction import Redactor
 from gate.render.escape import for_terminal
 
@@ -27,29 +27,11 @@ class Log(Redactor):
         print(for_terminal(self.redact(text)).rstrip("\n"), flush=True)
 
 
-@contextmanager
-def debug_logging(log: Log, environ: Mapping[str, str]) -> Iterator[None]:
+def debug_logging(log: Log, environ: Mapping[str, str]) -> AbstractContextManager[None]:
     """Sends the `gate` logger to the job's log, where the run has debug logging on."""
-    logger = logging.getLogger("gate")
-    handler = _Handler(log)
-    level = logger.level
-    if environ.get("RUNNER_DEBUG") == "1":
-        logger.addHandler(handler)
-        logger.setLevel(logging.DEBUG)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
-
-
-class _Handler(logging.Handler):
-    def __init__(self, log: Log) -> None:
-        super().__init__()
-        self._log = log
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._log.say(f"{record.name}: {record.getMessage()}")
+    if environ.get("RUNNER_DEBUG") != "1":
+        return nullcontext()
+    return logging_to(lambda record: log.say(f"{record.name}: {record.getMessage()}"))
 
 
 @contextmanager

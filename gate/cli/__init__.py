@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import io
+import logging
 import os
 import signal
 import sys
@@ -12,9 +13,9 @@ from typing import Any
 
 import click
 
-from gate.cli.options import say, verbose_option
 from gate.errors import GateError
-from gate.llm.calls import defer_sdk_types
+from gate.log import logging_to
+from gate.render.escape import for_terminal
 
 # Each command's module, in the order of the help. `NAME` is the function `NAME_command` there.
 _MODULES = {
@@ -31,6 +32,29 @@ _MODULES = {
 }
 
 
+def say(*lines: str, err: bool = False) -> None:
+    """Prints lines that may hold text from a user's files, made safe for a terminal."""
+    click.echo(for_terminal("\n".join(lines)), err=err)
+
+
+def _show_log(context: click.Context, _: click.Parameter, verbose: bool) -> None:
+    def write(record: logging.LogRecord) -> None:
+        say(f"[{record.relativeCreated / 1000:7.2f} s] {record.getMessage()}", err=True)
+
+    if verbose and "verbose" not in context.meta:  # The flag may come both before and after the command's name.
+        context.meta["verbose"] = True
+        context.find_root().with_resource(logging_to(write))
+
+
+verbose_option = click.option(
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_show_log,
+    help="Log retries, pacing and stored replies to standard error.",
+)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
@@ -42,6 +66,8 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        from gate.llm.calls import defer_sdk_types  # It loads pydantic, which `--version` should not wait for.
+
         # Nearly all that a run allocates lives to its end, so looking for garbage often, or at exit, finds none.
         gc.set_threshold(500_000)
         atexit.register(gc.freeze)

@@ -12,6 +12,7 @@ from gate.calibration.checks import checks_before_any_call
 from gate.calibration.report import Check, Report
 from gate.calibration.setup_checks import judge_notices
 from gate.changes.review import Change, review_change, whole_project
+from gate.cli import say
 from gate.cli.options import (
     FILE,
     call_options,
@@ -19,7 +20,6 @@ from gate.cli.options import (
     config_option,
     input_files,
     open_call_options,
-    say,
     together,
     write_file,
 )

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from gate.calibration.report import EXIT_STATUS
+from gate.cli import say
 from gate.cli.options import (
     FILE,
     call_options,
@@ -17,7 +18,6 @@ from gate.cli.options import (
     config_option,
     input_files,
     open_call_options,
-    say,
     write_file,
 )
 from gate.compare.candidates import load_candidates

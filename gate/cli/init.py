@@ -9,7 +9,8 @@ from pathlib import Path
 
 import click
 
-from gate.cli.options import FILE, config_option, say
+from gate.cli import say
+from gate.cli.options import FILE, config_option
 from gate.config.judge import Judge
 from gate.config.project import DEFAULT_CONFIG, chosen_judge, open_local_project
 from gate.errors import InputError

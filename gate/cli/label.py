@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from gate.cli.options import FILE, call_options, config_option, open_call_options, say
+from gate.cli import say
+from gate.cli.options import FILE, call_options, config_option, open_call_options
 from gate.config.project import open_local_project
 from gate.errors import InputError
 from gate.interrupt import run_interruptibly, stop_on_signals

@@ -1,6 +1,5 @@
-"""What the commands share: options, the `--verbose` log, the store of replies, and output."""
+"""What the commands share: options, the store of replies, and output files."""
 
-import logging
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -10,43 +9,11 @@ from typing import Any, TypeVar
 
 import click
 
+from gate.cli import verbose_option
 from gate.config.project import DEFAULT_CONFIG, Project
 from gate.errors import InputError
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
-from gate.render.escape import for_terminal
-
-
-class _Handler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(f"[{record.relativeCreated / 1000:7.2f} s] {record.getMessage()}", err=True)
-
-
-_HANDLER = _Handler()
-
-
-def _show_log(context: click.Context, _: click.Parameter, verbose: bool) -> None:
-    logger = logging.getLogger("gate")
-    level = logger.level
-
-    def restore() -> None:
-        logger.removeHandler(_HANDLER)
-        logger.setLevel(level)
-
-    if verbose:
-        logger.addHandler(_HANDLER)
-        logger.setLevel(logging.DEBUG)
-        context.find_root().call_on_close(restore)
-
-
-verbose_option = click.option(
-    "--verbose",
-    is_flag=True,
-    expose_value=False,
-    callback=_show_log,
-    help="Log retries, pacing and stored replies to standard error.",
-)
-
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -106,11 +73,6 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
         if os.path.realpath(path) in taken and not path.is_char_device():
             raise InputError(f"{path}: this run already reads or writes that file. Choose another name.")
         taken.add(os.path.realpath(path))
-
-
-def say(*lines: str, err: bool = False) -> None:
-    """Prints lines that may hold text from a user's files, made safe for a terminal."""
-    click.echo(for_terminal("\n".join(lines)), err=err)
 
 
 def write_file(path: Path, text: str, encoding: str = "utf-8") -> None:

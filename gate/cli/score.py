@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from gate.cases.outputs import read_outputs
+from gate.cli import say
 from gate.cli.options import (
     FILE,
     call_options,
@@ -19,7 +20,6 @@ from gate.cli.options import (
     config_option,
     input_files,
     open_call_options,
-    say,
     write_file,
 )
 from gate.config.project import chosen_judge, open_local_project
