@@ -39,38 +39,37 @@ def criterion_checks(
     return [*ordered[:place], *setup_checks(setup, criterion, reported_models), *ordered[place:]]
 
 
-def checks_before_any_call(setup: CalibrationSetup, criterion: Criterion) -> list[Check]:
+def checks_before_any_call(setup: CalibrationSetup) -> list[Check]:
     """Returns the checks whose result no verdict can change: those of the labels, and those of the set-up."""
-    labels, levels = setup.dataset.checked[criterion.name], criterion.scale.levels
-    perfect = [[0] * (len(levels) + 1) for _ in levels]
-    for each in labels.cases:
-        perfect[each.label.level][each.label.level] += 1
-    metrics = Metrics.from_counts(levels, perfect, kappa=1, kappa_interval=(1, 1), left_out=dict(labels.left_out))
-    return [
-        check
-        for check in criterion_checks(setup, criterion, [metrics])
-        if check.name in ("cases", *SETUP_CHECKS) or check.code in ("one_class", "rare_level")
-    ]
+    certain = []
+    for name, criterion in setup.judge.criteria.items():
+        labels, levels = setup.dataset.checked[name], criterion.scale.levels
+        perfect = [[0] * (len(levels) + 1) for _ in levels]
+        for each in labels.cases:
+            perfect[each.label.level][each.label.level] += 1
+        metrics = Metrics.from_counts(levels, perfect, kappa=1, kappa_interval=(1, 1), left_out=dict(labels.left_out))
+        for check in criterion_checks(setup, criterion, [metrics]):
+            if check.name in ("cases", *SETUP_CHECKS) or check.code in ("one_class", "rare_level"):
+                certain.append(check)
+    return certain
 
 
 def too_few_for_holdout(setup: CalibrationSetup) -> Check | None:
     """Returns the check that fails because one side of the holdout has too few cases, if there is one."""
     if not setup.dataset.holdout:
         return None
-    for criterion in setup.judge.criteria.values():
-        for check in checks_before_any_call(setup, criterion):
-            if check.code == "too_few_development" or (check.name == "cases" and check.result == "fail"):
-                return check
+    for check in checks_before_any_call(setup):
+        if check.code == "too_few_development" or (check.name == "cases" and check.result == "fail"):
+            return check
     return None
 
 
-def checks_after_early_stop(checks: Sequence[Check], failure: Check, before_any_call: Sequence[Check]) -> list[Check]:
-    """Returns one criterion's checks, with every check that the missing replies could still change skipped."""
-    certain = {check.name: check for check in before_any_call if check.name == "cases"}
-    certain |= {check.name: check for check in checks if check.name in SETUP_CHECKS or check.code == "not_applicable"}
-    if failure.criterion == checks[0].criterion:
-        certain[failure.name] = failure
-    return [certain.get(check.name) or _skipped(check) for check in checks]
+def checks_after_early_stop(setup: CalibrationSetup, checks: Sequence[Check], failure: Check) -> list[Check]:
+    """Returns a judge's checks, with every check that the missing replies could still change skipped."""
+    certain = [check for check in checks_before_any_call(setup) if check.name == "cases"]
+    certain += [check for check in checks if check.name in SETUP_CHECKS or check.code == "not_applicable"]
+    by_name = {(check.name, check.criterion): check for check in [*certain, failure]}
+    return [by_name.get((check.name, check.criterion)) or _skipped(check) for check in checks]
 
 
 def require_enough(criterion: str, levels: Iterable[int], kind: str, fewest: int = 30) -> None:

@@ -22,14 +22,11 @@ class EarlyStop:
     """The stop condition of `--fail-fast`. `failure` is the first check that must fail, once there is one."""
 
     def __init__(self, setup: CalibrationSetup) -> None:
-        self.failure: Check | None = None
+        self.failure = next((check for check in checks_before_any_call(setup) if check.result == "fail"), None)
         self._best = {name: BestCase(setup, criterion) for name, criterion in setup.judge.criteria.items()}
         self._labels: dict[tuple[str, str], Mark] = {}
         for name, labels in setup.dataset.checked.items():
             self._labels |= {(name, each.case.id): each.label for each in labels.cases}
-        for criterion in setup.judge.criteria.values():
-            checks = checks_before_any_call(setup, criterion)
-            self.failure = self.failure or next((check for check in checks if check.result == "fail"), None)
 
     def add(self, judged: Iterable[Judged]) -> bool:
         """Counts the verdicts on checked cases, each once, and tells whether the judge must now fail."""

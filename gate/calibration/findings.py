@@ -21,11 +21,11 @@ def findings(
     too_few = {check.criterion for check in checks if check.name == "cases" and check.result == "fail"}
     for name, metrics in criteria.items():
         prefix = f"{quoted(name)}: " if len(criteria) > 1 else ""
-        for finder in (_overfitting, _annotators, _certainty, _credited_flips, _weak_slice, _leniency, _length):
-            if finder is _certainty and name in too_few:
-                continue  # The `cases` check already says how many more labels are needed.
-            if text := finder(metrics):
-                found.append(prefix + text)
+        texts = [_overfitting(metrics), _annotators(metrics)]
+        if name not in too_few:  # The `cases` check already says how many more labels are needed.
+            texts.append(_certainty(metrics))
+        texts += [_credited_flips(metrics), _weak_slice(metrics), _leniency(metrics), _length(metrics)]
+        found += [prefix + text for text in texts if text]
     return tuple(found)
 
 

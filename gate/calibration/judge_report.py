@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from gate.calibration.checks import checks_after_early_stop, checks_before_any_call, criterion_checks
+from gate.calibration.checks import checks_after_early_stop, criterion_checks
 from gate.calibration.findings import findings
 from gate.calibration.metrics import development_metrics, measure_criterion, without_held_out_names
 from gate.calibration.probes import probe_results
@@ -50,23 +50,27 @@ def judge_report(
         own_checks = criterion_checks(setup, criterion, by_weighting, models, not_compared.get(name))
 
         criteria[name] = by_weighting[0]
-        if stopped_by:
-            own_checks = checks_after_early_stop(own_checks, stopped_by, checks_before_any_call(setup, criterion))
-        elif dataset.development:
-            criteria[name] = _with_lessons(setup, criterion, criteria[name], own_checks, shown[name])
+        if dataset.development and not stopped_by:
+            criteria[name] = _with_remedies(setup, criterion, criteria[name], own_checks, shown[name])
             own_checks = [with_best_remedy(check, criteria[name].remedies) for check in own_checks]
         checks += own_checks
 
+    unproven: tuple[str, ...] = ()
+    found: tuple[str, ...] = ()
+    if stopped_by:
+        checks = checks_after_early_stop(setup, checks, stopped_by)
+    else:
+        unproven = _unproven_models(setup, head, models)
+        found = findings(criteria, checks, unproven)
     held_out = None
     if dataset.holdout:
         held_out = len({each.case.key for labels in dataset.checked.values() for each in labels.cases})
-    unproven = () if stopped_by else _unproven_models(setup, head, models)
     return unmeasured_report(setup).model_copy(
         update={
             "verdict": worst(check.result for check in checks),
             "checks": tuple(checks),
             "criteria": criteria,
-            "findings": () if stopped_by else findings(criteria, checks, unproven),
+            "findings": found,
             "partial": stopped_by is not None,
             "reported_models": models,
             "unproven_models": unproven,
@@ -119,7 +123,7 @@ def checked_metrics(
     return without_held_out_names(metrics, development.cases if development else ())
 
 
-def _with_lessons(
+def _with_remedies(
     setup: CalibrationSetup,
     criterion: Criterion,
     metrics: Metrics,

@@ -299,6 +299,11 @@ class JudgeReport(ReportPart):
     labels_digest: str | None = None
     detail: InstanceOf[Detail] | None = Field(None, exclude=True, repr=False)
 
+    @property
+    def failed_checks(self) -> set[tuple[str, str]]:
+        """The name and the criterion of each check that fails."""
+        return {(check.name, check.criterion) for check in self.checks if check.result == "fail"}
+
 
 class ThresholdResult(ReportPart):
     """One release threshold's result. Rates are shares from 0 to 1."""

@@ -128,7 +128,7 @@ def lint_command(config: Path) -> None:
     problems: dict[str, list[Check]] = {}
     notices = []
     for setup in setups:
-        checks = [check for each in setup.judge.criteria.values() for check in checks_before_any_call(setup, each)]
+        checks = checks_before_any_call(setup)
         problems[setup.judge.name] = [check for check in checks if check.result in ("warn", "fail")]
         notices += judge_notices(setup.judge)
     click.echo(render_lint(problems, notices))

@@ -19,7 +19,7 @@ from gate.improve.task import CasesByCriterion, Outcome, Round, Stop, Task
 from gate.improve.text_files import Texts
 from gate.improve.writer import RewriteRules, read_rewrite, writer_request
 from gate.interrupt import run_interruptibly
-from gate.judges.ask import Judged, ask, is_over, queries
+from gate.judges.ask import Judged, ask, is_over, labelled_queries
 from gate.llm.calls import CallOptions, make_chat_calls
 from gate.llm.endpoint import TIMEOUT_VARIABLE, read_endpoint
 from gate.llm.request import Reply, chat_call
@@ -72,7 +72,7 @@ class Caller:
 
     def results(self, judge: Judge, cases: CasesByCriterion) -> dict[str, list[CaseResult]]:
         """Asks a judge, with the present text or a rewrite, about these cases."""
-        asked = queries({name: [each.case for each in own] for name, own in cases.items()})
+        asked = labelled_queries(cases)
         # A rewrite may break the judge on the development cases, and only loses by it. Any other fault is an error.
         is_strict = judge is self._present or any(query.case.held_out for query in asked)
         asking = ask(judge, asked, self._options, max_unreadable=self._policy.max_unreadable if is_strict else 100)

@@ -14,7 +14,7 @@ from gate.config.judge import Judge
 from gate.config.project import Project
 from gate.errors import InputError
 from gate.improve.target import Target, find_target
-from gate.judges.ask import ask, queries
+from gate.judges.ask import ask, labelled_queries
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
 from gate.text import listed, quoted, suggest
@@ -120,8 +120,7 @@ def _require_budget(task: Task) -> None:
 
 
 def _count_calls(judge: Judge, cases: CasesByCriterion) -> int:
-    asked = queries({name: [each.case for each in own] for name, own in cases.items()})
-    return len(ask(judge, asked, CallOptions(Store(None), {})).missing)
+    return len(ask(judge, labelled_queries(cases), CallOptions(Store(None), {})).missing)
 
 
 DropReason = Literal["no_rewrite", "repeated", "placeholders", "reply_form", "copies_case", "invalid"]

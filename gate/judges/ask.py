@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from gate.cases.case import Case
+from gate.cases.labels import Labelled
 from gate.config.judge import Judge
 from gate.errors import MeasureError, OutageError, RequestError
 from gate.judges.sources import redactor_for, source_for
@@ -88,6 +89,11 @@ def queries(cases: Mapping[str, Iterable[Case]]) -> list[Query]:
     return [Query(criterion, case) for criterion, own in cases.items() for case in own]
 
 
+def labelled_queries(labelled: Mapping[str, Iterable[Labelled]]) -> list[Query]:
+    """Returns a query for each labelled case, under each criterion that lists it."""
+    return [Query(criterion, each.case) for criterion, own in labelled.items() for each in own]
+
+
 def ask(
     judge: Judge,
     queries: Sequence[Query],
@@ -114,7 +120,7 @@ def missing_calls(asks: Iterable["Asking"]) -> dict[str, Call]:
     answered: set[str] = set()
     for asking in asks:
         missing |= {key: call for key, call in asking.missing.items() if key not in answered}
-        answered |= asking.replies.keys()
+        answered.update(asking.reused, asking.made)
     return missing
 
 
@@ -180,7 +186,7 @@ class Asking:
         """Makes the missing calls, and returns the results.
 
         `known` has the replies that the same run already has, so that no call is made twice or answered in two ways.
-        `stop` sees the stored verdicts, and then each new one. `only` picks calls by their key, for a shard.
+        `stop` sees the stored verdicts, and then each new one. `only` picks the calls to make, by their key.
         """
         self._reuse_newer_replies(known or {})
         if self.missing or self.reused:

@@ -16,7 +16,7 @@ from gate.config.judge import Judge
 from gate.config.policy import Policy
 from gate.config.scale import normalise_level
 from gate.errors import MeasureError, NoModelError, OutageError, RequestError
-from gate.judges.ask import Judged, Results, ask, is_over, queries
+from gate.judges.ask import Judged, Results, ask, is_over, labelled_queries, queries
 from gate.judges.verdict import Query
 from gate.llm.calls import CallOptions
 
@@ -111,8 +111,7 @@ def _kappa_on_own_labels(judge: str, base: Base, options: CallOptions) -> list[N
     assert base.setup, "only labels that load can be edited"
     edited = {edit.criterion for edit in base.edits}
     labels = {name: own.cases for name, own in base.setup.dataset.checked.items() if name in edited}
-    cases = {name: [each.case for each in own] for name, own in labels.items()}
-    asking = ask(base.setup.judge, queries(cases), options)
+    asking = ask(base.setup.judge, labelled_queries(labels), options)
     if asking.missing:
         return []
     results, notices = asking.results(), []

@@ -14,7 +14,7 @@ from gate.calibration.setup_checks import judge_notices
 from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
 from gate.errors import MeasureError
-from gate.judges.ask import Asking, Results, ask, missing_calls, queries
+from gate.judges.ask import Asking, Results, ask, labelled_queries, missing_calls
 from gate.judges.verdict import Call
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
@@ -82,9 +82,9 @@ class Plan:
 def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOptions) -> Plan:
     """Lists what a calibration must ask, and looks up the stored replies. It makes no call."""
     judge, dataset, policy = setup.judge, setup.dataset, setup.requirements.policy
-    cases = {name: [each.case for each in dataset.cases(name)] for name in judge.criteria}
+    cases = {name: dataset.cases(name) for name in judge.criteria}
     asks: dict[Purpose, Asking] = {
-        "head": ask(judge, queries(cases), options, max_unreadable=policy.max_unreadable),
+        "head": ask(judge, labelled_queries(cases), options, max_unreadable=policy.max_unreadable),
         "probes": ask(judge, probe_queries(setup), options),
     }
     not_compared = why_not_comparable(setup, base)
@@ -107,7 +107,7 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
         if len(missing_calls(asks.values())) > policy.max_calls:
             asks = {purpose: asking for purpose, asking in asks.items() if purpose not in optional}
     if "base" in asks and not needs_base and len(missing_calls(asks.values())) > policy.max_calls:
-        not_compared = _giving_up(asks.pop("base"), setup, not_compared, NoBase("over_budget"))
+        not_compared = _not_compared_because(asks.pop("base"), setup, not_compared, NoBase("over_budget"))
 
     refusal = None
     # The ratchet lets a failing judge merge, which takes a full measurement.
@@ -131,13 +131,10 @@ async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False
                 await plan.fetch(purpose)
             before, not_compared = await _ask_base(plan, options)
         elif "base" in asks:
-            not_compared = _giving_up(asks["base"], setup, not_compared, NoBase("stopped_early"))
+            not_compared = _not_compared_because(asks["base"], setup, not_compared, NoBase("stopped_early"))
     except MeasureError as failure:
         error = str(failure)
-    for purpose in _ON_EDITS:
-        if purpose in asks:
-            with suppress(MeasureError):  # A run that has ended makes no more calls, but may already have the replies.
-                await plan.fetch(purpose, only=lambda _: not (stopped_by or error))
+    await _ask_about_edits(plan, may_call=not stopped_by and not error)
 
     from gate.calibration.judge_report import judge_report, unmeasured_report  # It loads numpy, so it comes last.
 
@@ -184,10 +181,18 @@ async def _ask_base(plan: Plan, options: CallOptions) -> tuple[list[Results], Ma
     require_base(plan.setup, plan.asks["base"].results(), errors["base"], offline=options.offline)
     # An error on the development cases is the one that has its full text.
     why = NoBase("call_failed", error=str(errors.get("base_on_development", errors["base"])))
-    return results, _giving_up(plan.asks["base"], plan.setup, plan.not_compared, why)
+    return results, _not_compared_because(plan.asks["base"], plan.setup, plan.not_compared, why)
 
 
-def _giving_up(
+async def _ask_about_edits(plan: Plan, *, may_call: bool) -> None:
+    """Asks about the cases whose labels were edited. Without `may_call`, it only takes the run's other replies."""
+    for purpose in _ON_EDITS:
+        if purpose in plan.asks:
+            with suppress(MeasureError):  # No check rests on these.
+                await plan.fetch(purpose, only=lambda _: may_call)
+
+
+def _not_compared_because(
     base: Asking, setup: CalibrationSetup, not_compared: Mapping[str, NoBase], why: NoBase
 ) -> dict[str, NoBase]:
     """Returns `not_compared`, with this reason for each criterion that the base was to be compared on."""

@@ -67,7 +67,7 @@ def _is_comparable(setup: CalibrationSetup, base: Base, judge: JudgeReport) -> b
 
 
 def _is_no_worse(judge: JudgeReport, now: RuleResults, base: JudgeReport, before: RuleResults) -> bool:
-    failed, failed_before = _failed_checks(judge), _failed_checks(base)
+    failed, failed_before = judge.failed_checks, base.failed_checks
     if not failed <= failed_before:
         return False
     if not all(_has_not_fallen(now.get(key), before[key]) for key in failed_before if key in before):
@@ -78,10 +78,6 @@ def _is_no_worse(judge: JudgeReport, now: RuleResults, base: JudgeReport, before
         return False
     # Added easy cases can lift a worse judge, so kappa must not fall on the same cases either.
     return all((drops[criterion] or 0) <= 0 for check, criterion in failed if check == "kappa")
-
-
-def _failed_checks(judge: JudgeReport) -> set[tuple[str, str]]:
-    return {(check.name, check.criterion) for check in judge.checks if check.result == "fail"}
 
 
 def _has_not_fallen(now: RuleResult | None, before: RuleResult) -> bool:

@@ -16,7 +16,7 @@ from gate.changes.base import Base
 from gate.changes.notices import warning
 from gate.changes.review import Change
 from gate.interrupt import stop_on_signals
-from gate.judges.ask import ask, queries
+from gate.judges.ask import ask, labelled_queries
 from gate.llm.calls import CallOptions
 
 _SAMPLED_CASES = 50
@@ -57,10 +57,8 @@ class EarlierRuns:
 
 def needs_new_replies(setup: CalibrationSetup, options: CallOptions) -> bool:
     """Tells whether the judge's first cases have no stored reply. It must be called before the run stores any."""
-    first = {}
-    for name, labels in setup.dataset.checked.items():
-        first[name] = [each.case for each in labels.cases[:_SAMPLED_CASES]]
-    asking = ask(setup.judge, queries(first), options)
+    first = {name: labels.cases[:_SAMPLED_CASES] for name, labels in setup.dataset.checked.items()}
+    asking = ask(setup.judge, labelled_queries(first), options)
     return bool(asking.missing) and not asking.reused
 
 
@@ -112,7 +110,6 @@ def _measurements(
     if judge.detail is None:
         return {}
     results, required = rule_results(setup, judge), setup.requirements
-    failed = {(check.name, check.criterion) for check in judge.checks if check.result == "fail"}
     # No fingerprint covers whatever wrote recorded verdicts, so any push may have changed it.
     version = judge.fingerprint + commit if judge.recorded else judge.fingerprint
     measurements = {}
@@ -122,7 +119,7 @@ def _measurements(
         # An outage says nothing about kappa, and nor does an early stop for another check.
         if value is None or kappa is None or results["unreadable", name].result == "fail":
             continue
-        if judge.partial and ("kappa", name) not in failed:
+        if judge.partial and ("kappa", name) not in judge.failed_checks:
             continue
         held_to = required.policy.kappa_bound, sorted(required.weightings[name])
         measurements[name] = Measurement(
