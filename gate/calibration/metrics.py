@@ -309,7 +309,8 @@ def _order_metrics(readable: Sequence[CaseResult]) -> dict[str, Any]:
 
 
 def _kappa_without_flips(readable: Sequence[CaseResult], codes: LevelCodes) -> float | None:
-    """Returns kappa with every flip as a miss, or None if that is the same. A flip on a label of tie is right."""
+    """Returns kappa with every flip counted as a miss, or None if no flip was counted as right."""
+    # A flip counts as a tie, so on a label of tie the judge is right by contradicting itself.
     credited = sum(result.verdict.flipped and result.agrees for result in readable)
     matrix = codes.matrix.copy()
     matrix[TIE, TIE] -= credited

@@ -17,7 +17,7 @@ _MOST_PLACES = 20
 
 
 def format_number(value: Fraction | float | None, limit: float | None = None, places: int = 3) -> str:
-    """Prints a value, with more places wherever rounding would carry it onto or across the limit."""
+    """Formats a value, with more places wherever rounding would carry it onto or across the limit."""
     if value is None:
         return "undefined"
     number = value if isinstance(value, Fraction) else exact(value)
@@ -27,12 +27,12 @@ def format_number(value: Fraction | float | None, limit: float | None = None, pl
 
 
 def format_percent(value: Fraction | float, limit: float | None = None) -> str:
-    """Prints a value that runs from 0 to 100, as its limit does."""
+    """Formats a percentage. `value` and `limit` run from 0 to 100."""
     return format_number(value, limit, places=1) + "%"
 
 
 def format_share(value: float, limit: float | None = None) -> str:
-    """Prints a share from 0 to 1 as a percentage."""
+    """Formats a share from 0 to 1 as a percentage."""
     return format_percent(100 * exact(value), None if limit is None else float(100 * exact(limit)))
 
 

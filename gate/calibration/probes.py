@@ -67,7 +67,7 @@ def probe_results(
 
 
 def _can_be_probed(probe: Probe, judge: Judge, scale: Scale) -> bool:
-    """Tells whether the judge can be asked, and has any answer to alter and better verdict that the probe needs."""
+    """Tells whether a probe can run. None can on recorded verdicts, and most need an answer and ranked levels."""
     can_alter = bool(judge.judged_columns) and (scale.ranked or scale.pairwise)
     return not judge.verdict_columns and (can_alter or probe in ("repeat", "reversed_levels"))
 

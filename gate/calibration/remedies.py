@@ -64,7 +64,7 @@ def remedies_for(
 
 
 def with_best_remedy(check: Check, remedies: Sequence[Remedy]) -> Check:
-    """Gives a check the best remedy as its advice, if it says that kappa is low and knows no other cause."""
+    """Makes the best remedy the advice of a failing kappa check that has no other known cause."""
     if check.name != "kappa" or check.result != "fail" or "cause" in check.details:
         return check
     if not remedies or remedies[0].code == "search":

@@ -360,7 +360,8 @@ class Report(ReportPart):
 
 
 def new_report(verdict: Decision, **fields: Any) -> Report:
-    """Returns a report with the time and Kappa Gate's version. As defaults, they would be added to stored ones."""
+    """Returns a report with the time and Kappa Gate's version."""
+    # These are not defaults of `Report`, or an older report would gain them when it is read.
     created = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return Report(verdict=verdict, created=created, version=version("llm-kappa-gate"), **fields)
 

@@ -99,7 +99,7 @@ class Detail:
 class NoBase:
     """Why a base that exists was not compared. `by_change` is set where the base itself is sound.
 
-    `reason` is a code that the `kappa_drop` check words, with the `names` or the `error` that it is about.
+    `reason` is a code. The `kappa_drop` check explains it, with the `names` or the `error` that it is about.
     """
 
     reason: str

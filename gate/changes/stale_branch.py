@@ -15,7 +15,7 @@ from gate.files.tree import Tree
 
 
 def about_stale_branch(configs: Configs, head: Tree, base: Tree, measured: Mapping[str, str]) -> Iterator[Notice]:
-    """Yields a notice for each judge that the target branch has changed in a way that this branch must know.
+    """Yields a notice for each judge that the target branch has changed, where that affects this branch.
 
     `measured` has the judges that this change calibrates: each one's name in the base, then in the change.
     """

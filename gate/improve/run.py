@@ -55,7 +55,10 @@ def _broken(
 
 
 def improve(task: Task, caller: Caller, say: Callable[[str], object], *, apply: bool = False) -> Improvement:
-    """Searches for a better text, and tests the winner once. `say` gets a line for each step."""
+    """Searches for a better text, and tests the winner once.
+
+    `say` gets a line for each step. With `apply`, a proven gain is saved.
+    """
     caller.check_writer()
     say(heading(task))
     search = Search(task, caller, lambda ended: say(round_line(task, ended)))

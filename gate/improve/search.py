@@ -188,7 +188,7 @@ class Search:
         return None
 
     def evaluate(self, batch: list[Labelled], candidate: dict[str, str], capture_traces: bool = False) -> _Batch:
-        """Scores each case with the kappa of them all. `gepa` takes the mean, so a rare label counts as it must."""
+        """Gives each case the whole batch's kappa as its score, since `gepa` ranks texts by the mean score."""
         judge = self._judges[_key(candidate)]
         results = self._results(judge, batch)
         score = self._kappa(results)

@@ -248,7 +248,8 @@ def _text_form(prompt: str, asked: _AskedScale) -> dict[str, object] | None:
     if "[RESULT]" in prompt:
         return {"after": "[RESULT]"}
     marked = re.findall(rf"(?im)(?:[\"'`“]|^)(\w[\w ]{{0,20}}): *[<\[(]?(?:{asked.verdict})\b", prompt)
-    marked = [name.rpartition(" with ")[2] for name in marked]  # In "End with Verdict: PASS", two words are no marker.
+    # In "End with Verdict: PASS", the marker is only `Verdict:`.
+    marked = [name.rpartition(" with ")[2] for name in marked]
     names = dict.fromkeys(marked or _VERDICT_HEADING.findall(prompt))
     if len({name.lower() for name in names}) > 1:
         return None

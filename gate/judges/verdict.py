@@ -115,7 +115,7 @@ class Query(NamedTuple):
 
     @property
     def draw(self) -> int:
-        """Is part of a call's key, so that the `repeat` probe gets a second reply to the same request."""
+        """A number in the call's key, so that the `repeat` probe gets a second reply to the same request."""
         return 1 if self.probe == "repeat" else 0
 
 

@@ -73,7 +73,7 @@ class Part:
         return bool(self.marks) or any(each.is_quoted for each in self.children)
 
     def pieces(self) -> Iterator[tuple[str, bool]]:
-        """Returns the text in order, and whether each piece is quoted."""
+        """Yields the text in order, and whether each piece is quoted."""
         at = 0
         for start, end in self.marks:
             yield from [(self.text[at:start], False), (self.text[start:end], True)]

@@ -119,7 +119,8 @@ def errors(report: Report) -> Iterator[str]:
 
 
 def is_worth_saying(check: Check) -> bool:
-    """Tells whether to show a warning. Most judges need no rubric, and one that never clears gets others ignored."""
+    """Tells whether to show a warning."""
+    # Most judges need no rubric, and a warning that never clears teaches people to ignore the others.
     return check.code != "no_rubric"
 
 

@@ -33,14 +33,14 @@ async def check(
             plan.check_budget()
     except MeasureError as error:
         return new_report("error", error=str(error)).with_notices(change.notices)
-    # Step 3 needs to know this, and once replies are stored it can no longer be told.
+    # Step 3 needs to know which judges had no stored replies, so look before step 2 stores any.
     asked_anew = {plan.name for plan in plans if earlier_runs and needs_new_replies(plan.setup, options)}
     if change.bases and any(setup.requirements.policy.ratchet for setup in change.setups):
         fail_fast = False  # The ratchet needs every metric of a failing judge.
 
     # 2. Ask each judge and its base, compute the metrics, and hold them to the limits.
     report = await calibrate_all(plans, change.notices, options, fail_fast=fail_fast)
-    if not change.bases:  # A whole project, and no change to one, so there is nothing to compare with.
+    if not change.bases:  # Steps 3 and 4 need a base to compare with.
         return report
 
     # 3. Record this run with the pull request's earlier ones. If there are any, hold their mean to the limits instead.

@@ -29,7 +29,7 @@ async def ratchet_notices(
     failing = [setup for setup in change.setups if report.judges[setup.judge.name].verdict == "fail"]
     is_on = all(setup.requirements.policy.ratchet for setup in failing)
     if not is_on and all(change.bases[setup.judge.name].is_unchanged for setup in failing):
-        return []  # There is no step to merge. This may be the very change that turns the ratchet on.
+        return []  # No judge changed, so advice to turn the ratchet on would not help.
     # The target's judge may be better than the merge base's.
     behind = [notice.details["judge"] for notice in report.notices if notice.code == "behind_judge_change"]
     for setup in failing:

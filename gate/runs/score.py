@@ -89,7 +89,8 @@ class Scorer:
         refuse_own_answers(judge, known_as, outputs.generators)
 
         asked = queries(dict.fromkeys(judge.criteria, outputs.cases))
-        if len(outputs.cases) == 1:  # One case is no share of anything: if the judge raises, its verdict is unreadable.
+        # `max_unreadable` is a share of many cases. On a single one, an exception is only an unreadable verdict.
+        if len(outputs.cases) == 1:
             asking = ask(judge, asked, options, retry_withheld=True)
         else:
             asking = ask(judge, asked, options, max_unreadable=policy.max_unreadable)
