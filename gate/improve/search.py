@@ -20,7 +20,7 @@ from gate.improve.text_files import Texts
 from gate.improve.writer import RewriteRules, read_rewrite, writer_request
 from gate.interrupt import run_interruptibly
 from gate.judges.ask import Judged, ask, is_over, labelled_queries
-from gate.llm.calls import CallOptions, make_chat_calls
+from gate.llm.calls import CallOptions, make_chat_calls, stored_chat_replies
 from gate.llm.endpoint import TIMEOUT_VARIABLE, read_endpoint
 from gate.llm.request import Reply, chat_call
 from gate.text import quoted
@@ -89,13 +89,14 @@ class Caller:
         """Returns the writer's reply. A stored one that had ended a run is asked for again."""
         model = ChatModel("writer", self.writer.model, self.writer.endpoint, {})
         call = chat_call(model, ChatPrompt((("user", Template((request,))),)), {}, round_number)
-        reply = self._options.store.get(call.key)
+        stored = stored_chat_replies(model.endpoint, self._options)
+        reply = stored(call.key)
         if not _is_complete(reply):
             try:
                 run_interruptibly(make_chat_calls([call], self._writer_options, lambda *_: False))
             except MeasureError as error:
                 raise self._writer_failed(_WRITER_FAULTS.get(error.code, str(error)), error.code) from None
-            reply, self._made = self._options.store.get(call.key), self._made + 1
+            reply, self._made = stored(call.key), self._made + 1
         assert reply, "a call that is made stores its reply"
         if not _is_complete(reply):
             ending = "empty" if reply.ending == "stop" else reply.ending

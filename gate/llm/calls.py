@@ -18,10 +18,10 @@ from typing import Any, TypeVar
 
 from gate.errors import MeasureError
 from gate.interrupt import GracefulTasks
-from gate.llm.endpoint import read_endpoint
+from gate.llm.endpoint import read_endpoint, url_digest
 from gate.llm.pacing import Limiter
 from gate.llm.request import ChatCall, Failure, Reply
-from gate.llm.store import Store
+from gate.llm.store import Store, with_origin
 from gate.text import counted, quoted
 
 _log = logging.getLogger(__name__)
@@ -60,6 +60,19 @@ class Resources:
                 self._kept[key] = await self._stack.enter_async_context(open_resource())
         yield self._kept[key]
 
+    @asynccontextmanager
+    async def held(self) -> AsyncIterator[None]:
+        """Keeps whatever is opened in this context open until its end."""
+        if self._keep_open:
+            yield
+            return
+        self._keep_open = True
+        try:
+            yield
+        finally:
+            self._keep_open = False
+            await self.close()
+
     async def close(self) -> None:
         self._kept.clear()
         await self._stack.aclose()
@@ -80,8 +93,22 @@ class CallOptions:
     progress: bool = False
     run_code: bool = True
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
+    started: float = field(default_factory=time.time, compare=False)
     resources: Resources = field(default_factory=Resources, repr=False, compare=False)
     limiters: dict[tuple[str, str], Limiter] = field(default_factory=dict, repr=False, compare=False)
+
+
+def stored_chat_replies(endpoint: str, options: CallOptions) -> Callable[[str], Reply | None]:
+    """Returns a function that finds a call's stored reply: from this endpoint's URL, or offline from any."""
+    store, here = options.store, url_digest(endpoint, options.environ)
+
+    def find(key: str) -> Reply | None:
+        reply = store.get(with_origin(key, here))
+        if reply is None and options.offline:
+            return store.get(max((with_origin(key, each) for each in {"", *store.origins()}), key=store.stored_at))
+        return reply or store.get(key)
+
+    return find
 
 
 async def make_chat_calls(
@@ -103,13 +130,15 @@ async def make_chat_calls(
     endpoint = read_endpoint(model.endpoint, options.environ)
     limiter = options.limiters.setdefault((endpoint.url, model.name), Limiter(options.concurrency, endpoint.timeout))
 
+    origin = url_digest(model.endpoint, options.environ)
+
     from gate.llm.client import Client  # Slow to import.
 
     async with options.resources.use(endpoint, lambda: aclosing(Client(endpoint))) as client:
         with progress_bar(len(calls), options.progress) as advance:
 
             def keep(call: ChatCall, reply: Reply) -> bool:
-                options.store.put(call.key, reply)
+                options.store.put(with_origin(call.key, origin), reply)
                 advance()
                 return on_reply(call, reply)
 

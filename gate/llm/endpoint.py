@@ -1,5 +1,6 @@
 """A named endpoint's address, key and headers. They come from the environment, never from a config file."""
 
+import hashlib
 import math
 import re
 from collections.abc import Mapping
@@ -65,6 +66,12 @@ def read_endpoint(name: str, environ: Mapping[str, str]) -> Endpoint:
     return Endpoint(
         name, url_variable, key_variable, url or _OPENAI_URL, key, tuple(headers.items()), timeout, redactor
     )
+
+
+def url_digest(name: str, environ: Mapping[str, str]) -> str:
+    """Returns a digest of an endpoint's address. A password in it does not count, so that it can be changed."""
+    url = environ.get(_variables(name)[0], "").strip() or _OPENAI_URL
+    return hashlib.sha256(re.sub(r"//[^/]*@", "//", url).rstrip("/").encode(errors="replace")).hexdigest()[:12]
 
 
 def endpoint_redactor(name: str, environ: Mapping[str, str]) -> Redactor:

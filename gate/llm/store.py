@@ -8,7 +8,7 @@ import threading
 import time
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -49,7 +49,8 @@ class Store:
         self, folder: Path | None, *, fresh: bool = False, trusts: Callable[[Path], bool] = lambda _: True
     ) -> None:
         self.problems: list[str] = []
-        self._folder = folder
+        self.is_fresh = fresh
+        self.folder = folder
         self._trusts = trusts
         self._lock = threading.Lock()
         self._unread = not fresh
@@ -57,6 +58,7 @@ class Store:
         self._used: set[str] = set()
         self._own_file: Path | None = None
         self._latest = 0
+        self._origins: set[str] = set()
 
     def get(self, key: str) -> Reply | None:
         with self._lock:
@@ -72,14 +74,34 @@ class Store:
             self._used.add(key)
             return reply
 
+    def stored_at(self, key: str) -> int:
+        """Returns when this key's reply was stored, as a number that only rises. It is 0 if there is none."""
+        with self._lock:
+            self._read_once()
+            if key not in self._records:
+                return 0
+            self._used.add(key)
+            return self._records[key][0].at
+
+    def origins(self) -> set[str]:
+        """Returns every origin that a key in the store has."""
+        with self._lock:
+            self._read_once()
+            return set(self._origins)
+
     def put(self, key: str, reply: Reply) -> None:
+        self.put_all({key: reply})
+
+    def put_all(self, replies: Mapping[str, Reply]) -> None:
         with self._lock:
             self._read_once()
             # A new reply must win even where an earlier run's clock was ahead of this one's.
             self._latest = max(time.time_ns() // 1000, self._latest + 1)
-            record = to_record(key, self._latest, reply)
-            self._records[key] = record, self._append([record])
-            self._used.add(key)
+            records = [to_record(key, self._latest, reply) for key, reply in replies.items()]
+            file = self._append(records) if records else None
+            self._records.update((record.key, (record, file)) for record in records)
+            self._used.update(replies)
+            self._origins.update(key.partition("@")[2] for key in replies)
 
     def prune(self) -> None:
         """Removes the oldest files of a store that is over its bounds, keeping the replies that this run used."""
@@ -87,13 +109,13 @@ class Store:
             try:
                 self._remove(self._files_to_prune())
             except OSError as error:
-                self._report(f"Old replies in {self._folder} could not be removed: {error.strerror}.")
+                self._report(f"Old replies in {self.folder} could not be removed: {error.strerror}.")
 
     def _files(self) -> list[Path]:
         """Returns the store's trusted files, oldest first."""
-        if self._folder is None:
+        if self.folder is None:
             return []
-        plain = [file for file in self._folder.rglob(_FILE_PATTERN) if file.is_file() and not file.is_symlink()]
+        plain = [file for file in self.folder.rglob(_FILE_PATTERN) if file.is_file() and not file.is_symlink()]
         return sorted(filter(self._trusts, plain), key=lambda file: file.name)
 
     def _read_once(self) -> None:
@@ -104,12 +126,12 @@ class Store:
             files = self._files()
             for file in files:
                 self._read(file)
-            if self._folder:
+            if self.folder:
                 _log.info(
-                    "Stored replies: %d, in %s under %s.", len(self._records), counted(len(files), "file"), self._folder
+                    "Stored replies: %d, in %s under %s.", len(self._records), counted(len(files), "file"), self.folder
                 )
         except OSError as error:
-            self._report(f"The stored replies in {self._folder} could not be read: {error.strerror}.")
+            self._report(f"The stored replies in {self.folder} could not be read: {error.strerror}.")
 
     def _read(self, file: Path) -> None:
         damaged = 0
@@ -130,22 +152,23 @@ class Store:
         if known is None or record.at >= known[0].at:
             self._records[record.key] = record, file
             self._latest = max(self._latest, record.at)
+            self._origins.add(record.key.partition("@")[2])
 
     def _append(self, records: Iterable[Record]) -> Path | None:
         """Writes the records to this run's file, and returns that file, or None if they were not written."""
-        if self._folder is None:
+        if self.folder is None:
             return None
         try:
             if self._own_file is None or not self._own_file.exists():
-                self._folder.mkdir(parents=True, exist_ok=True)
-                self._own_file = self._folder / _new_file_name()
+                self.folder.mkdir(parents=True, exist_ok=True)
+                self._own_file = self.folder / _new_file_name()
             with self._own_file.open("ab") as file:
                 file.write(b"".join(record.line for record in records))
         except OSError as error:
             # The file may now end in half a line, which would spoil the next one.
             self._own_file = None
             self._report(
-                f"Replies could not be stored in {self._folder}: {error.strerror}. "
+                f"Replies could not be stored in {self.folder}: {error.strerror}. "
                 "The next run will pay for them again. Choose a folder that can be written."
             )
         return self._own_file
@@ -188,6 +211,15 @@ class Store:
         if problem not in self.problems:
             self.problems.append(problem)
             _log.info("%s", problem)
+
+
+def with_origin(key: str, origin: str) -> str:
+    """Returns the key for a reply from this origin: a digest of a URL, or of a code judge's packages.
+
+    The first release recorded no origin. Its replies are under the bare key, which the empty origin gives.
+    """
+    bare = key.partition("@")[0]
+    return f"{bare}@{origin}" if origin else bare
 
 
 def to_record(key: str, at: int, reply: Reply) -> Record:

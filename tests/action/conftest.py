@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from gate.llm.store import read_record, to_record, with_origin
 from tests.action.processes import Processes
 from tests.action.shop import CAREFUL, FILES, HASTY, SLOPPY, THOROUGH, Shop, judge_answer
 from tests.support.github import StandInGitHub, events
@@ -60,6 +61,10 @@ def replies_to(prompts, folder):
         for prompt in prompts:
             hub.commit(FILES | prompt)
             Shop(hub, server, folder).run(events.push(hub), cache_dir=folder / "store")
+    # Without their URL, as the first release stored them, so that they count at any test's server.
+    for file in folder.glob("store/*.jsonl"):
+        records = map(read_record, file.read_bytes().splitlines())
+        file.write_bytes(b"".join(to_record(with_origin(r.key, ""), r.at, r.reply()).line for r in records))
     return folder / "store"
 
 

@@ -8,7 +8,7 @@ import pytest
 from gate.errors import MeasureError
 from gate.llm.calls import CallOptions, make_chat_calls
 from gate.llm.store import Store
-from tests.support.calls import make_calls, replies_to
+from tests.support.calls import make_calls, replies_to, stored_reply
 from tests.support.judge_server import HANG, HTML_PAGE, RESET, Completion, JudgeServer, error, in_turn, prompt_of
 
 
@@ -17,14 +17,14 @@ def go_on(call, reply):
 
 
 def stored(calls, store):
-    return [call for call in calls if store.get(call.key)]
+    return [call for call in calls if stored_reply(store, call)]
 
 
 def test_each_reply_is_on_disk_before_it_is_passed_on(tmp_path):
     calls, seen = make_calls(30), []
 
     def on_reply(call, reply):
-        assert Store(tmp_path).get(call.key) == reply
+        assert stored_reply(Store(tmp_path), call) == reply
         seen.append((prompt_of(call.body()), reply.text))
         return False
 

@@ -10,7 +10,7 @@ from gate.errors import MeasureError, OutageError, RequestError
 from gate.llm.endpoint import read_endpoint
 from gate.llm.request import Reply
 from gate.llm.store import Store
-from tests.support.calls import Sleeps, make_calls, replies_to
+from tests.support.calls import Sleeps, make_calls, replies_to, stored_reply
 from tests.support.judge_server import (
     HANG,
     HTML_PAGE,
@@ -30,7 +30,7 @@ def error_for(answer, calls=None, environ=(), raises=MeasureError):
     calls, store = calls or make_calls(), Store(None)
     with JudgeServer(lambda _: answer) as server, pytest.raises(raises) as caught:
         replies_to(calls, server.environ | dict(environ), store)
-    assert not any(store.get(call.key) for call in calls)
+    assert not any(stored_reply(store, call) for call in calls)
     assert caught.value.call_key is None
     return caught.value, len(server.requests)
 
@@ -323,7 +323,7 @@ def test_an_odd_reply_is_stored_with_its_ending_and_the_others_go_on(tmp_path, a
         odd, *others = replies_to(calls, server.environ, Store(tmp_path), concurrency=1)
     assert (odd.text, odd.ending) == (text, ending)
     assert [reply.text for reply in others] == ["fine", "fine"]
-    assert Store(tmp_path).get(calls[0].key) == odd
+    assert stored_reply(Store(tmp_path), calls[0]) == odd
 
 
 def test_an_echoed_key_is_in_no_reply_or_file(tmp_path):

@@ -9,7 +9,7 @@ from gate.errors import MeasureError, OutageError, RequestError
 from gate.llm.calls import CallOptions, make_chat_calls
 from gate.llm.request import Reply
 from gate.llm.store import Store
-from tests.support.calls import Sleeps, make_calls, replies_to
+from tests.support.calls import Sleeps, make_calls, replies_to, stored_reply
 from tests.support.judge_server import KEY, RESET, JudgeServer, Response, error, in_turn, prompt_of
 from tests.support.projects import PROMPT, cases, field, obedient
 
@@ -38,7 +38,7 @@ def test_one_refused_case_keeps_the_endpoints_words_and_the_others_go_on(fault, 
     calls, store = make_calls(count), Store(None)
     with JudgeServer(failing_on(f"case {refused}", fault)) as server:
         replies = replies_to(calls, server.environ, store, concurrency=concurrency)
-    assert replies.pop(refused) == store.get(calls[refused].key) == Reply(text, "rejected")
+    assert replies.pop(refused) == stored_reply(store, calls[refused]) == Reply(text, "rejected")
     assert [reply.text for reply in replies] == ["yes"] * (count - 1)
 
 
@@ -48,7 +48,7 @@ def test_a_key_revoked_half_way_stores_no_refusal(status, concurrency):
     calls, store = make_calls(100), Store(None)
     with JudgeServer(in_turn(*["yes"] * 20, error(status))) as server, pytest.raises(MeasureError) as caught:
         replies_to(calls, server.environ, store, concurrency=concurrency)
-    assert [reply.text for call in calls if (reply := store.get(call.key))] == ["yes"] * 20
+    assert [reply.text for call in calls if (reply := stored_reply(store, call))] == ["yes"] * 20
     assert caught.value.call_key is None
 
 
@@ -77,7 +77,7 @@ def test_a_case_that_always_fails_is_an_error_that_points_to_it(fault):
     with JudgeServer(failing_on("case 2", fault)) as server, pytest.raises(OutageError) as caught:
         replies_to(calls, server.environ, store)
     assert caught.value.call_key == calls[2].key
-    assert store.get(calls[2].key) is None
+    assert stored_reply(store, calls[2]) is None
 
 
 @pytest.mark.parametrize("fault", [error(502), error(503, retry_after=1), RESET])

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support.changes import reported
-from tests.support.judge_server import Completion, error
+from tests.support.judge_server import Completion, JudgeServer, error
 from tests.support.projects import PAIRWISE, PROMPT, RUBRIC, cases, criterion, field, obedient
 
 FEW = {"min_cases": 10}
@@ -35,7 +35,10 @@ def test_an_edited_prompt_cannot_pass_offline_on_old_replies(folder):
 def test_a_warm_run_never_imports_openai(folder):
     folder.set_up(ROWS, policy=FEW).check()
     command = [sys.executable, "-X", "importtime", "-m", "gate", "check", "--cache", "cache"]
-    imports = subprocess.run(command, cwd=folder.path, capture_output=True, text=True, check=True).stderr
+    with JudgeServer(str) as server:
+        imports = subprocess.run(
+            command, cwd=folder.path, env=server.environ, capture_output=True, text=True, check=True
+        ).stderr
     assert " gate.runs.calibrate" in imports
     assert " openai" not in imports
 
@@ -158,3 +161,13 @@ def test_a_shard_makes_no_call_that_a_check_would_not(folder):
     folder.set_up(cases(yes_yes=25, no_no=25), policy=FEW | {"max_kappa_drop": 0.05, "max_unreadable": 10}).commit()
     runs = [folder.check("--base", "HEAD", *flags, answer=answer) for flags in ([], [], ["--shard", "1/1"])]
     assert [run.calls for run in runs] == [50, 0, 0]
+
+
+def test_a_reply_is_reused_only_at_the_url_that_gave_it_or_offline(folder):
+    assert folder.set_up(ROWS, policy=FEW).check().calls == 20
+    with JudgeServer(str):  # It takes the first address, so these runs get another.
+        assert folder.check("--offline").status == 0
+        elsewhere = folder.check(answer=lambda _: "Verdict: yes")
+        assert (elsewhere.calls, elsewhere.status, folder.check().calls) == (20, 1, 0)
+    back = folder.check()
+    assert (back.calls, back.status) == (0, 0)

@@ -5,7 +5,7 @@ import asyncio
 from gate.config.prompts import ChatModel, ChatPrompt, Template
 from gate.llm.calls import CallOptions, make_chat_calls
 from gate.llm.request import chat_call
-from gate.llm.store import Store
+from gate.llm.store import Store, with_origin
 
 
 class Sleeps:
@@ -24,6 +24,11 @@ def make_calls(count=1, *, endpoint="openai", params=None, response_format=None)
     prompt = ChatPrompt((("user", Template(("case ", ""), ("n",))),), response_format)
     model = ChatModel("tone", "gpt-test", endpoint, params or {})
     return [chat_call(model, prompt, {"n": str(number)}) for number in range(count)]
+
+
+def stored_reply(store, call):
+    """The call's reply, from any URL that has given one."""
+    return next(filter(None, (store.get(with_origin(call.key, origin)) for origin in store.origins())), None)
 
 
 def replies_to(calls, environ, store=None, **options):

@@ -9,6 +9,7 @@ gets a 400, and the exception is raised again when the server closes.
 """
 
 import asyncio
+import atexit
 import inspect
 import json
 import socket
@@ -19,6 +20,8 @@ from http import HTTPStatus
 
 KEY = "sk-test-4f9a1c7e2b8d6035"
 RESET, TORN, HANG = object(), object(), object()
+# A stored reply is reused only at its URL, so a server gets the address of the one that closed last.
+_FREE_ADDRESSES = []
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,14 @@ def prompt_of(body):
     return "\n".join(message["content"] for message in body["messages"])
 
 
+def _reserve_address():
+    placeholder = socket.socket()
+    placeholder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    placeholder.bind(("127.0.0.1", 0))
+    atexit.register(placeholder.close)
+    return placeholder
+
+
 class JudgeServer:
     """`requests`, `headers` (names in lower case) and `paths` list what came; `most_open` is the peak concurrency."""
 
@@ -68,7 +79,8 @@ class JudgeServer:
         self._errors = []
 
     def __enter__(self):
-        listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
+        self._address = _FREE_ADDRESSES.pop() if _FREE_ADDRESSES else _reserve_address()
+        listener = socket.create_server(self._address.getsockname(), backlog=1024, reuse_port=True)
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
         prefix = self.endpoint.upper().replace("-", "_")
         self.environ = {f"{prefix}_BASE_URL": self.url, f"{prefix}_API_KEY": KEY}
@@ -81,6 +93,7 @@ class JudgeServer:
     def __exit__(self, *_):
         self._loop.call_soon_threadsafe(self._closing.set)
         self._thread.join()
+        _FREE_ADDRESSES.append(self._address)
         if self._errors:
             raise self._errors[0]
 
