@@ -14,7 +14,7 @@ from gate.calibration.report import Report
 from gate.cases.outputs import Outputs, outputs_from_mapping
 from gate.changes.review import whole_project
 from gate.config.project import DEFAULT_CONFIG, Project, chosen_judge, open_local_project
-from gate.errors import MeasureError
+from gate.errors import InputError, MeasureError
 from gate.llm.calls import CallOptions, Resources
 from gate.llm.store import Store
 from gate.render.outline import errors
@@ -88,19 +88,20 @@ def _current_task() -> "asyncio.Task[Any] | None":
 class _Session:
     """What all calls of one judge share: an event loop, limiters, connections and workers. It starts on first use."""
 
-    def __init__(self, offline: bool) -> None:
-        self._offline = offline
+    def __init__(self, offline: bool, concurrency: int | None) -> None:
+        self._offline, self._concurrency = offline, concurrency
         self._lock = threading.Lock()
         self._started: tuple[BackgroundLoop, CallOptions] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickles as a session that has not started, so that a copy in another process starts its own."""
-        return _Session, (self._offline,)
+        return _Session, (self._offline, self._concurrency)
 
     def start(self, store: Store) -> tuple[BackgroundLoop, CallOptions]:
         with self._lock:
             if self._started is None or not self._started[0].is_running:
-                options = CallOptions(Store(None), os.environ, self._offline, resources=Resources(keep_open=True))
+                resources = Resources(keep_open=True)
+                options = CallOptions(Store(None), os.environ, self._offline, self._concurrency, resources=resources)
                 self._started = BackgroundLoop(options.resources.close), options
                 weakref.finalize(self, self._started[0].close)
             loop, options = self._started
@@ -115,9 +116,9 @@ class _Session:
 class Judge:
     """A judge of a config file. Get one from `load_judge`. Its calls, from any thread or task, are paced together."""
 
-    def __init__(self, project: Project, scorer: Scorer, store: Store | None, offline: bool) -> None:
+    def __init__(self, project: Project, scorer: Scorer, store: Store | None, session: _Session) -> None:
         self._project, self._scorer, self._store = project, scorer, store
-        self._session = _Session(offline)
+        self._session = session
         self._unfinished_calibration: Store | None = None
 
     @property
@@ -178,13 +179,17 @@ def load_judge(
     calibration: str | os.PathLike[str] | None = None,
     cache: str | os.PathLike[str] | None = None,
     offline: bool = False,
+    concurrency: int | None = None,
 ) -> Judge:
     """Loads a judge of a config. `name` may be left out when it has only one. Only `calibrate` reads the labels.
 
     `calibration` is a JSON report. Replies are stored under `cache` if it is given; `offline` uses only those.
+    `concurrency` is the most calls at once, as with `--concurrency`.
     """
+    if concurrency is not None and concurrency < 1:
+        raise InputError(f"`concurrency` cannot be {concurrency}. Give 1 or more, or leave it out.")
     project = open_local_project(Path(config).absolute())
     name = chosen_judge(project, name)
     report = None if calibration is None else read_report(Path(calibration))
     store = None if cache is None else Store(Path(cache).absolute())
-    return Judge(project, Scorer.of(project, name, report), store, offline)
+    return Judge(project, Scorer.of(project, name, report), store, _Session(offline, concurrency))

@@ -22,14 +22,19 @@ class Redactor:
     """
 
     def __init__(self, environ: Mapping[str, str], mask: str = "[redacted]") -> None:
-        spellings: set[str] = set()
+        self._mask = mask
+        self._spellings: list[str] = []
+        self.add(environ)
+
+    def add(self, environ: Mapping[str, str]) -> None:
+        """Hides the secrets in these variables too."""
+        spellings = set(self._spellings)
         for name, value in environ.items():
             for secret in _secrets_in(name, value):
                 if not _PLACEHOLDER.fullmatch(secret):
                     spellings |= _spellings(secret)
         # The longest goes first, since one secret may hold another.
         self._spellings = sorted(spellings, key=lambda text: (-len(text), text))
-        self._mask = mask
 
     def redact(self, text: str) -> str:
         for spelling in self._spellings:

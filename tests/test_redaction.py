@@ -89,8 +89,8 @@ def test_an_endpoint_hides_only_what_it_is_sent():
     [("OPENAI_HEADERS", f"X-Auth: {SECRET}", POINTWISE), ("DB_PASSWORD", SECRET, CODE)],
 )
 def test_a_secret_in_a_reply_that_an_earlier_run_stored_is_hidden(tmp_path, monkeypatch, variable, value, kind):
-    folder = Folder(tmp_path).set_up(cases(yes_yes=10, no_yes=10), kind)
-    folder.write("judge.py", f"def grade(answer):\n    return '{SECRET}. Verdict: yes'\n")
+    folder = Folder(tmp_path).set_up(cases(yes_yes=10, no_yes=9, no_no=1), kind)
+    folder.write("judge.py", f"def grade(answer):\n    return '{SECRET}. Verdict: ' + answer.split()[3]\n")
     assert SECRET in folder.check("--details", answer=lambda _: f"{SECRET}. Verdict: yes").out
     monkeypatch.setenv(variable, value)
     run = folder.check("--details", "--offline")

@@ -12,9 +12,11 @@ from gate.action.runner import Log, set_outputs
 from gate.action.trees import Trees, change_in, code_part, is_code, open_trees, release_projects
 from gate.calibration.report import Report
 from gate.changes.review import Change
+from gate.config.code_judge import dependencies_of
+from gate.config.judge import Judge
 from gate.errors import GateError, InputError, MeasureError
 from gate.github.client import Client
-from gate.judges.code.source import exception_key
+from gate.judges.code.stored import StoredResults
 from gate.llm.calls import CallOptions
 from gate.runs.calibrate import plan_calibration
 from gate.runs.check import check
@@ -34,7 +36,7 @@ def plan(environ: Mapping[str, str], inputs: Inputs, runner: Runner, client: Cli
     """Runs the step with `plan: true`, which names the commit whose code must run. Other runs then install nothing."""
     commit = ""
     try:
-        if work := find_code_work(client, inputs, runner):
+        if work := find_code_work(client, inputs, runner, environ):
             commit = work.commit
         log.say(f"A code judge must run at {commit}." if commit else "No code judge is to run here.")
     except InputError as error:
@@ -46,11 +48,15 @@ def plan(environ: Mapping[str, str], inputs: Inputs, runner: Runner, client: Cli
     return 0
 
 
-def find_code_work(client: Client, inputs: Inputs, runner: Runner, *, run_code: bool = False) -> CodeWork | None:
-    """Returns the work, or None where no code judge is measured or the code is that of a fork or Dependabot."""
+def find_code_work(
+    client: Client, inputs: Inputs, runner: Runner, environ: Mapping[str, str], *, run_code: bool = False
+) -> CodeWork | None:
+    """Returns the work, or None where no code judge is measured or the code is a fork's."""
     trigger = trigger_of(runner.event)
     # The events that give a key to a run for a fork never count, whoever approves them.
-    if not (checks_out_commit(runner.event) and isinstance(trigger, TargetCommit) and trigger.may_spend):
+    if not (checks_out_commit(runner.event) and isinstance(trigger, TargetCommit)):
+        return None
+    if not (trigger.may_spend or trigger.by_dependabot):
         return None
     if inputs.mistakes:
         raise GateError(" ".join(inputs.mistakes))  # The next job has other inputs, and cannot report it.
@@ -58,9 +64,25 @@ def find_code_work(client: Client, inputs: Inputs, runner: Runner, *, run_code: 
     if not isinstance(target, TargetCommit):
         return None
     trees = open_trees(client, target, inputs, runner, run_code=run_code)
-    if not inputs.release:
-        change = code_part(change_in(trees, inputs.config))
-        return CodeWork(target.commit, trees, partial(check, change)) if change.setups else None
+    lacks_key = trigger.by_dependabot and not _has_key(environ)
+    if inputs.release:
+        return None if lacks_key else _release_work(target, trees, inputs)
+    change = code_part(change_in(trees, inputs.config))
+    # The step that plans may lack a key that the step which runs the code has. So only that one can refuse.
+    upgraded = [setup.judge for setup in change.setups if _has_new_packages(setup.judge, change)]
+    if lacks_key and not upgraded:
+        return None
+    if lacks_key and run_code:
+        raise _needs_own_branch(upgraded[0])
+    return CodeWork(target.commit, trees, partial(check, change)) if change.setups else None
+
+
+def has_run_code(code_job: str) -> bool:
+    """Tells whether the first job found code to run. It is for a `code_job` that `require_first_job` has accepted."""
+    return bool(code_job and (json.loads(code_job).get("outputs") or {}).get("commit"))
+
+
+def _release_work(target: TargetCommit, trees: Trees, inputs: Inputs) -> CodeWork | None:
     from gate.runs.release import decide_release  # It loads numpy.
 
     project, base = release_projects(trees, inputs.config)
@@ -68,6 +90,16 @@ def find_code_work(client: Client, inputs: Inputs, runner: Runner, *, run_code: 
     if not any(is_code(project.judge(name)) for name in project.config.judges if name in named):
         return None
     return CodeWork(target.commit, trees, partial(decide_release, project, base=base))
+
+
+def _has_key(environ: Mapping[str, str]) -> bool:
+    """Tells whether the step has the `api-key` input, or a variable such as `ANTHROPIC_API_KEY`."""
+    return any(value.strip() for name, value in environ.items() if name.upper().endswith(("API_KEY", "API-KEY")))
+
+
+def _has_new_packages(judge: Judge, change: Change) -> bool:
+    base = change.bases[judge.name].judge
+    return base is not None and dependencies_of(base) != dependencies_of(judge)
 
 
 def require_first_job(code_job: str) -> None:
@@ -98,11 +130,15 @@ def require_stored_results(change: Change, options: CallOptions) -> None:
         if not is_code(setup.judge):
             continue
         missing = plan_calibration(setup, None, replace(options, offline=True)).missing()
-        if any(options.store.get(exception_key(key)) is None for key in missing):
-            raise InputError(
-                f"A maintainer must run the code judge {quoted(setup.judge.name)} from a branch. Code from a fork or "
-                "from Dependabot never gets the key, and `/calibrate` runs no code. Review the change, push it to a "
-                "branch of this repository, and open a pull request from there. If it is on such a branch already, "
-                "push a commit to it yourself.",
-                code="needs_own_branch",
-            )
+        stored = StoredResults(setup.judge, options.store)
+        if any(stored.failure(key) is None for key in missing):
+            raise _needs_own_branch(setup.judge)
+
+
+def _needs_own_branch(judge: Judge) -> InputError:
+    return InputError(
+        f"The code judge {quoted(judge.name)} must be run, and this pull request gets no key. For a fork, review the "
+        "change, push it to a branch of this repository, and open a pull request from there. For Dependabot, add the "
+        "key as a Dependabot secret of the same name and re-run all jobs, or push a commit to its branch.",
+        code="needs_own_branch",
+    )

@@ -26,6 +26,8 @@ class TargetCommit:
     is_tag: bool = False
     # Checked under a policy that nobody has reviewed, so it may not satisfy the required status.
     unreviewed: bool = False
+    # Dependabot's own run, whose code may run with the secrets that Dependabot has been given.
+    by_dependabot: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class AfterOutsiderRun:
 
     commit: str
     source: str
+    # Set where Dependabot's run ended badly. It may have asked control cases, so no other run may pass in its place.
+    failed: "AfterOwnRun | None" = None
 
 
 @dataclass(frozen=True)
@@ -172,7 +176,8 @@ def _for_pull_request(event: Event) -> Trigger:
     if event.name == "pull_request_target":
         people.append(pull["user"]["login"])
     is_own = _is_own(pull["head"]["repo"], event) and _DEPENDABOT not in people
-    return TargetCommit(pull["head"]["sha"], base_branch=pull["base"]["ref"], pull=pull["number"], may_spend=is_own)
+    by_dependabot = event.name == "pull_request" and _is_own(pull["head"]["repo"], event) and not is_own
+    return TargetCommit(pull["head"]["sha"], pull["base"]["ref"], pull["number"], is_own, by_dependabot=by_dependabot)
 
 
 def _for_finished_run(event: Event) -> Trigger:
@@ -183,11 +188,12 @@ def _for_finished_run(event: Event) -> Trigger:
     source = None
     if run["head_repository"] and run["event"] in ("pull_request", "pull_request_target"):
         source = f"{run['head_repository']['owner']['login']}:{run['head_branch']}"
+    failed = None
+    if run["conclusion"] not in ("success", "skipped"):
+        failed = AfterOwnRun(run["head_sha"], str(run["id"]), source, was_cancelled=run["conclusion"] == "cancelled")
     if source and not is_own:
-        return AfterOutsiderRun(run["head_sha"], source)
-    if run["conclusion"] in ("success", "skipped"):
-        return Skip("That run sets its own status.")
-    return AfterOwnRun(run["head_sha"], str(run["id"]), source, was_cancelled=run["conclusion"] == "cancelled")
+        return AfterOutsiderRun(run["head_sha"], source, failed if _is_own(run["head_repository"], event) else None)
+    return failed or Skip("That run sets its own status.")
 
 
 def _for_comment(payload: Mapping[str, Any]) -> Trigger:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 
-from gate.action.code_job import plan, require_first_job, require_stored_results
+from gate.action.code_job import has_run_code, plan, require_first_job, require_stored_results
 from gate.action.events import (
     AfterOutsiderRun,
     AfterOwnRun,
@@ -108,7 +108,17 @@ class _Run:
             raise InputError(" ".join(self.inputs.mistakes))
         if self.inputs.code_job:
             require_first_job(self.inputs.code_job)
+        if isinstance(trigger, TargetCommit) and trigger.by_dependabot and has_run_code(self.inputs.code_job):
+            target = replace(target, may_spend=True)
+            publisher = self._publish_on(target)
         result = self._measure(target, publisher)
+        if isinstance(trigger, AfterOutsiderRun) and trigger.failed and result.verdict == "pass":
+            return self._clear_up(trigger.failed, finder)
+        return self._unless_overtaken(result, publisher, finder)
+
+    def _unless_overtaken(self, result: Result, publisher: Publisher, finder: CommitFinder) -> Result:
+        """Returns the result, unless another run has measured the commit or its pull request has a new target."""
+        target = publisher.target
         if result.verdict == "pending" and publisher.status.is_taken():
             publisher.status.restore_verdict()
             return skipped("This commit has been measured, or is being measured. See its status.")
@@ -134,9 +144,11 @@ class _Run:
 
     def _check(self, target: TargetCommit, trees: Trees, publisher: Publisher) -> Result:
         change = change_in(trees, self.inputs.config)
+        has_first_job = target.may_spend and checks_out_commit(self.runner.event)
+        if not has_first_job:
+            change = change.without(change.only_observed)
         if not change.setups:
             return decided(new_report("pass").with_notices(change.notices), target.commit, 0, self.runner.run_url)
-        has_first_job = target.may_spend and checks_out_commit(self.runner.event)
         if not has_first_job and code_part(change).setups:
             with self._call_options(trees) as options:
                 require_stored_results(change, options)

@@ -44,7 +44,7 @@ def run_code(environ: Mapping[str, str], *, sleep: Callable[[float], None] = tim
 def _store_results(environ: Mapping[str, str], log: Log, sleep: Callable[[float], None]) -> str:
     inputs, runner = read_inputs(environ), read_runner(environ)
     with closing(Client(runner.api_url, runner.event.repository, inputs.token, sleep)) as client:
-        work = find_code_work(client, inputs, runner, run_code=True)
+        work = find_code_work(client, inputs, runner, environ, run_code=True)
         if work is None:
             return "No code judge is to run here."
         if not inputs.from_workspace and checked_out_ref(runner) != work.commit:
@@ -63,6 +63,8 @@ def _store_results(environ: Mapping[str, str], log: Log, sleep: Callable[[float]
         log.say(f"Warning: {message}")  # The next job sees only that the base's results are missing.
     if error := next(errors(report), None):
         raise MeasureError(error)
+    if not report.judges:
+        return "The code judges give the same verdicts as before this change."
     return "\n".join(
         f"{name}: {counted(judge.calls.made, 'call')} made, {judge.calls.reused:,} stored before."
         for name, judge in report.judges.items()

@@ -44,6 +44,9 @@ _NOT_COMPARED = {
     "call_failed": "It could not be asked: {error}",
     "over_budget": "Asking it too would go over `max_calls`.",
     "stopped_early": "The run stopped once the judge had to fail.",
+    "other_packages": (
+        "It had other packages, and its results are not stored. Run the check on the base first, and then again here."
+    ),
     "criterion_replaced": "This criterion replaces {names}.",
     "levels_changed": "The levels changed.",
     "cases_replaced": "Its verdicts are recorded, and most of the cases that they are for are gone.",

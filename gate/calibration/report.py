@@ -1,6 +1,6 @@
 """The JSON report: what a run measured and decided. Users store these files, so keys may be added but not changed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from statistics import fmean
@@ -279,6 +279,8 @@ class JudgeReport(ReportPart):
 
     `partial` marks a run that stopped once it had to fail, and `recorded` a judge that the gate did not run.
     `unproven_models` are those of `reported_models` that gave too few of the replies to count as measured.
+    A code judge has digests of its `dependencies`, by file, and its `control_cases`: by criterion and by the digest of
+    the case, the place of its verdict among the levels.
     """
 
     verdict: Decision
@@ -297,6 +299,8 @@ class JudgeReport(ReportPart):
     cost: float | None = None
     recorded: bool = False
     labels_digest: str | None = None
+    dependencies: dict[str, str] | None = None
+    control_cases: dict[str, dict[str, int]] | None = None
     detail: InstanceOf[Detail] | None = Field(None, exclude=True, repr=False)
 
     @property
@@ -352,6 +356,12 @@ class Report(ReportPart):
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=2) + "\n"
+
+    def without(self, names: Collection[str]) -> "Report":
+        """Returns the report without these judges, and with the verdict that the rest of it gives."""
+        judges = {name: judge for name, judge in self.judges.items() if name not in names}
+        verdict = worst([*(judge.verdict for judge in judges.values()), *(notice.result for notice in self.notices)])
+        return self.model_copy(update={"judges": judges, "verdict": verdict})
 
     def with_notices(self, notices: Iterable[Notice]) -> "Report":
         added = tuple(notices)

@@ -104,6 +104,8 @@ class Base:
 
     `setup` is None where the labels cannot be read, as when an earlier step generates them.
     `is_unchanged` marks a judge that is measured only because it was asked for.
+    `has_other_surroundings` marks the head's own code among other files, and `has_other_packages` one where those say
+    what is installed. If nothing else has changed, the judge `is_only_observed`.
     `columns` says where the cases file holds each column that the judge reads.
     """
 
@@ -115,6 +117,9 @@ class Base:
     columns: Mapping[str, str] = field(default_factory=dict)
     is_first_config: bool = False
     is_unchanged: bool = False
+    is_only_observed: bool = False
+    has_other_surroundings: bool = False
+    has_other_packages: bool = False
 
 
 def load_base(old: Project, name: str | None) -> Base:

@@ -1,11 +1,13 @@
 """What differs from the base in a way that could change a judge's result: its settings, files, limits and labels."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup
-from gate.changes.base import LabelEdit, if_loadable, version
+from gate.changes.base import Base, LabelEdit, if_loadable, version
 from gate.changes.moves import likely_renames
+from gate.config.code_judge import Code, CodeMethod, dependencies_of, origin_of
 from gate.config.policy import loosened
 from gate.config.project import Project, Requirements
 from gate.config.scale import normalise_level
@@ -24,11 +26,13 @@ def possible_differences(name: str, old: Project, new: Project) -> list[str]:
     edited = {path for path in files & old_files if new.tree.version(path) != version(old.tree, path)}
     if edited and edited.isdisjoint(new.data_files(name)) and _is_same_judge(name, old, new):
         edited = set()
+    around = changed_surroundings(if_loadable(lambda: old.code(name)), new.code(name))
     found = {
         "settings that differ": [f"`{key}`" for key in settings],
         "limits that differ": [f"`{key}`" for key in limits],
         "files that differ": sorted(edited),
         "files that it gains or loses": sorted(files ^ old_files),
+        "files around its code that differ": sorted(around),
     }
     return [f"{kind}: {', '.join(names)}" for kind, names in found.items() if names]
 
@@ -40,6 +44,8 @@ def actual_differences(old: CalibrationSetup | None, new: CalibrationSetup) -> l
     found = []
     if old.judge.fingerprint != new.judge.fingerprint:
         found.append("it is asked or read in another way")
+    if dependencies_of(old.judge) != dependencies_of(new.judge):
+        found.append("a package that it imports, or another version of a watched file, differs")
     if old.dataset.generators != new.dataset.generators:
         found.append("its generators differ")
     slices: set[str] = set()
@@ -51,6 +57,37 @@ def actual_differences(old: CalibrationSetup | None, new: CalibrationSetup) -> l
         changed = sum(before[key] != value for key, value in after.items() if key in before)
         found.append(f"its labelled cases differ ({added:,} added, {removed:,} removed, {changed:,} changed)")
     return found
+
+
+def changed_surroundings(old: Code | None, new: Code | None) -> dict[str, str | None]:
+    """Returns the new version of each neighbour or dependency file of a code judge that is added, edited or removed."""
+    if old is None or new is None:
+        return {}
+    before, after = (
+        {code.as_in_config(path): version(code.repository, path) for path in (*code.neighbours, *code.dependency_files)}
+        for code in (old, new)
+    )
+    return {path: after.get(path) for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
+
+
+def apart_from_base(setup: CalibrationSetup, base: Base) -> tuple[CalibrationSetup, Base]:
+    """Keeps a code judge's results apart from those of a base with the same code, where the files around it differ.
+
+    Else measuring it again would overwrite the record that shows a fall.
+    """
+    new, old = setup.judge.method, base.judge and base.judge.method
+    if not (isinstance(new, CodeMethod) and isinstance(old, CodeMethod)) or new.digest != old.digest:
+        return setup, base
+    changed = changed_surroundings(old.code, new.code)
+    if not changed:
+        return setup, base
+    origins = (origin_of(new.dependencies, changed), *new.origins)  # It inherits, until its control cases differ.
+    if new.dependencies != old.dependencies:
+        origins = new.origins[:1]
+    judge = replace(setup.judge, method=replace(new, origins=origins))
+    packages = {code.as_in_config(path) for code in (old.code, new.code) for path in code.dependency_files}
+    base = replace(base, has_other_surroundings=True, has_other_packages=not packages.isdisjoint(changed))
+    return replace(setup, judge=judge), base
 
 
 def is_stricter(new: Requirements, old: Requirements) -> bool:

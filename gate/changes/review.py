@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from gate.calibration.report import Notice
 from gate.cases.case import generator_names
@@ -16,7 +17,7 @@ from gate.changes.base import (
     requirements_in,
     without_seen_cases,
 )
-from gate.changes.differences import actual_differences, is_stricter, label_edits, possible_differences
+from gate.changes.differences import actual_differences, apart_from_base, is_stricter, label_edits, possible_differences
 from gate.changes.moves import Configs, former_names, open_configs
 from gate.changes.notices import about_judge, about_project, warning
 from gate.changes.stale_branch import about_stale_branch
@@ -37,6 +38,14 @@ class Change:
     notices: tuple[Notice, ...]
     samples: int
     bases: Mapping[str, Base] = field(default_factory=dict)
+
+    @property
+    def only_observed(self) -> set[str]:
+        """The code judges that are calibrated only if their control cases differ."""
+        return {name for name, base in self.bases.items() if base.is_only_observed}
+
+    def without(self, names: Collection[str]) -> "Change":
+        return replace(self, setups=tuple(setup for setup in self.setups if setup.judge.name not in names))
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,8 @@ def review_change(
         notices += about_project(old, new, head, formers)
     elif configs.old_path:
         notices.append(warning("base_config_broken"))
-    notices += about_stale_branch(configs, head, base, measured={formers.get(name, name): name for name in bases})
+    measured = {formers.get(name, name): name for name, each in bases.items() if not each.is_only_observed}
+    notices += about_stale_branch(configs, head, base, measured)
 
     samples = min((project.config.samples for project in (new, old, configs.latest) if project), default=0)
     return Change(tuple(setups), tuple(notices), samples, bases)
@@ -120,7 +130,9 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
         reasons.append("it was asked for")
     # A branch that is older than the target's holdout must not show its cases either.
     if not holdout and (newer := holdout_in(latest, former or name, setup.judge)):
-        setup = if_loadable(lambda: load_setup(new, name, holdout=newer, also=before.columns)) or setup
+        setup = if_loadable(partial(load_setup, new, name, holdout=newer, also=before.columns)) or setup
+
+    setup, before = apart_from_base(setup, before)
 
     # New rules alone must be free to merge, or no limit could ever be lowered.
     if before.setup and not reasons:
@@ -128,6 +140,9 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
         if is_stricter(setup.requirements, before.setup.requirements):
             _log.info("Judge %s is calibrated: it is the same, but its limits are stricter.", name)
             return _JudgeReview(before, notices, setup)
+        if before.has_other_surroundings:
+            _log.info("Judge %s gets its control cases: it is the same, but files around its code differ.", name)
+            return _JudgeReview(replace(before, is_only_observed=True), notices, setup.under(before.requirements))
         _log.info("Judge %s needs no calibration: it has the same fingerprint and labels, and no stricter limit.", name)
         return _JudgeReview(before, notices, None)
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from gate.cases.dataset import CalibrationSetup, load_setup
 from gate.cases.outputs import read_outputs
 from gate.cli import say
 from gate.cli.options import (
@@ -22,10 +23,14 @@ from gate.cli.options import (
     open_call_options,
     write_file,
 )
-from gate.config.project import chosen_judge, open_local_project
+from gate.config.code_judge import CodeMethod
+from gate.config.project import Project, chosen_judge, open_local_project
+from gate.errors import InputError
 from gate.files.tree import FolderTree
 from gate.interrupt import run_interruptibly
+from gate.llm.calls import CallOptions
 from gate.render.escape import for_spreadsheet
+from gate.runs.controls import OFFLINE_NOTE
 from gate.runs.score import Score, Scorer, read_report, score_summary
 from gate.tables.table import cell_value
 from gate.text import normalise_column
@@ -69,7 +74,8 @@ def score_command(
         keep=keep,
     )
     options = open_call_options(**call_flags)
-    scores = run_interruptibly(scorer.run(outputs, options))
+    labelled = _labelled_cases(project, scorer, options)
+    scores = run_interruptibly(scorer.run(outputs, options, labelled))
     rows = {case.id: case.row for case in outputs.cases}
     records = [asdict(score) | _kept(rows[score.id], keep) for score in scores]
     for record in records:
@@ -79,6 +85,20 @@ def score_command(
     say(*options.store.problems, *score_summary(scorer.judge, scores), err=True)
     if csv_file:
         write_file(csv_file, _as_csv(records), "utf-8-sig")
+
+
+def _labelled_cases(project: Project, scorer: Scorer, options: CallOptions) -> CalibrationSetup | None:
+    """Loads the cases among which a code judge's control cases are, or says why there are none."""
+    if not (scorer.report and isinstance(scorer.judge.method, CodeMethod)):
+        return None
+    if options.offline:
+        say(OFFLINE_NOTE, err=True)
+        return None
+    try:
+        return load_setup(project, scorer.judge.name)
+    except InputError as error:
+        say(f"No control case can show that this is the judge that was calibrated. {error}", err=True)
+        return None
 
 
 def _kept(row: Mapping[str, str], columns: Sequence[str]) -> dict[str, Any]:

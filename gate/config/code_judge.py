@@ -5,6 +5,7 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -12,7 +13,9 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from gate.config.judge import Judge, JudgeEntry
+from gate.config.packages import is_dependency_file, package_names, script_imports, versions_in
 from gate.config.prompts import split_reference
+from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import Repository, beside, require
 from gate.text import normalise_column, quoted
@@ -49,11 +52,15 @@ class Code:
     """
 
     repository: Repository
-    folder: str
+    config: str
     function: Function | None
     covered: tuple[str, ...]
     labels: frozenset[str]
     paths: frozenset[str]
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.config)
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -64,6 +71,25 @@ class Code:
             folders.update(map(str, [folder, *folder.parents]))
         return frozenset(folders)
 
+    @cached_property
+    def neighbours(self) -> tuple[str, ...]:
+        """The other files in the folders that hold a covered file, but not the config or the labels."""
+        folders = set(map(posixpath.dirname, self.covered))
+        others = self.paths.difference(self.covered, self.labels, [self.config])
+        return tuple(sorted(path for path in others if posixpath.dirname(path) in folders))
+
+    @cached_property
+    def other_versions(self) -> tuple[str, ...]:
+        """The neighbours that differ from a watched file only in their digits, since the code may read the newest."""
+        watched = {re.sub(r"\d+", "0", path) for path in self.covered if not path.endswith(".py")}
+        return tuple(path for path in self.neighbours if re.sub(r"\d+", "0", path) in watched)
+
+    @cached_property
+    def dependency_files(self) -> tuple[str, ...]:
+        """The files that say which packages are installed, at or above the config or a covered file."""
+        folders = {each for path in (self.config, *self.covered) for each in _upwards(posixpath.dirname(path))}
+        return tuple(sorted(path for path in self.paths if is_dependency_file(path, folders)))
+
     def as_in_config(self, path: str) -> str:
         """Returns a path as the config would spell it, from its own folder."""
         return posixpath.relpath(f"/{path}", f"/{self.folder}")
@@ -71,13 +97,20 @@ class Code:
 
 @dataclass(frozen=True, eq=False)
 class CodeMethod:
-    """The code to run, each covered file's digest, and each shown column's name as the config spells it."""
+    """The code to run, each covered file's digest, and each shown column's name as the config spells it.
+
+    `dependencies` has digests of what decides the verdicts too, by file: the versions of the packages that the code
+    imports, and the `other_versions`. They are kept out of the fingerprint, since production need not have those files.
+    `origins` are the names under which its results are sought in the store. New ones are stored under the first.
+    """
 
     code: Code
     command: tuple[str, ...]
     digests: Mapping[str, str]
     arguments: Mapping[str, str]
     prompt_texts: Sequence[str]
+    dependencies: Mapping[str, str]
+    origins: tuple[str, ...]
     verdict_columns: Sequence[str] = ()
 
     @cached_property
@@ -109,26 +142,43 @@ def build_code_judge(entry: JudgeEntry) -> Judge:
     criteria = [entry.criterion(name, entry.shown, pairwise=bool(entry.compare)) for name in config.reply]
     code = _find_code(entry)
     digests, texts = {}, []
+    imports: list[list[str]] = []
     for path in code.covered:
         data = code.repository.read(path, limits.DATA_FILE_BYTES) or b""
         digests[path] = content_digest(data)
         if len(data) <= limits.PROMPT_FILE_BYTES and not _is_binary(data):
-            texts.append(_unescaped(data.decode(errors="replace")))
+            text = data.decode(errors="replace")
+            texts.append(_unescaped(text))
+            imports += _outside_imports(path, text, code)
     if code.function:
         _check_defined(entry, code.function, code.repository.read(code.function.file, limits.DATA_FILE_BYTES) or b"")
     names = config.show
     if config.compare:
         names = config.compare + names
     arguments = {normalise_column(name): name for name in names}
-    return entry.judge(CodeMethod(code, config.command, digests, arguments, texts), criteria, entry.shown)
+    dependencies = _dependencies(code, package_names(imports))
+    origins = origin_of(dependencies), ""
+    method = CodeMethod(code, config.command, digests, arguments, texts, dependencies, origins)
+    return entry.judge(method, criteria, entry.shown)
 
 
 def code_files(entry: JudgeEntry) -> list[str]:
     """Returns the files that a judge's code depends on, as paths in the entry's tree. Other judges have none."""
-    if not (entry.config.python or entry.config.command):
-        return []
-    code = _find_code(entry)
-    return [beside(entry.source.path, code.as_in_config(path)) for path in code.covered]
+    code = code_of(entry)
+    return [beside(entry.source.path, code.as_in_config(path)) for path in code.covered] if code else []
+
+
+def code_of(entry: JudgeEntry) -> Code | None:
+    return _find_code(entry) if entry.config.python or entry.config.command else None
+
+
+def dependencies_of(judge: Judge) -> Mapping[str, str]:
+    return judge.method.dependencies if isinstance(judge.method, CodeMethod) else {}
+
+
+def origin_of(*facts: object) -> str:
+    """Returns a name for the results that a judge gives under these conditions."""
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def content_digest(data: bytes) -> str:
@@ -136,6 +186,18 @@ def content_digest(data: bytes) -> str:
     plain = data if _is_binary(data) else data.replace(b"\r\n", b"\n")
     pointer = _LFS_POINTER.fullmatch(plain)
     return pointer[1].decode() if pointer else hashlib.sha256(plain).hexdigest()
+
+
+def _dependencies(code: Code, packages: Collection[str]) -> dict[str, str]:
+    found = {}
+    for path in (*code.dependency_files, *code.other_versions):
+        with suppress(InputError):  # Such as a link out of the repository. The control cases still observe it.
+            data = code.repository.read(path, limits.DATA_FILE_BYTES) or b""
+            if path not in code.dependency_files:
+                found[code.as_in_config(path)] = content_digest(data)
+            elif versions := versions_in(path, data.decode("utf-8-sig", errors="replace"), packages):
+                found[code.as_in_config(path)] = content_digest(json.dumps(versions).encode())
+    return found
 
 
 def _find_code(entry: JudgeEntry) -> Code:
@@ -166,7 +228,7 @@ def _find_code(entry: JudgeEntry) -> Code:
     if function:
         modules = [function.file, *(path for path in covered if path.endswith(".py"))]
         covered |= existing(_imported_files(modules, function.import_path, paths, read))
-    return Code(repository, posixpath.dirname(config), function, tuple(sorted(covered)), labels, paths)
+    return Code(repository, config, function, tuple(sorted(covered)), labels, paths)
 
 
 def _function(entry: JudgeEntry, repository: Repository, config: str, paths: Collection[str]) -> Function:
@@ -314,6 +376,18 @@ def _imports_in(source: str) -> Iterator[tuple[int, list[str]]]:
         for item in (match["group"] or match["line"] or "").split(","):
             if name := "".join(re.split(r"\sas\s", item)[0].split()):
                 yield level, list(filter(None, f"{origin}.{name}".split(".")))
+
+
+def _outside_imports(path: str, source: str, code: Code) -> Iterator[list[str]]:
+    """Yields the parts of each name that a file imports and that is no module of the repository."""
+    if not path.endswith(".py"):
+        yield from script_imports(path, source)
+        return
+    folders = code.function.import_path if code.function else [posixpath.dirname(path)]
+    for level, parts in _imports_in(source):
+        files = (file for folder in folders for file in _files_for(folder, parts[:1], code.paths))
+        if not level and code.paths.isdisjoint(files):
+            yield parts
 
 
 def _folders_for(parts: Sequence[str], folders: Sequence[str], paths: Collection[str]) -> Sequence[str]:

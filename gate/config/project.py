@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from gate.config.chat_judge import build_prompt_judge, build_rubric_judge
-from gate.config.code_judge import build_code_judge, code_files
+from gate.config.code_judge import Code, build_code_judge, code_files, code_of
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge, JudgeEntry, build_recorded_judge
 from gate.config.policy import Policy, stricter
@@ -124,6 +124,10 @@ class Project:
         entry = self.entry(name)
         named = filter(None, (entry.system, entry.rubric, entry.prompt, entry.messages))
         return [*map(self.path, named), *code_files(JudgeEntry(self.tree, self.source, name, entry))]
+
+    def code(self, name: str) -> Code | None:
+        """Returns a code judge's files, without reading any but its modules. Other judges have none."""
+        return code_of(JudgeEntry(self.tree, self.source, name, self.entry(name)))
 
     def data_files(self, name: str) -> list[str]:
         """Returns the files that hold a judge's cases and labels. The cases come first."""

@@ -18,7 +18,7 @@ from gate.cases.case import Case
 from gate.cases.labels import Labelled
 from gate.config.judge import Judge
 from gate.errors import MeasureError, OutageError, RequestError
-from gate.judges.sources import redactor_for, source_for
+from gate.judges.sources import redactor_for, source_for, stored_replies
 from gate.judges.verdict import Call, Query, Verdict
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
@@ -101,17 +101,16 @@ def ask(
     *,
     max_unreadable: float = 100,
     retry_withheld: bool = False,
+    only_checked: bool = False,
 ) -> "Asking":
     """Looks up the stored replies to these queries, and says which calls are missing. `fetch` then makes them.
 
     If a judge's code raises on more than `max_unreadable` percent of the cases, `fetch` ends with an error.
     Stored replies that the endpoint withheld are asked for again once more than that percentage is unreadable,
     because the outage may be over or the filter fixed. With `retry_withheld` they always are.
+    With `only_checked`, a code judge's stored results count only if its control cases passed after it gave them.
     """
-    asking = Asking(judge, queries, options, max_unreadable)
-    if not options.offline:
-        asking.set_aside_withheld(always=retry_withheld)
-    return asking
+    return Asking(judge, queries, options, max_unreadable, retry_withheld, only_checked)
 
 
 def missing_calls(asks: Iterable["Asking"]) -> dict[str, Call]:
@@ -136,28 +135,47 @@ class Asking:
     They are for callers to read. Only this class changes them.
     """
 
-    def __init__(self, judge: Judge, queries: Sequence[Query], options: CallOptions, max_unreadable: float) -> None:
+    def __init__(
+        self,
+        judge: Judge,
+        queries: Sequence[Query],
+        options: CallOptions,
+        max_unreadable: float,
+        retry_withheld: bool,
+        only_checked: bool,
+    ) -> None:
         self.judge = judge
+        self._queries = queries
+        self._options = options
+        self._max_unreadable = max_unreadable
+        self._retry_withheld = retry_withheld
+        self._only_checked = only_checked
+        self._source = source_for(judge)
+        self._redactor = redactor_for(judge, options.environ)
+        self.start_again()
+
+    def start_again(self) -> None:
+        """Looks up every query anew, as is needed once stored results have been dropped."""
         self.reused: dict[str, Reply] = {}
         self.missing: dict[str, Call] = {}
         self.made: dict[str, Reply] = {}
-        self._options = options
-        self._max_unreadable = max_unreadable
-        self._source = source_for(judge)
-        self._redactor = redactor_for(judge, options.environ)
+        self._stored = stored_replies(self.judge, self._options, only_checked=self._only_checked)
         self._set_aside: set[str] = set()
+        # By whether they are held out. A case is known by its calls' keys, which a code judge's criteria share.
+        self._raised: dict[bool, set[tuple[str, ...]]] = {False: set(), True: set()}
         self._is_stopped = False
-        # These three lists have an item for each query.
-        self._queries = queries
-        self._keys = [self._look_up(query) for query in queries]
-        self._judged: list[Judged | None] = [None] * len(queries)
+        # These two lists have an item for each query.
+        self._keys = [self._look_up(query) for query in self._queries]
+        self._judged: list[Judged | None] = [None] * len(self._queries)
+        if not self._options.offline:
+            self._set_aside_withheld()
 
     @property
     def replies(self) -> dict[str, Reply]:
         """The replies so far, reused or made."""
         return self.reused | self.made
 
-    def set_aside_withheld(self, *, always: bool) -> None:
+    def _set_aside_withheld(self) -> None:
         """Counts withheld replies as missing. Within `max_unreadable` they stay stored, so that a run stays warm."""
         withheld = {key for key, reply in self.reused.items() if reply.is_withheld}
         if not withheld:
@@ -167,7 +185,7 @@ class Asking:
             groups[query.criterion, query.case.held_out].append(index)
         again = []
         for group in groups.values():
-            if always or self._too_many_unreadable(group):
+            if self._retry_withheld or self._too_many_unreadable(group):
                 again += [index for index in group if withheld.intersection(self._keys[index])]
         for index in again:
             for call in self._source.calls(self._queries[index]):
@@ -225,7 +243,7 @@ class Asking:
         for call in calls:
             if call.key in self.reused or call.key in self.missing:
                 continue
-            reply = self._options.store.get(call.key)
+            reply = self._stored(call.key)
             if reply is None:
                 self.missing[call.key] = call
             else:
@@ -244,7 +262,7 @@ class Asking:
         for key in list(self.missing):
             reply = known.get(key)
             if reply is None and key not in self._set_aside:
-                reply = self._options.store.get(key)
+                reply = self._stored(key)
             if reply is not None:
                 self._reuse(key, reply)
                 del self.missing[key]
@@ -261,8 +279,7 @@ class Asking:
     async def _make_calls(
         self, calls: Sequence[Call], are_held_out: bool, waiting: Mapping[str, list[int]], stop: StopCondition | None
     ) -> None:
-        # A case is known by the keys of its calls, since all of a code judge's criteria share those.
-        raised: set[tuple[str, ...]] = set()
+        raised = self._raised[are_held_out]
         on_this_side = zip(self._queries, self._keys, strict=True)
         cases = len({keys for query, keys in on_this_side if query.case.held_out == are_held_out})
 

@@ -8,9 +8,10 @@ from gate.config.chat_judge import ChatMethod
 from gate.config.code_judge import CodeMethod
 from gate.config.judge import Judge, RecordedMethod
 from gate.config.scale import other_slot
+from gate.judges.code.stored import StoredResults
 from gate.judges.reading import parse_reply
 from gate.judges.verdict import CallT, ParsedReply, Query, Source, Verdict, from_both_orders, from_one_reply
-from gate.llm.calls import CallOptions, make_chat_calls
+from gate.llm.calls import CallOptions, make_chat_calls, stored_chat_replies
 from gate.llm.endpoint import endpoint_redactor
 from gate.llm.request import ChatCall, Reply, chat_call
 from gate.redaction import Redactor
@@ -79,6 +80,8 @@ class BothOrders(Generic[CallT]):
     columns: tuple[str, str] | None
 
     def calls(self, query: Query) -> Sequence[CallT]:
+        if query.probe == "control":  # One order shows a change as well as two, for half the calls.
+            return self.inner.calls(query)
         return [*self.inner.calls(query), *self.inner.calls(self._swapped(query))]
 
     async def make_calls(
@@ -87,6 +90,8 @@ class BothOrders(Generic[CallT]):
         await self.inner.make_calls(calls, options, on_reply)
 
     def verdict(self, query: Query, replies: Sequence[Reply]) -> Verdict:
+        if query.probe == "control":
+            return self.inner.verdict(query, replies)
         half = len(replies) // 2
         given = self.inner.verdict(query, replies[:half])
         return from_both_orders(given, self.inner.verdict(self._swapped(query), replies[half:]))
@@ -112,6 +117,16 @@ def source_for(judge: Judge) -> Source[Any]:
         assert isinstance(judge.method, CodeMethod)
         source = CodeSource(judge, judge.method)
     return BothOrders(source, judge.compare) if judge.pairwise else source
+
+
+def stored_replies(judge: Judge, options: CallOptions, *, only_checked: bool) -> Callable[[str], Reply | None]:
+    """Returns a function that finds the stored reply to one of this judge's calls, by the call's key."""
+    if isinstance(judge.method, ChatMethod):
+        return stored_chat_replies(judge.method.model.endpoint, options)
+    if isinstance(judge.method, CodeMethod):
+        stored = StoredResults(judge, options.store)
+        return stored.checked if only_checked else stored.latest
+    return options.store.get
 
 
 def redactor_for(judge: Judge, environ: Mapping[str, str]) -> Redactor:

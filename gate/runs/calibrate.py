@@ -1,7 +1,7 @@
 """One judge's calibration: a flat list of asks, planned before any call is made, and then its report."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
@@ -13,6 +13,7 @@ from gate.calibration.results import NoBase
 from gate.calibration.setup_checks import judge_notices
 from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
+from gate.config.code_judge import CodeMethod
 from gate.errors import MeasureError
 from gate.judges.ask import Asking, Results, ask, labelled_queries, missing_calls
 from gate.judges.verdict import Call
@@ -26,6 +27,7 @@ from gate.runs.base import (
     require_base,
     why_not_comparable,
 )
+from gate.runs.controls import CONTROL_CASES, Observer, as_recorded, choose_controls, labelled_results, runs_code
 from gate.runs.cost import CostEstimate, check_budget, estimate_cost, with_spending
 
 # In the order in which they are asked.
@@ -39,6 +41,7 @@ Purpose = Literal[
 ]
 # A calibration that fails to get these has no verdict.
 REQUIRED: tuple[Purpose, ...] = ("head", "probes")
+OF_THE_BASE: tuple[Purpose, ...] = ("base_on_development", "base")
 _ON_EDITS: tuple[Purpose, ...] = ("head_on_edits", "base_on_edits")
 
 
@@ -55,6 +58,8 @@ class Plan:
     asks: Mapping[Purpose, Asking]
     not_compared: Mapping[str, NoBase]
     refusal: Check | None
+    options: CallOptions
+    is_of_a_base: bool = False
 
     @property
     def name(self) -> str:
@@ -71,12 +76,42 @@ class Plan:
             known |= self.asks[earlier].replies
         return await self.asks[purpose].fetch(known, only=only)
 
+    def base_asks(self) -> list[Asking]:
+        return [self.asks[purpose] for purpose in OF_THE_BASE if purpose in self.asks]
+
+    @asynccontextmanager
+    async def observed(self, observer: Observer) -> AsyncIterator[None]:
+        """Puts a code judge's control cases before and after the calls that the head gets in this context."""
+        head, probes = self.asks["head"], self.asks["probes"]
+        # The base's stored results are the record of how it behaved, whatever it would say today.
+        if not self.is_of_a_base:
+            await observer.check_stored(self.setup, head, [probes])
+        if observer.is_needed and self.missing():
+            self.check_budget()
+            cases = [each.case for name in head.judge.criteria for each in self.setup.dataset.cases(name)]
+            await observer.refuse_own_cache(cases[::-1])  # The development cases are last.
+        async with observer.checking_new(self.setup, [head], [probes]):
+            yield
+
     def check_budget(self, more_calls: int = 0) -> None:
         """Refuses a plan that, with the calls that the caller will add, is over `max_calls`."""
-        check_budget(self.name, len(self.missing()) + more_calls, self.setup.requirements.policy.max_calls)
+        calls = len(self.missing()) + self._control_calls() + more_calls
+        check_budget(self.name, calls, self.setup.requirements.policy.max_calls)
 
     def estimate(self) -> CostEstimate:
-        return estimate_cost(self.name, self.missing(), self.asks.values(), self.setup.prices)
+        return estimate_cost(self.name, self.missing(), self.asks.values(), self.setup.prices, self._control_calls())
+
+    def _control_calls(self) -> int:
+        """Returns the most calls that control cases will add, unless they lead to stored results being dropped."""
+        head, rounds = self.asks["head"], 0
+        if self.refusal:
+            return 0
+        if runs_code(head.judge, self.options):
+            rounds += bool(head.reused) + bool(head.missing or self.asks["probes"].missing)
+        for base in self.base_asks():
+            if runs_code(base.judge, self.options) and base.missing.keys() - head.missing.keys():
+                rounds += 1
+        return rounds * min(CONTROL_CASES, len(head.reused) + len(head.missing))
 
 
 def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOptions) -> Plan:
@@ -84,23 +119,42 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
     judge, dataset, policy = setup.judge, setup.dataset, setup.requirements.policy
     cases = {name: dataset.cases(name) for name in judge.criteria}
     asks: dict[Purpose, Asking] = {
-        "head": ask(judge, labelled_queries(cases), options, max_unreadable=policy.max_unreadable),
-        "probes": ask(judge, probe_queries(setup), options),
+        # Results that a killed run left unchecked may be used only where control cases can check them now.
+        "head": ask(
+            judge,
+            labelled_queries(cases),
+            options,
+            max_unreadable=policy.max_unreadable,
+            only_checked=not runs_code(judge, options),
+        ),
+        "probes": ask(judge, probe_queries(setup), options, only_checked=True),
     }
     not_compared = why_not_comparable(setup, base)
     needs_base = policy.max_kappa_drop is not None
     if base and base.judge:
         if dataset.holdout:
             on_development = base_queries(base, dataset.development, not_compared)
-            asks["base_on_development"] = ask(base.judge, on_development, options, max_unreadable=policy.max_unreadable)
+            asks["base_on_development"] = ask(
+                base.judge, on_development, options, max_unreadable=policy.max_unreadable, only_checked=True
+            )
         # Replies that were withheld during an outage would lower the base's kappa, and hide a fall.
         on_checked = base_queries(base, dataset.checked, not_compared)
         asks["base"] = ask(
-            base.judge, on_checked, options, max_unreadable=policy.max_unreadable, retry_withheld=needs_base
+            base.judge,
+            on_checked,
+            options,
+            max_unreadable=policy.max_unreadable,
+            retry_withheld=needs_base,
+            only_checked=True,
         )
         for purpose, each in zip(_ON_EDITS, (judge, base.judge), strict=True):
             if on_edits := edited_label_queries(each, base.edits):
                 asks[purpose] = ask(each, on_edits, options)
+        # Run here, it would be the head again, and the comparison could show no fall.
+        if base.has_other_packages and len(asks["base"].missing) > len(asks["base"].reused):
+            why = NoBase("other_packages", by_change=True)
+            not_compared = _not_compared_because(asks["base"], setup, not_compared, why)
+            asks = {purpose: asking for purpose, asking in asks.items() if purpose in REQUIRED}
 
     # Asks that only inform the reviewer give way to `max_calls`, the least useful first.
     for optional in (_ON_EDITS, ("base_on_development",)):
@@ -113,7 +167,7 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
     # The ratchet lets a failing judge merge, which takes a full measurement.
     if not policy.ratchet and missing_calls(asks.values()):
         refusal = too_few_for_holdout(setup)
-    return Plan(setup, base, asks, not_compared, refusal)
+    return Plan(setup, base, asks, not_compared, refusal, options)
 
 
 async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False) -> JudgeReport:
@@ -123,13 +177,14 @@ async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False
     not_compared = plan.not_compared
     stopped_by = plan.refusal
     error = None
+    observer = Observer(setup.judge, options)
+    base_observer = Observer(asks["base"].judge if "base" in asks else setup.judge, options)
     try:
-        if fail_fast and not stopped_by:
-            stopped_by = await _ask_until_certain(plan)
         if not stopped_by:
-            for purpose in REQUIRED:
-                await plan.fetch(purpose)
-            before, not_compared = await _ask_base(plan, options)
+            async with plan.observed(observer):
+                stopped_by = await _ask_head(plan, fail_fast)
+        if not stopped_by:
+            before, not_compared = await _ask_base(plan, base_observer, options)
         elif "base" in asks:
             not_compared = _not_compared_because(asks["base"], setup, not_compared, NoBase("stopped_early"))
     except MeasureError as failure:
@@ -142,7 +197,11 @@ async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False
         report = judge_report(setup, asks["head"].results(), asks["probes"].results(), before, not_compared, stopped_by)
     else:
         report = unmeasured_report(setup, error)
-    return with_spending(report, asks.values(), setup.prices)
+    if error is None and isinstance(setup.judge.method, CodeMethod):
+        controls = as_recorded(choose_controls(labelled_results(setup, [asks["head"]])))
+        dependencies = dict(setup.judge.method.dependencies)
+        report = report.model_copy(update={"control_cases": controls, "dependencies": dependencies})
+    return with_spending(report, asks.values(), setup.prices, observer.calls + base_observer.calls)
 
 
 def calibration_notices(plan: Plan, options: CallOptions) -> list[Notice]:
@@ -155,23 +214,29 @@ def calibration_notices(plan: Plan, options: CallOptions) -> list[Notice]:
     return [*label_edit_notices(plan.name, plan.base, answered, options), *notices]
 
 
-async def _ask_until_certain(plan: Plan) -> Check | None:
-    """Asks the judge about its cases. Returns the check that must fail, if that is certain while calls are left."""
-    from gate.calibration.early_stop import EarlyStop  # It loads numpy.
+async def _ask_head(plan: Plan, fail_fast: bool) -> Check | None:
+    """Asks the judge. With `fail_fast`, it stops and returns the check that must fail, once that is certain."""
+    if fail_fast:
+        from gate.calibration.early_stop import EarlyStop  # It loads numpy.
 
-    early_stop = EarlyStop(plan.setup)
-    await plan.asks["head"].fetch(stop=early_stop.add)
-    return early_stop.failure if plan.missing() else None
+        early_stop = EarlyStop(plan.setup)
+        await plan.asks["head"].fetch(stop=early_stop.add)
+        if early_stop.failure and plan.missing():
+            return early_stop.failure
+    for purpose in REQUIRED:
+        await plan.fetch(purpose)
+    return None
 
 
-async def _ask_base(plan: Plan, options: CallOptions) -> tuple[list[Results], Mapping[str, NoBase]]:
+async def _ask_base(plan: Plan, observer: Observer, options: CallOptions) -> tuple[list[Results], Mapping[str, NoBase]]:
     """Returns the base's results, and why each criterion that lacks them is not compared."""
     results, errors = [], {}
-    for purpose in ("base_on_development", "base"):
+    for purpose in OF_THE_BASE:
         if purpose not in plan.asks:
             continue
         try:
-            found = await plan.fetch(purpose)
+            async with observer.checking_new(plan.setup, plan.base_asks()):
+                found = await plan.fetch(purpose)
             refuse_empty_replies(found, plan.setup.requirements.policy)
             results.append(found)
         except MeasureError as error:

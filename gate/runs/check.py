@@ -7,11 +7,13 @@ from typing import Any
 
 from gate.calibration.report import Notice, Report, new_report, worst
 from gate.changes.review import Change
+from gate.config.code_judge import CodeMethod
 from gate.errors import GateError, MeasureError
 from gate.interrupt import run_interruptibly
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
 from gate.runs.calibrate import Plan, calibrate, calibration_notices, plan_calibration
+from gate.runs.controls import OFFLINE_NOTE
 from gate.runs.ratchet import ratchet_notices
 from gate.runs.reruns import EarlierRuns, RuleResults, add_to_earlier_runs, needs_new_replies, withhold_pass
 
@@ -42,6 +44,9 @@ async def check(
     report = await calibrate_all(plans, change.notices, options, fail_fast=fail_fast)
     if not change.bases:  # Steps 3 and 4 need a base to compare with.
         return report
+    # A judge that was only observed, and gives the base's verdicts, has not changed. It need not pass, then.
+    unchanged = {plan.name for plan in plans if plan.name in change.only_observed and _is_as_before(plan, report)}
+    change, report = change.without(unchanged), report.without(unchanged)
 
     # 3. Record this run with the pull request's earlier ones. If there are any, hold their mean to the limits instead.
     on_means: dict[str, RuleResults] = {}
@@ -53,6 +58,17 @@ async def check(
 
     # 4. A judge that fails, but is no worse than its failing base, may merge: `ratchet_passed` makes the status 0.
     return report.with_notices(await ratchet_notices(change, report, on_means, options))
+
+
+def _is_as_before(plan: Plan, report: Report) -> bool:
+    if "base" not in plan.asks or report.judges[plan.name].error or plan.asks["head"].missing:
+        return False
+    head, base = plan.asks["head"].results(), plan.asks["base"].results()
+    for name in plan.setup.judge.criteria:
+        now, before = head.verdicts(name), base.verdicts(name)
+        if not before or any(now[case].mark != verdict.mark for case, verdict in before.items()):
+            return False
+    return True
 
 
 def plans_for(change: Change, options: CallOptions) -> list[Plan]:
@@ -68,6 +84,8 @@ async def calibrate_all(
         judges[plan.name] = await calibrate(plan, options, fail_fast=fail_fast)
         notices += calibration_notices(plan, options)
     notices += store_notices(options.store)
+    if options.offline and any(isinstance(plan.setup.judge.method, CodeMethod) for plan in plans):
+        notices.append(Notice(result="info", code="controls_skipped", message=OFFLINE_NOTE))
     return new_report(worst(judge.verdict for judge in judges.values()), judges=judges).with_notices(notices)
 
 

@@ -37,22 +37,24 @@ def check_budget(judge: str, calls: int, most: int) -> None:
 
 
 def estimate_cost(
-    judge: str, missing: Mapping[str, Call], asks: Iterable[Asking], prices: Prices | None
+    judge: str, missing: Mapping[str, Call], asks: Iterable[Asking], prices: Prices | None, control_calls: int
 ) -> CostEstimate:
     """Estimates what the missing calls would cost, if their replies are as long as those that the asks reuse."""
     stored = [reply for key, reply in _reused(asks).items() if key not in missing]
     characters = sum(call.prompt_characters() for call in missing.values())
     lengths = [reply.output_tokens for reply in stored if reply.output_tokens] or [_GUESSED_REPLY_TOKENS]
     tokens = Tokens(input=characters // _CHARACTERS_PER_TOKEN, output=round(len(missing) * fmean(lengths)))
-    calls = Calls(made=len(missing), reused=len(stored))
+    calls = Calls(made=len(missing) + control_calls, reused=len(stored))
     return CostEstimate(judge, calls, tokens, _cost(tokens, prices))
 
 
-def with_spending(report: JudgeReport, asks: Collection[Asking], prices: Prices | None) -> JudgeReport:
+def with_spending(
+    report: JudgeReport, asks: Collection[Asking], prices: Prices | None, control_calls: int
+) -> JudgeReport:
     """Adds what these asks have spent to a report. A call that several of them share counts once."""
     made = {key: reply for asking in asks for key, reply in asking.made.items()}
     reused = _reused(asks).keys() - made.keys()
-    calls = Calls(made=report.calls.made + len(made), reused=report.calls.reused + len(reused))
+    calls = Calls(made=report.calls.made + len(made) + control_calls, reused=report.calls.reused + len(reused))
     tokens = Tokens(
         input=report.tokens.input + sum(reply.input_tokens for reply in made.values()),
         output=report.tokens.output + sum(reply.output_tokens for reply in made.values()),

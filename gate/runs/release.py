@@ -1,8 +1,9 @@
 """The release gate: calibrates the judges that the thresholds name, then holds the outputs to those thresholds."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from fractions import Fraction
+from functools import partial
 
 from pydantic import JsonValue
 
@@ -17,11 +18,12 @@ from gate.changes.review import review_change, whole_project
 from gate.config.project import Project
 from gate.config.schema import ReleaseThreshold
 from gate.errors import InputError, MeasureError
-from gate.judges.ask import Asking, ask, missing_calls, queries
+from gate.judges.ask import Asking, Results, ask, missing_calls, queries
 from gate.judges.verdict import Verdict
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
 from gate.runs.check import calibrate_all, plans_for
+from gate.runs.controls import Observer, recorded_controls
 from gate.runs.cost import with_spending
 from gate.runs.score import another_model, uncalibrated_model
 from gate.stats.rates import CorrectedRate, corrected_pass_rate
@@ -46,9 +48,10 @@ async def decide_release(project: Project, options: CallOptions, *, base: Projec
 
     scorings: list[tuple[ReleaseOutputs, Asking]] = []
     asks = defaultdict(list)
+    setups = {setup.judge.name: setup for setup in change.setups}
     for each in to_score:
-        most = project.policy(each.judge.name).max_unreadable
-        asking = ask(each.judge, queries({each.threshold.criterion: each.cases}), options, max_unreadable=most)
+        most, asked = project.policy(each.judge.name).max_unreadable, queries({each.threshold.criterion: each.cases})
+        asking = ask(setups[each.judge.name].judge, asked, options, max_unreadable=most, only_checked=True)
         scorings.append((each, asking))
         asks[each.judge.name].append(asking)
     plans = plans_for(change, options)
@@ -61,10 +64,18 @@ async def decide_release(project: Project, options: CallOptions, *, base: Projec
     report = await calibrate_all(plans, change.notices, options)
     known: dict[str, Reply] = {}
     results = []
+    observers = {name: Observer(setup.judge, options) for name, setup in setups.items()}
     for each, asking in scorings:
-        results.append(await _score(each, asking, report.judges[each.judge.name], known))
-        known |= asking.replies
-    judges = {name: with_spending(each, asks[name], project.entry(name).prices) for name, each in report.judges.items()}
+        name = each.judge.name
+        controls = recorded_controls(report.judges[name], setups[name])
+        fetch = partial(observers[name].fetch_outputs, asking, controls, known)
+        results.append(await _score(each, fetch, report.judges[name]))
+        if results[-1].result != "error":
+            known |= asking.replies
+    judges = {
+        name: with_spending(each, asks[name], project.entry(name).prices, observers[name].calls)
+        for name, each in report.judges.items()
+    }
     verdict = worst([report.verdict, *(result.result for result in results)])
     report = report.model_copy(update={"verdict": verdict, "judges": judges, "release": tuple(results)})
     return report.with_notices(notices)
@@ -111,7 +122,7 @@ def decide_threshold(
 
 
 async def _score(
-    outputs: ReleaseOutputs, asking: Asking, calibration: JudgeReport, known: dict[str, Reply]
+    outputs: ReleaseOutputs, fetch: Callable[[], Awaitable[Results]], calibration: JudgeReport
 ) -> ThresholdResult:
     """Scores one threshold's outputs, if their judge is measured, and decides the threshold."""
     threshold = outputs.threshold
@@ -121,7 +132,7 @@ async def _score(
         reason = "the judge is unmeasured, so it scored nothing. Make its calibration pass."
         return _result(threshold, cases, "fail", "judge_unmeasured", reason)
     try:
-        results = await asking.fetch(known)
+        results = await fetch()
         refuse_own_answers(outputs.judge, results.reported_models(), outputs.generators)
     except MeasureError as error:
         return _result(threshold, cases, "error", "call_failed", str(error), error=str(error))

@@ -12,16 +12,20 @@ from gate.calibration.numbers import format_number, format_share
 from gate.calibration.report import JudgeReport, Report
 from gate.calibration.rules import apply_rules
 from gate.cases.case import generator_names
+from gate.cases.dataset import CalibrationSetup
 from gate.cases.outputs import Outputs, refuse_own_answers
+from gate.config.code_judge import dependencies_of
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge, own_answers
 from gate.config.project import Project, Requirements
-from gate.errors import InputError
+from gate.errors import InputError, MeasureError
 from gate.files import limits
 from gate.files.tree import FolderTree, decode, require
 from gate.judges.ask import Judged, ask, queries
 from gate.judges.verdict import Evidence
 from gate.llm.calls import CallOptions
+from gate.runs.calibrate import calibrate, plan_calibration
+from gate.runs.controls import Control, Observer, recorded_controls
 from gate.runs.cost import check_budget
 from gate.text import counted, quoted
 
@@ -81,29 +85,74 @@ class Scorer:
         judge = project.judge(name)
         return Scorer(judge, project.requirements(judge), generator_names(project.entry(name).generator, ()), report)
 
-    async def run(self, outputs: Outputs, options: CallOptions) -> list[Score]:
-        """Returns a score for each case and criterion, in the order of the cases."""
+    async def run(
+        self, outputs: Outputs, options: CallOptions, labelled: CalibrationSetup | None = None
+    ) -> list[Score]:
+        """Returns a score for each case and criterion, in the order of the cases.
+
+        With its `labelled` cases, a code judge is also asked its control cases.
+        """
         judge, policy = self.judge, self.requirements.policy
         calibration = self.report.judges.get(judge.name) if self.report else None
         known_as = calibration.reported_models if calibration and calibration.fingerprint == judge.fingerprint else ()
         refuse_own_answers(judge, known_as, outputs.generators)
 
-        asked = queries(dict.fromkeys(judge.criteria, outputs.cases))
+        unmeasured = why_unmeasured(self.report, judge, self.requirements, self.generators)
+        controls = None
+        if labelled and calibration and not unmeasured:
+            controls = await _controls_if_unchanged(labelled, calibration, options)
+            if controls is None:
+                unmeasured = Unmeasured("judge_changed", "the judge no longer gives the verdicts that were calibrated")
+
         # `max_unreadable` is a share of many cases. On a single one, an exception is only an unreadable verdict.
-        if len(outputs.cases) == 1:
-            asking = ask(judge, asked, options, retry_withheld=True)
-        else:
-            asking = ask(judge, asked, options, max_unreadable=policy.max_unreadable)
+        is_single = len(outputs.cases) == 1
+        asking = ask(
+            judge,
+            queries(dict.fromkeys(judge.criteria, outputs.cases)),
+            options,
+            max_unreadable=100 if is_single else policy.max_unreadable,
+            retry_withheld=is_single,
+            only_checked=bool(controls),
+        )
         check_budget(judge.name, len(asking.missing), policy.max_calls)
-        results = await asking.fetch()
+        if controls:
+            results = await Observer(judge, options).fetch_outputs(asking, controls)
+        else:
+            results = await asking.fetch()
         refuse_own_answers(judge, results.reported_models(), outputs.generators)
 
-        unmeasured = why_unmeasured(self.report, judge, self.requirements, self.generators)
         scores = []
         for index in range(len(outputs.cases)):
             for name, criterion in judge.criteria.items():
                 scores.append(_score(results.of(name)[index], criterion, calibration, unmeasured))
         return scores
+
+
+async def _controls_if_unchanged(
+    setup: CalibrationSetup, report: JudgeReport, options: CallOptions
+) -> list[Control] | None:
+    """Returns a code judge's control cases, or None if it is no longer the judge of this report.
+
+    Noise alone makes a few of them differ, so a few only have it measured again.
+    """
+    observer = Observer(setup.judge, options)
+    if controls := recorded_controls(report, setup):
+        seen = await observer.look(controls)
+        if not seen.suggests_a_change:
+            return controls
+        observer.drop()
+        if seen.half_differ:
+            return None
+    plan = plan_calibration(setup, None, options)
+    plan.check_budget()
+    now = await calibrate(plan, options)
+    if now.error:
+        raise MeasureError(now.error)
+    for name, metrics in report.criteria.items():
+        kappa, interval = now.criteria[name].gated_kappa, metrics.gated_interval
+        if kappa is None or interval is None or kappa < interval[0]:
+            return None
+    return recorded_controls(now, setup) if now.verdict == "pass" else None
 
 
 def read_report(path: Path) -> Report:
@@ -137,6 +186,9 @@ def why_unmeasured(
         if found.model in ("", judge.model):
             return Unmeasured("judge_changed", "the judge changed after calibration")
         return Unmeasured("model_changed", "the model changed after calibration")
+    # Production need not have the files that name its packages, so only those that are here are compared.
+    if found.dependencies is not None and not dependencies_of(judge).items() <= found.dependencies.items():
+        return Unmeasured("judge_changed", "a package or file that the judge uses changed after calibration")
     if found.verdict == "error":
         return Unmeasured("calibration_error", "its calibration did not finish")
     if failed := dict.fromkeys(check.name for check in found.checks if check.result == "fail"):

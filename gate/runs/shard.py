@@ -1,6 +1,7 @@
 """Makes one part of a run's calls, so that several runners can fill one store."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from gate.calibration.report import Calls
@@ -8,8 +9,9 @@ from gate.changes.review import Change
 from gate.config.code_judge import CodeMethod
 from gate.errors import InputError, MeasureError
 from gate.llm.calls import CallOptions
-from gate.runs.calibrate import REQUIRED
+from gate.runs.calibrate import REQUIRED, Plan, Purpose
 from gate.runs.check import plans_for
+from gate.runs.controls import Observer
 from gate.text import quoted
 
 
@@ -40,15 +42,19 @@ async def fill_shard(change: Change, options: CallOptions, shard: Shard) -> Call
     for plan in plans:
         if plan.refusal:
             continue
+        async with plan.observed(Observer(plan.setup.judge, options)):
+            for purpose in REQUIRED:
+                await _fetch_part(plan, purpose, shard)
         for purpose, asking in plan.asks.items():
-            if isinstance(asking.judge.method, CodeMethod) and not options.run_code:
-                continue
-            try:
-                await plan.fetch(purpose, only=shard.holds)
-            except MeasureError:
-                # The job that reports decides what a base that cannot be asked means.
-                if purpose in REQUIRED:
-                    raise
+            if purpose not in REQUIRED:
+                with suppress(MeasureError):  # The job that reports decides what a base that cannot be asked means.
+                    async with Observer(asking.judge, options).checking_new(plan.setup, [asking]):
+                        await _fetch_part(plan, purpose, shard)
             made.update(asking.made)
             reused.update(filter(shard.holds, asking.reused))
     return Calls(made=len(made), reused=len(reused - made))
+
+
+async def _fetch_part(plan: Plan, purpose: Purpose, shard: Shard) -> None:
+    if plan.options.run_code or not isinstance(plan.asks[purpose].judge.method, CodeMethod):
+        await plan.fetch(purpose, only=shard.holds)

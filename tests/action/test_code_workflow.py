@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.action.code_shop import AS_FUNCTION, CodeShop, config, helper
-from tests.action.shop import CAREFUL, SLOPPY, UNRELATED, Shop, cases, judge
+from tests.action.shop import CAREFUL, SLOPPY, UNRELATED, Shop, cases, in_folder, judge
 from tests.support.code_judges import AS_COMMAND
 from tests.support.github import DEPENDABOT, events
 from tests.support.github.workflow import Workflow
@@ -34,7 +34,7 @@ def test_in_the_example_a_broken_helper_is_blocked_and_an_unrelated_change_runs_
     files = {path.relative_to(EXAMPLE).as_posix(): path.read_text() for path in paths}
     hub.commit(files)
     broken = hub.open_pull({"evals/support.py": files["evals/support.py"].replace("word[:1].isdigit()", "False")})
-    unrelated = hub.open_pull({"evals/unused.py": "raise SystemExit"})
+    unrelated = hub.open_pull({"app/unused.py": "raise SystemExit"})
     workflow = Workflow(hub, files[".github/workflows/kappa-gate.yml"], tmp_path, tmp_path / "cache")
 
     grounded = workflow.run(events.pull_request(broken)).report["judges"]["grounded"]["criteria"]["grounded"]
@@ -141,14 +141,14 @@ def test_the_ratchet_has_the_bases_results_for_its_probes(code, hub):
     assert (run.outputs["verdict"], state(pull)) == ("fail", "success")
 
 
-def test_an_outage_does_not_stick_a_warm_run_starts_no_worker_and_the_weekly_run_does(code, hub):
+def test_an_outage_does_not_stick_the_weekly_run_finds_what_control_cases_miss(code, hub):
     for weather, expected in [("outage", "error"), ("caught", "failure"), ("0", "success")]:
         code.weather.write_text(weather)
         code.run(events.push(hub))
         assert hub.status(hub.branches["main"]).state == expected
-    code.weather.write_text("5")
-    assert (code.run(events.push(hub)).outputs["verdict"], code.imports) == ("pass", 3)
-    assert metrics(code.run(events.schedule(hub), "-weekly"))["kappa"] == 0.5
+    code.weather.write_text("2")
+    assert metrics(code.run(events.push(hub)))["kappa"] == 1
+    assert metrics(code.run(events.schedule(hub), "-weekly"))["kappa"] == 0.8
 
 
 def test_a_base_that_caught_an_outage_cannot_hide_a_fall(code, hub):
@@ -193,8 +193,8 @@ def test_a_release_is_decided_on_the_first_jobs_results(code, hub):
 
 
 def test_a_prompt_judge_beside_it_is_asked_by_the_second_job_alone(code, hub):
-    hub.commit(config(others={"asks": judge()}) | CAREFUL)
-    run = code.run(events.pull_request(pull := hub.open_pull(SLOPPY)))
+    hub.commit(config(others={"asks": judge(prompt="asks/prompt.md")}) | in_folder("asks", CAREFUL))
+    run = code.run(events.pull_request(pull := hub.open_pull(in_folder("asks", SLOPPY))))
     assert (run.steps_run["code"], state(pull)) == ([PLAN], "failure")
 
 

@@ -30,7 +30,7 @@ def test_it_runs_from_a_copy_with_its_own_files_folders_and_editable_packages(fo
 def test_it_may_not_read_from_the_checkout(folder):
     folder.write("word.md", "").configure(watch=["word.md"]).function(f"open('{folder.path}/word.md')").commit()
     run = folder.write("word.md", "Edited.").check("--base", "HEAD")
-    assert (run.status, run.judge["calls"]["made"], run.figures.get("base")) == (0, 20, None)
+    assert (run.status, run.judge["calls"]["made"], run.figures.get("base")) == (0, 40, None)
 
 
 @pytest.mark.parametrize(("ignored", "is_compared"), [("dist", False), ("node_modules", True)])

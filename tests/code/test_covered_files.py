@@ -132,7 +132,7 @@ def test_a_judge_is_the_same_wherever_it_is_read(folder, github, tmp_path, monke
         ({"helper/__init__.py": "said = str"}, True),
         ({"prompts/new.md": "New."}, True),
         ({"prompts/a.md": None}, True),
-        ({"unrelated.py": "import helper"}, False),
+        ({"app/unrelated.py": "import helper"}, False),
     ],
 )
 def test_a_change_to_any_covered_file_touches_the_judge(folder, github, change, is_touched):

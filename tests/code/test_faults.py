@@ -173,3 +173,18 @@ def test_no_process_is_left_after_a_run_a_crash_or_a_kill(folder, action):
                 parent.kill()
                 parent.wait()
             assert connection.recv(1) == b""
+
+
+@pytest.mark.parametrize("when", ["raise OSError(key)", "def grade(answer):\n    raise OSError(key)", "sys.exit(key)"])
+def test_a_key_that_the_judge_loads_by_itself_is_hidden(folder, when):
+    loads = "import os, sys\nkey = os.environ['MODEL_KEY'] = open('../vault').read()\n"
+    run = folder.write("../vault", SECRET).function(loads + when).check()
+    assert "[redacted]" in run.err
+    assert SECRET not in run.out + run.err + str(run.report) + stored(folder)
+
+
+def test_so_is_one_in_a_dotenv_file_that_never_becomes_a_variable(program):
+    program.write(".env", f'# Ours.\nexport MODEL_KEY="{SECRET}"\n')
+    run = program.function("def grade(answer):\n    raise OSError(open('.env').read())").check()
+    assert "[redacted]" in run.err
+    assert SECRET not in run.out + run.err + str(run.report) + stored(program)

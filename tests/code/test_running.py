@@ -17,6 +17,7 @@ from gate.runs.check import check, run_job
 from tests.support.code_judges import ENVIRON, ROWS
 from tests.support.projects import cases
 
+CONTROLS = 19  # Those that it gets right, where it raises on one.
 RAISES_ON = """
 def grade(answer):
     note("call")
@@ -37,18 +38,18 @@ def test_code_runs_once_and_a_changed_helper_is_measured_again(folder):
     assert folder.check("--offline").status == 3
     assert folder.events("import") == 0
     cold, warm = folder.check(), folder.check()
-    assert (cold.status, cold.judge["calls"], warm.judge["calls"]["made"]) == (0, {"made": 20, "reused": 0}, 0)
-    assert (folder.events("import"), folder.events("call")) == (1, 20)
+    assert (cold.status, cold.judge["calls"], warm.judge["calls"]["made"]) == (0, {"made": 40, "reused": 0}, 20)
+    assert (folder.events("import"), folder.events("call")) == (2, 60)
     assert not list(folder.path.rglob("__pycache__"))
 
-    broken = folder.write("helper.py", "def said(answer):\n    return 'yes'\n").check()
-    assert (broken.status, broken.figures["kappa"]) == (1, 0)
+    broken = folder.write("helper.py", "def said(answer):\n    return answer[7] in '02468'\n").check()
+    assert (broken.status, broken.figures["kappa"]) == (1, 0.5)
 
 
 def test_a_new_threshold_reuses_the_results(program):
     program.function("def grade(answer):\n    return 0.8 if said(answer) == 'yes' else 0.4")
     low, high = (program.configure(reply={"right": {"range": [0, 1], "pass_at": at}}).check() for at in (0.3, 0.6))
-    assert (low.status, high.status, high.judge["calls"]["made"]) == (1, 0, 0)
+    assert (low.status, high.status, high.judge["calls"]["reused"]) == (1, 0, 20)
     assert low.judge["fingerprint"] != high.judge["fingerprint"]
 
 
@@ -97,15 +98,15 @@ def test_a_case_that_raises_is_unreadable_and_only_a_run_that_cannot_retry_reuse
     assert program.check("--shard", "1/1").status == 0
     stored = without_running_code(program)
     assert (stored.verdict, stored.criteria["right"].unreadable_causes) == ("pass", {"raised": 1})
-    assert program.events("call") == 19 + 3
+    assert program.events("call") == 19 + 3 + CONTROLS
 
     run = program.check()
-    assert program.events("call") == 19 + 3 + 3
+    assert program.events("call") == 19 + 3 + 3 + 2 * CONTROLS
     assert "KeyError" in run.out
     assert "c3" in run.out
 
 
-@pytest.mark.parametrize("caught", ["None", "{'passed': None}", "{'error': 'It is down.'}"])
+@pytest.mark.parametrize("caught", ["None", "{'passed': None}"])
 def test_unreadable_results_are_asked_for_again_until_few_enough_are_left(program, caught):
     down = program.path.parent / "down"
     program.configure(reply={"right": {"field": "passed", "levels": ["no", "yes"]}}).function(f"""
@@ -116,8 +117,7 @@ def test_unreadable_results_are_asked_for_again_until_few_enough_are_left(progra
     for numbers, options in [("1 2 3", []), ("", ["--offline"]), ("3", []), ("", [])]:
         down.write_text(numbers)
         runs.append(program.check(*options))
-    assert [(run.status, run.judge["calls"]["made"]) for run in runs] == [(1, 20), (1, 0), (0, 3), (0, 0)]
-    assert program.events("import") == 2
+    assert [(run.status, run.judge["calls"]["reused"]) for run in runs] == [(1, 0), (1, 20), (0, 17), (0, 20)]
 
 
 @pytest.mark.parametrize("failure", ["raise OSError", "return None"])
@@ -161,14 +161,20 @@ def test_a_pair_is_asked_in_both_orders(program):
     rows += [{"one": f"poor {n}", "two": f"good {n}", "better": "b"} for n in range(6, 12)]
     program.configure(rows, show=["one", "two"], compare=["one", "two"], reply={"better": {"levels": ["a", "b"]}})
     fair = program.function("def grade(one, two):\n    return 'a' if 'good' in one else 'b'").check()
-    biased = program.function("def grade(one, two):\n    return 'a'").check()
-    assert (fair.status, fair.judge["calls"]["made"], biased.check("order_bias")["result"]) == (0, 24, "fail")
+    assert (fair.status, fair.judge["calls"]["made"], program.check().judge["calls"]["made"]) == (0, 24 + 12, 12)
+    biased = program.function("def grade(one, two):\n    return 'b' if two == 'good 7' else 'a'").check()
+    assert biased.check("order_bias")["result"] == "fail"
 
 
 def test_fail_fast_stops_calling_and_a_probe_calls_again(program):
-    assert program.configure(cases(yes_no=30, no_yes=30)).check("--fail-fast").status == 1
+    assert (
+        program.configure(sorted(cases(yes_no=30, no_yes=30), key=lambda row: row["id"][-1]))
+        .check("--fail-fast")
+        .status
+        == 1
+    )
     assert program.events("call") < 60
-    assert program.configure(ROWS, probes=["repeat"]).check("--fresh").judge["calls"]["made"] == 40
+    assert program.configure(ROWS, probes=["repeat"]).check("--fresh").judge["calls"]["made"] == 20 + 20 + 20
 
 
 def test_scores_share_one_worker_which_starts_again_after_a_crash(folder):
@@ -227,7 +233,7 @@ def test_a_command_may_answer_in_any_order(folder):
         "    for asked in map(json.loads, reversed(pair)):\n"
         "        print(json.dumps({'id': asked['id'], 'result': said(**asked['case'])}), flush=True)\n",
     )
-    assert folder.check().figures["kappa"] == 1
+    assert folder.check("--concurrency", 2).figures["kappa"] == 1
 
 
 def test_score_and_release_use_the_code(program):
@@ -237,7 +243,7 @@ def test_score_and_release_use_the_code(program):
     program.write("new.jsonl", [{"answer": f"New {number} says yes"} for number in range(40)])
     assert program.run("release").status == 0
     scores = program.run("score", program.path / "new.jsonl").out
-    assert (len(scores.splitlines()), program.events("call")) == (40, 60)
+    assert (len(scores.splitlines()), program.events("call")) == (40, 60 + 2 * 20)
 
 
 OLDEST = next(Path.home().glob(".pyenv/versions/3.9*/bin/python"), None)

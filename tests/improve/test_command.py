@@ -142,7 +142,7 @@ def test_a_constant_of_a_code_judge_is_rewritten_as_data_in_a_copy(tmp_path, mon
     assert (names["PROMPT"], rest) == (f"{hostile} Is {{answer}} right?", code.split("  # Ours.")[1])
     assert not (folder.path / "ran").exists()
     monkeypatch.setenv("KAPPA_GATE_PYTHON", sys.executable)
-    assert folder.check().judge["calls"]["made"] == 0
+    assert folder.check().judge["calls"]["made"] <= 40  # Only control cases.
 
     for wrong, words in (((), "--file judge.py:PROMPT"), (("--file", "judge.py"), "never run")):
         assert words in Run(folder, *wrong).err
@@ -226,7 +226,9 @@ def test_no_failure_or_outage_or_gain_on_the_development_cases_alone_is_applied(
 def test_the_writer_may_have_its_own_endpoint(stored, monkeypatch):
     unset = Run(stored, "--writer-endpoint", "big")
     assert (unset.status, unset.requests, "BIG_BASE_URL" in unset.err) == (3, [], True)
+    judges = JudgeServer(str).__enter__()  # It keeps the address that gave the stored replies for the judge.
     with JudgeServer(adding(HINT), endpoint="big") as server:
+        judges.__exit__()
         for name, value in server.environ.items():
             monkeypatch.setenv(name, value)
         run = Run(stored, "--writer-endpoint", "big")

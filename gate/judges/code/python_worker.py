@@ -1,8 +1,8 @@
 """Calls a team's function for each case on standard input.
 
 The team's own interpreter runs this script, so it uses only the standard library of Python 3.9.
-Beside results, it writes `started`, `ready`, a `read` for each file of the repository that is opened, and
-`installed_from` for each package that it imports and that was copied from a folder.
+Beside results, it writes `started`, `ready`, a `read` for each file of the repository that is opened, a `variable` for
+each one that is set, and `installed_from` for each package that it imports and that was copied from a folder.
 """
 
 from __future__ import annotations
@@ -105,6 +105,16 @@ def report_reads(own: Callable[[Any], str | None], channel: Channel) -> None:
     sys.addaudithook(hook)
 
 
+def report_variables(channel: Channel) -> None:
+    """Reports each environment variable as it is set, so that a key which the judge loads by itself can be hidden."""
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "os.putenv":
+            channel.send(variable=[os.fsdecode(each) for each in arguments])
+
+    sys.addaudithook(hook)
+
+
 def file_read_by(event: str, arguments: tuple[Any, ...]) -> Any:
     """Returns the path or descriptor that an audit event is about to read, or None."""
     if event == "open" and not arguments[2] & (os.O_WRONLY | os.O_TRUNC):
@@ -193,7 +203,18 @@ class Runner:
         self._loop_unstarted = threading.Lock()
         self._awaited: dict[int, Any] = {}
         self._process = os.getpid()
+        self._written: set[str] = set()
+        self._rewrites_a_file = False
         asyncio.set_event_loop(self._loop)
+
+    def note_write(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Notes whether the judge writes one file again and again, which two processes could not share."""
+        if event != "open" or isinstance(arguments[0], int) or arguments[0] == os.devnull:
+            return
+        if arguments[2] & (os.O_WRONLY | os.O_RDWR) and not arguments[2] & os.O_APPEND:
+            path = os.fsdecode(arguments[0])
+            self._rewrites_a_file |= path in self._written
+            self._written.add(path)
 
     def receive(self) -> None:
         """Queues the cases on standard input, and then None."""
@@ -224,7 +245,8 @@ class Runner:
     def _send_result(self, number: int, result: Any, start: tuple[float, float]) -> None:
         seconds = time.monotonic() - start[0]
         cpu_seconds = time.process_time() - start[1]
-        self._channel.send(id=number, result=plain(result), idle=cpu_seconds < seconds / 5)
+        can_share = cpu_seconds < seconds / 5 and not self._rewrites_a_file
+        self._channel.send(id=number, result=plain(result), can_share=can_share)
 
     def _await(self, number: int, result: Awaitable[Any], start: tuple[float, float]) -> None:
         async def finish() -> None:
@@ -261,12 +283,14 @@ def main() -> None:
     threading.Thread(target=runner.receive, daemon=True).start()
     own = own_files(settings["roots"])
     report_reads(own, channel)
+    report_variables(channel)
     try:
         function = load(settings, own)
     except Exception as error:
         sys.exit(failure(error))
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
-    channel.send(ready="async" if is_async else "plain")
+    sys.addaudithook(runner.note_write)
+    channel.send(ready=True)
     if not is_async:
         for _ in range(settings["threads"] - 1):
             threading.Thread(target=runner.serve, args=(function,), daemon=True).start()

@@ -15,17 +15,18 @@ from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.errors import MeasureError, RequestError
 from gate.interrupt import GracefulTasks
-from gate.judges.code.worker import Worker, worker_command
+from gate.judges.code.stored import StoredResults
+from gate.judges.code.worker import Message, Worker, worker_command
 from gate.judges.code.workspace import Workspace, open_workspace
 from gate.judges.reading import parse_reply
 from gate.judges.verdict import ParsedReply, Query, Verdict, from_one_reply
 from gate.llm.calls import CallOptions, progress_bar
 from gate.llm.request import Reply
+from gate.llm.store import with_origin
 from gate.redaction import Redactor
 from gate.tables.table import cell_value
 from gate.text import counted, json_text, quoted, shorten
 
-_DEFAULT_AT_ONCE = 16
 _MOST_PROCESSES = 8
 _SLOW_CALLS_IN_A_ROW = 3
 _SLOW_RUN_SECONDS = 10
@@ -58,7 +59,8 @@ class CodeSource:
         """Returns the one call. Users' stores depend on its key, which omits `reply`: a new threshold runs nothing."""
         code = json.dumps(["code", self.method.digest, self.judge.models, query.draw])
         request = code + _case_json(self.method.arguments, query.row)
-        return [CodeCall(hashlib.sha256(request.encode()).hexdigest()[:40], self.method.arguments, query.row)]
+        key = with_origin(hashlib.sha256(request.encode()).hexdigest()[:40], self.method.origins[0])
+        return [CodeCall(key, self.method.arguments, query.row)]
 
     async def make_calls(
         self, calls: Sequence[CodeCall], options: CallOptions, on_reply: Callable[[CodeCall, Reply], bool]
@@ -88,8 +90,8 @@ class CodeSource:
         on_reply: Callable[[CodeCall, Reply], bool],
     ) -> None:
         """Runs the code on each call, and stores what it returns or raises."""
-        name = self.judge.name
-        resource = ("workers", self.judge.fingerprint)
+        name, stored = self.judge.name, StoredResults(self.judge, options.store)
+        resource = ("workers", self.judge.fingerprint, self.method.origins)
         async with options.resources.use(resource, lambda: _open_pool(name, self.method, checkout, options)) as pool:
             await pool.drop_failed()
             with progress_bar(len(calls), options.progress) as advance:
@@ -97,11 +99,22 @@ class CodeSource:
                 def keep(call: CodeCall, reply: Reply) -> bool:
                     if reply.ending != "raised" and self._is_unreadable(reply.text, call.row):
                         reply = Reply(reply.text, "no_verdict")
-                    options.store.put(exception_key(call.key) if reply.ending == "raised" else call.key, reply)
+                    stored.put(call.key, reply)
                     advance()
                     return on_reply(call, reply)
 
-                await Dispatch(pool, calls, keep).run(options.concurrency or _DEFAULT_AT_ONCE)
+                await Dispatch(pool, calls, keep, self._error_in).run(options.concurrency or _MOST_PROCESSES)
+
+    def _error_in(self, message: Message) -> object:
+        """Returns what the code raised, or the `error` in its result, unless `reply` reads that key. Or else None."""
+        result = message.get("result")
+        if message.get("error") is not None or not isinstance(result, dict):
+            return message.get("error")
+        readings = [criterion.reading for criterion in self.judge.criteria.values()]
+        paths = [path for each in readings for path in (each.field, each.evidence) if path]
+        if any(path.partition(".")[0] == "error" for path in paths):
+            return None
+        return result.get("error") or None
 
     def _read(self, result: str, criterion: Criterion, row: Mapping[str, str]) -> ParsedReply:
         if result == "null":
@@ -118,10 +131,10 @@ class CodeSource:
     def _replay(
         self, calls: Sequence[CodeCall], options: CallOptions, on_reply: Callable[[CodeCall, Reply], bool]
     ) -> None:
-        """Passes on what is stored, exceptions and unreadable results too, in a run that may not run the code."""
-        missing = 0
+        """Passes on the stored exceptions and unreadable results, in a run that may not run the code."""
+        missing, stored = 0, StoredResults(self.judge, options.store)
         for call in calls:
-            reply = options.store.get(call.key) or options.store.get(exception_key(call.key))
+            reply = stored.failure(call.key)
             if reply is None:
                 missing += 1
             elif on_reply(call, reply):
@@ -151,28 +164,26 @@ class CodeSource:
         return f"{self.judge.fingerprint}-load-error"
 
 
-def exception_key(key: str) -> str:
-    """Returns the key of a call's exception, which must never be found where a result is looked for."""
-    return f"{key}-raised"
-
-
 class Pool:
     """The workers of one judge. The first starts when it is first needed.
 
-    A plain function gets threads only when asked to, since state shared between calls would mix up verdicts.
-    Where one is slow because it waits, more processes take its cases.
+    A process gets several cases at once only under `concurrency`, since state that calls share would mix up verdicts.
+    Otherwise a Python function that is slow because it waits gets more processes.
     """
 
     def __init__(self, method: CodeMethod, workspace: Workspace, options: CallOptions) -> None:
         self.workspace = workspace
         self.redactor = Redactor(options.environ)
+        for variable in workspace.dotenv_variables():
+            self.redactor.add(variable)
         self._method = method
         self._options = options
         self._workers: dict[int, Worker] = {}
         self._starting: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._free: asyncio.Queue[int] = asyncio.Queue()  # A worker's number, once for each case that it can take.
-        self._free.put_nowait(0)
-        self._places = 1
+        for _ in range(options.concurrency or 1):
+            self._free.put_nowait(0)
+        self._may_grow = not options.concurrency
         self._slow_calls = 0
 
     @asynccontextmanager
@@ -193,17 +204,19 @@ class Pool:
         finally:
             self._free.put_nowait(number)
 
-    def note_call(self, was_idle: bool, seconds_left: float) -> None:
+    def note_call(self, can_share: bool, seconds_left: float) -> None:
         """Adds processes after some calls in a row that mostly waited, in a run that would take long.
 
         `seconds_left` is how long the remaining cases would take at the speed of this call.
         """
-        if was_idle and seconds_left > _SLOW_RUN_SECONDS:
+        if can_share and seconds_left > _SLOW_RUN_SECONDS:
             self._slow_calls += 1
         else:
             self._slow_calls = 0
-        if self._slow_calls >= _SLOW_CALLS_IN_A_ROW and self._places == 1 and not self._options.concurrency:
-            self._add_places(list(range(1, _MOST_PROCESSES)))
+        if self._slow_calls >= _SLOW_CALLS_IN_A_ROW and self._may_grow:
+            self._may_grow = False
+            for number in range(1, _MOST_PROCESSES):
+                self._free.put_nowait(number)
 
     async def drop_failed(self) -> None:
         """Closes the workers that have failed, so that a pool that is kept between runs starts them again."""
@@ -221,25 +234,16 @@ class Pool:
 
     async def _start(self) -> Worker:
         environ = self._options.environ
-        asked = self._options.concurrency
-        is_python = bool(self._method.code.function)
+        threads = self._options.concurrency or 1
         self.workspace.check_unchanged(self._method.code.covered)
-        worker = Worker(self.workspace, environ, self.redactor, is_python)
-        await worker.start(worker_command(self._method, self.workspace, environ, threads=asked or 1))
-        is_plain_function = is_python and not worker.is_async
-        at_once = asked or (1 if is_plain_function else _DEFAULT_AT_ONCE)
-        self._add_places([0] * (at_once - self._places))
+        worker = Worker(self.workspace, environ, self.redactor, is_python=bool(self._method.code.function))
+        await worker.start(worker_command(self._method, self.workspace, environ, threads))
         return worker
-
-    def _add_places(self, numbers: list[int]) -> None:
-        self._places += len(numbers)
-        for number in numbers:
-            self._free.put_nowait(number)
 
 
 @asynccontextmanager
 async def _open_pool(judge: str, method: CodeMethod, checkout: Path, options: CallOptions) -> AsyncIterator[Pool]:
-    with open_workspace(judge, method, checkout) as workspace:
+    with open_workspace(judge, method, checkout, options.started) as workspace:
         async with aclosing(Pool(method, workspace, options)) as pool:
             yield pool
 
@@ -247,7 +251,14 @@ async def _open_pool(judge: str, method: CodeMethod, checkout: Path, options: Ca
 class Dispatch:
     """Gives calls to a pool's workers. After an error, or once `on_reply` returns True, no further call starts."""
 
-    def __init__(self, pool: Pool, calls: Sequence[CodeCall], on_reply: Callable[[CodeCall, Reply], bool]) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        calls: Sequence[CodeCall],
+        on_reply: Callable[[CodeCall, Reply], bool],
+        error_in: Callable[[Message], object],
+    ) -> None:
+        self._error_in = error_in
         self._pool = pool
         self._calls = deque(calls)
         self._on_reply = on_reply
@@ -284,13 +295,14 @@ class Dispatch:
             start = time.monotonic()
             message = await worker.ask(case)
             seconds = time.monotonic() - start
-            if message.get("error") is None:
-                self._pool.note_call(message.get("idle") is True, seconds * len(self._calls))
+            raised = self._error_in(message)
+            if raised is None:
+                self._pool.note_call(message.get("can_share") is True, seconds * len(self._calls))
                 return Reply(redactor.redact(json_text(message["result"])))
             if attempt < _ATTEMPTS:
                 # A bug raises at once and waiting cannot help. A service that is overloaded takes time to say so.
                 await asyncio.sleep(min(seconds * 4**attempt, _LONGEST_WAIT_SECONDS))
-        error = self._pool.workspace.with_short_paths(redactor.redact_error(json_text(message["error"])))
+        error = self._pool.workspace.with_short_paths(redactor.redact_error(json_text(raised)))
         return Reply(shorten(error.strip(), _ERROR_CHARACTERS), "raised")
 
 

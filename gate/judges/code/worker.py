@@ -34,7 +34,6 @@ class Worker(asyncio.SubprocessProtocol):
 
     def __init__(self, workspace: Workspace, environ: Mapping[str, str], redactor: Redactor, is_python: bool) -> None:
         self.failure: MeasureError | None = None
-        self.is_async = False
         self._workspace = workspace
         self._environ = environ
         self._redactor = redactor
@@ -53,19 +52,19 @@ class Worker(asyncio.SubprocessProtocol):
 
     async def start(self, command: Sequence[str]) -> None:
         """Starts the process and, if it is a Python worker, waits until it has imported the judge."""
+        environ = {**self._environ, "KAPPA_GATE": "1"}  # By which a judge knows to turn its own cache off.
         if self._is_python:
             self._waiting[_READY] = ready = self._loop.create_future()
         try:
             await self._loop.subprocess_exec(
-                lambda: self, *command, cwd=self._workspace.folder, env=dict(self._environ), start_new_session=True
+                lambda: self, *command, cwd=self._workspace.folder, env=environ, start_new_session=True
             )
         except (OSError, ValueError) as error:
             raise RequestError(f"{self._workspace.title} could not be started: {error}", code="no_program") from None
         if not self._is_python:
             return
         try:
-            message = await self._answer(ready)
-            self.is_async = message["ready"] == "async"
+            await self._answer(ready)
         except BaseException:
             await self.close()
             raise
@@ -149,6 +148,8 @@ class Worker(asyncio.SubprocessProtocol):
         elif self._is_python and "read" in message:
             if path := self._workspace.check_read(Path(message["read"])):
                 self._uncovered.add(path)
+        elif self._is_python and "variable" in message:
+            self._redactor.add(dict([message["variable"]]))
         elif self._is_python and "installed_from" in message:
             self._workspace.check_installed_from(message["installed_from"])
         elif self._uncovered:  # Refused only at the end of the import or case, so that one error names them all.

@@ -5,6 +5,7 @@ import json
 import os
 import posixpath
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,10 +16,14 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from gate.config.code_judge import Code, CodeMethod, content_digest
-from gate.errors import MeasureError
+from gate.errors import InputError, MeasureError, RequestError
 from gate.files import limits
-from gate.files.tree import CommitTree, files_in, ignored_in
+from gate.files.tree import CommitTree, FolderTree, beside, files_in, ignored_in
 from gate.text import counted, quoted
+
+_ASSIGNMENT = re.compile(r"""(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""")
+_MOST_COPIED_BYTES = 500 * limits.MEGABYTE
+_INSTALLED = ("node_modules", "site-packages")
 
 
 class Cleanup:
@@ -39,7 +44,7 @@ class Cleanup:
 
 
 class Workspace:
-    """The checkout, or a temporary copy of the covered files where the code is that of another commit."""
+    """The checkout, or a temporary copy of its files where the code is that of another commit."""
 
     def __init__(self, judge: str, method: CodeMethod, root: Path, checkout: Path) -> None:
         self.title = f"The judge {quoted(judge)}"
@@ -49,6 +54,7 @@ class Workspace:
         self._method = method
         self._code = method.code
         self._covered = {file: path for path in self._code.covered for file in (root / path, (root / path).resolve())}
+        self._other_versions = {root / path for path in self._code.other_versions}
         self._labels = {(self.root / path).resolve() for path in self._code.labels}
         self._checked_out: frozenset[str] = frozenset()
         if root != checkout:
@@ -64,6 +70,8 @@ class Workspace:
             )
         if file in self._covered:
             self.check_unchanged([self._covered[file]])
+        elif file in self._other_versions:
+            return None
         elif path := _listed(file, self.root, self._code.paths):
             return path
         elif path := _listed(file, self.checkout, self._checked_out):
@@ -102,6 +110,14 @@ class Workspace:
             code="uncovered_file",
         )
 
+    def dotenv_variables(self) -> Iterator[dict[str, str]]:
+        """Yields each variable in the `.env` files at or above the judge, whose secrets its code may load by itself."""
+        folders = {self.folder, *((self.root / path).parent for path in self._code.covered)}
+        above = {each for folder in folders for each in (folder, *folder.parents) if each.is_relative_to(self.root)}
+        for file in (file for folder in above for file in folder.glob(".env*")):
+            with suppress(OSError):
+                yield from ({name: value} for name, value in _ASSIGNMENT.findall(file.read_text("utf-8", "replace")))
+
     def with_short_paths(self, text: str) -> str:
         return text.replace(f"{self.root}{os.sep}", "")
 
@@ -119,58 +135,98 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(judge: str, method: CodeMethod, checkout: Path) -> Iterator[Workspace]:
-    """Yields the checkout, or a folder with another commit's covered files and links to the checkout's ignored ones."""
-    checkout = checkout.resolve()
-    if not isinstance(method.code.repository, CommitTree):
+def open_workspace(judge: str, method: CodeMethod, checkout: Path, started: float) -> Iterator[Workspace]:
+    """Yields the checkout, or a folder with another commit's files and a copy of the checkout's ignored ones.
+
+    Ignored files that were written after the run `started` are left out, since they may hold the head's verdicts.
+    """
+    checkout, code = checkout.resolve(), method.code
+    if not isinstance(code.repository, CommitTree):
         yield Workspace(judge, method, checkout, checkout)
         return
+    ignored = [path for path in ignored_paths(checkout) if path not in code.paths]
+    for word in method.command:
+        if _is_built(beside(code.config, word), checkout, ignored):
+            raise RequestError(
+                f"The judge {quoted(judge)} runs {quoted(word)}, which git ignores, so only the checkout's build "
+                "of it exists. Have `command` run the sources or build them, as `tsx` and `go run` do.",
+                code="uncovered_file",
+            )
     root = Path(tempfile.mkdtemp(prefix="kappa-gate-base-")).resolve()
     cleanup = Cleanup("folder", root)
     try:
-        _write_covered(method.code, root)
-        _link_ignored(method.code, root, checkout)
-        for word in method.command:
-            if _is_built(Path(os.path.normpath(root / method.code.folder / word)), root):
-                raise MeasureError(
-                    f"The judge {quoted(judge)} runs {quoted(word)}, which git ignores, so only the checkout's build "
-                    "of it exists. Have `command` run the sources or build them, as `tsx` and `go run` do.",
-                    code="uncovered_file",
-                )
+        try:
+            _write_commit(code, root, checkout)
+        except OSError as error:
+            reason = error.strerror
+            raise MeasureError(f"The judge's code could not be copied to a temporary folder: {reason}.") from None
+        for path in ignored:
+            _bring_ignored(checkout / path, root / path, started)
         yield Workspace(judge, method, root, checkout)
     finally:
         cleanup.run()
 
 
-def _write_covered(code: Code, root: Path) -> None:
-    """Writes the covered files. The other folders are made too, empty, since the code may write a log into one."""
-    try:
-        for folder in (code.folder, *code.folders):
-            (root / folder).mkdir(parents=True, exist_ok=True)
-        for path in code.covered:
-            (root / path).write_bytes(code.repository.read(path, limits.DATA_FILE_BYTES) or b"")
-            (root / path).chmod(0o755)
-    except OSError as error:
-        raise MeasureError(f"The judge's code could not be copied to a temporary folder: {error.strerror}.") from None
+def ignored_paths(checkout: Path) -> list[str]:
+    """Returns the files and folders that git ignores, without bytecode and the default store."""
+    return [path for path in ignored_in(checkout) if {"__pycache__", ".kappa-gate"}.isdisjoint(path.split("/"))]
 
 
-def _link_ignored(code: Code, root: Path, checkout: Path) -> None:
-    """Links to what git ignores in the checkout, such as `node_modules` or `.env`, since that is in no commit."""
-    for path in ignored_in(checkout):
-        if "__pycache__" not in path and path not in code.paths:
-            with suppress(OSError):  # Windows lets few users make links. Code that needs the file then says so.
-                (root / path).parent.mkdir(parents=True, exist_ok=True)
-                (root / path).symlink_to(checkout / path)
+def is_installed(folder: Path) -> bool:
+    """Tells whether a folder holds installed packages."""
+    return folder.name in _INSTALLED or (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
 
 
-def _is_built(file: Path, root: Path) -> bool:
-    """Whether the copy only links to this file. Installed programs and hidden files, such as `.env`, do not count."""
-    with suppress(OSError, ValueError):  # Most words of a command are no path.
-        names = file.relative_to(root).parts
-        is_in_venv = any((folder / "pyvenv.cfg").exists() for folder in file.parents)
-        is_exempt = is_in_venv or "node_modules" in names or file.name.startswith(".")
-        return file.is_file() and not file.resolve().is_relative_to(root) and not is_exempt
-    return False
+def size_and_time(path: Path) -> tuple[int, int]:
+    """Returns the bytes in a file or under a folder, and when the latest of its files was written."""
+    size = latest = 0
+    for file in path.rglob("*") if path.is_dir() else [path]:
+        with suppress(OSError):
+            status = file.lstat()
+            size, latest = size + status.st_size, max(latest, status.st_mtime_ns)
+    return size, latest
+
+
+def _write_commit(code: Code, root: Path, checkout: Path) -> None:
+    """Writes the covered files and their neighbours. Other folders are made empty, since the code may log to one."""
+    for folder in (code.folder, *code.folders):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    on_disk = FolderTree(checkout, checkout)
+    for path in (*code.covered, *code.neighbours):
+        with suppress(InputError):  # A neighbour may be a submodule, or too large.
+            # Reading the commit's own file may cost a request.
+            tree = on_disk if on_disk.version(path) == code.repository.version(path) else code.repository
+            if (data := tree.read(path, limits.DATA_FILE_BYTES)) is not None:
+                (root / path).write_bytes(data)
+                (root / path).chmod(0o755)
+
+
+def _bring_ignored(source: Path, copy: Path, started: float) -> None:
+    """Copies what git ignores, such as `.env`, so that nothing that the code writes there reaches the checkout.
+
+    Installed packages, and anything as large as a model's weights, get a link instead.
+    """
+
+    def copy_if_older(file: str | Path, target: str | Path) -> None:
+        if Path(file).stat().st_mtime < started:
+            shutil.copy2(file, target)
+
+    with suppress(OSError):  # Code that needs the file then says so.
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if is_installed(source) or size_and_time(source)[0] > _MOST_COPIED_BYTES:
+            copy.symlink_to(source)
+        elif source.is_dir():
+            shutil.copytree(source, copy, copy_function=copy_if_older, dirs_exist_ok=True)
+        else:
+            copy_if_older(source, copy)
+
+
+def _is_built(path: str, checkout: Path, ignored: Collection[str]) -> bool:
+    """Tells whether this is an ignored file. Installed programs and hidden files, such as `.env`, do not count."""
+    file = PurePosixPath(path)
+    if file.name.startswith(".") or not any(str(each) in ignored for each in (file, *file.parents)):
+        return False
+    return (checkout / file).is_file() and not any(is_installed(checkout / folder) for folder in file.parents)
 
 
 def _listed(file: Path, root: Path, paths: frozenset[str]) -> str | None:

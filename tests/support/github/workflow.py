@@ -17,6 +17,7 @@ from gate.action.main import run_action
 from gate.action.run_code import run_code
 from gate.init.workflows import REPOSITORY
 
+from .repository import DEPENDABOT
 from .runner import read_outputs, runner_environment
 
 ROOT = Path(__file__).parents[3]
@@ -61,7 +62,7 @@ class Workflow:
     def __init__(self, hub, text, folder, cache, variables=None, *, shell=False):
         self.hub, self.folder, self.cache, self.shell = hub, folder, cache, shell
         self.jobs = _parse(text)["jobs"]
-        self.variables = variables or {}
+        self.variables, self.dependabot_secrets = variables or {}, {}
         self.artifact = folder / f"artifact-{hub.next_id()}"
         self.needs, self.steps_run, self.log, self.outputs, self.workspace = {}, {}, "", {}, None
 
@@ -78,14 +79,17 @@ class Workflow:
     def _job(self, name, event):
         job, self.steps_run[name] = self.jobs[name], []
         granted = {scope: job["permissions"].get(scope.replace("_", "-")) for scope in ("pull_requests", "statuses")}
-        token = self.hub.add_token(**granted) if event.trusted else None
+        # Unlike a fork's, Dependabot's token is what `permissions` asks for, and it has secrets of its own.
+        by_dependabot = not event.trusted and event.actor == DEPENDABOT
+        token = self.hub.add_token(**granted) if event.trusted or by_dependabot else None
+        outsiders_secrets = self.dependabot_secrets if by_dependabot else {}
         environ = runner_environment(self.hub, event, self.folder, token) | {"PATH": os.environ["PATH"]}
         environ |= {"KAPPA_GATE_PYTHON": sys.executable}
         self.workspace = Path(environ["GITHUB_WORKSPACE"])
         contexts = {
             "github": {"event": event.payload, "event_name": event.name, "token": environ["INPUT_GITHUB-TOKEN"]},
             "runner": {"temp": environ["RUNNER_TEMP"]},
-            "secrets": self.variables if event.trusted else {},
+            "secrets": self.variables if event.trusted else outsiders_secrets,
             "vars": self.variables,
             "needs": self.needs,
             "steps": {},

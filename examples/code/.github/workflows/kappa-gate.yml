@@ -37,6 +37,7 @@ jobs:
         uses: OWNER/kappa-gate@v1
         with:
           plan: true
+          api-key: ${{ secrets.OPENAI_API_KEY }} # Only to see whether Dependabot has been given one.
 
       - name: Check out the commit that is measured
         if: steps.plan.outputs.code-commit

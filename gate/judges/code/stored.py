@@ -1,0 +1,74 @@
+"""Which of a code judge's stored results may be used, as its control cases have found.
+
+A result is stored as it arrives, as unchecked, and again as checked once the control cases have passed. A line cannot
+be removed from the store, so results are dropped by a marker that overrules all that are older.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from itertools import accumulate
+
+from gate.config.code_judge import CodeMethod
+from gate.config.judge import Judge
+from gate.llm.request import Reply
+from gate.llm.store import Store, with_origin
+
+
+class StoredResults:
+    """One judge's results, from each of its `origins` in turn. It stores under the first."""
+
+    def __init__(self, judge: Judge, store: Store) -> None:
+        assert isinstance(judge.method, CodeMethod)
+        self._store = store
+        self._origins = judge.method.origins
+        # With its name, since two judges that share code must not drop each other's results.
+        identity = json.dumps([judge.name, judge.method.digest, judge.models])
+        self._marker = hashlib.sha256(identity.encode()).hexdigest()[:40]
+        # An origin's marker also overrules the results that it would inherit from those after it.
+        markers = (store.stored_at(self._marker_key("dropped", each)) for each in self._origins)
+        self._dropped_at = list(accumulate(markers, max))
+        self._doubted_at = max(self._dropped_at[0], store.stored_at(self._marker_key("doubted", self._origins[0])))
+
+    def checked(self, key: str) -> Reply | None:
+        for origin, dropped_at in zip(self._origins, self._dropped_at, strict=True):
+            if self._store.stored_at(with_origin(key, origin)) > dropped_at:
+                return self._store.get(with_origin(key, origin))
+        return None
+
+    def latest(self, key: str) -> Reply | None:
+        """Returns the result, whether or not it is checked."""
+        unchecked = self._key("unchecked", key)
+        if self._store.stored_at(unchecked) > max(self._doubted_at, self._store.stored_at(key)):
+            return self._store.get(unchecked)
+        return self.checked(key)
+
+    def failure(self, key: str) -> Reply | None:
+        """Returns the call's unreadable result, or else its exception."""
+        result = self.latest(key)
+        if result and result.is_withheld:
+            return result
+        return self.checked(self._key("raised", key))
+
+    def put(self, key: str, reply: Reply) -> None:
+        # An exception must never be found where a result is looked for.
+        self._store.put(self._key("raised" if reply.ending == "raised" else "unchecked", key), reply)
+
+    def confirm(self, replies: Mapping[str, Reply]) -> None:
+        """Stores these results as checked."""
+        if self._store.is_fresh and not self._dropped_at[0]:
+            self.drop()  # Or a later run would take older results of the judge to be checked by these.
+        self._store.put_all({key: reply for key, reply in replies.items() if reply.ending != "raised"})
+
+    def drop(self) -> None:
+        """Drops every result so far, on any case or output."""
+        self._store.put(self._marker_key("dropped", self._origins[0]), Reply(""))
+
+    def drop_unchecked(self) -> None:
+        self._store.put(self._marker_key("doubted", self._origins[0]), Reply(""))
+
+    def _marker_key(self, kind: str, origin: str) -> str:
+        return with_origin(f"{self._marker}-{kind}", origin)
+
+    def _key(self, kind: str, key: str) -> str:
+        return with_origin(f"{with_origin(key, '')}-{kind}", self._origins[0])
