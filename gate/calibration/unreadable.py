@@ -28,7 +28,10 @@ CAUSES = {
         "with more than one possible verdict",
         "Ask for one verdict after a marker such as `Verdict:`, and read it with `after` or `between`.",
     ),
-    "negated": ("with a negated verdict", "Ask for one of the levels by name, or map the phrase under `values`."),
+    "negated": (
+        "with a word beside the verdict that may negate it",
+        "Ask for the level alone after a marker. Or add harmless words to `pattern`, or map a phrase under `values`.",
+    ),
     "wrong_denominator": (
         "scored out of another number than the top of the scale",
         "State the same scale in the prompt and under `reply`.",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import filterfalse
+from typing import TYPE_CHECKING
 
 from gate.config.criterion import Criterion
 from gate.config.scale import Mark
@@ -15,10 +16,14 @@ from gate.judges.values import (
     conflicts,
     is_negated,
     last_verdict,
+    letters_beside,
     read_leading_value,
     read_matched_value,
     read_value,
 )
+
+if TYPE_CHECKING:
+    import regex
 
 _PATTERN_SECONDS = 1
 _MOST_MATCHES = 200
@@ -134,15 +139,33 @@ def _between(pair: re.Match[str], criterion: Criterion) -> PossibleVerdict:
 
 
 def _by_pattern(text: str, pattern: str, criterion: Criterion) -> list[PossibleVerdict]:
-    import regex  # Slow to import, and most judges have no pattern.
-
     found = []
-    for match in list(regex.finditer(pattern, text, timeout=_PATTERN_SECONDS))[-_MOST_MATCHES:]:
+    matches = _matches(pattern, text)
+    for match in matches:
         caught = match[1] or ""
         value = read_matched_value(text, *match.span(1), criterion) if caught else "no_verdict"
+        if match is matches[-1] and isinstance(value, Mark) and _may_be_negated(text, match.span(1), pattern):
+            value = "negated"
         bare = not match[0].replace(caught, "", 1).strip(" \t\r\n*_`\"'.,:;!)]}")
         found.append(PossibleVerdict(match.start(), match.end(), _expected(value, caught), bare))
     return found
+
+
+def _matches(pattern: str, text: str) -> list["regex.Match[str]"]:
+    import regex  # Slow to import, and most judges have no pattern.
+
+    return list(regex.finditer(pattern, text, timeout=_PATTERN_SECONDS))[-_MOST_MATCHES:]
+
+
+def _may_be_negated(text: str, span: tuple[int, int], pattern: str) -> bool:
+    """Whether the verdict has a word beside it that the pattern does not ask for. That may be any language's `not`."""
+    for position in letters_beside(text, *span):
+        # The pattern asks for the word only if it stops matching once the word is misspelled.
+        wrong = "q" if text[position] in "xX" else "x"
+        altered = text[:position] + wrong + text[position + 1 :]
+        if any(match.span(1) == span for match in _matches(pattern, altered)):
+            return True
+    return False
 
 
 def _expected(value: Value, text: str) -> Value:

@@ -38,6 +38,11 @@ _NEGATION = r"(?:\b(?:not|non|never|cannot|neither|nor)|n['’]t)[-*_`\"'“ ]+(
 _NEGATION_FIRST = re.compile(_NEGATION)
 _NEGATION_LAST = re.compile(rf"{_NEGATION}[*_`\"'“(\[]*\Z", re.IGNORECASE)
 
+_NEVER_NEGATED = re.compile(r"yes|no|[a-z]|.*\d.*")
+_LETTER_BEFORE = re.compile(r"([^\W\d_])-?[*_`\"'“„«「(\[ ]*\Z")
+_LETTER_AFTER = re.compile(r"(?:e?s|ed)?+[*_`\"'”“»」 ]*([^\W\d_])", re.IGNORECASE)
+_PLAINLY_STATED = re.compile(r"\b(?:is|are) [*_`\"'“(\[]*\Z", re.IGNORECASE)
+
 _CLAUSE_END = re.compile(
     r"[.,;:!](?=[*_`\"'”’)\]]*(?:\s|\Z))|[。、！；：—|]|，(?!\d)|\s[-–]+\s|\s\(|<[/|]|\s(?:because|since)\s|\Z"  # noqa: RUF001
 )
@@ -165,6 +170,19 @@ def clauses(line: str) -> list[str]:
 def is_negated(text: str, position: int) -> bool:
     """Whether a negation comes just before this position."""
     return bool(_NEGATION_LAST.search(text, max(position - 60, 0), position))
+
+
+def letters_beside(text: str, start: int, end: int) -> list[int]:
+    """Returns the position of the nearest letter on each side of a verdict, unless punctuation comes first.
+
+    It returns none where no word could change the verdict: for a number, a letter, yes or no, and straight after `is`.
+    """
+    reach = max(start - 40, 0)
+    if _NEVER_NEGATED.fullmatch(normalise_level(text[start:end])) or _PLAINLY_STATED.search(text, reach, start):
+        return []
+    before = _LETTER_BEFORE.search(text, reach, start)
+    after = None if _CLAUSE_END.match(text, end) else _LETTER_AFTER.match(text, end)
+    return [letter.start(1) for letter in (before, after) if letter]
 
 
 def conflicts(mark: Mark, other: Value) -> bool:

@@ -164,7 +164,7 @@ def test_a_verdict_with_markers(reply, text, expected):
     ),
     ({"pattern": r"Verdict: (\w+)", **YES_NO}, {"Verdict: no\nOn reflection...\nVerdict: YES": "yes"}),
     ({"pattern": "Verdict: (A|B)", "levels": ["a", "b"]}, {"Verdict: Both": "partial_match"}),
-    ({"pattern": "(pass|fail)", "levels": ["fail", "pass"]}, {"It passed.": "pass", "A bypass.": "partial_match"}),
+    ({"pattern": "(pass|fail)", "levels": ["fail", "pass"]}, {"Result: passed.": "pass", "A bypass.": "partial_match"}),
     (WORD, {"Yes at first, but finally no": "no", "Yes, it has no errors.": "ambiguous"}),
     ({"pattern": r"((?:a|a)+)$", **YES_NO}, {"a" * 40 + "b": "slow_pattern"}),
     # The patterns that the first release of `init` wrote.

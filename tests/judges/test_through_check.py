@@ -55,3 +55,30 @@ def test_split_votes_on_categories_never_become_the_category_between_them(folder
     reply = {"after": "Verdict:", "levels": ["billing", "bug", "sales"], "ordered": False}
     figures = judged(folder, rows, reply, labels={"right": ["right", "second"]}).check().figures
     assert (figures["kappa"], figures["cases"], figures["left_out"]) == (1, 11, {"no_majority": 1})
+
+
+@pytest.mark.parametrize(
+    ("pattern", "levels", "right", "negated"),
+    [
+        ("(korrekt|falsch)", ["falsch", "korrekt"], "Alles stimmt. Urteil: **korrekt**, danke.", "nicht korrekt"),
+        ("(korrekt|falsch)", ["falsch", "korrekt"], "Alles stimmt\nkorrekt", "Das ist nicht ganz **korrekt**."),
+        ("ist (?:.* )?(korrekt|falsch)", ["falsch", "korrekt"], "Urteil ist also: korrekt", "Es ist nicht korrekt"),
+        ("ist (korrekt|falsch)", ["falsch", "korrekt"], "Es ist korrekt.", "Es ist korrekt nicht"),
+        ("[a-z]+:? (korrekt|falsch)", ["falsch", "korrekt"], "Urteil: korrekt", "nicht korrekt"),
+        (r"Karar: (\w+)", ["yanlış", "doğru"], "Karar: doğru", "Karar: doğru değil"),
+        ("(正确|错误)", ["错误", "正确"], "正确。", "不正确。"),
+        ("答案是?.?(正确|错误)", ["错误", "正确"], "答案:正确", "答案是不正确"),
+        (
+            "(incorrect|correct)",
+            ["incorrect", "correct"],
+            "The answer is correct and clear.",
+            "It is far from correct.",
+        ),
+    ],
+)
+def test_a_negation_in_any_language_is_unreadable(folder, pattern, levels, right, negated):
+    rows = [row | {"right": levels[row["right"] == "yes"]} for row in ROWS]
+    run = judged(folder, rows, {"pattern": pattern, "levels": levels}).check(
+        answer=lambda body: right if told(body) == "yes" else negated
+    )
+    assert (run.figures["confusion"], run.figures["unreadable_causes"]) == ([[0, 0, 5], [0, 5, 0]], {"negated": 5})
