@@ -1,16 +1,20 @@
-"""The checks and warnings about how a judge is set up. They have no limit and need no verdict."""
+"""The checks of how a judge is set up. They have no limit and need no call."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from gate.calibration.report import Check, Notice, Result
+from gate.calibration.report import Check, Result
+from gate.calibration.unreadable import CAUSES
+from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup
-from gate.config.chat_judge import ChatMethod
+from gate.cases.labels import Labelled
 from gate.config.criterion import Criterion
-from gate.config.judge import Judge, canonical, family, own_answers
-from gate.config.prompts import is_message_list
+from gate.config.judge import Judge, RecordedMethod, canonical, family, own_answers
 from gate.config.rubric import is_blended, joins_two_things, levels_without_example
+from gate.errors import InputError
+from gate.judges.reading import parse_cell
 from gate.text import counted, listed, quoted
 
 SETUP_CHECKS = ("holdout", "recorded", "self_judging", "rubric")
@@ -114,24 +118,56 @@ def _rubric(criterion: Criterion) -> Check:
     return check("pass", "ok", "", "The criterion stands alone, and every level has an example.")
 
 
-def judge_notices(judge: Judge) -> list[Notice]:
-    """Returns warnings about settings that may not do what their author meant."""
-    method, name, notices = judge.method, quoted(judge.name), []
-    if not isinstance(method, ChatMethod):
-        return []
-    if params := method.ignored_params:
-        message = (
-            f"{name} sets {listed(params)} under `params`, but only the text of the first reply is read. "
-            "If production uses more than that, measure its code with `python`."
-        )
-        details: dict[str, Any] = {"judge": judge.name, "names": list(params)}
-        notices.append(Notice(result="warn", code="ignored_params", message=message, details=details))
-    if any(is_message_list("".join(prompt.templates[-1].texts)) for prompt in method.prompts.values()):
-        message = (
-            f"The prompt of {name} looks like a list of chat messages, and it is sent as one user message. "
-            "To send each message with its role, name the file under `messages`."
-        )
-        notices.append(
-            Notice(result="warn", code="message_list_as_prompt", message=message, details={"judge": judge.name})
-        )
-    return notices
+def refuse_unusable_verdicts(setup: CalibrationSetup) -> None:
+    """Refuses a column of recorded verdicts that cannot be measured as the config describes it."""
+    judge = setup.judge
+    if not isinstance(judge.method, RecordedMethod):
+        return
+    for name, columns in judge.method.columns.items():
+        for column in columns:
+            _refuse_mostly_unreadable(setup.dataset.cases(name), column, judge, judge.criteria[name])
+            _refuse_differing_copies(setup.dataset.cases(name), column, judge, judge.criteria[name])
+
+
+def _refuse_mostly_unreadable(labelled: Sequence[Labelled], column: str, judge: Judge, criterion: Criterion) -> None:
+    """Refuses a column in which most verdicts are unreadable, since the column or the scale is then the wrong one."""
+    by_text = defaultdict(list)
+    for each in labelled:
+        by_text[each.case.row.get(column, "")].append(each.case)
+    filled = 0
+    unreadable: defaultdict[str, list[Case]] = defaultdict(list)
+    for cases in by_text.values():
+        cause = parse_cell(cases[0].row, column, judge, criterion).cause
+        if cause != "blank":
+            filled += len(cases)
+        if cause and cause not in ("blank", "not_applicable"):
+            unreadable[cause] += cases
+    count = sum(map(len, unreadable.values()))
+    if 2 * count <= filled:
+        return
+    commonest = max(unreadable, key=lambda cause: len(unreadable[cause]))
+    example = next((f", as in case {quoted(case.id)}" for case in unreadable[commonest] if not case.held_out), "")
+    raise InputError(
+        f"The judge {quoted(judge.name)} has {counted(filled, 'verdict')} in column {quoted(column)}, and {count:,} "
+        f"cannot be read. The commonest are replies {CAUSES[commonest][0]}{example}. Name the right column under "
+        f"`verdicts`, or correct {quoted(criterion.name)} under `reply`, where `values` maps other spellings.",
+        code="unreadable_verdicts",
+    )
+
+
+def _refuse_differing_copies(labelled: Sequence[Labelled], column: str, judge: Judge, criterion: Criterion) -> None:
+    """Refuses copies of one case whose verdicts differ, since the order of the rows would decide kappa."""
+    for each in labelled:
+        if not each.repeats:
+            continue
+        copies = [each.case, *each.repeats]
+        marks = [parse_cell(case.row, column, judge, criterion).mark for case in copies]
+        id_by_level = {mark.level if mark else None: case.id for mark, case in zip(marks, copies, strict=True)}
+        if len(id_by_level) > 1:
+            which = "Some held-out cases" if each.case.held_out else f"The cases {listed(id_by_level.values())}"
+            raise InputError(
+                f"{which} of the judge {quoted(judge.name)} have the same text under `show`, so they count as one "
+                f"case, yet their verdicts in {quoted(column)} differ. Add the column that tells them apart to "
+                "`show`, keep only one of them, or remove `show` to count every row.",
+                code="conflicting_verdicts",
+            )

@@ -8,6 +8,10 @@ CAUSES = {
     "context_length": ("too long for the model", "Shorten those cases, or use a model with a longer context."),
     "no_verdict": ("with no verdict", "Make the prompt ask for the form that `reply` reads, or fix `reply`."),
     "off_scale": ("off the scale", "List the allowed levels in the prompt, or map other spellings under `values`."),
+    "not_applicable": (
+        "that call a labelled case not applicable",
+        "Say in the prompt when the criterion applies. Where it does not, correct the label.",
+    ),
     "blank": ("left blank", "Fill in the missing verdicts, or run the judge on those cases."),
     "raised": ("on which the judge's code raised an exception", "Fix the code, or catch it and return a verdict."),
     "no_result": ("for which the judge returned None", "Return a verdict for every case."),

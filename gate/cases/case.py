@@ -5,12 +5,14 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from gate.config.criterion import Criterion
-from gate.config.judge import Judge, RecordedMethod
+from gate.config.judge import Judge
+from gate.config.prompts import ONLY_TEXT_IS_SENT, holds_attachment
 from gate.config.schema import Generator
 from gate.errors import InputError
 from gate.tables import Row, Table
-from gate.text import listed, normalise_column, normalise_text, quoted, shorten, whole_characters
+from gate.text import normalise_column, quoted, shorten, whole_characters
+
+_WHOLE_DATA_URI = re.compile(r'\s*data:|[\[{].*[^\\]"data:|\["data:', re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,13 +26,6 @@ class Case:
     key: str
     row: Mapping[str, str]
     held_out: bool = False
-
-
-def read_cases(table: Table, judge: Judge) -> list[Case]:
-    """Returns a case for each row, in the table's order. Recorded verdicts must fit their scales."""
-    cases = cases_showing(table, judge.shown)
-    check_recorded_verdicts(table, judge)
-    return cases
 
 
 def cases_showing(table: Table, columns: Collection[str]) -> list[Case]:
@@ -60,11 +55,15 @@ def cases_showing(table: Table, columns: Collection[str]) -> list[Case]:
     return cases
 
 
-def check_recorded_verdicts(table: Table, judge: Judge) -> None:
-    """Refuses a recorded verdict that is not on its criterion's scale."""
-    for criterion in judge.criteria.values():
-        for column in bare_verdict_columns(judge, criterion.name):
-            _check_on_scale(table, column, criterion)
+def refuse_attachments(table: Table, columns: Collection[str]) -> None:
+    """Refuses a cell that is a data URI, or a chat that has one as a part. One inside other text is just text."""
+    for row in table.rows:
+        for column in columns:
+            cell = row.cells[column]
+            if holds_attachment(cell) and _WHOLE_DATA_URI.match(cell):
+                raise InputError(
+                    f"{table.place(row)}: {quoted(column)} holds a data URI. {ONLY_TEXT_IS_SENT}", code="attachment"
+                )
 
 
 def shown_columns(judge: Judge) -> dict[str, str]:
@@ -82,13 +81,6 @@ def content_columns(judge: Judge) -> tuple[str, ...]:
 def judge_columns(judge: Judge) -> dict[str, str]:
     """Returns the columns that a judge needs in order to give a verdict, each with its purpose."""
     return shown_columns(judge) | dict.fromkeys(judge.verdict_columns, "which `verdicts` names")
-
-
-def bare_verdict_columns(judge: Judge, criterion: str) -> tuple[str, ...]:
-    """Returns a criterion's columns of recorded verdicts, unless they hold whole replies, which may be unreadable."""
-    if isinstance(judge.method, RecordedMethod) and not judge.criteria[criterion].reading.locates_verdict:
-        return judge.method.columns[criterion]
-    return ()
 
 
 def generator_columns(generator: Generator) -> dict[str, str]:
@@ -117,17 +109,3 @@ def digest(texts: Collection[str]) -> str:
     # UTF-8 never holds the byte 0xFF, so a NUL inside a text cannot pass for the gap between two.
     joined = b"\0".join([text.encode().replace(b"\0", b"\xff") for text in texts])
     return hashlib.blake2b(joined, digest_size=12).hexdigest()
-
-
-def _check_on_scale(table: Table, column: str, criterion: Criterion) -> None:
-    cells = [row.cells.get(column, "") for row in table.rows]
-    for cell in dict.fromkeys(cells):
-        if normalise_text(cell) and criterion.mark(cell) is None:
-            allowed = f"one of {listed(criterion.reading.allowed)}"
-            if criterion.scale.range:
-                allowed = "a number from {:g} to {:g}".format(*criterion.scale.range)
-            raise InputError(
-                f"{table.place(table.rows[cells.index(cell)])}: {quoted(cell)} in column {quoted(column)} is not on "
-                f"the scale of {quoted(criterion.name)}. Use {allowed}, or leave it blank. If the scale is wrong, "
-                "change it under `reply`, where `values` maps other spellings."
-            )

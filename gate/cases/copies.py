@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from gate.cases.case import Case, bare_verdict_columns, content_columns, digest
+from gate.cases.case import Case, content_columns, digest
 from gate.config.judge import Judge
 from gate.config.scale import Mark, other_slot
-from gate.errors import InputError
-from gate.text import listed, normalise_text, quoted
+from gate.text import normalise_text
 
 # Control and format characters, variation selectors and fillers.
 _INVISIBLE = re.compile(
@@ -57,22 +56,6 @@ def originals(keys: Sequence[CopyKeys], labels: Sequence[Mark | None]) -> list[i
     near = _firsts([each.near for each in keys], labels)
     loose = _firsts([each.loose for each in keys], labels)
     return loose if len(near) - len(loose) > _MOST_PUNCTUATION_COPIES * len(near) else near
-
-
-def check_same_verdict(path: str, judge: Judge, criterion: str, copies: Sequence[Case]) -> None:
-    """Refuses copies of one case whose recorded verdicts differ, since the order of the rows would decide kappa."""
-    for column in bare_verdict_columns(judge, criterion):
-        id_by_level = {}
-        for case in copies:
-            mark = judge.criteria[criterion].mark(case.row.get(column, ""))
-            id_by_level[mark.level if mark else None] = case.id
-        if len(id_by_level) > 1:
-            raise InputError(
-                f"{path}: the cases {listed(id_by_level.values())} have the same text under `show`, so they "
-                f"count as one case, yet their verdicts in {quoted(column)} differ. Add the column that tells them "
-                "apart to `show`, keep only one of them, or remove `show` to count every row.",
-                code="conflicting_verdicts",
-            )
 
 
 def likeness(case: Case, judge: Judge) -> tuple[str, bool]:

@@ -6,17 +6,18 @@ from dataclasses import dataclass, field, replace
 from gate.cases.case import (
     Case,
     cases_showing,
-    check_recorded_verdicts,
     content_columns,
     digest,
     generator_columns,
     generator_names,
     judge_columns,
+    refuse_attachments,
 )
 from gate.cases.columns import NamedTable, prefixes, stored_columns, with_columns
-from gate.cases.copies import CopyKeys, check_same_verdict, comparable_text, copy_keys
+from gate.cases.copies import CopyKeys, comparable_text, copy_keys
 from gate.cases.labels import LabelColumn, Labelled, Labels, join_labels, read_votes, settle_cases
 from gate.cases.prompt_examples import cases_in_prompts
+from gate.config.chat_judge import ChatMethod
 from gate.config.judge import Judge
 from gate.config.project import AS_STORED, LabelSource, Layout, Project, Requirements
 from gate.config.schema import Prices
@@ -209,15 +210,12 @@ class _Loader:
         if shown not in shared.cases:
             shared.cases[shown] = cases_showing(shared.named.table, judge.shown)
         cases = shared.cases[shown]
-        check_recorded_verdicts(shared.named.table, judge)
+        if isinstance(judge.method, ChatMethod):
+            refuse_attachments(shared.named.table, judge.shown)
 
         checked, development = self._labels(request, shared, cases)
         generators = generator_names(entry.generator, cases)
         dataset = Dataset(checked, development, request.holdout, generators, request.slices, entry.provenance)
-        for criterion in judge.criteria:
-            for each in dataset.cases(criterion):
-                if each.repeats:
-                    check_same_verdict(request.path, judge, criterion, [each.case, *each.repeats])
         return CalibrationSetup(judge, dataset, requirements, entry.prices)
 
     def _table(self, request: _Request) -> _SharedTable:
@@ -257,7 +255,9 @@ class _Loader:
         spellings = self._project.entry(judge.name).label_values
         examples = frozenset(cases_in_prompts(cases, judge))
         view = (judge.shown, judge.compare)
-        criteria = tuple((name, each.scale, request.sources[name]) for name, each in judge.criteria.items())
+        criteria = tuple(
+            (name, each.scale, each.reading.no_level, request.sources[name]) for name, each in judge.criteria.items()
+        )
         key = (view, criteria, tuple(spellings.items()), examples, request.holdout)
         if key in shared.labels:
             return shared.labels[key]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from gate.cases.case import Case, content_columns
 from gate.cases.columns import with_columns
 from gate.cases.copies import CopyKeys, originals
+from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.project import AS_STORED, LabelSource
 from gate.config.scale import Mark, Scale, as_number, normalise_level, other_slot
@@ -152,13 +153,20 @@ def read_votes(
     """Returns, for each criterion and row of the cases, a vote from each column. One error lists all unknown labels."""
     scales = {name: criterion.scale for name, criterion in judge.criteria.items()}
     votes, unknown = {}, {}
-    for name, scale in scales.items():
-        votes[name], unknown[name] = _read_columns(columns[name], scale, spellings, scales.values())
+    for name, criterion in judge.criteria.items():
+        own = label_spellings(criterion, spellings)
+        votes[name], unknown[name] = _read_columns(columns[name], criterion.scale, own, scales.values())
     if any(unknown.values()):
         raise _unknown_labels(unknown, scales)
     if content := content_columns(judge):
         _refuse_labels_without_case(table, content, votes)
     return votes
+
+
+def label_spellings(criterion: Criterion, label_values: Mapping[str, str | None]) -> dict[str, str | None]:
+    """Returns `label_values` by normalised text, over the criterion's own spellings of "does not apply"."""
+    own = {normalise_level(text): level for text, level in label_values.items()}
+    return dict.fromkeys(criterion.reading.no_level) | own
 
 
 def respellings(spellings: Mapping[str, str | None], scale: Scale, texts: Iterable[str] = ()) -> dict[str, str | None]:

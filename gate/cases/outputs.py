@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from gate.cases.case import Case, authors, digest, generator_columns, generator_names, judge_columns, read_cases
+from gate.cases.case import Case, authors, cases_showing, digest, generator_columns, generator_names, judge_columns
 from gate.cases.columns import NamedTable, stored_columns, with_columns
 from gate.config.judge import Judge, own_answers
 from gate.config.project import AS_STORED, Layout, Project
@@ -52,7 +52,7 @@ def read_outputs(
     stored = read_table(data, path, {*needed, *stored_columns(needed, layout)}, rows)
     named = _with_columns(stored, needed, layout)
     named.require(needed)
-    cases = read_cases(named.table, judge)
+    cases = cases_showing(named.table, judge.shown)
     if not cases:
         raise InputError(f"{path}: there are no outputs in this file. Add a row for each.", code="no_outputs")
     return _outputs(cases, generator)

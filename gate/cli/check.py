@@ -10,7 +10,7 @@ import click
 
 from gate.calibration.checks import checks_before_any_call
 from gate.calibration.report import Check, Report
-from gate.calibration.setup_checks import judge_notices
+from gate.calibration.setup_checks import refuse_unusable_verdicts
 from gate.changes.review import Change, review_change, whole_project
 from gate.cli import say
 from gate.cli.options import (
@@ -126,12 +126,11 @@ def lint_command(config: Path) -> None:
     for threshold in project.config.release:
         read_release_outputs(project, threshold, outputs_needed=False)
     problems: dict[str, list[Check]] = {}
-    notices = []
     for setup in setups:
+        refuse_unusable_verdicts(setup)
         checks = checks_before_any_call(setup)
         problems[setup.judge.name] = [check for check in checks if check.result in ("warn", "fail")]
-        notices += judge_notices(setup.judge)
-    click.echo(render_lint(problems, notices))
+    click.echo(render_lint(problems))
     if any(check.result == "fail" for own in problems.values() for check in own):
         sys.exit(1)
 

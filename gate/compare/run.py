@@ -6,8 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from gate.calibration.judge_report import unmeasured_report
-from gate.calibration.report import Decision, JudgeReport, Notice, new_report, worst
-from gate.calibration.setup_checks import judge_notices
+from gate.calibration.report import Decision, JudgeReport, new_report, worst
 from gate.compare.candidates import CandidateJudge, shared_labels
 from gate.compare.ranking import ComparisonReport, MeasuredCandidate, Rank, rank
 from gate.config.chat_judge import ChatMethod
@@ -87,16 +86,11 @@ class ComparisonRun:
             ranking=tuple(ranking),
             candidates={each.name: reports[each.name] for each in ranking} | reports,
             held_out=held_out,
-            notices=self._notices(),
+            notices=tuple(store_notices(self._options.store)),
             config=self._candidates[0].project.source.path,
             created=stamp.created,
             version=stamp.version,
         )
-
-    def _notices(self) -> tuple[Notice, ...]:
-        """Returns the warnings about the judges' settings, each once, and about the store."""
-        warnings = {str(one): one for each in self._candidates for one in judge_notices(each.setup.judge)}
-        return (*warnings.values(), *store_notices(self._options.store))
 
     async def _calibrate(self, plan: Plan) -> JudgeReport:
         try:

@@ -6,10 +6,15 @@ from dataclasses import dataclass, field
 from gate.config.criterion import Criterion, rubric_criterion
 from gate.config.judge import Judge, JudgeEntry
 from gate.config.prompts import (
+    ONLY_TEXT_IS_SENT,
     ChatModel,
     ChatPrompt,
     Template,
     double_placeholders,
+    has_format_field,
+    holds_attachment,
+    is_column_name,
+    is_message_list,
     parse_messages,
     parse_template,
     single_placeholders,
@@ -19,6 +24,16 @@ from gate.config.yaml import read_document
 from gate.files import limits
 from gate.files.tree import require
 from gate.text import listed, normalise_column, quoted
+
+_ONLY_TEXT = "only the text of one reply is read. Remove it, or measure the code that uses it with `python`."
+_UNUSED_PARAMS = {
+    "n": _ONLY_TEXT,
+    "logprobs": _ONLY_TEXT,
+    "top_logprobs": _ONLY_TEXT,
+    "extra_body": "it is an argument of OpenAI's SDK, and no part of a request. Put its keys straight under `params`.",
+    "extra_headers": "it is an argument of OpenAI's SDK. Put the headers in the endpoint's variable `NAME_HEADERS`.",
+    "extra_query": "it is an argument of OpenAI's SDK. Put the query in the endpoint's variable `NAME_BASE_URL`.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +53,6 @@ class ChatMethod:
                 texts += template.texts
         return texts
 
-    @property
-    def ignored_params(self) -> list[str]:
-        """The parameters that ask for more than the text of one reply, which is all that is read."""
-        params = self.model.params
-        return [key for key, usual in (("n", 1), ("logprobs", False)) if params.get(key) not in (None, usual)]
-
     def facts(self, judge: Judge) -> list[object]:
         criteria = {name: [prompt.facts(), judge.criteria[name].facts()] for name, prompt in self.prompts.items()}
         model = self.model
@@ -54,6 +63,7 @@ def build_rubric_judge(entry: JudgeEntry) -> Judge:
     """Builds a judge from `rubric`, with a request of its own for each criterion."""
     config = entry.config
     model = _chat_model(entry)
+    entry.refuse(["placeholders"], "a rubric judge has no prompt to fill in")
     if config.reply:
         raise entry.error("reply", "`reply` goes with `prompt`. A rubric judge's reply has a fixed form.")
     if "response_format" in config.params:
@@ -63,9 +73,8 @@ def build_rubric_judge(entry: JudgeEntry) -> Judge:
     path = entry.path("rubric")
     data = require(entry.tree, path, limits.YAML_FILE_BYTES, entry.place("rubric"))
     rubric, source = read_document(data, path, Rubric)
-    system = entry.prompt("system")
-    placeholders = double_placeholders(system) | single_placeholders(system)
-    if unfilled := sorted(placeholders.intersection(entry.shown)):
+    system = _prompt_text(entry, "system")
+    if unfilled := _meant_as_placeholders(system, entry.shown):
         raise entry.error(
             "system",
             f"a rubric judge's system prompt is sent as it is, so {listed(unfilled)} would not be filled in. "
@@ -113,7 +122,39 @@ def _chat_model(entry: JudgeEntry) -> ChatModel:
             raise entry.error(key, f"the key {quoted(key)} is missing here. Add it.")
     if len(config.model) > 1:
         raise entry.error("model", "a judge with a prompt or rubric has one `model`. Add a judge for each model.")
+    for key, reason in _UNUSED_PARAMS.items():
+        if _asks_for_something(key, config.params.get(key)):
+            raise entry.error("params", f"{quoted(key)} would have no effect, because {reason}")
     return ChatModel(entry.name, config.model[0], config.endpoint.lower(), config.params)
+
+
+def _asks_for_something(key: str, value: object) -> bool:
+    if key == "extra_body" and isinstance(value, dict) and value.keys() == {"google"}:
+        return False  # Gemini's endpoint reads this very key.
+    return bool(value) and (key, value) != ("n", 1)
+
+
+def _prompt_text(entry: JudgeEntry, key: str) -> str:
+    """Reads the text that a key names, and refuses one that production would not send as plain text."""
+    text = entry.prompt(key)
+    if key != "messages" and is_message_list(text):
+        raise entry.error(
+            key,
+            f"{entry.path(key)} is a list of chat messages, and it would be sent as the text of one. "
+            "Name it under `messages`, in place of `prompt` and `system`.",
+        )
+    if holds_attachment(text):
+        raise entry.error(key, f"{entry.path(key)} has a data URI. {ONLY_TEXT_IS_SENT}")
+    return text
+
+
+def _meant_as_placeholders(text: str, shown: Sequence[str]) -> list[str]:
+    """Returns each `{{ name }}` in the text, and each `{name}` that is a shown column or a path into one."""
+    names = {name for name in double_placeholders(text) if is_column_name(name)}
+    for name in single_placeholders(text):
+        if any(f"{name}.".startswith(f"{column}.") for column in shown):
+            names.add(name)
+    return sorted(names)
 
 
 def _rubric_prompt(
@@ -135,7 +176,7 @@ def _own_prompt(entry: JudgeEntry, kind: str) -> ChatPrompt:
     """Reads the team's own prompt. `kind` is the key that names it: `prompt` or `messages`."""
     style = entry.config.placeholders
     path = entry.path(kind)
-    text = entry.prompt(kind)
+    text = _prompt_text(entry, kind)
     if style == "double" and "{{" not in text and single_placeholders(text):
         raise entry.error(kind, f"{path} has placeholders like `{{name}}`. Set `placeholders: single`.")
     messages = []
@@ -157,12 +198,12 @@ def _own_prompt(entry: JudgeEntry, kind: str) -> ChatPrompt:
 
 
 def _message_template(text: str, style: str, place: str) -> Template:
-    is_formatted = style == "double" or single_placeholders(text) or "{{" in text
+    is_formatted = style == "double" or has_format_field(text) or "{{" in text
     return parse_template(text, style, place) if is_formatted else Template((text,))
 
 
 def _system_template(entry: JudgeEntry) -> Template:
-    text = entry.prompt("system")
-    if entry.config.placeholders == "single" and all("." in name for name in single_placeholders(text)):
+    text = _prompt_text(entry, "system")
+    if entry.config.placeholders == "single" and not has_format_field(text):
         return Template((text,))  # Production does not format it, so its braces stay as they are.
     return parse_template(text, entry.config.placeholders, entry.path("system"))

@@ -23,7 +23,7 @@ class Reading:
     pattern: str | None
     field: str | None
     allowed: tuple[str, ...]
-    values: Mapping[str, str]
+    values: Mapping[str, str | None]
     evidence: str | None
     note: str | None
     quote_from: tuple[str, ...]
@@ -34,6 +34,11 @@ class Reading:
     def locates_verdict(self) -> bool:
         """Whether the config says where in a longer reply the verdict is."""
         return bool(self.pattern or self.field or self.after or self.between)
+
+    @property
+    def no_level(self) -> tuple[str, ...]:
+        """The spellings, such as `n/a`, which say that the criterion does not apply. They hold for labels too."""
+        return tuple(text for text, level in self.values.items() if level is None)
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class Criterion:
     def mark(self, value: str) -> Mark | None:
         """Returns where a value that the judge gave falls on the scale, or None if the judge may not give it."""
         if self.reading.values:
-            value = self.reading.values.get(normalise_level(value), value)
+            value = self.reading.values.get(normalise_level(value)) or value
         mark = self.scale.mark(value)
         if mark is None or self.scale.levels[mark.level] not in self.reading.allowed:
             return None
@@ -102,6 +107,8 @@ def reply_criterion(
         _check_pattern(reply.pattern, source.place("pattern"))
     if (reply.evidence or reply.note) and not reply.field:
         raise InputError(f"{place}: `evidence` and `note` are paths in a JSON reply, so they need `field`.")
+    if reply.quote_from and not reply.evidence:
+        raise InputError(f"{place}: `quote_from` has no effect without `evidence`. Name the path of the quotes there.")
     scale, allowed = _reply_scale(reply, pairwise, place)
     values = _reply_values(reply, scale, allowed, source.place("values"))
     quote_from = _quote_sources(reply.quote_from, shown, compare, place)
@@ -191,12 +198,15 @@ def _reply_scale(reply: ReplyConfig, pairwise: bool, place: str) -> tuple[Scale,
     return scale, scale.levels
 
 
-def _reply_values(reply: ReplyConfig, scale: Scale, allowed: tuple[str, ...], place: str) -> dict[str, str]:
+def _reply_values(reply: ReplyConfig, scale: Scale, allowed: tuple[str, ...], place: str) -> dict[str, str | None]:
     """Returns the level that each of the judge's own spellings means, by normalised spelling."""
-    values: dict[str, str] = {}
+    values: dict[str, str | None] = {}
     for text, level in reply.values.items():
-        mark = scale.mark(level)
-        if mark is None or scale.levels[mark.level] not in allowed:
+        if level is None:
+            # Otherwise one line would leave out every case of the level that the judge finds hard.
+            if scale.mark(text):
+                raise InputError(f"{place}: {quoted(text)} is on the scale, so it cannot be `null`. Remove that entry.")
+        elif (mark := scale.mark(level)) is None or scale.levels[mark.level] not in allowed:
             raise InputError(f"{place}: {quoted(level)} in `values` is no level. {suggest(level, allowed)}")
         if values.setdefault(normalise_level(text), level) != level:
             raise InputError(f"{place}: {quoted(text)} appears in `values` in two spellings. Remove one.")

@@ -21,7 +21,7 @@ from gate.files.tree import Tree, beside
 from gate.text import normalise_column, normalise_text, quoted, suggest
 
 _ANSWER_NAMES = ("answer", "response", "output", "completion")
-_CALL_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "probes", "watch")
+_CALL_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "probes", "watch", "prices")
 
 
 class Method(Protocol):
@@ -133,13 +133,31 @@ class JudgeEntry:
 
     def judge(self, method: Method, criteria: Iterable[Criterion], shown: tuple[str, ...]) -> Judge:
         """Finishes a judge of any kind: picks the column under test, and applies `adjust`."""
+        if self.compare:
+            self.refuse(["answer"], "`compare` names the answers under test")
         answer = self._answer(shown)
         by_name = {criterion.name: criterion for criterion in criteria}
         for name, adjustment in self.config.adjust.items():
             if name not in by_name:
                 raise self.error("adjust", f"the judge has no criterion {quoted(name)}. {suggest(name, by_name)}")
             by_name[name] = adjusted(by_name[name], adjustment, self.place("adjust", name))
-        return Judge(self.name, method, self.config.model, by_name, shown, answer, self.compare)
+        judge = Judge(self.name, method, self.config.model, by_name, shown, answer, self.compare)
+        self._refuse_idle_limits(judge)
+        return judge
+
+    def _refuse_idle_limits(self, judge: Judge) -> None:
+        """Refuses a limit of the judge's own that would check nothing. One at the top level may be for other judges."""
+        has_quotes = any(criterion.reading.evidence for criterion in judge.criteria.values())
+        needs = {
+            "max_order_bias": ("`compare`", judge.pairwise),
+            "min_quotes_found": ("`evidence` under `reply`", has_quotes),
+            "min_slice_kappa": ("`slices`", self.config.slices),
+        }
+        for key, value in self.config.policy.model_dump(include=set(needs), exclude_unset=True).items():
+            setting, is_set = needs[key]
+            if value and not is_set:
+                place = self.place("policy", key)
+                raise InputError(f"{place}: `{key}` checks nothing without {setting}. Add that, or remove the limit.")
 
     def _answer(self, shown: tuple[str, ...]) -> str | None:
         """Returns the column that `answer` names, or else one with a usual name, or else the last shown."""

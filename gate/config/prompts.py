@@ -21,10 +21,21 @@ from gate.files import limits
 from gate.files.tree import Tree, decode, require
 from gate.text import normalise_column, quoted, suggest, whole_characters
 
+ONLY_TEXT_IS_SENT = (
+    "It would be sent as text, so the model would not see the image or file. "
+    "Measure the code that attaches it, with `python`."
+)
+
 _NAME = re.compile(r"\w[\w .-]*")
 _DOUBLE = re.compile(r"\{\{([^{}]*)\}\}")
 _SINGLE = re.compile(r"(?<!\{)\{(\w+|[^\W\d]\w*(?:\.-?\w+)+)\}(?!\})")
 _STATEMENT = re.compile(r"\{%-?\s*(?:if|for|set|include|raw)\b|\{\{(?:[#/^]|[-~&>] ?| ?[$.])\w|\{\{\{ ?\w+ ?\}\}\}")
+_FORMAT_EXPRESSION = re.compile(r"(?<!\{)\{[^\W\d][\w.]*(?:\[\w+\][^{}]*|![rsa]|:\.\d+f)\}")
+_MESSAGE_LIST = re.compile(
+    r"""(?:\s*+(?:#.*+|---))*+\s*(?:\{?\s*"?messages"?:\s*)?(?:\[\s*\{|- +\{?)\s*["']?(?:role|content)["']?\s*:"""
+)
+# The data is there, or a placeholder stands for it. A prompt may also just mention the form.
+_ATTACHMENT = re.compile(r"data:[\w+./{} -]{1,80};base64,(?:[\w+/]{40}|\{)")
 _ROLES = ("system", "developer", "user", "assistant")
 _ENCODING = re.compile(r"(?:[ \t\f]*(?:#.*)?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
 _STRIPS: dict[str, Callable[[str], str]] = {"strip": str.strip, "lstrip": str.lstrip, "rstrip": str.rstrip}
@@ -125,6 +136,15 @@ def single_placeholders(text: str) -> set[str]:
     return {normalise_column(inside) for inside in _SINGLE.findall(text)}
 
 
+def has_format_field(text: str) -> bool:
+    """Whether the text is written for `str.format`, with a placeholder such as `{answer}` or `{chunks[0]}`."""
+    return bool(_SINGLE.search(text) or _FORMAT_EXPRESSION.search(text))
+
+
+def is_column_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(text))
+
+
 def parse_messages(text: str, path: str) -> list[tuple[str, str]]:
     """Returns the role and text of each message in a JSON or YAML file."""
     messages = _parse_json(text, path) if path.lower().endswith(".json") else parse_yaml(text, path)[0]
@@ -134,8 +154,13 @@ def parse_messages(text: str, path: str) -> list[tuple[str, str]]:
 
 
 def is_message_list(text: str) -> bool:
-    """Whether a prompt that is sent as one message looks like a list of them."""
-    return text.lstrip().startswith(("[", "- role:")) and bool(re.search(r"role\W{1,4}(system|user)\b", text))
+    """Whether the text opens as a list of chat messages does, in JSON or YAML."""
+    return bool(_MESSAGE_LIST.match(text) and re.search(r"role\W{1,4}(system|user)\b", text))
+
+
+def holds_attachment(text: str) -> bool:
+    """Whether the text has an image or another file in it, as a data URI."""
+    return bool(_ATTACHMENT.search(text))
 
 
 def top_level_values(module: ast.Module) -> dict[str, ast.expr]:

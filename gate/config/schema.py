@@ -43,7 +43,11 @@ class ReplyConfig(Section):
     )
     levels: Names | None = Field(None, description="The possible verdicts, from worst to best.")
     ordered: bool = Field(True, description="With `false`, the levels are plain categories, and none is better.")
-    values: dict[Name, Name] = Field({}, description="Other spellings of levels in replies, such as `{1: a}`.")
+    values: dict[Name, Name | None] = Field(
+        {},
+        description="Other spellings of levels in replies, such as `{1: a}`. "
+        "`{N/A: null}` leaves out the cases with that label, and is unreadable on any other.",
+    )
     range: tuple[float, float] | None = Field(None, description="Lowest and highest score, in place of `levels`.")
     pass_at: float | None = Field(None, description="With `range`: the lowest score that is a pass.")
     pass_below: float | None = Field(

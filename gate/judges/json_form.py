@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from gate.config.criterion import Criterion
 from gate.judges.quotes import as_text
-from gate.judges.values import PossibleVerdict, Value, last_verdict, read_value
+from gate.judges.values import PossibleVerdict, Value, last_verdict, read_whole_value
 
 # The value of a key that an object gives twice, with different values.
 REPEATED = "(repeated key)"
@@ -108,7 +108,7 @@ def _read_field(data: Any, path: str, criterion: Criterion) -> tuple[Value, Any]
         return "no_verdict", None
     if given is REPEATED:
         return "ambiguous", None
-    value = "off_scale" if isinstance(given, list | dict) else read_value(as_text(given), criterion)
+    value = "off_scale" if isinstance(given, list | dict) else read_whole_value(as_text(given), criterion)
     return "off_scale" if value == "no_verdict" else value, data
 
 

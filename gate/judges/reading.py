@@ -37,6 +37,12 @@ def parse_reply(
     return parsed
 
 
+def parse_cell(row: Mapping[str, str], column: str, judge: Judge, criterion: Criterion) -> ParsedReply:
+    """Reads a reply that was recorded in a column of the case."""
+    parsed = parse_reply(Reply(row.get(column, "")), judge, criterion, row)
+    return ParsedReply(None, "blank") if parsed.cause == "empty" else parsed
+
+
 def final_texts(reply: str, case: Sequence[str]) -> list[str]:
     """Returns what the judge said outside its thinking: two readings, if a tag may or may not be the judge's."""
     text = visible(reply).strip()

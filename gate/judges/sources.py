@@ -9,13 +9,12 @@ from gate.config.code_judge import CodeMethod
 from gate.config.judge import Judge, RecordedMethod
 from gate.config.scale import other_slot
 from gate.judges.code.stored import StoredResults
-from gate.judges.reading import parse_reply
-from gate.judges.verdict import CallT, ParsedReply, Query, Source, Verdict, from_both_orders, from_one_reply
+from gate.judges.reading import parse_cell, parse_reply
+from gate.judges.verdict import CallT, Query, Source, Verdict, from_both_orders, from_one_reply
 from gate.llm.calls import CallOptions, make_chat_calls, stored_chat_replies
 from gate.llm.endpoint import endpoint_redactor
 from gate.llm.request import ChatCall, Reply, chat_call
 from gate.redaction import Redactor
-from gate.text import normalise_text
 
 _ONE_WORD_TOKENS = 16
 
@@ -56,20 +55,12 @@ class RecordedSource:
         """There are none to make."""
 
     def verdict(self, query: Query, replies: Sequence[Reply]) -> Verdict:
-        parsed = self._parse(query, query.row.get(self.method.columns[query.criterion][query.swapped], ""))
+        column = self.method.columns[query.criterion][query.swapped]
+        parsed = parse_cell(query.row, column, self.judge, self.judge.criteria[query.criterion])
         if query.swapped and parsed.mark:
             # The column names the winner as the file has the answers, and a swapped verdict names its slot.
             parsed = replace(parsed, mark=other_slot(parsed.mark))
         return from_one_reply(parsed)
-
-    def _parse(self, query: Query, cell: str) -> ParsedReply:
-        if not normalise_text(cell):
-            return ParsedReply(None, "blank")
-        criterion = self.judge.criteria[query.criterion]
-        if criterion.reading.locates_verdict:
-            return parse_reply(Reply(cell), self.judge, criterion, query.row)
-        mark = criterion.mark(cell)
-        return ParsedReply(mark, None if mark else "off_scale")
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from gate.judges.values import (
     read_leading_value,
     read_matched_value,
     read_value,
+    read_whole_value,
 )
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def _marked(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
 
 def _unmarked(text: str, criterion: Criterion, case: Sequence[str]) -> Value:
     """Reads the whole reply, its first word or its last line. If the last two are both verdicts, they must agree."""
-    if (whole := read_value(text, criterion)) != "no_verdict":
+    if (whole := read_whole_value(text, criterion)) != "no_verdict":
         return whole
     if is_json_structure(text):
         return "needs_field"

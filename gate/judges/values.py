@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from gate.cases.labels import respellings
 from gate.config.criterion import Criterion
 from gate.config.scale import Mark, as_number, normalise_level
 from gate.judges.quotes import cell_texts
@@ -85,6 +86,8 @@ def read_value(text: str, criterion: Criterion) -> Value:
     plain = normalise_text(text).lstrip(_OPENING).rstrip(_CLOSING)
     if mark := criterion.mark(plain):
         return mark
+    if criterion.reading.values and normalise_level(plain) in criterion.reading.no_level:
+        return "not_applicable"
     if (undecorated := _DECORATION.sub("", plain)) != plain:
         return read_value(undecorated, criterion)
     if quantity := _QUANTITY.fullmatch(_UNIT.sub("", plain)):
@@ -92,6 +95,15 @@ def read_value(text: str, criterion: Criterion) -> Value:
     if (negation := _NEGATION_FIRST.match(plain)) and criterion.mark(plain[negation.end() :]):
         return "negated"
     return "no_verdict"
+
+
+def read_whole_value(text: str, criterion: Criterion) -> Value:
+    """Returns the value of a whole reply or field. There `1`, `0`, `Y` and `N` are read as they are in labels."""
+    value = read_value(text, criterion)
+    if value not in ("no_verdict", "off_scale") or len(text) > _LONGEST:
+        return value
+    level = respellings(criterion.reading.values, criterion.scale).get(normalise_level(text))
+    return (criterion.mark(level) if level else None) or value
 
 
 def read_leading_value(text: str, criterion: Criterion) -> tuple[Value, int]:

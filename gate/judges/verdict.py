@@ -18,6 +18,7 @@ Cause = Literal[
     "no_verdict",
     "off_scale",
     "echo",
+    "not_applicable",
     "blank",
     "raised",
     "no_result",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from gate.cases.case import Case, digest, read_cases, shown_columns
+from gate.cases.case import Case, cases_showing, digest, shown_columns
 from gate.cases.columns import stored_columns, with_columns
 from gate.cases.copies import likeness
 from gate.config.judge import Judge
@@ -149,7 +149,7 @@ def _addition(assignment: Assignment, table: Table, drawn: Sequence[_Output]) ->
     named = with_columns(table, assignment.case_columns, layout)
     if table.rows:
         named.require(shown_columns(judge))
-    present = {_likeness(case.row, judge) for case in read_cases(named.table, judge)}
+    present = {_likeness(case.row, judge) for case in cases_showing(named.table, judge.shown)}
     ids = {row.cells.get("id", "").strip() for row in named.table.rows}
     copied = _copied_columns(assignment, drawn)
     adds_id = ("id" in table.columns or not table.columns) and layout.source("id") == "id" and "id" not in copied

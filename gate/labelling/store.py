@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gate.cases.case import Case, content_columns, digest, read_cases, shown_columns
+from gate.cases.case import Case, cases_showing, content_columns, digest, shown_columns
 from gate.cases.columns import with_columns
 from gate.cases.dataset import load_setup
-from gate.cases.labels import join_labels, read_label, respellings
+from gate.cases.labels import join_labels, label_spellings, read_label, respellings
 from gate.config.project import Project, open_local_project
 from gate.config.scale import Mark, normalise_level
 from gate.errors import InputError
@@ -69,7 +69,7 @@ class OwnLabels:
         self._named_cases = named.table
         by_id = {_cell(row, assignment.id_column): row for row in labels_table.rows}
         # The order of digests is random, yet the same for every annotator, so that their cases overlap.
-        pairs = zip(read_cases(named.table, judge), cases_table.rows, strict=True)
+        pairs = zip(cases_showing(named.table, judge.shown), cases_table.rows, strict=True)
         for case, row in sorted(pairs, key=lambda pair: pair[0].key):
             if not any(case.row[column].strip() for column in content_columns(judge)):
                 continue
@@ -131,8 +131,9 @@ class OwnLabels:
         if self._assignment.has_own_file:
             # Only the ids are checked here, since the first save adds the label column.
             join_labels(self._named_cases, table, replace(source, column=source.id))
-        no_label = {"", *(normalise_level(text) for text, level in self._spellings.items() if level is None)}
         for criterion, column in self._assignment.own_columns.items():
+            spellings = label_spellings(self._assignment.judge.criteria[criterion], self._spellings)
+            no_label = {"", *(text for text, level in spellings.items() if level is None)}
             if column not in table.columns and any(column.startswith(f"{other}.") for other in table.columns):
                 raise InputError(
                     f"{table.path}: the labels are at {quoted(column)}, inside another value, where the page cannot "

@@ -7,7 +7,7 @@ from textwrap import indent
 from click import style, unstyle
 from tabulate import tabulate
 
-from gate.calibration.report import Check, Notice, Report
+from gate.calibration.report import Check, Report
 from gate.render.cells import Part
 from gate.render.escape import for_terminal
 from gate.render.outline import RELEASE_ASSUMPTION, JudgeOutline, Outline, Step, is_worth_saying, outline_of
@@ -44,7 +44,7 @@ def render_terminal(
     return text if colour else unstyle(text)
 
 
-def render_lint(checks: Mapping[str, Sequence[Check]], notices: Sequence[Notice]) -> str:
+def render_lint(checks: Mapping[str, Sequence[Check]]) -> str:
     """Returns a line for each judge's failures and warnings in `checks`. Criteria with the same one share a line."""
     criteria: defaultdict[tuple[str, str, str], list[str]] = defaultdict(list)
     for judge, own in checks.items():
@@ -53,7 +53,6 @@ def render_lint(checks: Mapping[str, Sequence[Check]], notices: Sequence[Notice]
     lines = [
         f"{result.upper()}: {listed([judge, *names])}: {text}" for (result, judge, text), names in criteria.items()
     ]
-    lines += [f"WARN: {notice.message}" for notice in notices]
     if failures := sum(result == "fail" for result, _, _ in criteria):
         lines.append(f"Failed: {counted(failures, 'check')} would fail whatever the judge replies.")
     else:

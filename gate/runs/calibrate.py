@@ -10,7 +10,7 @@ from gate.calibration.checks import too_few_for_holdout
 from gate.calibration.probes import probe_queries
 from gate.calibration.report import Check, JudgeReport, Notice
 from gate.calibration.results import NoBase
-from gate.calibration.setup_checks import judge_notices
+from gate.calibration.setup_checks import refuse_unusable_verdicts
 from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
 from gate.config.code_judge import CodeMethod
@@ -116,6 +116,7 @@ class Plan:
 
 def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOptions) -> Plan:
     """Lists what a calibration must ask, and looks up the stored replies. It makes no call."""
+    refuse_unusable_verdicts(setup)
     judge, dataset, policy = setup.judge, setup.dataset, setup.requirements.policy
     cases = {name: dataset.cases(name) for name in judge.criteria}
     asks: dict[Purpose, Asking] = {
@@ -205,13 +206,12 @@ async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False
 
 
 def calibration_notices(plan: Plan, options: CallOptions) -> list[Notice]:
-    """Returns what a reviewer must be told about a judge's settings and edited labels, once it is calibrated."""
-    notices = judge_notices(plan.setup.judge)
+    """Returns what a reviewer must be told about a judge's edited labels, once it is calibrated."""
     if not (plan.base and plan.base.edits):
-        return notices
+        return []
     on_edits = [plan.asks[purpose] for purpose in _ON_EDITS if purpose in plan.asks]
     answered = [asking.results() for asking in on_edits if not asking.missing]
-    return [*label_edit_notices(plan.name, plan.base, answered, options), *notices]
+    return label_edit_notices(plan.name, plan.base, answered, options)
 
 
 async def _ask_head(plan: Plan, fail_fast: bool) -> Check | None:

@@ -117,7 +117,7 @@ def test_every_large_slice_is_checked_even_if_it_is_not_listed(folder):
 
 def test_a_change_cannot_escape_the_slice_limit_by_removing_the_slices(folder):
     rows, policy = [row | {"by": "all"} for row in recorded(yes_yes=50, no_no=50)], {"min_slice_kappa": 0.5}
-    folder.set_up(rows, RECORDED, slices=["by"], policy=policy).commit().set_up(None, RECORDED, policy=policy)
+    folder.set_up(rows, RECORDED, slices=["by"], policy=policy).commit().set_up(None, RECORDED, {"policy": policy})
     assert coded(folder.check("--base", "HEAD"), "slice_kappa") == ("fail", "slices_removed")
     assert coded(folder.check(), "slice_kappa") == ("warn", "no_slices")
     folder.set_up(None, RECORDED, slices=["by"], policy=policy)

@@ -99,11 +99,6 @@ def test_a_path_works_wherever_a_column_is_named(style, form):
     assert (found.dataset.generators, row[found.dataset.slices[0]]) == ({"gpt-4o"}, "maps")
 
 
-def test_a_system_prompt_with_only_dotted_single_braces_is_sent_as_written():
-    files = {"system.md": "Beware of {user.name}.", "prompt.md": "{answer}"}
-    assert messages(setup(files, system="system.md", placeholders="single").judge)["system"] == files["system.md"]
-
-
 def test_a_column_with_a_dot_in_its_name_is_still_a_column():
     found = setup_of("question,answer,answer.ok\nQ,A,yes\n", labels="{ok: answer.ok}")
     assert read(found) == [("row 2", "A", "yes")]

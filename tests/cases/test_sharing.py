@@ -2,7 +2,6 @@ import pytest
 
 from gate.cases.dataset import load_setup, load_setups
 from gate.config.project import open_project
-from gate.errors import InputError
 from tests.support.configs import MemoryTree, workbook
 
 CASES = "id,text,ok,other,v1,v2\n" + "".join(f"{n},T{n // 2},0.{n},0.{9 - n},0.1,0.9\n" for n in range(10))
@@ -60,8 +59,3 @@ def test_judges_may_use_different_sheets_of_one_workbook():
     content = workbook([["ok", "v1"], [1, 1]], second_sheet)
     project = judges({}, {"verdicts": "{ok: v2}", "labels": "{ok: other}"}, path="cases.xlsx", content=content)
     assert [len(each.dataset.checked["ok"].cases) for each in load_setups(project, ["j0", "j1"])] == [1, 2]
-
-
-def test_each_judges_verdicts_are_checked():
-    with pytest.raises(InputError, match="`T0`"):
-        load_setups(judges({}, {"verdicts": "{ok: text}"}), ["j0", "j1"])

@@ -101,11 +101,9 @@ def test_no_call_is_made_twice_and_stored_replies_keep_their_cost(three_models, 
     assert (checked.status, checked.calls) == (0, 0)
 
 
-def test_variants_share_the_configs_warnings_but_not_its_prices(folder):
-    folder.set_up(ROWS, top=TOP, model="large", prices={"input": 10, "output": 20}, params={"logprobs": True})
+def test_variants_do_not_share_the_configs_prices(folder):
+    folder.set_up(ROWS, top=TOP, model="large", prices={"input": 10, "output": 20})
     run = compare(folder, *MODELS)
-    (notice,) = run.report["notices"]
-    assert (notice["code"], notice["message"] in run.out) == ("ignored_params", True)
     assert costs(run)["large"] > 0
     assert (costs(run)["small"], run.report["candidates"]["small"]["cost"]) == (None, None)
 

@@ -175,9 +175,8 @@ def test_a_file_that_is_no_config_is_refused(content, line, snapshot):
     assert message == snapshot
 
 
-@pytest.mark.parametrize("style", ["single", "double"])
-def test_a_rubric_judges_system_prompt_takes_no_single_placeholder(style):
-    keys = WITH_RUBRIC | {"system": "prompt.md", "placeholders": style}
+def test_a_rubric_judges_system_prompt_takes_no_single_placeholder():
+    keys = WITH_RUBRIC | {"system": "prompt.md"}
     assert "`answer`" in refusal(setup, {"prompt.md": "Grade {Answer}."}, **keys)
     assert setup({"prompt.md": "Give a {score}."}, **keys).judge.criteria
 

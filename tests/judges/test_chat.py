@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from tests.support.projects import POINTWISE, PROMPT, cases, obedient
+from tests.support.projects import PAIRWISE, POINTWISE, PROMPT, RUBRIC, cases, obedient
 
 TURNS = [
     {"role": "system", "content": 'Be "fair".\nReply {"why": {"a": 1}} or not.'},
@@ -50,16 +50,77 @@ def test_a_bad_list_is_refused_with_its_place(folder, text, place):
     assert place in run.err
 
 
+IMAGE = "data:image/png;base64," + "iVBORw0KGgo" * 8
+SINGLE = {"prompt": "single.md", "placeholders": "single"}
+QUOTES_FROM = {"right": {"field": "ok", "levels": ["no", "yes"], "quote_from": ["answer"]}}
+
+
 @pytest.mark.parametrize(
-    ("settings", "codes"),
+    ("kind", "settings", "text", "named"),
     [
-        ({"params": {"n": 3, "logprobs": True}}, ["ignored_params"]),
-        ({"params": {"n": 1, "logprobs": False}}, []),
-        ({"prompt": "turns.json"}, ["message_list_as_prompt"]),
+        (POINTWISE, {"params": {"n": 3}}, "", "`python`"),
+        (POINTWISE, {"params": {"logprobs": True}}, "", "`python`"),
+        (RUBRIC, {"params": {"top_logprobs": 5}}, "", "`python`"),
+        (POINTWISE, {"params": {"extra_body": {"top_k": 1}}}, "", "`params`"),
+        (POINTWISE, {"params": {"extra_headers": {"a": "b"}}}, "", "`NAME_HEADERS`"),
+        (POINTWISE, {"prompt": "own.txt"}, json.dumps(TURNS, indent=2), "`messages`"),
+        (POINTWISE, {"prompt": "own.txt"}, json.dumps({"messages": TURNS}), "`messages`"),
+        (POINTWISE, {"prompt": "own.txt", "placeholders": "single"}, json.dumps(TURNS), "`messages`"),
+        (POINTWISE, {"prompt": "own.txt"}, "# The judge\n---\n" + yaml.dump(TURNS), "`messages`"),
+        (POINTWISE, {"system": "own.txt"}, json.dumps(TURNS), "`messages`"),
+        (POINTWISE, {"prompt": "own.txt"}, f"{PROMPT} Compare it with {IMAGE}", "`python`"),
+        (POINTWISE, {"prompt": "own.txt"}, "data:image/png;base64,{{ answer }}", "`python`"),
+        (POINTWISE, SINGLE | {"system": "own.txt"}, "Use {user.name}.", "`user.name`"),
+        (POINTWISE, SINGLE | {"system": "own.txt"}, "Use {answer[0]}.", "own.txt, line 1"),
+        (RUBRIC, {"system": "own.txt"}, "Use {answer.text} and {{ topic }}.", "`answer.text`, `topic`"),
+        (RUBRIC, {"placeholders": "single"}, "", "`placeholders`"),
+        (PAIRWISE, {"answer": "one"}, "", "`compare`"),
+        (POINTWISE, {"reply": QUOTES_FROM}, "", "`evidence`"),
+        (POINTWISE, {"policy": {"min_quotes_found": 95}}, "", "`evidence`"),
+        (POINTWISE, {"policy": {"max_order_bias": 5}}, "", "`compare`"),
+        (POINTWISE, {"policy": {"min_slice_kappa": 0.5}}, "", "`slices`"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_a_setting_that_would_be_ignored_is_refused_with_the_one_to_use(folder, kind, settings, text, named):
+    run = folder.write("own.txt", text).write("single.md", "{answer}").set_up(ROWS, kind, **settings).check()
+    assert (run.status, run.calls, folder.run("lint").status) == (2, 0, 2)
+    assert named in run.err
+
+
+@pytest.mark.parametrize(
+    ("settings", "opening"),
+    [
+        ({"params": {"n": 1, "logprobs": False, "extra_body": {"google": {}}}}, ""),
+        ({}, "[System]\nEach turn has a role: user or assistant.\n"),
+        ({}, "Say no if it has a link such as data:image/png;base64,...\n"),
     ],
 )
-def test_a_setting_that_does_not_do_what_it_seems_to_gets_a_warning(folder, settings, codes):
-    folder.write("turns.json", json.dumps(TURNS)).set_up(ROWS, **settings)
-    notices = folder.check(answer=lambda _: "Verdict: yes").report["notices"]
-    assert [(notice["result"], notice["code"]) for notice in notices] == [("warn", code) for code in codes]
-    assert all(notice["message"] in folder.run("lint").out for notice in notices)
+def test_a_setting_that_only_looks_ignored_is_measured(folder, settings, opening):
+    run = folder.write("prompt.md", opening + PROMPT).set_up(ROWS, policy=FEW, **settings).check()
+    assert (run.status, run.report["notices"]) == (0, [])
+
+
+def test_a_dotted_placeholder_in_a_system_prompt_is_filled(folder):
+    sent = []
+    folder.write("system.md", "Judge for {user.name}.").write("single.md", PROMPT.replace("{{ answer }}", "{answer}"))
+    folder.set_up([row | {"user": {"name": "Ann"}} for row in ROWS], system="system.md", policy=FEW, **SINGLE)
+    run = folder.check(answer=lambda body: sent.append(body["messages"][0]["content"]) or obedient(body))
+    assert (run.status, set(sent)) == (0, {"Judge for Ann."})
+
+
+@pytest.mark.parametrize(
+    ("cell", "status"),
+    [
+        (IMAGE, 2),
+        ([IMAGE], 2),
+        ([{"role": "user", "content": [{"type": "image_url", "image_url": {"url": IMAGE}}]}], 2),
+        (f'<img src="{IMAGE}">', 0),
+        ([{"role": "user", "content": f'Fix <img src="{IMAGE}">'}], 0),
+    ],
+    ids=["alone", "list", "part", "html", "html in a chat"],
+)
+def test_an_image_in_a_case_is_not_sent_as_text(folder, cell, status):
+    rows = [row | {"source": cell} for row in ROWS]
+    run = folder.write("prompt.md", "{{ source }}\n" + PROMPT).set_up(rows, policy=FEW).check()
+    assert (run.status, "`python`" in run.err) == (status, status == 2)

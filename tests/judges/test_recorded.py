@@ -9,8 +9,7 @@ from click.testing import CliRunner
 from sklearn.metrics import cohen_kappa_score
 
 from gate.cli import main
-from tests.support.configs import error_of, read, setup_of
-from tests.support.projects import Folder
+from tests.support.projects import Folder, field
 
 DATA = Path(__file__).parents[3] / "shared/data"
 YES_NO = {"verdicts": {"right": "said"}, "reply": {"right": {"levels": ["no", "yes"]}}}
@@ -62,23 +61,55 @@ def test_with_show_copies_count_once(folder):
     assert recorded(folder, cases, show=["answer"]).check().figures["cases"] == 6
 
 
-@pytest.mark.parametrize(("first", "second"), [(0.9, 0.1), (0.1, 0.9), ("", 0.9)])
-def test_copies_with_different_verdicts_are_refused_since_their_order_would_decide(first, second):
-    def load(second, label):
-        content = f"answer,score,ok\nLima,{first},pass\nLima,{second},{label}\n"
-        reply = "{ok: {range: [0, 1], pass_at: 0.5}}"
-        return setup_of(content, prompt=None, verdicts="{ok: score}", reply=reply, show="[answer]")
+@pytest.mark.parametrize(("first", "second"), [("0.9", "0.1"), ("0.1", "0.9"), ("", "0.9"), ("Score: 0.9", "0.1")])
+def test_copies_with_different_verdicts_are_refused_since_their_order_would_decide(folder, first, second):
+    def check(second, label):
+        cases = [{"answer": "Lima", "said": first, "right": "pass"}, {"answer": "Lima", "said": second, "right": label}]
+        reply = {"right": {"after": "Score:", "range": [0, 1], "pass_at": 0.5}}
+        return recorded(folder, cases, reply=reply, show=["answer"]).check()
 
-    assert error_of(load, second, "pass").code == "conflicting_verdicts"
-    assert len(read(load(second, ""))) == len(read(load(first and first + 0.05, "pass"))) == 1
+    assert check(second, "pass").status == 2
+    assert check(second, "").figures["cases"] == check(first and first + "5", "pass").figures["cases"] == 1
+
+
+def test_a_few_verdicts_off_the_scale_are_unreadable_as_live_ones_are(folder):
+    cases = rows(yes_yes=30, no_no=30, yes_1=5, no_0=5, yes_NaN=1, no_maybe=1)
+    cases[0]["said"], cases[1]["said"] = "n/a", "**Yes**, it matches."
+    run = recorded(folder, cases).check()
+    assert (run.status, run.figures["confusion"]) == (0, [[35, 0, 1], [0, 34, 2]])
+    said = {f"Answer {case['id']}": case["said"] for case in cases}
+    folder.set_up([case | {"answer": f"Answer {case['id']}"} for case in cases], reply=YES_NO["reply"], policy=FEW)
+    live = folder.check(answer=lambda body: said[field(body)])
+    for key in ("confusion", "unreadable_causes"):
+        assert live.figures[key] == run.figures[key]
+
+
+@pytest.mark.parametrize(("unreadable", "status"), [(20, 1), (21, 2)])
+def test_a_column_is_refused_only_if_most_of_its_verdicts_are_unreadable(folder, unreadable, status):
+    recorded(folder, rows(yes_yes=10, no_no=10, no_=30, no_maybe=unreadable))
+    assert (folder.check().status, folder.run("lint").status == 2) == (status, status == 2)
+
+
+def test_a_refusal_names_no_held_out_case(folder):
+    cases = [case | {"answer": "Lima", "said": f"secret{n}"} for n, case in enumerate(rows(yes_yes=20))]
+    for first in ("secret", "yes"):
+        cases[0]["said"] = first
+        run = recorded(folder, cases, show=["answer"], holdout=0.999).check()
+        assert (run.status, "secret" in run.err, "`c0`" in run.err) == (2, False, False)
+
+
+def test_a_base_with_the_wrong_column_does_not_block_its_fix(folder):
+    policy = FEW | {"max_kappa_drop": 0.05}
+    recorded(folder, rows(yes_yes=20, no_no=20), verdicts={"right": "id"}, policy=policy).commit()
+    assert recorded(folder, rows(yes_yes=20, no_no=20), policy=policy).check("--base", "HEAD").status == 0
 
 
 @pytest.mark.parametrize(
     ("settings", "place"),
     [
         ({"verdicts": {"right": "sayd"}}, "cases.jsonl, line 1"),
-        ({"reply": {"right": {"levels": ["no", "yes"]}}, "verdicts": {"right": "id"}}, "cases.jsonl, line 1"),
-        ({}, "cases.jsonl, line 21"),
+        ({"reply": {"right": {"levels": ["no", "yes"]}}, "verdicts": {"right": "id"}}, "`c0`"),
+        ({"prices": {"input": 1, "output": 1}}, "kappa-gate.yml"),
         ({"verdicts": {"right": "right"}}, "kappa-gate.yml"),
         ({"verdicts": {"right": ["said", "said"]}}, "kappa-gate.yml"),
         ({"reply": {}}, "kappa-gate.yml"),
@@ -111,6 +142,9 @@ def test_score_puts_kappa_beside_the_verdicts_in_its_input(folder):
     run = folder.run("score", "--calibration", folder.path / "report.json", folder.path / "new.jsonl")
     score = json.loads(run.out)
     assert (score["id"], score["score"], score["kappa"], run.calls) == ("x", "no", 1, 0)
+    folder.write("new.jsonl", [{"id": "x", "said": "n/a"}])
+    run = folder.run("score", "--calibration", folder.path / "report.json", folder.path / "new.jsonl")
+    assert json.loads(run.out)["reason_code"] == "unreadable"
 
 
 @pytest.mark.skipif(not DATA.is_dir(), reason="the public data is not in ../shared/data")

@@ -1,9 +1,11 @@
 """Forms of reply and kinds of scale, from the config file to the report."""
 
 import json
+import sys
 
 import pytest
 
+from tests.support.code_judges import CodeFolder
 from tests.support.judge_server import Response
 from tests.support.projects import PROMPT, RUBRIC, cases, field, told
 
@@ -65,7 +67,7 @@ def test_split_votes_on_categories_never_become_the_category_between_them(folder
         ("ist (?:.* )?(korrekt|falsch)", ["falsch", "korrekt"], "Urteil ist also: korrekt", "Es ist nicht korrekt"),
         ("ist (korrekt|falsch)", ["falsch", "korrekt"], "Es ist korrekt.", "Es ist korrekt nicht"),
         ("[a-z]+:? (korrekt|falsch)", ["falsch", "korrekt"], "Urteil: korrekt", "nicht korrekt"),
-        (r"Karar: (\w+)", ["yanlış", "doğru"], "Karar: doğru", "Karar: doğru değil"),
+        (r"Karar: (\w+)", ["eğri", "doğru"], "Karar: doğru", "Karar: doğru değil"),
         ("(正确|错误)", ["错误", "正确"], "正确。", "不正确。"),
         ("答案是?.?(正确|错误)", ["错误", "正确"], "答案:正确", "答案是不正确"),
         (
@@ -82,3 +84,38 @@ def test_a_negation_in_any_language_is_unreadable(folder, pattern, levels, right
         answer=lambda body: right if told(body) == "yes" else negated
     )
     assert (run.figures["confusion"], run.figures["unreadable_causes"]) == ([[0, 0, 5], [0, 5, 0]], {"negated": 5})
+
+
+MAY_NOT_APPLY = {"after": "Verdict:", "levels": ["no", "yes"], "values": {"N/A": None}}
+
+
+def saying_not_applicable(body):
+    return "Verdict: " + told(body).replace("na", "N/A")
+
+
+def test_only_the_label_leaves_a_case_out_as_not_applicable(folder):
+    rows = cases(yes_yes=5, no_no=5, na_na=3, na_yes=1)
+    rows = [row | {"right": row["right"].replace("na", "n/a")} for row in rows]
+    run = judged(folder, rows, MAY_NOT_APPLY).check(answer=saying_not_applicable)
+    assert (run.status, run.calls, run.figures["kappa"], run.figures["left_out"]) == (0, 10, 1, {"unlabelled": 4})
+
+
+def test_a_judge_cannot_dodge_a_case_by_calling_it_not_applicable(folder):
+    run = judged(folder, cases(yes_yes=5, no_no=5, no_na=5), MAY_NOT_APPLY).check(answer=saying_not_applicable)
+    assert (run.status, run.figures["cases"], run.figures["unreadable_causes"]) == (1, 15, {"not_applicable": 5})
+
+
+def test_no_real_label_becomes_not_applicable(folder):
+    assert judged(folder, ROWS, MAY_NOT_APPLY | {"values": {"false": None}}).check().status == 2
+    rows = [*ROWS, {"id": "hard", "answer": "It says na.", "right": "N/A"}]
+    run = judged(folder, rows, MAY_NOT_APPLY, label_values={"n/a": "no"}).check(answer=saying_not_applicable)
+    assert (run.figures["cases"], run.figures["unreadable"]) == (11, 1)
+
+
+@pytest.mark.parametrize(("result", "form"), [("{}", {}), ("float({})", {}), ("dict(ok={})", {"field": "ok"})])
+def test_a_function_may_return_1_and_0_for_yes_and_no(tmp_path, monkeypatch, result, form):
+    monkeypatch.setenv("KAPPA_GATE_PYTHON", sys.executable)
+    folder = CodeFolder(tmp_path, {"reply": {"right": {"levels": ["no", "yes"], **form}}})
+    folder.write("helper.py", "def said(answer):\n    return " + result.format("int('yes' in answer)"))
+    run = folder.check()
+    assert (run.status, run.figures["kappa"]) == (0, 1)

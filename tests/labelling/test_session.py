@@ -209,3 +209,9 @@ criteria:
     judge = project().judge("main")
     levels = page_question(judge, judge.criteria["better"]).levels
     assert [level.means for level in levels] == ["A helps more.", "", "B helps more."]
+
+
+def test_a_label_that_values_calls_not_applicable_is_kept(make_project):
+    reply = "reply: {grounded: {levels: [no, yes], values: {N/A: null}}}"
+    make_project("cases.csv", "answer,grounded\none,n/a\ntwo,\n", reply, prompt="{{ answer }}")
+    assert open_session().view().left == 1
