@@ -31,11 +31,15 @@ _MISPLACED = {
 class ReplyConfig(Section):
     """How to read one criterion's verdict from a reply."""
 
-    after: Name | None = Field(None, description="A marker, such as `Score:`. The verdict follows the last one.")
+    after: Name | None = Field(
+        None, description="A marker, such as `Score:`. The verdict follows the last one, and ends at punctuation."
+    )
     between: tuple[Name, Name] | None = Field(
         None, description="Two markers, such as `<score>` and `</score>`. The last pair encloses the verdict."
     )
-    field: Name | None = Field(None, description="The verdict's dotted path in a JSON reply.")
+    field: Name | None = Field(
+        None, description="The verdict's dotted path in a JSON reply or a tool call, such as `result.ok` or `0.score`."
+    )
     pattern: str | None = Field(
         None,
         max_length=limits.PATTERN_CHARACTERS,
@@ -56,7 +60,9 @@ class ReplyConfig(Section):
     evidence: Name | None = Field(None, description="The dotted path of the reply's quotes.")
     quote_from: Names | None = Field(None, description="The columns that quotes may come from. Default: all shown.")
     note: Name | None = Field(None, description="The dotted path of the reply's note.")
-    kappa: Weighting = Field("unweighted", description="Which kappa the gate uses for this criterion.")
+    kappa: Weighting = Field(
+        "unweighted", description="Which kappa the gate uses. `quadratic` needs three or more ordered levels."
+    )
 
 
 class Adjustment(Section):
@@ -183,22 +189,31 @@ class JudgeConfig(Section):
     endpoint: str = Field(
         "openai",
         pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,40}$",
-        description="A name, never a URL. `NAME` reads `NAME_BASE_URL` and `NAME_API_KEY` from the environment.",
+        description="A name, never a URL. `NAME` reads `NAME_BASE_URL`, `NAME_API_KEY` and `NAME_HEADERS` from the "
+        "environment. A header named `Authorization` replaces the key's.",
     )
     params: Annotated[dict[str, JsonValue], AfterValidator(_check_params)] = Field(
-        {}, description="Request parameters, sent as given. None is sent by default."
+        {}, description="Request parameters, sent as given. None is sent by default. `n` and `logprobs` are refused."
     )
     system: FilePath | None = Field(None, description="The system prompt: a file, or `module.py:CONSTANT`.")
     rubric: FilePath | None = Field(None, description="The rubric file to build the judge from.")
     response_format: Literal["json_schema", "json_object", "text"] = Field(
         "json_schema", description="How a rubric judge asks for JSON."
     )
-    prompt: FilePath | None = Field(None, description="Your own prompt: a file, or `module.py:CONSTANT`.")
+    prompt: FilePath | None = Field(
+        None,
+        description="Your own prompt: a file, or `module.py:CONSTANT`. "
+        "The constant is a string literal, which may use `.strip()` and `textwrap.dedent`.",
+    )
     placeholders: Literal["double", "single"] = Field(
         "double",
         description="`double` fills `{{ column }}`; `single` fills `{column}`, as `str.format` does.",
     )
-    messages: FilePath | None = Field(None, description="Your own list of chat messages: a JSON or YAML file.")
+    messages: FilePath | None = Field(
+        None,
+        description="Your own list of chat messages: a JSON or YAML file. "
+        "The roles are `system`, `developer`, `user` and `assistant`.",
+    )
     python: FilePath | None = Field(None, description="Your own function, as `FILE.py:FUNCTION`.")
     command: tuple[Text, ...] = Field((), description="A program that speaks the worker protocol, with its arguments.")
     watch: Annotated[tuple[FilePath, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])] = Field(

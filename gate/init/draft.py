@@ -197,7 +197,7 @@ def _note_recorded_verdicts(draft: Draft, table: Table, used: Sequence[str], cri
     if column:
         draft.notes.append(
             f"If {quoted(column)} holds the verdicts of a judge that you already run, measure those instead, "
-            f"with no key: `verdicts: {as_yaml({criterion: column})}`. See docs/recorded-verdicts.md."
+            f"with no key: `verdicts: {as_yaml({criterion: column})}`. See docs/judges.md."
         )
 
 

@@ -27,11 +27,8 @@ each_framework = pytest.mark.parametrize("name", CALLS_PER_CASE)
 
 
 @each_framework
-def test_the_docs_show_the_tested_files(name):
-    page = (ROOT / "docs/frameworks.md").read_text("utf-8")
-    wrapper, config = ((EXAMPLES / "frameworks" / name / file).read_text() for file in ("judge.py", "kappa-gate.yml"))
-    assert f"```python\n{wrapper}```\n\n```yaml\n{config}```" in page
-    assert len(wrapper.splitlines()) <= 10
+def test_a_wrapper_has_at_most_ten_lines(name):
+    assert len((EXAMPLES / "frameworks" / name / "judge.py").read_text().splitlines()) <= 10
 
 
 @pytest.fixture

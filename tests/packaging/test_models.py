@@ -35,5 +35,5 @@ def test_no_page_advises_a_retiring_model():
         for page in PAGES
         for name in re.findall(r"(?:model: |--model |--writer |model=\")(?:\w+[/:])?([\w.-]+)", page.read_text("utf-8"))
     }
-    assert ("rubrics.md", DEFAULT_MODEL) in advised
+    assert ("judges.md", DEFAULT_MODEL) in advised
     assert [each for each in advised if each[1] in retiring()] == []
