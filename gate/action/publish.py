@@ -11,6 +11,7 @@ from gate.action.runner import Log, append_to, hand_over, set_outputs
 from gate.action.status import NO_JUDGE_CHANGED, GateStatus, SharedStatus, config_label
 from gate.calibration.report import Report, new_report
 from gate.changes.review import Change
+from gate.files.writing import write_whole
 from gate.github.client import Client, GitHubError, RefusedError
 from gate.github.publish import add_measurements, write_comment
 from gate.render.escape import for_markdown
@@ -193,8 +194,8 @@ def _write_report(report: Report, samples: int, workspace: Path, log: Log) -> di
         files["html"] = ("report.html", render_html(report, cases=samples > 0))
     folder = Path(tempfile.mkdtemp(prefix="kappa-gate-report-", dir=workspace))
     folder.chmod(0o755)
-    (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+    write_whole(folder / ".gitignore", b"*\n")
     for name, text in files.values():
-        (folder / name).write_text(log.redact(text), encoding="utf-8", errors="replace")
+        write_whole(folder / name, log.redact(text).encode(errors="replace"))
     hand_over(folder, like=workspace)
     return {output: f"{folder.name}/{name}" for output, (name, _) in files.items()}

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import importlib
-import io
 import logging
 import os
 import signal
@@ -13,6 +12,7 @@ from typing import Any
 
 import click
 
+from gate.cli.streams import forgiving_streams
 from gate.errors import GateError
 from gate.log import logging_to
 from gate.render.escape import for_terminal
@@ -65,6 +65,10 @@ class _Commands(click.Group):
         command: click.Command = getattr(importlib.import_module(_MODULES[cmd_name]), f"{cmd_name}_command")
         return command
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        with forgiving_streams():
+            return super().main(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         from gate.llm.calls import defer_sdk_types  # It loads pydantic, which `--version` should not wait for.
 
@@ -75,9 +79,6 @@ class _Commands(click.Group):
         defer_sdk_types()
         # numpy's idle threads only spin. `putenv` leaves `os.environ` alone, and so a judge's own code too.
         os.putenv("OPENBLAS_NUM_THREADS", "1")
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(encoding="utf-8", errors="replace")
         try:
             return super().invoke(ctx)
         except GateError as error:

@@ -14,13 +14,14 @@ from gate.cli.options import FILE, config_option
 from gate.config.judge import Judge
 from gate.config.project import DEFAULT_CONFIG, chosen_judge, open_local_project
 from gate.errors import InputError
+from gate.files.writing import write_whole
 from gate.importers import no_labels_error, read_export
 from gate.importers.imported import config_advice, describe_import, describe_skips
 from gate.init import NewFiles, plan_new_judge, plan_workflows, write_files
 from gate.init.draft import Start
 from gate.init.first_judge import DEFAULT_MODEL
 from gate.init.workflows import REPOSITORY
-from gate.tables import new_file, write_new
+from gate.tables import new_file
 from gate.tables.table import Edit, UnfitTextError
 
 
@@ -82,7 +83,7 @@ def import_command(export: Path, output: Path | None, config: Path, judge: str |
     target = _judge_to_advise(config, judge)
     output = output or export.with_name(f"{export.stem}-cases.jsonl")
     try:
-        write_new(output, new_file(output.as_posix(), Edit(imported.columns, rows=imported.rows)))
+        write_whole(output, new_file(output.as_posix(), Edit(imported.columns, rows=imported.rows)), overwrite=False)
     except UnfitTextError as error:
         raise InputError(f"{error} Nothing was written. Give --output a .jsonl file, which holds any text.") from None
     except FileExistsError:

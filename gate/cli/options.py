@@ -12,6 +12,7 @@ import click
 from gate.cli import verbose_option
 from gate.config.project import DEFAULT_CONFIG, Project
 from gate.errors import InputError
+from gate.files.writing import write_whole
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
 
@@ -56,8 +57,7 @@ def open_call_options(cache: Path, offline: bool, fresh: bool, concurrency: int 
     if cache == _DEFAULT_CACHE and not offline:
         # Replies quote the cases, and `git add .` should not commit them. The store reports a read-only folder.
         with suppress(OSError):
-            cache.mkdir(parents=True, exist_ok=True)
-            (cache / ".gitignore").write_text("*\n")
+            write_whole(cache / ".gitignore", b"*\n", overwrite=False)
     return CallOptions(Store(cache, fresh=fresh), os.environ, offline, concurrency, sys.stderr.isatty())
 
 
@@ -77,7 +77,6 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
 
 def write_file(path: Path, text: str, encoding: str = "utf-8") -> None:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding, newline="")
+        write_whole(path, text.encode(encoding, errors="replace"))
     except OSError as error:
         raise InputError(f"{path}: this file cannot be written: {error.strerror}. The replies are stored.") from None

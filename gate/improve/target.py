@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from gate.config.yaml import Location, parse_yaml
 from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import EditedTree, decode, require
+from gate.files.writing import write_whole
 from gate.improve.text_files import DataFile, PlainFile, PythonConstant, TextFile, Texts
 from gate.text import listed, quoted
 
@@ -46,8 +46,7 @@ class Target:
 
     def save(self, texts: Texts) -> None:
         """Replaces the file in one step, unless it was edited during the run."""
-        file = Path(self.path).resolve()
-        draft = file.with_name(f".{file.name}.{os.getpid()}")
+        file = Path(self.path)
         try:
             if file.read_bytes() != self.content:
                 raise InputError(
@@ -55,11 +54,8 @@ class Target:
                     "Undo the edit and run the command again, which then makes no call.",
                     code="file_changed",
                 )
-            draft.write_bytes(self._content_with(texts))
-            shutil.copymode(file, draft)
-            draft.replace(file)
+            write_whole(file, self._content_with(texts))
         except OSError as error:
-            draft.unlink(missing_ok=True)
             raise InputError(
                 f"{self.path}: this file cannot be written: {error.strerror}. The replies are stored."
             ) from None

@@ -11,10 +11,10 @@ from gate.changes.base import if_loadable
 from gate.config.project import Project, open_local_project, open_project
 from gate.errors import InputError
 from gate.files.tree import EditedTree, FolderTree, repository_root
+from gate.files.writing import write_whole
 from gate.init.draft import JUDGE_NAME, Draft, Start
 from gate.init.first_judge import draft_judge
 from gate.init.workflows import Installation, find_installation, github_files, ruleset_path, workflow_name
-from gate.tables import write_new
 from gate.text import quoted
 
 
@@ -67,7 +67,7 @@ def write_files(files: Mapping[Path, str]) -> None:
     written = []
     try:
         for path, text in files.items():
-            write_new(path, text.encode())
+            write_whole(path, text.encode(), overwrite=False)
             written.append(path)
     except OSError as error:
         for done in written:

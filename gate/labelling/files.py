@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shutil
 import stat
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from filelock import FileLock, Timeout
 from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import Tree
+from gate.files.writing import drafted, write_whole
 from gate.tables import Table, apply_edit, new_file, read_table
 from gate.tables.table import Edit
 
@@ -53,7 +53,8 @@ class TableFile:
         with self._locked():
             data, table = self._read()
             new_data, _ = self._edited(data, table, edit)
-            self._stage(new_data)
+            with self._drafted(new_data):
+                pass
 
     def update(self, plan: Callable[[Table], Edit | None]) -> None:
         """Saves the edit that `plan` makes from the file as it is now."""
@@ -64,12 +65,12 @@ class TableFile:
                 if edit is None:
                     return
                 new_data, new_table = self._edited(data, table, edit)
-                staged = self._stage(new_data)
-                # Editors take no lock, so one may have saved while this edit was made.
-                if self._read()[0] == data:
-                    staged.replace(self._file)
-                    self._last = new_data, new_table
-                    return
+                with self._drafted(new_data) as draft:
+                    # Editors take no lock, so one may have saved while this edit was made.
+                    if self._read()[0] == data:
+                        draft.replace(self._file)
+                        self._last = new_data, new_table
+                        return
         raise InputError(f"{self.path}: another program keeps changing this file. Stop it, and try again.")
 
     def _edited(self, data: bytes, table: Table, edit: Edit) -> tuple[bytes, Table]:
@@ -88,22 +89,14 @@ class TableFile:
             self._last = data, table
         return self._last
 
-    @property
-    def _staged(self) -> Path:
-        return self.scratch_file("new")
-
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
         try:
-            self._scratch.mkdir(parents=True, exist_ok=True)
             ignore = self._scratch / ".gitignore"
             if not ignore.exists():
-                ignore.write_text("*\n")
+                write_whole(ignore, b"*\n")
             with FileLock(self.scratch_file("lock"), timeout=_LOCK_SECONDS):
-                try:
-                    yield
-                finally:
-                    self._staged.unlink(missing_ok=True)
+                yield
         except Timeout:
             raise InputError(f"{self.path}: another `kappa-gate label` is stuck saving this file. Stop it.") from None
         except OSError as error:
@@ -113,19 +106,13 @@ class TableFile:
                 code="cannot_save",
             ) from None
 
-    def _stage(self, data: bytes) -> Path:
-        self._staged.unlink(missing_ok=True)
-        with self._staged.open("xb") as stream:
-            if self._file.exists():
-                self._copy_permissions()
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        return self._staged
+    def _drafted(self, data: bytes) -> contextlib.AbstractContextManager[Path]:
+        if self._file.exists():
+            self._require_replaceable()
+        return drafted(self._file, data, self.scratch_file("new"))
 
-    def _copy_permissions(self) -> None:
+    def _require_replaceable(self) -> None:
         old = self._file.stat()
-        new = self._staged.stat()
         if not old.st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) or not os.access(self._file, os.W_OK):
             raise InputError(
                 f"{self.path}: this file is read-only, so no label could be saved. Make it writable.", code="read_only"
@@ -135,10 +122,6 @@ class TableFile:
                 f"{self.path}: this file has a hard link, which saving would cut off. Use a copy or a symbolic link.",
                 code="hard_link",
             )
-        if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
-            # Only root may give a file away. For others the group, which is what shares it, is kept.
-            os.chown(self._staged, old.st_uid if new.st_uid == 0 else -1, old.st_gid)
-        shutil.copystat(self._file, self._staged)
 
 
 @dataclass

@@ -12,8 +12,9 @@ from gate.cases.columns import stored_columns, with_columns
 from gate.cases.copies import likeness
 from gate.config.judge import Judge
 from gate.errors import InputError
+from gate.files.writing import write_whole
 from gate.labelling.assignment import Assignment, label_columns_in_cases
-from gate.tables import Table, iter_rows, new_file, write_new
+from gate.tables import Table, iter_rows, new_file
 from gate.tables.table import Edit, UnfitTextError
 from gate.text import counted, listed
 
@@ -199,7 +200,7 @@ def _copy_to_json_lines(assignment: Assignment) -> str:
     copy = Path(table.path).with_suffix(".jsonl")
     content = new_file(copy.as_posix(), Edit(table.columns, rows=[row.cells for row in table.rows]))
     try:
-        write_new(copy, content)
+        write_whole(copy, content, overwrite=False)
     except OSError:
         return advice
     return f"{advice} Your cases so far have been copied to {copy} for that."

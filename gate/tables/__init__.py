@@ -6,14 +6,14 @@ Each format has a module with its reader, and then its writer. That of `.xlsx` i
 import json
 import shlex
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from gate.errors import InputError
 from gate.tables.csv_files import csv_rows, edit_csv, read_csv
 from gate.tables.json_files import edit_json, is_array, line_rows, read_json, record_cells, refuse_wrapped_cases
 from gate.tables.table import Edit, Row, Table, UnfitTextError
 
-__all__ = ["Row", "Table", "apply_edit", "is_array", "iter_rows", "new_file", "read_table", "record_cells", "write_new"]
+__all__ = ["Row", "Table", "apply_edit", "is_array", "iter_rows", "new_file", "read_table", "record_cells"]
 
 _FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "json", ".json": "json", ".xlsx": "xlsx"}
 
@@ -119,18 +119,6 @@ def new_file(path: str, edit: Edit) -> bytes:
         )
     table = read_table(blank, path, edit.columns) if blank else Table(path, "line", (), [])
     return apply_edit(blank, table, edit.columns, edit)[0]
-
-
-def write_new(file: Path, content: bytes) -> None:
-    """Creates a file, or raises FileExistsError. Half a file would pass for a smaller whole, so none is left."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    stream = file.open("xb")
-    try:
-        with stream:
-            stream.write(content)
-    except BaseException:
-        file.unlink()
-        raise
 
 
 def _filled(cells: Mapping[str, str]) -> dict[str, str]:
