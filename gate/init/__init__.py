@@ -15,7 +15,6 @@ from gate.files.writing import write_whole
 from gate.init.draft import JUDGE_NAME, Draft, Start
 from gate.init.first_judge import draft_judge
 from gate.init.workflows import Installation, find_installation, github_files, ruleset_path, workflow_name
-from gate.text import quoted
 
 
 @dataclass(frozen=True)
@@ -140,8 +139,3 @@ def _code_notes(code: Installation, workflows: Collection[Path], new: Collection
             f"The workflows' job `code` {packages}. It passes OPENAI_API_KEY. "
             "Could not tell what else the judge needs, so add any other step or variable there."
         )
-        if code.install:
-            yield (
-                f"An upgrade of those packages is found only by the weekly run. To measure it in its pull request, add "
-                f"{quoted(code.packages_file)} to `watch`. Dependabot's updates then each need a commit from you."
-            )

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,7 +13,6 @@ from gate.config.yaml import as_yaml
 from gate.errors import InputError
 from gate.init.guess import (
     PREFERENCE_COLUMNS,
-    could_hold_verdicts,
     generator_column,
     guess_label_values,
     is_answer,
@@ -115,8 +113,8 @@ def add_cases(
     criterion: str,
 ) -> None:
     """Gives the draft its cases: the user's file if it has labels, or else a sample of it, or else starter cases."""
-    by_column = generator_column(table) if table else None
-    if by_column and not start.generator:
+    by_column = generator_column(table) if table and not start.generator else None
+    if by_column:
         draft.entry["generator"] = {"column": by_column}
     else:
         draft.entry["generator"] = start.generator or "unknown"
@@ -135,20 +133,15 @@ def add_cases(
         draft.files[path] = _starter_cases(shown, compare, label)
         draft.starter_cases = path
         return
-    others = [column for column in table.columns if column not in ("id", *shown)]
-    dropped = [
-        column for column in others if column != _ORIGINAL_CHOICE and could_hold_verdicts(table, column, criterion)
-    ]
-    kept = [column for column in others if column not in (*dropped, label)]
-    draft.files[path] = _sampled_cases(table, [*shown, *kept], label)
+    # The new file is to be committed, and any other column may hold personal data or a model's verdicts.
+    used = [column for column in (*shown, by_column, _ORIGINAL_CHOICE) if column in table.columns]
+    draft.files[path] = _sampled_cases(table, used, label)
     part = f"{_SAMPLE_SIZE} of " if len(table.rows) > _SAMPLE_SIZE else ""
     draft.notes.append(f"{path} holds {part}your {counted(len(table.rows), 'case')}, in random order, unlabelled.")
-    if kept:
-        draft.notes.append(f"It also keeps {listed(kept)}, which the judge does not see.")
-    if dropped:
+    if left_out := [column for column in table.columns if column not in ("id", *used)]:
         draft.notes.append(
-            f"It leaves out {listed(dropped)}, which could be a model's verdicts. If people wrote them, "
-            f"delete the new files and run `init` again with {quoted(f'--labels {shlex.quote(dropped[0])}')}."
+            f"It leaves out {listed(left_out)}, which the config does not use. If one holds labels by people, "
+            "delete the new files and run `init` again with `--labels COLUMN`."
         )
 
 

@@ -49,7 +49,7 @@ def draft_judge(start: Start) -> Draft:
     """Reads what the user brings, and drafts a judge from their function, their prompt or a starter rubric."""
     text = _read_own_prompt(start.prompt) if start.prompt else ""
     function = read_function(start.python) if start.python else None
-    parameters = (*function.required, *function.optional) if function else ()
+    parameters = function.required if function else ()
     table = _read_cases(start, text, parameters)
     notes = []
     if table and not (text or function or start.labels) and set(PREFERENCE_COLUMNS) <= set(table.columns):

@@ -26,7 +26,6 @@ _GENERATOR_COLUMNS = ("generator", "model", "model_name", "model name", "model_i
 _VERDICT_NAME = re.compile(r"label|rating|score|verdict|grade|judge|annotat|(?<![a-z])(pass|passed|correct)$")
 _REMARK_NAME = re.compile(r"reason|rationale|explanation|comment|feedback|critique|(?<![a-z])notes?(?![a-z])")
 _BOOKKEEPING = {"id", "uuid", "url", "date", "time", "timestamp", "at"}
-_LEVEL_WORDS = {"y", "n", *PAIR_LEVELS, *(word for pair in OPPOSITES for word in pair)}
 _SECOND_OF = {"1": "2", "a": "b"}
 
 # What a prompt says about its reply.
@@ -54,14 +53,19 @@ class _AskedScale:
 
 
 def text_columns(table: Table) -> list[str]:
-    """Returns the columns of text that a judge may see: no label or remark, which would tell it the answer."""
-    return [
+    """Returns the columns of text that a judge may see: no label or remark, which would tell it the answer.
+
+    Where names show both an answer and what it answers, other text is left out, since it may be personal data.
+    """
+    texts = [
         column
         for column in table.columns
         if not (is_verdict(column) or is_remark(column) or _words_in(column) & _BOOKKEEPING)
         and column not in _GENERATOR_COLUMNS
         and _holds_text(column, values_in(table, column))
     ]
+    known = [column for column in texts if _words_in(column) & _TEXT_COLUMNS]
+    return known if any(map(is_answer, known)) and not all(map(is_answer, known)) else texts
 
 
 def compared_columns(columns: Sequence[str]) -> tuple[str, str] | None:
@@ -82,18 +86,6 @@ def source_column(columns: Iterable[str]) -> str | None:
 
 def generator_column(table: Table) -> str | None:
     return next((column for column in _GENERATOR_COLUMNS if column in table.columns), None)
-
-
-def could_hold_verdicts(table: Table, column: str, criterion: str) -> bool:
-    """Whether the column's name or its values look like verdicts.
-
-    The values count, since a criterion may later be given this column's name, and so take it for its labels.
-    """
-    values = values_in(table, column)
-    if not values or column in _GENERATOR_COLUMNS:
-        return False
-    levels = sum(as_number(value) is not None or normalise_level(value) in _LEVEL_WORDS for value in values)
-    return is_verdict(column) or column.startswith(criterion) or 2 * levels >= len(values)
 
 
 def is_answer(column: str) -> bool:

@@ -11,7 +11,7 @@ from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import FolderTree, decode
 from gate.init.draft import FOR_NESTED_CASES, Draft, Start, map_labels
-from gate.init.guess import OPPOSITES, PAIR_SCALE, YES_NO, guess_levels, scale_of, sorted_labels
+from gate.init.guess import OPPOSITES, PAIR_SCALE, YES_NO, generator_column, guess_levels, scale_of, sorted_labels
 from gate.tables import Table
 from gate.text import listed, normalise_column, quoted, suggest
 
@@ -43,7 +43,7 @@ def read_function(reference: str) -> Signature:
 
 
 def arguments_of(function: Signature, start: Start, table: Table | None) -> tuple[str, ...]:
-    """Returns the columns to pass, spelled as the parameters are. An optional one is passed only if it is a column."""
+    """Returns the columns to pass, spelled as the parameters are. One with a default is passed only by --show."""
     if function.unknown and not start.show:
         raise InputError(
             f"Cannot tell which columns {start.python} takes, because {function.unknown}. Name them with --show."
@@ -54,8 +54,8 @@ def arguments_of(function: Signature, start: Start, table: Table | None) -> tupl
         absent = [name for name in function.required if name not in shown]
         source = "--show"
     else:
-        usable = set(table.columns if table else ()) - set(map(normalise_column, start.labels))
-        shown = (*function.required, *(name for name in function.optional if normalise_column(name) in usable))
+        shown = function.required
+        _refuse_generator(start, table, shown)
         absent = [name for name in function.required if table and normalise_column(name) not in table.columns]
         source = start.cases or ""
     if absent and not (start.show and function.is_decorated):
@@ -107,6 +107,17 @@ def use_function(
         draft.notes.append("Could not tell which model it calls. Set `model`, so that self-judging is caught.")
     map_labels(draft, start, criterion, labels, PAIR_SCALE if is_pair else scale_of(reply))
     return criterion
+
+
+def _refuse_generator(start: Start, table: Table | None, parameters: tuple[str, ...]) -> None:
+    """Refuses a parameter such as `model`: filled from that column, it could have a model judge its own answers."""
+    column = generator_column(table) if table else None
+    if column in map(normalise_column, parameters):
+        raise InputError(
+            f"{start.python} takes {quoted(column)}, and in {start.cases} that column seems to name who wrote each "
+            "answer, so nothing was written. If the parameter is the model that judges, give it a default. "
+            "If it is that column, name all the function's columns with --show."
+        )
 
 
 def _signature(source: str, path: str, name: str) -> Signature:

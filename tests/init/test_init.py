@@ -102,20 +102,19 @@ def test_real_data_is_labelled_only_when_the_user_says_so(options, labelled):
 def test_verdicts_and_remarks_in_the_data_reach_neither_the_judge_nor_the_labels():
     remarks = [f"The answer is wrong, in way number {n}." for n in range(30)]
     write_outputs(relevance=["yes", "no"], judge_score=[1, 0], notes=remarks, status=["looks fine", "needs work"])
-    assert "--labels relevance" in run("init", "--cases", "outputs.jsonl")
+    assert "`relevance`" in run("init", "--cases", "outputs.jsonl")
     assert setup().judge.shown == ("question", "answer")
     assert setup().dataset.checked["relevance"].left_out == {"unlabelled": 30}
 
 
-def test_other_columns_are_kept_unless_they_could_become_labels():
-    write_outputs(model_name=["t5", "gpt2"], topic=["tax", "law"], faithful=["Yes", "No", "n/a"], fluency=[0.5, 1])
-    output = run("init", "--cases", "outputs.jsonl", "--generator", "t5")
-    assert "keeps `model_name`, `topic`," in output
-    assert "leaves out `faithful`, `fluency`," in output
-    assert list(written_cases()[0]) == ["id", "question", "answer", "model_name", "topic", "relevance"]
-    config = Path("kappa-gate.yml")
-    config.write_text(config.read_text().replace("generator: t5", "slices: topic\n    generator: {column: model_name}"))
-    assert (setup().dataset.slices, setup().dataset.generators) == (("topic",), {"t5", "gpt2"})
+@pytest.mark.parametrize(("options", "also"), [([], ["model_name"]), (["--generator", "t5"], [])])
+def test_only_the_columns_that_the_config_uses_are_copied(options, also):
+    customers = [f"Jane Roe the {n}th, of 1 Private Road" for n in range(30)]
+    write_outputs(model_name=["t5", "gpt2"], email=["jane@private.example"], token=["private-1"], customer=customers)
+    output = run("init", "--cases", "outputs.jsonl", *options)
+    assert "`email`, `token`, `customer`" in output
+    assert list(written_cases()[0]) == ["id", "question", "answer", *also, "relevance"]
+    assert [name for name, content in files().items() if b"private" in content.lower()] == ["outputs.jsonl"]
 
 
 def test_a_large_file_is_sampled_from_end_to_end():

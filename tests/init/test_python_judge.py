@@ -25,6 +25,7 @@ def repository(tmp_path, monkeypatch):
 
 def write_cases(count):
     rows = ({"question": f"Is {n} even?", "Answer": f"It is {n}", "ok": n % 2 == 0} for n in range(count))
+    rows = (row | {"model": "writer-2"} for row in rows)
     Path("cases.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
@@ -49,8 +50,20 @@ def entry():
 
 def test_the_config_that_it_writes_measures_the_function():
     output = init("async def grade(answer, *, question='', cut=2) -> bool:\n    return int(answer[6:]) % cut == 0")
-    assert (entry()["show"], "model" in entry(), "`cut`" in output) == (["answer", "question"], False, True)
+    assert (entry()["show"], "model" in entry(), "`cut`" in output) == (["answer"], False, True)
     assert "1.00" in run("check")
+
+
+def test_a_parameter_with_a_default_is_never_filled_from_a_column():
+    source = "def grade(answer, model='judge-1') -> bool:\n    return model == 'judge-1' and int(answer[6:]) % 2 == 0"
+    assert "`model`" in init(source)
+    assert (entry()["show"], entry()["generator"]) == (["answer"], {"column": "model"})
+    assert "1.00" in run("check")
+
+
+def test_show_fills_a_parameter_with_a_default():
+    init("def grade(answer, question='') -> bool: ...", *CASES, "--show", "answer,question")
+    assert entry()["show"] == ["answer", "question"]
 
 
 @pytest.mark.parametrize(
@@ -76,6 +89,7 @@ def test_reply_is_set_only_where_the_annotation_shows_it(returns, reply):
     [
         ("def grade(client, answer): ...", "`client`"),
         ("def grade(answer, ok): ...", "human labels"),
+        ("def grade(answer, model): ...", "give it a default"),
         ("def grade(answer, /): ...", "positional-only"),
         ("def grader(answer): ...", "`grader`"),
         ("def grade(**case): ...", "--show"),
@@ -114,7 +128,7 @@ def test_the_workflow_installs_from_the_file_nearest_to_the_judge(file, script, 
     Path(file).touch()
     (path := Path(".github/workflows/kappa-gate.yml")).unlink()
     output = run("init")
-    assert (f"`{file}` to `watch`" in output, "Label at least" in output) == (True, False)
+    assert (file in output, "Label at least" in output) == (True, False)
     steps = yaml.safe_load(path.read_text())["jobs"]["code"]["steps"]
     [install] = (step for step in steps if "run" in step)
     assert (script in install["run"], Path(install.get("working-directory", ""))) == (True, Path(file).parent)
