@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tabulate import tabulate
 
-from gate.calibration.numbers import format_interval, format_kappa_limit, format_money, format_number
+from gate.calibration.numbers import format_interval, format_money, format_number
 from gate.calibration.report import JudgeReport
 from gate.compare.ranking import ComparisonReport, Rank, RankedKappa
 from gate.config.project import DEFAULT_CONFIG
@@ -118,14 +118,13 @@ def next_step(report: ComparisonReport) -> str:
         # Trying one after another until the held-out cases let one through would make them useless.
         if passing and best not in passing:
             return _try(report, passing[0], "to test the best one that fails no check on the development cases")
+        if any("expected_kappa" in _failed(judge) for judge in report.candidates.values()):
+            return (
+                "the κ to expect on new cases is under the limit, so meeting it on these may be luck. "
+                "Improve a candidate, or label more cases with `kappa-gate label`, and compare again."
+            )
         return _try(report, best, "to see why it fails")
     chosen = next((each for each in report.ranking if each.name == report.cheapest_passing), None) or passing[0]
-    limit = min_kappa(report, best)
-    if not report.held_out and limit is not None and (report.expected_kappa or 0) < limit:
-        return (
-            f"the κ to expect is under the limit of {format_kappa_limit(limit)}, so a pass here may be luck. "
-            "Label more cases with `kappa-gate label`, and compare again."
-        )
     return _try(report, chosen, "for its full report")
 
 

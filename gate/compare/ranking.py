@@ -119,6 +119,12 @@ def rank(measured: Sequence[MeasuredCandidate], shared: SharedLabels) -> tuple[l
     return ranking, expected_kappa(list(ratings.values()))
 
 
+def expected_among(rivals: Sequence[MeasuredCandidate], shared: SharedLabels) -> float:
+    """Returns the kappa to expect, on new cases, of the one of these that does best."""
+    criteria = rivals[0].candidate.setup.judge.criteria
+    return expected_kappa(list(_ratings(criteria, shared, [_verdicts(each.report) for each in rivals]).values()))
+
+
 def _behind(own: RankedKappa, best: RankedKappa, ends: Interval) -> RankedKappa:
     difference = own.kappa - best.kappa
     interval = (min(ends[0], difference), max(ends[1], difference))

@@ -6,9 +6,10 @@ from dataclasses import replace
 from statistics import fmean
 
 from gate.calibration.judge_report import unmeasured_report
-from gate.calibration.report import Decision, JudgeReport, new_report, worst
-from gate.compare.candidates import CandidateJudge, shared_labels
-from gate.compare.ranking import ComparisonReport, MeasuredCandidate, Rank, rank
+from gate.calibration.numbers import format_kappa_limit, format_number
+from gate.calibration.report import Check, Decision, JudgeReport, new_report, worst
+from gate.compare.candidates import CandidateJudge, SharedLabels, shared_labels
+from gate.compare.ranking import ComparisonReport, MeasuredCandidate, Rank, expected_among, rank
 from gate.config.chat_judge import ChatMethod
 from gate.errors import InputError
 from gate.llm.calls import CallOptions
@@ -63,6 +64,8 @@ class ComparisonRun:
         ]
         ranking, expected = rank(measured, self._shared) if measured else ([], None)
         best = ranking[0].name if ranking else None
+        if not self._held_out:
+            reports |= _lucky_passes(ranking, measured, self._shared)
         # Each test wears the holdout down, and the candidate that is missing may be the best.
         is_tested = self._held_out and len(measured) == len(reports)
         held_out = await self._calibrate(self._held_out[best]) if best and is_tested else None
@@ -97,6 +100,41 @@ class ComparisonRun:
             return await calibrate(plan, self._options)
         except InputError as error:  # Such as an endpoint that is not set up, which the others may not need.
             return unmeasured_report(plan.setup, str(error))
+
+
+def _lucky_passes(
+    ranking: Sequence[Rank], measured: Sequence[MeasuredCandidate], shared: SharedLabels
+) -> dict[str, JudgeReport]:
+    """Returns a failing report for each candidate that passes, but whose expected kappa does not.
+
+    Each is corrected for beating those below it, so a sound candidate at the top vouches for no lucky cheap one.
+    None is expected to do better than one that passes above it.
+    """
+    by_name = {each.candidate.name: each for each in measured}
+    ordered = [by_name[each.name] for each in ranking]
+    failed = {}
+    expected = 1.0
+    for place, each in enumerate(ordered):
+        if each.report.verdict != "pass":
+            continue
+        if place + 1 < len(ordered):
+            expected = min(expected, expected_among(ordered[place:], shared))
+        limit = each.candidate.setup.requirements.policy.min_kappa
+        if expected >= limit:
+            continue
+        criteria = ranking[place].criteria
+        check = Check(
+            name="expected_kappa",
+            criterion=min(criteria, key=lambda name: criteria[name].kappa),
+            result="fail",
+            code="lucky_pass",
+            message=f"On new cases, expect κ {format_number(expected, limit)}, "
+            f"under the limit of {format_kappa_limit(limit)}.",
+            details={"value": expected, "limit": limit},
+        )
+        checks = (*each.report.checks, check)
+        failed[each.candidate.name] = each.report.model_copy(update={"verdict": "fail", "checks": checks})
+    return failed
 
 
 def _without_min_cases(report: JudgeReport) -> JudgeReport:

@@ -1,6 +1,7 @@
 """`kappa-gate compare`, through the command."""
 
 import json
+import random
 import re
 import shutil
 import sys
@@ -202,6 +203,41 @@ def test_the_lowest_criterion_ranks_a_code_judge_against_a_recorded_one(folder, 
     reference = cohen_kappa_score([row["right"] for row in rows], [row["one"] for row in rows])
     assert (best["name"], best["kappa"], other["kappa"]) == ("recorded", pytest.approx(reference), 0.625)
     assert [each["difference"] for each in other["criteria"].values()] == [0.25, -0.125]
+
+
+def eight_of_kappa_half(folder, **others):
+    """Eight recorded judges that are each right on a case with a chance of 75%. `others` have their own chances."""
+    chance, flip = random.Random(0), {"yes": "no", "no": "yes"}
+    rows, chances = cases(yes_yes=50, no_no=50), {f"judge{n}": 0.75 for n in range(8)} | others
+    for name, right in chances.items():
+        for row in rows:
+            row[name] = row["right"] if chance.random() < right else flip[row["right"]]
+    judges = {name: RECORDED | {"verdicts": {"right": name}} for name in chances}
+    return folder.write("cases.jsonl", rows).write("kappa-gate.yml", {"version": 1, "judges": judges})
+
+
+def test_the_luckiest_of_eight_poor_judges_does_not_pass(folder):
+    run = compare(eight_of_kappa_half(folder))
+    assert run.report["expected_kappa"] < 0.6 <= run.report["ranking"][0]["kappa"]
+    assert (run.status, run.report["verdict"], run.report["cheapest_passing"]) == (1, "fail", None)
+    assert "expected_kappa" in run.out
+
+
+def test_the_runner_up_does_not_pass_in_the_place_of_a_lucky_winner(folder):
+    flip = {"yes": "no", "no": "yes"}
+    rows = [
+        row | {name: flip[row["right"]] if n % 5 == at else row["right"] for at, name in enumerate(["one", "two"])}
+        for n, row in enumerate(cases(yes_yes=50, no_no=50))
+    ]
+    run = compare(two_recorded(folder, rows))
+    assert ([each["kappa"] for each in run.report["ranking"]], run.status) == ([0.6, 0.6], 1)
+
+
+def test_a_sound_judge_passes_and_vouches_for_no_lucky_one(folder):
+    run = compare(eight_of_kappa_half(folder, sound=0.95))
+    assert run.report["ranking"][1]["kappa"] >= 0.6
+    passing = [name for name, each in run.report["candidates"].items() if each["verdict"] == "pass"]
+    assert (run.status, passing, run.report["cheapest_passing"]) == (0, ["sound"], "sound")
 
 
 def test_a_clear_lead_on_a_criterion_that_does_not_rank_may_still_be_chance(folder):
