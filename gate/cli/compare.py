@@ -128,7 +128,7 @@ def improve_command(
         click.echo(render_estimate(task, most_spending(task, options)))
         return
     endpoint = (writer_endpoint or project.entry(name).endpoint).lower()
-    caller = Caller(task.setup, Writer(writer, endpoint, writer_timeout), options)
+    caller = Caller(task, Writer(writer, endpoint, writer_timeout), options)
     try:
         result = improve(task, caller, partial(say, err=True), apply=apply)
     finally:

@@ -70,6 +70,9 @@ def _lines(result: Improvement) -> Iterator[str]:
     if result.holdout:
         yield f"  Held out:    {_figures(result.holdout, result.min_kappa)}"
         yield f"  Development: {_figures(result.development, None)}; the rewrite was chosen on these"
+    for judge, criteria in result.other_kappas.items():
+        for criterion, kappas in criteria.items():
+            yield f"  The judge {quoted(judge)}, on {quoted(criterion)}: {_figures(kappas, None)}"
     calls = f"{counted(result.calls.made, 'call')} made, {result.calls.reused:,} stored"
     yield f"{counted(len(result.rounds), 'rewrite')}, until {_STOPS[result.stopped_by]}. {calls}."
     yield from _next_steps(result)
@@ -81,6 +84,11 @@ def _verdict(result: Improvement) -> str:
     if result.holdout is None:
         kappa = format_number(result.development.before)
         return f"No proven gain: no rewrite beat the present text's kappa of {kappa} on the development cases."
+    if worse := dict.fromkeys(each.judge for each in result.broken_checks if each.judge != result.judge):
+        return (
+            f"No proven gain: the rewrite helps {quoted(result.judge)}, but does worse for {listed(worse)}. "
+            f"Give {quoted(result.judge)} its own copy of {result.file}, and run this again."
+        )
     if result.broken_checks:
         checks = ", ".join(f"{quoted(each.name)} of {quoted(each.criterion)}" for each in result.broken_checks)
         return f"No proven gain: on the held-out cases, the best rewrite breaks the check {checks}."
@@ -105,8 +113,6 @@ def _next_steps(result: Improvement) -> Iterator[str]:
         return
     if result.holdout and (result.holdout.after or 0) < result.min_kappa:
         yield f"Kappa is still below the limit of {format_kappa_limit(result.min_kappa)}."
-    if result.other_judges:
-        yield f"The rewrite also changes {listed(result.other_judges)}, on which it was not measured."
     if result.applied:
         yield f"Saved {result.file}. Read the diff, then run `kappa-gate check`."
     else:

@@ -10,7 +10,6 @@ from gepa.core.adapter import EvaluationBatch
 from gate.calibration.metrics import gated_kappa
 from gate.calibration.report import Calls
 from gate.calibration.results import CaseResult, case_results
-from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labelled
 from gate.config.judge import Judge
 from gate.config.prompts import ChatModel, ChatPrompt, Template
@@ -46,9 +45,9 @@ class Writer:
 class Caller:
     """Each distinct call counts once, stored or not, so a run that is started again stops where the first would."""
 
-    def __init__(self, setup: CalibrationSetup, writer: Writer, options: CallOptions) -> None:
+    def __init__(self, task: Task, writer: Writer, options: CallOptions) -> None:
         self.writer, self._options = writer, options
-        self._present, self._policy = setup.judge, setup.requirements.policy
+        self._setups = {each.judge.name: each for each in (task.setup, *task.others)}
         environ = {**options.environ, TIMEOUT_VARIABLE: str(writer.timeout)}
         self._writer_options = replace(options, environ=environ, progress=False, limiters={})
         self._replies: dict[str, Reply] = {}
@@ -73,16 +72,18 @@ class Caller:
     def results(self, judge: Judge, cases: CasesByCriterion) -> dict[str, list[CaseResult]]:
         """Asks a judge, with the present text or a rewrite, about these cases."""
         asked = labelled_queries(cases)
+        setup = self._setups[judge.name]
+        is_present, limit = judge is setup.judge, setup.requirements.policy.max_unreadable
         # A rewrite may break the judge on the development cases, and only loses by it. Any other fault is an error.
-        is_strict = judge is self._present or any(query.case.held_out for query in asked)
-        asking = ask(judge, asked, self._options, max_unreadable=self._policy.max_unreadable if is_strict else 100)
+        is_strict = is_present or any(query.case.held_out for query in asked)
+        asking = ask(judge, asked, self._options, max_unreadable=limit if is_strict else 100)
         results = run_interruptibly(asking.fetch(self._replies))
         has_new_replies = not results.replies.keys() <= self._replies.keys()
         self._replies |= results.replies
         self._made += len(asking.made)
-        if judge is self._present and has_new_replies:
+        if is_present and has_new_replies:
             for judged in results.judged.values():
-                self._refuse_outage(judged)
+                self._refuse_outage(judged, limit)
         return {name: case_results(own, results.verdicts(name)) for name, own in cases.items()}
 
     def write(self, request: str, round_number: int) -> str:
@@ -104,10 +105,10 @@ class Caller:
         self._replies[call.key] = reply
         return reply.text
 
-    def _refuse_outage(self, judged: Sequence[Judged]) -> None:
+    def _refuse_outage(self, judged: Sequence[Judged], max_unreadable: float) -> None:
         """Refuses replies that an outage spoilt, since any rewrite would seem to gain on them."""
         withheld = sum(any(reply.is_withheld for reply in each.replies) for each in judged)
-        if is_over(withheld, len(judged), self._policy.max_unreadable):
+        if is_over(withheld, len(judged), max_unreadable):
             raise OutageError(
                 f"With the present text, the reply is empty or withheld on {withheld:,} of {len(judged):,} cases, as "
                 "in an outage. No file was changed. Run again, which asks for those again. If they stay so, "

@@ -33,10 +33,10 @@ class Target:
     is_rubric: bool
     other_judges: tuple[str, ...]
 
-    def judge(self, texts: Texts) -> Judge:
-        """Returns the judge with these texts."""
+    def judge(self, texts: Texts, other: str | None = None) -> Judge:
+        """Returns the judge, or one of the `other_judges`, with these texts."""
         tree = EditedTree(self.project.tree, {Path(self.path).resolve(): self._content_with(texts)})
-        return replace(self.project, tree=tree).judge(self.judge_name)
+        return replace(self.project, tree=tree).judge(other or self.judge_name)
 
     def diff(self, texts: Texts) -> str:
         old = [line.decode() for line in self.content.splitlines(keepends=True)]

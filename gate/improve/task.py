@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from pydantic import Field
+
 from gate.calibration.checks import require_enough
 from gate.calibration.report import Calls, Interval, ReportPart
 from gate.cases.dataset import CalibrationSetup, load_setup
@@ -28,13 +30,14 @@ CasesByCriterion = Mapping[str, Sequence[Labelled]]
 
 @dataclass(frozen=True)
 class Task:
-    """One criterion of one judge, the file to rewrite, and the limits of the search."""
+    """One criterion of one judge, the file to rewrite, and the limits of the search. `others` read it too."""
 
     setup: CalibrationSetup
     criterion: Criterion
     target: Target
     max_calls: int
     max_rounds: int
+    others: tuple[CalibrationSetup, ...]
 
     @cached_property
     def development(self) -> list[Labelled]:
@@ -44,7 +47,7 @@ class Task:
 
     @property
     def held_out(self) -> CasesByCriterion:
-        return {name: labels.cases for name, labels in self.setup.dataset.checked.items()}
+        return checked_cases(self.setup)
 
     @cached_property
     def development_calls(self) -> int:
@@ -53,12 +56,17 @@ class Task:
 
     @cached_property
     def test_calls(self) -> int:
-        """The calls that are kept back to test the present text and the winner."""
-        return 2 * _count_calls(self.setup.judge, self.held_out)
+        """The calls that are kept back to test the present text and the winner, on each judge that reads it."""
+        return 2 * sum(_count_calls(each.judge, checked_cases(each)) for each in (self.setup, *self.others))
 
     def calls_for(self, rounds: int) -> int:
         """Returns the most calls that a run with this many rounds needs."""
         return self.development_calls + rounds * (1 + self.development_calls) + self.test_calls
+
+
+def checked_cases(setup: CalibrationSetup) -> CasesByCriterion:
+    """Returns the cases that `check` measures a judge on: the held-out ones, if it has a holdout."""
+    return {name: labels.cases for name, labels in setup.dataset.checked.items()}
 
 
 def plan_task(
@@ -88,9 +96,26 @@ def plan_task(
     development = [each.label.level for each in setup.dataset.development[chosen.name].cases]
     require_enough(chosen.name, held_out, "held-out", FEWEST_HELD_OUT)
     require_enough(chosen.name, development, "development")
-    task = Task(setup, chosen, find_target(project, setup.judge, chosen.name, file), max_calls, max_rounds)
+    target = find_target(project, setup.judge, chosen.name, file)
+    others = tuple(_other_judge(project, name, target.path) for name in target.other_judges)
+    task = Task(setup, chosen, target, max_calls, max_rounds, others)
     _require_budget(task)
     return task
+
+
+def _other_judge(project: Project, name: str, path: str) -> CalibrationSetup:
+    """Loads another judge that reads the file, or refuses if the rewrite could not be measured on it."""
+    try:
+        setup = load_setup(project, name)
+        for criterion, cases in checked_cases(setup).items():
+            require_enough(criterion, [each.label.level for each in cases], "labelled")
+    except InputError as error:
+        raise InputError(
+            f"The judge {quoted(name)} reads {path} too, and a rewrite could not be measured on it. "
+            f"Give it its own copy of that file, or fix this: {error}",
+            code="shared_file",
+        ) from None
+    return setup
 
 
 def _chosen_criterion(judge: Judge, name: str | None) -> Criterion:
@@ -152,10 +177,14 @@ class BrokenCheck(ReportPart):
 
     name: str
     criterion: str
+    judge: str
 
 
 class Improvement(ReportPart):
-    """The result of a run. Without a rewrite that won on the development cases, it has no `holdout` or `diff`."""
+    """The result of a run. Without a rewrite that won on the development cases, it has no `holdout` or `diff`.
+
+    `other_kappas` is by judge, then by criterion. The `other_judges` are measured only once the gain is proven.
+    """
 
     verdict: Literal["gain", "no_proven_gain"]
     judge: str
@@ -167,6 +196,7 @@ class Improvement(ReportPart):
     holdout: KappaChange | None = None
     broken_checks: tuple[BrokenCheck, ...] = ()
     other_judges: tuple[str, ...] = ()
+    other_kappas: dict[str, dict[str, KappaChange]] = Field(default_factory=dict)
     diff: str | None = None
     applied: bool = False
     rounds: tuple[Round, ...]

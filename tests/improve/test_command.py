@@ -160,8 +160,45 @@ def test_the_budget_is_hard_and_a_gain_that_breaks_another_check_is_not_one(stor
     run = Run(stored, "--apply", calls=fewest, judge=mumbling, writer=adding(f"{HINT} Mumble."))
     assert run.result["calls"] == {"made": len(run.requests), "reused": fewest - len(run.requests)}
     assert (run.result["stopped_by"], run.result["holdout"]["change_interval"][0] > 0) == ("max_calls", True)
-    assert (run.status, run.result["broken_checks"]) == (1, [{"name": "unreadable", "criterion": "right"}])
+    assert (run.status, run.result["broken_checks"]) == (
+        1,
+        [{"name": "unreadable", "criterion": "right", "judge": "main"}],
+    )
     assert text_of(stored) == PROMPT
+
+
+def with_a_second_judge(project, **settings):
+    entry = {**POINTWISE, "model": "judge-1", "cases": "cases.jsonl", "generator": "human", **SETTINGS}
+    second = entry | {"model": "judge-2", "holdout": None} | settings
+    judges = {"main": entry, "second": {key: value for key, value in second.items() if value}}
+    return project.write("kappa-gate.yml", json.dumps({"version": 1, "judges": judges}))
+
+
+@pytest.mark.parametrize(("misled", "is_saved"), [(0, True), (1, False), (34, False)])
+def test_a_prompt_that_a_second_judge_reads_is_saved_only_if_that_is_no_worse(stored, misled, is_saved):
+    def both(body):
+        if body["model"] == "judge-1":
+            return judge(body)
+        return replying(body, "no" if HINT in prompt_of(body) and int(field(body).split()[1]) < misled else told(body))
+
+    run = Run(with_a_second_judge(stored), "--judge", "main", "--apply", calls=500, judge=both)
+    assert (run.status == 0, run.result["applied"], HINT in text_of(stored)) == (is_saved,) * 3
+    kappas = run.result["other_kappas"]["second"]["right"]
+    assert (kappas["before"], kappas["after"]) == (1, pytest.approx(1 - misled / 48))
+    assert sum(run.result["calls"].values()) <= 500
+
+
+def test_an_outage_does_not_make_a_second_judge_seem_no_worse(stored):
+    def both(body):
+        return judge(body) if body["model"] == "judge-1" or HINT in prompt_of(body) else ""
+
+    run = Run(with_a_second_judge(stored), "--judge", "main", "--apply", calls=500, judge=both)
+    assert (run.status, text_of(stored)) == (3, PROMPT)
+
+
+def test_a_second_judge_that_cannot_be_measured_is_refused_before_any_call(project):
+    run = Run(with_a_second_judge(project.write("few.jsonl", ROWS[44:52]), cases="few.jsonl"), "--judge", "main")
+    assert (run.status, run.requests, "`second`" in run.err) == (2, [], True)
 
 
 def test_a_run_that_is_cut_short_resumes_with_no_call_twice(stored):
