@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from gate.cases.columns import stored_columns
 from gate.cli import say
 from gate.cli.options import FILE, config_option
 from gate.config.judge import Judge
@@ -16,12 +17,14 @@ from gate.config.project import DEFAULT_CONFIG, chosen_judge, open_local_project
 from gate.errors import InputError
 from gate.files.writing import write_whole
 from gate.importers import no_labels_error, read_export
-from gate.importers.imported import config_advice, describe_import, describe_skips
+from gate.importers.imported import Imported, config_advice, describe_import, describe_skips
 from gate.init import NewFiles, plan_new_judge, plan_workflows, write_files
 from gate.init.draft import Start
 from gate.init.first_judge import DEFAULT_MODEL
+from gate.init.guess import text_columns
 from gate.init.workflows import REPOSITORY
-from gate.tables import new_file
+from gate.labelling.columns import case_columns
+from gate.tables import Row, Table, new_file
 from gate.tables.table import Edit, UnfitTextError
 
 
@@ -74,13 +77,17 @@ def init_command(
 )
 @config_option
 @click.option("--judge", metavar="NAME", help="The judge to print config lines for, where there are several.")
-def import_command(export: Path, output: Path | None, config: Path, judge: str | None) -> None:
+@click.option(
+    "--keep", metavar="COLUMNS", multiple=True, help="The columns to copy beside the labels.  [default: the judge's]"
+)
+def import_command(export: Path, output: Path | None, config: Path, judge: str | None, keep: tuple[str, ...]) -> None:
     """Make a cases file from a Label Studio export or rated promptfoo results."""
     imported = read_export(export)
     if not imported.rows:
         say(*describe_skips(imported))
         raise no_labels_error(export, imported)
-    target = _judge_to_advise(config, judge)
+    target, used = _judge_to_advise(config, judge)
+    imported = imported.keeping(_names(keep) or _texts_to_keep(imported, target, used))
     output = output or export.with_name(f"{export.stem}-cases.jsonl")
     try:
         write_whole(output, new_file(output.as_posix(), Edit(imported.columns, rows=imported.rows)), overwrite=False)
@@ -145,11 +152,23 @@ def _summary(plan: NewFiles, config: Path) -> list[str]:
     return lines
 
 
-def _judge_to_advise(config: Path, name: str | None) -> Judge | None:
-    """Returns the judge that is named, or the only one. There may be none, as an import may come before any config."""
+def _judge_to_advise(config: Path, name: str | None) -> tuple[Judge | None, list[str]]:
+    """Returns the judge that is named, or the only one, and the columns in which its cases' text may be.
+
+    There may be none, as an import may come before any config.
+    """
     if name is None and not config.exists():
-        return None
+        return None, []
     project = open_local_project(config)
-    if name or len(project.config.judges) == 1:
-        return project.judge(chosen_judge(project, name))
-    return None
+    if not name and len(project.config.judges) != 1:
+        return None, []
+    judge = project.judge(chosen_judge(project, name))
+    return judge, sorted(stored_columns(case_columns(project, judge), project.layout(judge.name)))
+
+
+def _texts_to_keep(imported: Imported, judge: Judge | None, used: list[str]) -> list[str]:
+    """Returns the columns that the judge uses. If the export lacks one, those that `init` would show are added."""
+    if judge is None or not set(judge.shown) <= set(imported.texts):
+        rows = [Row(number, cells) for number, cells in enumerate(imported.rows, 1)]
+        used = [*used, *text_columns(Table("", "row", tuple(imported.texts), rows))]
+    return [column for column in imported.texts if column in used]

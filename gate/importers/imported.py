@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, JsonValue
 
 from gate.config.judge import Judge
 from gate.config.yaml import as_yaml, labels_lines, under_judge
+from gate.errors import InputError
 from gate.tables import record_cells
 from gate.text import counted, listed, normalise_column, quoted, shorten
 
@@ -62,6 +63,18 @@ class Imported:
         for group in self.labels.values():
             columns += group
         return columns
+
+    def keeping(self, names: Sequence[str]) -> "Imported":
+        """Returns the cases with only these of their texts, and a note that names the others."""
+        texts = list(dict.fromkeys(map(normalise_column, names)))
+        if not texts or not set(texts) <= set(self.texts):
+            raise InputError(f"Name the columns to copy with --keep, from {listed(self.texts)}.")
+        left_out = [column for column in self.texts if column not in texts]
+        if not left_out:
+            return self
+        rows = [{column: cell for column, cell in row.items() if column not in left_out} for row in self.rows]
+        note = f"Did not copy {listed(left_out)}. To choose the columns, delete the file and import again with --keep."
+        return replace(self, rows=rows, texts=texts, notes=[*self.notes, note])
 
     def values(self, question: str) -> Counter[str]:
         return Counter(row[column] for row in self.rows for column in self.labels[question] if row.get(column))

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field, JsonValue, TypeAdapter
 
 from gate.importers.imported import Foreign, Imported, Items, Skips, text_cells
-from gate.text import counted
+from gate.text import quoted
 
 _LABEL = "human_rating"
 _OWN_COLUMNS = ("id", "prompt", "output", "provider", _LABEL)
@@ -49,6 +49,7 @@ def read_promptfoo(results: Any, path: str) -> Imported:
     skips = Skips()
     rows = []
     variables: dict[str, str] = {}
+    from_files: set[str] = set()
     for number, result in enumerate(TypeAdapter(list[_Result]).validate_python(results), 1):
         place = f"result {number}"
         grade = result.grade or _Grade()
@@ -63,6 +64,10 @@ def read_promptfoo(results: Any, path: str) -> Imported:
         else:
             cells = text_cells(result.vars or {}, _OWN_COLUMNS, "var_", f"{path}, {place}")
             variables |= dict.fromkeys(cells, "")
+            for column, text in cells.items():
+                if text.startswith("file://"):
+                    from_files.add(column)
+                    skips.add(f"the variable {quoted(column)}, as it names a file, whose text is in `prompt`", place)
             own: dict[str, JsonValue] = {
                 "id": f"result-{number}",
                 "prompt": result.prompt.raw if result.prompt else None,
@@ -75,10 +80,9 @@ def read_promptfoo(results: Any, path: str) -> Imported:
         "promptfoo shows its graders' verdicts beside the thumbs, and people mostly rate what looks wrong. "
         "Add a blind random sample with `kappa-gate label --sample`."
     ]
-    if files := sum(row.get(column, "").startswith("file://") for row in rows for column in variables):
-        notes.append(f"A file:// path is in place of the text in {counted(files, 'cell')}. `prompt` has the text.")
-    rows = [variables | row for row in rows]
-    return Imported("promptfoo", rows, [*variables, "prompt", "output"], {_LABEL: [_LABEL]}, "provider", skips, notes)
+    rows = [{column: text for column, text in (variables | row).items() if column not in from_files} for row in rows]
+    texts = [column for column in (*variables, "prompt", "output") if column not in from_files]
+    return Imported("promptfoo", rows, texts, {_LABEL: [_LABEL]}, "provider", skips, notes)
 
 
 def _human_rating(grade: _Grade) -> bool | None:

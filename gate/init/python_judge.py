@@ -112,7 +112,7 @@ def use_function(
 def _refuse_generator(start: Start, table: Table | None, parameters: tuple[str, ...]) -> None:
     """Refuses a parameter such as `model`: filled from that column, it could have a model judge its own answers."""
     column = generator_column(table) if table else None
-    if column in map(normalise_column, parameters):
+    if column and column in map(normalise_column, parameters):
         raise InputError(
             f"{start.python} takes {quoted(column)}, and in {start.cases} that column seems to name who wrote each "
             "answer, so nothing was written. If the parameter is the model that judges, give it a default. "

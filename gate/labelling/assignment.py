@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from gate.cases.case import generator_columns
 from gate.cases.columns import stored_columns
 from gate.config.judge import Judge
 from gate.config.project import LabelSource, Layout, Project, chosen_judge
 from gate.config.yaml import labels_lines, under_judge
 from gate.errors import InputError
+from gate.labelling.columns import case_columns
 from gate.labelling.files import TableFile
 from gate.tables import Table
 from gate.tables.table import annotator_column
@@ -74,19 +74,15 @@ def assign(project: Project, name: str | None, annotator: str | None, labels_fil
     layout = project.layout(judge.name)
     configured = project.label_sources(judge)
     own = _own_sources(configured, annotator, labels_file.as_posix() if labels_file else None)
-    extra = list(entry.slices or ())
-    if entry.group:
-        extra.append(entry.group)
-    case_columns = (*judge.shown, *generator_columns(entry.generator), *map(normalise_column, extra))
-    case_columns = tuple(dict.fromkeys([*case_columns, *judge.verdict_columns]))
+    columns = case_columns(project, judge)
     for source in own.values():
-        in_use = {source.id} if source.path else {"id", *case_columns}
+        in_use = {source.id} if source.path else {"id", *columns}
         if source.column in in_use:
             raise InputError(
                 f"The labels would go into {quoted(source.column)}, which is part of each case. Change `labels`.",
                 code="label_column_in_use",
             )
-    wanted = stored_columns([*case_columns, *label_columns_in_cases(configured)], layout)
+    wanted = stored_columns([*columns, *label_columns_in_cases(configured)], layout)
     cases = labels = TableFile(project.tree, project.path(entry.cases.file), wanted, layout.rows)
     first = next(iter(own.values()))
     if first.path and Path(first.path).resolve() != Path(cases.path).resolve():
@@ -94,7 +90,7 @@ def assign(project: Project, name: str | None, annotator: str | None, labels_fil
     elif first.path:
         raise InputError(f"{first.path} is the cases file. Name another for the labels.", code="label_column_in_use")
     visible = _without_verdicts(judge, layout)
-    return Assignment(project, judge, annotator, layout, cases, labels, configured, own, case_columns, visible)
+    return Assignment(project, judge, annotator, layout, cases, labels, configured, own, columns, visible)
 
 
 def label_columns_in_cases(sources: Sources) -> list[str]:

@@ -14,6 +14,7 @@ from gate.config.judge import Judge
 from gate.errors import InputError
 from gate.files.writing import write_whole
 from gate.labelling.assignment import Assignment, label_columns_in_cases
+from gate.labelling.columns import without_unused_parts
 from gate.tables import Table, iter_rows, new_file
 from gate.tables.table import Edit, UnfitTextError
 from gate.text import counted, listed
@@ -159,7 +160,8 @@ def _addition(assignment: Assignment, table: Table, drawn: Sequence[_Output]) ->
         alike = _likeness(output.named, judge)
         if alike in present:
             continue
-        row = {column: output.stored.get(column, "") for column in copied}
+        used = without_unused_parts(output.stored, ["id", *assignment.case_columns], layout)
+        row = {column: used.get(column, "") for column in copied}
         if adds_id:
             given = output.stored.get("id", "").strip()
             row["id"] = given if given and given not in ids else f"sample-{alike[:12]}"

@@ -39,6 +39,31 @@ def test_a_formula_is_never_written_to_csv(run_import, tasks):
     assert not Path("new.csv").exists()
 
 
+PERSONAL = {"question": "Why?", "answer": "So.", "topic": "tax", "email": "jane@example.com", "name": "Jane Roe"}
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "copied"),
+    [
+        (None, [], ["question", "answer"]),
+        ([*OLD, "    slices: topic"], [], ["answer", "topic"]),
+        (OLD, ["--keep", "Answer,name"], ["answer", "name"]),
+    ],
+    ids=["no judge", "a judge", "--keep"],
+)
+def test_only_the_columns_in_use_are_copied(run_import, lines, options, copied):
+    if lines:
+        write_config("answer", *lines)
+    run = run_import([task(1, annotation(1, choice("Yes")), data=PERSONAL)], *options)
+    assert (list(written()[0]), "`email`" in run.stdout) == (["id", *copied, "grounded"], True)
+
+
+@pytest.mark.parametrize(("data", "options"), [({"x": "1"}, []), (PERSONAL, ["--keep", "anwser"])])
+def test_where_the_columns_cannot_be_told_it_asks(run_import, data, options):
+    run = run_import([task(1, annotation(1, choice("Yes")), data=data)], *options)
+    assert (run.exit_code, "--keep" in run.stderr, Path("export-cases.jsonl").exists()) == (2, True, False)
+
+
 def test_nothing_is_overwritten(run_import):
     Path("export-cases.jsonl").write_text("mine")
     run = run_import(labelled("a"))

@@ -68,7 +68,8 @@ def test_people_with_like_addresses_stay_apart(run_import):
 
 def test_data_never_passes_for_a_label_or_an_id(run_import):
     data = {"id": 9, "Grounded": "the judge's", "data_id": "x", "turns": [{"role": "user"}]}
-    run_import([task(1, annotation(1, choice("No")), data=data), task(1, annotation(1, choice("No")))])
+    tasks = [task(1, annotation(1, choice("No")), data=data), task(1, annotation(1, choice("No")))]
+    run_import(tasks, "--keep", "data_data_id,data_grounded,data_id,turns,answer")
     first, second = written()
     assert first == {
         "id": "1",

@@ -39,23 +39,24 @@ COMMENTED = {"pass": True, "reason": "Manual result (overrides all other grading
     ids=["comment", "no rating", "failed call", "stripped"],
 )
 def test_a_graders_verdict_or_a_missing_output_is_skipped(run_import, second, snapshot):
-    assert skipped_lines(run_import(results_file(rated("", True), second)).stdout, "result 2") == snapshot
+    run = run_import(results_file(rated("", True), second), "--keep", "output")
+    assert skipped_lines(run.stdout, "result 2") == snapshot
     assert [(row["output"], row["human_rating"]) for row in written()] == [("", "pass")]
 
 
 def test_a_result_a_line_and_variables_with_taken_names(run_import):
     variables = {"output": "expected", "human_rating": "pass", "page": "file://page.txt"}
     lines = [rated("a\u2028b", False, vars=variables), rated("c", True)]
-    output = run_import("".join(json.dumps(line, ensure_ascii=False) + "\r\n" for line in lines)).stdout
+    text = "".join(json.dumps(line, ensure_ascii=False) + "\r\n" for line in lines)
+    output = run_import(text, "--keep", "var_output,var_human_rating,question,prompt,output").stdout
     assert written()[0] == {
         "id": "result-1",
         "var_output": "expected",
         "var_human_rating": "pass",
-        "page": "file://page.txt",
         "question": "",
         "prompt": "Answer: Why?",
         "output": "a\u2028b",
         "provider": "openai:chat:gpt-4o-mini",
         "human_rating": "fail",
     }
-    assert "file://" in output
+    assert "`page`" in skipped_lines(output, "result 1")[0]

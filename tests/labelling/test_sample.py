@@ -95,7 +95,19 @@ def test_a_sample_keeps_the_form_of_nested_outputs(make_project):
     file = make_project("cases.jsonl", None, "columns: {id: trace, question: input.0.content, answer: output}")
     record = {"trace": "t1", "input": [{"role": "user", "content": "why"}], "output": "so"}
     assert [draw(jsonl([record | {"email": "private"}])).added for _ in range(2)] == [1, 0]
-    assert json.loads(file.read_text()) == record | {"grounded": None}
+    assert json.loads(file.read_text()) == record | {"input": [{"content": "why"}], "grounded": None}
+
+
+@pytest.mark.parametrize("spelled", [lambda value: value, json.dumps], ids=["object", "JSON text"])
+def test_a_sample_copies_only_the_used_parts_of_a_nested_output(make_project, spelled):
+    columns = "columns: {question: input.messages.role=user.-1.content, answer: output.text}"
+    file = make_project("cases.jsonl", None, columns)
+    turns = [("system", "private"), ("user", "private"), ("user", "why"), ("tool", "private")]
+    request = {"user": {"email": "private"}, "messages": [{"role": role, "content": text} for role, text in turns]}
+    record = {"input": spelled(request), "output": {"Text": "so", "token": "private"}}
+    assert [draw(jsonl([record])).added for _ in range(2)] == [1, 0]
+    assert "private" not in file.read_text()
+    assert [text in file.read_text() for text in ("why", "so")] == [True, True]
 
 
 def test_a_workbook_holds_formula_text_as_text(make_project):
