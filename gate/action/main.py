@@ -158,6 +158,7 @@ class _Run:
         earlier = EarlierRuns(target.commit, publisher.keep_measurements)
         with self._call_options(trees) as options:
             report = run_job(check(change, options, fail_fast=self.inputs.fail_fast, earlier_runs=earlier), options)
+        report = trees.private.hidden_in(report)
         return decided(report, target.commit, change.samples, self.runner.run_url, publisher.measurements)
 
     def _release(self, target: TargetCommit, trees: Trees, publisher: Publisher) -> Result:
@@ -169,8 +170,8 @@ class _Run:
         self._begin(publisher)
         with self._call_options(trees) as options:
             report = run_job(decide_release(project, options, base=base), options)
-        samples = min(each.config.samples for each in (project, base) if each)
-        return decided(report, target.commit, samples, self.runner.run_url)
+        samples = 0 if trees.private.paths else min(each.config.samples for each in (project, base) if each)
+        return decided(trees.private.hidden_in(report), target.commit, samples, self.runner.run_url)
 
     def _fill_shard(self, target: TargetCommit, trees: Trees, publisher: Publisher) -> Result:
         shard = Shard.parse(self.inputs.shard)
@@ -189,7 +190,7 @@ class _Run:
     @contextmanager
     def _call_options(self, trees: Trees) -> Iterator[CallOptions]:
         """Opens the store. The Action runs nothing from the repository, so a code judge's results must be there."""
-        with open_store(self.inputs, self.runner, trees.committed, self.log) as store:
+        with open_store(self.inputs, self.runner, trees.committed, self.log) as store, trees.private.hidden_in_errors():
             yield CallOptions(store, endpoint_environment(self.environ), run_code=False)
 
     def _clear_up(self, trigger: AfterOwnRun, finder: CommitFinder) -> Result:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gate.action.events import TargetCommit, checks_out_commit
 from gate.action.inputs import Inputs, Runner
+from gate.action.private import PrivateFiles, private_files
 from gate.changes.base import if_loadable
 from gate.changes.moves import find_config, open_configs
 from gate.changes.review import Change, review_change, whole_project
@@ -30,6 +31,7 @@ class Trees:
     base: Tree | None
     tip: Tree | None
     committed: tuple[GitHubTree, ...]
+    private: PrivateFiles
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def open_trees(
         holds_merge = target.pull is not None and _holds_test_merge(runner, target)
         files = _WorkspaceTree(folder, started_on if holds_merge else head, runner.workspace)
     if target.base_branch is None:
-        return Trees(files, None, None, (head,))
+        return _with_private_files(Trees(files, None, None, (head,), PrivateFiles(files)), inputs)
     base_commit, tip_commit = find_ancestry(client, target.base_branch, target.commit)
     if holds_merge:  # The test merge commit holds the target's newer changes too.
         base_commit = first_parent(client, runner.event.sha)
@@ -82,14 +84,26 @@ def open_trees(
         base.checkout = tip.checkout = runner.workspace
     if not checks_out_commit(runner.event):
         _require_committed_files(open_configs(inputs.config, head, base, tip).new)
-    return Trees(files, base, tip, (head, started_on))
+    return _with_private_files(Trees(files, base, tip, (head, started_on), PrivateFiles(files)), inputs)
+
+
+def _with_private_files(trees: Trees, inputs: Inputs) -> Trees:
+    if not inputs.from_workspace:
+        return trees
+    head = if_loadable(lambda: open_project(trees.head, inputs.config))
+    target = if_loadable(lambda: release_projects(trees, inputs.config)[1])
+    paths = private_files([head, target] if trees.tip else [head], trees.committed, release=inputs.release)
+    return replace(trees, private=PrivateFiles(trees.head, paths))
 
 
 def change_in(trees: Trees, config: str) -> Change:
     """Returns the judges to measure: those that differ from the base, or all where there is no base."""
-    if trees.base is None:
-        return whole_project(_project_in(trees, config))
-    return review_change(config, head=trees.head, base=trees.base, tip=trees.tip)
+    with trees.private.hidden_in_errors():
+        if trees.base is None:
+            change = whole_project(_project_in(trees, config))
+        else:
+            change = review_change(config, head=trees.head, base=trees.base, tip=trees.tip)
+    return replace(change, samples=0) if trees.private.paths else change
 
 
 def release_projects(trees: Trees, config: str) -> tuple[Project, Project | None]:
