@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
 
 from gate.calibration.report import Notice
-from gate.changes.base import differs, is_edited, references_of, requirements_in, version
+from gate.changes.base import differs, is_edited, load_base, references_of, requirements_in, version
+from gate.changes.differences import actual_differences
 from gate.changes.moves import Configs
 from gate.changes.notices import failure, warning
 from gate.config.policy import loosened
@@ -36,8 +37,24 @@ def about_stale_branch(configs: Configs, head: Tree, base: Tree, measured: Mappi
             continue
         if lowered := old and new and _lowered_limits(name, own_name, new, old, latest):
             yield warning("behind_lower_limit", judge=own_name, limits=lowered)
-        if is_reconfigured or any(differs(each, base, latest.tree) for each in references):
-            yield warning("behind_judge_change", judge=own_name)
+        is_touched = is_reconfigured or any(differs(each, base, latest.tree) for each in references)
+        # The branch may hold the target's change already, as when it is stacked on one that was squashed.
+        if is_touched and not _is_same(latest, name, old, name) and not _is_same(latest, name, new, own_name):
+            yield failure("behind_judge_change", judge=own_name)
+
+
+def _is_same(latest: Project, name: str, other: Project | None, other_name: str) -> bool:
+    """Tells whether another config has the target's judge, cases and labels, whatever their paths and limits."""
+    if other is None or other_name not in other.config.judges:
+        return False
+    target, own = load_base(latest, name), load_base(other, other_name)
+    if target.setup and own.setup:
+        return not actual_differences(own.setup, target.setup)
+    if not (target.judge and own.judge) or target.judge.fingerprint != own.judge.fingerprint:
+        return False
+    # The labels are generated, or in Git LFS.
+    versions = [version(latest.tree, path) for path in latest.data_files(name)]
+    return versions == [version(other.tree, path) for path in other.data_files(other_name)]
 
 
 def _edits_to(reference: str, head: Tree, base: Tree, tip: Tree, known: Collection[str]) -> Iterator[str]:

@@ -52,11 +52,12 @@ def test_both_jobs_measure_the_head_and_the_merge_base_and_the_first_never_write
     assert code.runs.read_text() == "import\nimport\n"
 
     workflow.run(event, only="calibrate")
-    assert (state(pull), metrics(workflow)["kappa"], metrics(workflow)["base"]["kappa"]) == ("success", 0.8, 1)
+    assert (state(pull), metrics(workflow)["kappa"], metrics(workflow)["base"]["kappa"]) == ("failure", 0.8, 1)
+    assert [notice["code"] for notice in workflow.report["notices"]] == ["behind_judge_change"]
     assert (code.imports, workflow.report["judges"]["facts"]["calls"]["made"]) == (2, 0)
 
     Shop(hub, server, tmp_path).run(events.issue_comment(pull, f"/calibrate {pull.head_sha}"))
-    assert state(pull) == "success", "`/calibrate` has no results, and must keep this verdict"
+    assert state(pull) == "failure", "`/calibrate` has no results, and must keep this verdict"
 
 
 def test_a_checkout_of_the_merge_commit_is_refused_unless_both_jobs_read_the_workspace(code, hub):

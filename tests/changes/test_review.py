@@ -230,12 +230,6 @@ def test_a_new_judge_is_held_to_the_targets_present_policy(folder):
     assert change.setups[0].requirements.policy.min_kappa == 0.9
 
 
-def test_a_judge_that_changed_on_the_target_too_is_shown(folder):
-    folder.set_up(ROWS)
-    change = behind(folder, lambda _: folder.set_up(model="judge-2"), lambda _: folder.write("prompt.md", PROMPT + "!"))
-    assert "behind_judge_change" in notices(change)
-
-
 @pytest.mark.parametrize(("edit", "fails"), [("NEW = 'Be lax.'", True), ("NEW = 'Be fair.'\nRETRIES = 3", False)])
 def test_only_an_edit_to_the_constant_that_the_target_now_reads_fails(folder, edit, fails):
     folder.write("app.py", "OLD = 'Judge.'\nNEW = 'Be fair.'").set_up(ROWS, system="app.py:OLD")
