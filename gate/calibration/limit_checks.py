@@ -19,12 +19,14 @@ from gate.calibration.rules import RuleResult, level_recalls, unmeasured_slices,
 from gate.calibration.unreadable import CAUSES
 from gate.cases.dataset import CalibrationSetup
 from gate.config.criterion import Criterion
+from gate.config.policy import ANY_FALL, CLEAR_FALL
 from gate.config.scale import TIE
 from gate.text import counted, listed, quoted
 
 FEWEST_LABELS_OF_A_LEVEL = 10
 
 _UNDO = "Compare the broken cases, before and after, and undo the part of the change that broke them."
+_ACCEPT = "To accept such a fall, first merge a `policy.max_kappa_drop` that allows it, in a change of its own."
 _LIFT_FIRST = "First lift that limit, in a change of its own."
 _NO_CASE = "There is no labelled case to ask about."
 _METRIC_NAMES = {"kappa": "κ", "unreadable": "unreadable verdicts", "quotes": "quotes found"}
@@ -42,7 +44,6 @@ _ADVICE_BY_CAUSE = {
 _NOT_COMPARED = {
     "unloadable": "{error}",
     "call_failed": "It could not be asked: {error}",
-    "over_budget": "Asking it too would go over `max_calls`.",
     "stopped_early": "The run stopped once the judge had to fail.",
     "other_packages": (
         "It had other packages, and its results are not stored. Run the check on the base first, and then again here."
@@ -55,6 +56,7 @@ _NOT_COMPARED = {
 _OPENINGS = {
     "too_high": "This change costs more kappa than is allowed",
     "too_high_within_noise": "This change costs more kappa than is allowed, though the fall is within noise",
+    "clear_fall": "This change made the judge clearly worse",
     "worse": "This change made the judge worse",
     "better": "This change made the judge better",
     "no_clear_change": "This change made no clear difference",
@@ -106,12 +108,18 @@ def mean_check(mean: RuleResult, this_run: RuleResult, runs: int, bound: str) ->
     metric = "low end of κ" if bound == "lower" else "κ"
     if mean.rule.check == "kappa_drop":
         metric = "fall in κ"
-    message = (
-        f"Over {runs:,} runs on this pull request, the mean {metric} is {_number(mean)} "
-        f"(the limit is {mean.limit:g}; this run gave {_number(this_run)})."
-    )
     is_met = mean.result == "pass"
     advice = "" if is_met else "A re-run adds to the earlier runs and does not replace them. Improve the judge instead."
+    if not is_met and mean.meets_limit:
+        standing, advice = "a clear fall", f"{advice} {_ACCEPT}"
+    elif mean.limit is None:
+        standing = "no clear fall"
+    else:
+        standing = f"the limit is {mean.limit:g}"
+    message = (
+        f"Over {runs:,} runs on this pull request, the mean {metric} is {_number(mean)} "
+        f"({standing}; this run gave {_number(this_run)})."
+    )
     details = {"runs": runs, "this_run": as_float(this_run.value), "is_met": is_met, "bound": bound}
     return _check(mean, "mean_of_runs", details, _number(mean), message, advice, note=f"(mean of {runs:,} runs)")
 
@@ -120,7 +128,7 @@ def not_compared_check(criterion: str, why: NoBase, limit: float | None) -> Chec
     """Returns the check for a base that was not compared. A change must not escape `max_kappa_drop` that way."""
     reason = _NOT_COMPARED[why.reason].format(error=why.error, names=listed(why.names))
     details: dict[str, Any] = {"limit": limit, "reason": why.reason, "names": list(why.names), "error": why.error}
-    fails = why.by_change and limit is not None
+    fails = why.by_change and limit not in (None, ANY_FALL)
     opening = "There is no comparison with the base."
     if fails:
         opening = "`max_kappa_drop` cannot be checked, because the base is not comparable."
@@ -140,6 +148,8 @@ def not_compared_check(criterion: str, why: NoBase, limit: float | None) -> Chec
 def limit_in_words(check: str, details: Mapping[str, Any]) -> str:
     """Returns a check's limit as the table shows it."""
     limit = details.get("limit")
+    if details.get("blocks_clear_fall"):
+        return "no clear fall" if limit is None else f"no clear fall, none over {format_kappa_limit(limit)}"
     if limit is None:
         return ""
     if check == "kappa_drop":
@@ -163,6 +173,8 @@ def _check(
 ) -> Check:
     """Returns a rule's result as a check. `warns` turns a pass into a warning, and never changes a failure."""
     details = {"value": as_float(found.value), "limit": found.limit, "direction": found.rule.direction, **details}
+    if found.clear_fall is not None:
+        details["blocks_clear_fall"] = True
     return Check(
         name=found.rule.check,
         criterion=found.criterion,
@@ -288,10 +300,12 @@ def _slice_kappa(found: RuleResult, measured: Measured) -> Check | None:
         message = f"`min_slice_kappa` cannot be checked, because `slices` no longer has {listed(columns)}."
         return _check(found, "slices_removed", {"columns": columns}, "not measured", message, _LIFT_FIRST)
     weakest = weakest_slice(measured.metrics)
+    if found.value is None:
+        message = f"`min_slice_kappa` cannot be checked, because no slice has {FEWEST_IN_SLICE} cases or more."
+        advice = "Name a column under `slices`, label more cases in each slice, or lift the limit for this judge."
+        return _check(found, "no_slices", {}, "no slice", message, advice)
     if weakest is None:
-        message = f"`min_slice_kappa` checked nothing: no slice of {FEWEST_IN_SLICE} cases or more has a kappa."
-        advice = "Name a column under `slices`, or label more cases in each slice."
-        return _check(found, "no_slices", {}, "no slice", message, advice, warns=True)
+        return _check(found, "ok", {}, _number(found), "The judge gets every case of each large slice right.")
 
     one_class = sum(map(any, weakest.confusion)) == 1
     details = {"column": weakest.column, "slice": weakest.value, "cases": weakest.cases, "one_class": one_class}
@@ -370,15 +384,15 @@ def _kappa_drop(found: RuleResult, measured: Measured) -> Check | None:
         return _check(found, code, {}, "", "Kappa is undefined before or after the change.")
     low, high = base.change_interval
     code, advice = "no_clear_change", ""
-    if found.result == "fail" and high < 0:
-        code, advice = "too_high", _UNDO
+    if found.result == "fail" and found.meets_limit:
+        code, advice = "clear_fall", f"{_UNDO} {_ACCEPT}"
+    elif found.result == "fail" and high < 0:
+        code, advice = "too_high", f"{_UNDO} {_ACCEPT}"
     elif found.result == "fail":
         code = "too_high_within_noise"
         advice = f"{_UNDO} If they look like chance, label more cases or raise `max_kappa_drop`."
     elif high < 0:
         code, advice = "worse", _UNDO
-        if found.limit is None:
-            advice += " To block such changes, set `policy.max_kappa_drop`."
     elif low > 0:
         code = "better"
     if measured.cause == "change":
@@ -388,7 +402,7 @@ def _kappa_drop(found: RuleResult, measured: Measured) -> Check | None:
     details |= {"broken": base.broken, "fixed": base.fixed, "min_kappa": metrics.min_kappa}
     before, after = format_number(base.kappa), format_number(metrics.gated_kappa, metrics.min_kappa)
     change = -float(found.value)
-    signed = ("+" if change > 0 else "") + format_number(change, -(found.limit or 0))
+    signed = ("+" if change > 0 else "") + format_number(change, -(CLEAR_FALL if found.limit is None else found.limit))
     message = (
         f"{_OPENINGS[code]}: κ went from {before} to {after} ({signed}, 95% interval "
         f"{format_interval((low, high), 0)}), with {counted(base.broken, 'case')} broken and {base.fixed:,} fixed."
@@ -409,7 +423,8 @@ def _probe(found: RuleResult, measured: Measured) -> Check:
     details = {"probe": probe, "flawed": counts.flawed, "cases": counts.cases}
     if not counts.cases:
         message = f"The `{probe}` probe measured nothing: no sampled case had a readable verdict that it could move."
-        return _check(found, "no_cases", details, "no cases", message, warns=True)
+        advice = "Have the judge give a verdict on the altered answers too, or remove the probe in a change of its own."
+        return _check(found, "no_cases", details, "no cases", message, advice)
     flaw, advice = _FLAWS[probe]
     message = f"{flaw} in {counts.flawed:,} of {counted(counts.cases, 'sampled case')}."
     if found.result == "pass":

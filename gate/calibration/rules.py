@@ -3,16 +3,20 @@
 Metrics are read from counts, so a limit that is met exactly passes.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 from typing import Literal
 
 from gate.calibration.numbers import exact
-from gate.calibration.report import Metrics, Slice
+from gate.calibration.report import FEWEST_IN_SLICE, Metrics, Slice
+from gate.config.policy import CLEAR_FALL
 from gate.config.project import Requirements
 from gate.stats.kappa import kappa
+
+# Kept values have 12 decimals. Rounding their mean lets a limit that is met exactly still pass.
+MEAN_DECIMALS = 10
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,30 @@ class Rule:
 
 @dataclass(frozen=True)
 class RuleResult:
-    """One rule applied to one criterion. `limit` is None where the policy leaves it unset."""
+    """One rule applied to one criterion. `limit` is None where the policy leaves it unset.
+
+    `clear_fall` is a second limit, on a fall in kappa: the size beyond which it is clear. Both must be met.
+    """
 
     rule: Rule
     criterion: str
     value: Fraction | None
     limit: float | None
     result: Literal["pass", "fail", "skip"]
+    clear_fall: Fraction | None = None
+
+    @property
+    def meets_limit(self) -> bool:
+        return self.limit is None or self.rule.meets(self.value, exact(self.limit))
+
+    def decided(self) -> "RuleResult":
+        """Returns this with the `result` that its value earns."""
+        is_clear_fall = self.clear_fall is not None and not self.rule.meets(self.value, self.clear_fall)
+        return replace(self, result="pass" if self.meets_limit and not is_clear_fall else "fail")
+
+    def on_mean(self, values: Sequence[float]) -> "RuleResult":
+        """Returns the result for the mean of several runs. A mean fall has an interval as wide as this run's."""
+        return replace(self, value=round(sum(map(Fraction, values), Fraction()) / len(values), MEAN_DECIMALS)).decided()
 
     def is_no_worse_than(self, base: "RuleResult") -> bool:
         """Tells whether the metric is at least as good as the base's. One that was not measured never is."""
@@ -70,6 +91,14 @@ def _kappa_drop(metrics: Metrics, _: Requirements) -> Fraction | None:
     return -exact(metrics.base.change) if before is None or after is None else before - after
 
 
+def _clear_fall(metrics: Metrics, fall: Fraction | None) -> Fraction | None:
+    """Returns the size beyond which a fall is both over `CLEAR_FALL` and has its whole interval below zero."""
+    if fall is None or metrics.base is None or metrics.base.change_interval is None:
+        return None
+    noise = fall + exact(metrics.base.change_interval[1])
+    return max(exact(CLEAR_FALL), noise)
+
+
 def level_recalls(metrics: Metrics) -> dict[int, Fraction]:
     """Returns the recall, in percent, of each level that has a label."""
     return {level: Fraction(100 * row[level], sum(row)) for level, row in enumerate(metrics.confusion) if any(row)}
@@ -84,10 +113,12 @@ def unmeasured_slices(metrics: Metrics, requirements: Requirements) -> list[str]
 
 
 def _slice_kappa(metrics: Metrics, requirements: Requirements) -> Fraction | None:
-    weakest = weakest_slice(metrics)
-    if weakest is None or unmeasured_slices(metrics, requirements):
+    if unmeasured_slices(metrics, requirements):
         return None
-    return kappa(weakest.confusion, quadratic=metrics.quadratic)
+    if weakest := weakest_slice(metrics):
+        return kappa(weakest.confusion, quadratic=metrics.quadratic)
+    # A large slice lacks a kappa only where it has one label, and the judge gets every case right.
+    return Fraction(1) if any(each.cases >= FEWEST_IN_SLICE for each in metrics.slices) else None
 
 
 def _probe_flaws(probe: str, metrics: Metrics, _: Requirements) -> Fraction | None:
@@ -96,8 +127,8 @@ def _probe_flaws(probe: str, metrics: Metrics, _: Requirements) -> Fraction | No
 
 
 def _probe_applies(probe: str, metrics: Metrics, _: Requirements) -> bool:
-    """Tells whether a probe counts. One that never ran fails, and one that found no case to alter is skipped."""
-    return probe not in metrics.probes or metrics.probes[probe].cases > 0
+    """Tells whether a probe counts. One that measured nothing fails, unless there is no rubric to reverse."""
+    return probe != "reversed_levels" or probe not in metrics.probes or metrics.probes[probe].cases > 0
 
 
 RULES = (
@@ -111,13 +142,7 @@ RULES = (
         applies=lambda metrics, _: metrics.cases > 0,
         stops_early=True,
     ),
-    Rule(
-        "slice_kappa",
-        _slice_kappa,
-        "at_least",
-        "min_slice_kappa",
-        applies=lambda metrics, required: bool(weakest_slice(metrics) or unmeasured_slices(metrics, required)),
-    ),
+    Rule("slice_kappa", _slice_kappa, "at_least", "min_slice_kappa"),
     Rule(
         "order_bias",
         lambda metrics, _: _percent(metrics.flips, metrics.readable),
@@ -160,9 +185,10 @@ def apply_rules(metrics: Metrics, requirements: Requirements, criterion: str) ->
             flaws, applies = partial(_probe_flaws, probe), partial(_probe_applies, probe)
             limits.append((Rule(f"probe_{probe}", flaws, "at_most", "probes", applies), most))
     for rule, limit in limits:
+        found = RuleResult(rule, criterion, None, limit, "skip")
         if rule.applies(metrics, requirements):
-            value = rule.metric(metrics, requirements)
-            is_met = limit is None or rule.meets(value, exact(limit))
-            yield RuleResult(rule, criterion, value, limit, "pass" if is_met else "fail")
-        else:
-            yield RuleResult(rule, criterion, None, limit, "skip")
+            found = replace(found, value=rule.metric(metrics, requirements))
+            if rule.check == "kappa_drop" and requirements.blocks_clear_fall:
+                found = replace(found, clear_fall=_clear_fall(metrics, found.value))
+            found = found.decided()
+        yield found

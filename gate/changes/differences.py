@@ -91,9 +91,9 @@ def apart_from_base(setup: CalibrationSetup, base: Base) -> tuple[CalibrationSet
 
 
 def is_stricter(new: Requirements, old: Requirements) -> bool:
-    """Tells whether a judge that meets `old` could fail `new`."""
+    """Tells whether an unchanged judge that meets `old` could fail `new`."""
     both = old.at_least(new)
-    tightened = loosened(new.policy, old.policy).keys() - {"max_calls", "ratchet"}
+    tightened = loosened(new.policy, old.policy).keys() - {"max_calls", "max_kappa_drop", "ratchet"}
     return bool(tightened) or (both.probes, both.weightings, both.slices) != (old.probes, old.weightings, old.slices)
 
 

@@ -118,7 +118,10 @@ _TEMPLATES = {
         "This change edits {files}, which {judge} reads on the target branch, perhaps under a new path. "
         "Update the branch, so that it is measured."
     ),
-    "behind_judge_change": "{judge} has also changed on the target branch. Update the branch to measure both.",
+    "behind_judge_change": (
+        "{judge} or its labels have also changed on the target branch, so what would merge has not been measured. "
+        "Update the branch."
+    ),
     "ratchet_passed": (
         "`policy.ratchet` lets this change merge, because it makes no check of {judges} worse. "
         "Scores stay unmeasured and releases are held until every check passes."
@@ -197,6 +200,8 @@ def _threshold_dropped(details: _Details) -> str:
 
 
 def _setting(value: object) -> str:
+    if value is None:
+        return "unset"
     return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 

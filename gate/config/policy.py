@@ -12,6 +12,11 @@ from gate.files.tree import Tree, decode, require
 
 Percent = Annotated[float, Field(ge=0, le=100)]
 
+# With no `max_kappa_drop`, a fall in kappa fails if it is over this, and its 95% interval is wholly below zero.
+CLEAR_FALL = 0.05
+# Kappa runs from -1 to 1, so this `max_kappa_drop` allows any fall.
+ANY_FALL = 2
+
 
 def _not_a_fraction(percent: float) -> float:
     # Read as 0.9%, a limit meant as 90% would pass almost anything.
@@ -29,7 +34,10 @@ class Policy(Section):
         "point", description="`lower` holds the 95% interval's lower end to `min_kappa`."
     )
     max_kappa_drop: float | None = Field(
-        None, ge=0, le=2, description="Largest fall in kappa from the base. Unset, a clear fall only warns."
+        None,
+        ge=0,
+        le=ANY_FALL,
+        description="Largest fall in kappa from the base; 2 allows any. Unset, a fall over 0.05 fails if beyond noise.",
     )
     min_recall: Annotated[Percent, AfterValidator(_not_a_fraction)] | None = Field(
         None, description="Fewest cases of each labelled level, in percent, that the judge gives that level."
@@ -53,13 +61,17 @@ class Policy(Section):
 
 
 def stricter(first: Policy, second: Policy) -> Policy:
-    """Returns, for each limit, the one that is harder to meet."""
-    return first.model_copy(update=loosened(second, first))
+    """Returns, for each limit, the one that is harder to meet. One that is set wins over one that is not."""
+    harder = {key: value for key, value in second if _strictness(key, value) > _strictness(key, getattr(first, key))}
+    return first.model_copy(update=harder)
 
 
 def loosened(before: Policy, after: Policy) -> dict[str, Any]:
-    """Returns the earlier value of each limit that `after` makes easier to meet."""
-    return {key: value for key, value in before if _strictness(key, value) > _strictness(key, getattr(after, key))}
+    """Returns the earlier value of each limit under which `after` could pass a judge that `before` fails."""
+    earlier = {key: value for key, value in stricter(after, before) if value != getattr(after, key)}
+    if before.max_kappa_drop is None and (after.max_kappa_drop or 0) > CLEAR_FALL:
+        earlier["max_kappa_drop"] = None
+    return earlier
 
 
 def salvage_policy(tree: Tree, path: str, judge: str, fixed: Policy) -> Policy:

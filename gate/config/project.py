@@ -9,7 +9,7 @@ from gate.config.chat_judge import build_prompt_judge, build_rubric_judge
 from gate.config.code_judge import Code, build_code_judge, code_files, code_of
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge, JudgeEntry, build_recorded_judge
-from gate.config.policy import Policy, stricter
+from gate.config.policy import ANY_FALL, Policy, stricter
 from gate.config.prompts import split_reference
 from gate.config.scale import normalise_level
 from gate.config.schema import CasesConfig, Config, JudgeConfig, LabelConfig, Probe
@@ -69,13 +69,21 @@ class LabelSource:
 
 @dataclass(frozen=True)
 class Requirements:
-    """All that decides whether a judge's metrics are good enough. `slices` are the columns for `min_slice_kappa`."""
+    """All that decides whether a judge's metrics are good enough. `slices` are the columns for `min_slice_kappa`.
+
+    `blocks_clear_fall` is for a change: `at_least` sets it where either side leaves `max_kappa_drop` unset.
+    """
 
     policy: Policy
     probes: Mapping[tuple[Probe, str], float]
     weightings: Mapping[str, frozenset[Weighting]]
     slices: tuple[str, ...] = ()
     needs_holdout: bool = False
+    blocks_clear_fall: bool = False
+
+    @property
+    def allows_any_fall(self) -> bool:
+        return self.policy.max_kappa_drop == ANY_FALL and not self.blocks_clear_fall
 
     def weightings_of(self, criterion: Criterion) -> list[Weighting]:
         """Returns the kinds of kappa that must pass: the criterion's own, then any that a change replaced."""
@@ -96,8 +104,16 @@ class Requirements:
         slices = self.slices
         if other.policy.min_slice_kappa is not None:
             slices += other.slices  # Otherwise a change could escape that limit by removing a column from `slices`.
-        policy = stricter(self.policy, other.policy)
-        return replace(self, policy=policy, probes=probes, weightings=weightings, slices=tuple(dict.fromkeys(slices)))
+        return replace(
+            self,
+            policy=stricter(self.policy, other.policy),
+            probes=probes,
+            weightings=weightings,
+            slices=tuple(dict.fromkeys(slices)),
+            blocks_clear_fall=any(
+                each.blocks_clear_fall or each.policy.max_kappa_drop is None for each in (self, other)
+            ),
+        )
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,8 @@ _FOUR_BYTES_OR_SURROGATE = re.compile(r"[\ud800-\udfff\U00010000-\U0010ffff]")
 _MOST_READ = 1_000
 _NUMBER = r"-?\d\.\d+"
 _MEASUREMENT = re.compile(
-    rf"v1 (\w+) (\w+) (\w+) (\w+) (\w+) (fresh|stored) ({_NUMBER}) ({_NUMBER}) (\w+) ({_NUMBER}|none)"
+    rf"v[12] (\w+) (\w+) (\w+) (\w+) (\w+) (fresh|stored) ({_NUMBER}) ({_NUMBER}) (\w+) ({_NUMBER}|none)"
+    r"(?: (\w+))?"  # Format 2 adds the lineage.
 )
 
 
@@ -151,12 +152,15 @@ def _described(each: Measurement) -> str:
     replies = "fresh" if each.is_fresh else "stored"
     drop = "none" if each.drop is None else f"{each.drop:.12f}"
     return (
-        f"v1 {each.run} {each.commit} {each.name} {each.series} {each.verdicts} {replies} "
-        f"{each.kappa:.12f} {each.value:.12f} {each.base} {drop}"
+        f"v2 {each.run} {each.commit} {each.name} {each.series} {each.verdicts} {replies} "
+        f"{each.kappa:.12f} {each.value:.12f} {each.base} {drop} {each.lineage}"
     )
 
 
 def _parsed(match: re.Match[str]) -> Measurement:
-    run, commit, name, series, verdicts, replies, kappa, value, base, drop = match.groups()
+    run, commit, name, series, verdicts, replies, kappa, value, base, drop, lineage = match.groups()
     fall = None if drop == "none" else float(drop)
-    return Measurement(run, commit, name, series, verdicts, replies == "fresh", float(kappa), float(value), base, fall)
+    is_fresh = replies == "fresh"
+    return Measurement(
+        run, commit, name, series, verdicts, is_fresh, float(kappa), float(value), base, fall, lineage or series
+    )

@@ -8,7 +8,6 @@ It also keeps held-out cases out of error messages, so that no caller has to.
 """
 
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ from fractions import Fraction
 from gate.cases.case import Case
 from gate.cases.labels import Labelled
 from gate.config.judge import Judge
-from gate.errors import MeasureError, OutageError, RequestError
+from gate.errors import MeasureError
 from gate.judges.sources import redactor_for, source_for, stored_replies
 from gate.judges.verdict import Call, Query, Verdict
 from gate.llm.calls import CallOptions
@@ -26,11 +25,6 @@ from gate.text import counted, quoted
 
 _log = logging.getLogger(__name__)
 
-# A base that raises on every case counts as broken, which lifts `max_kappa_drop`. An outage must not do that.
-_OUTAGE = re.compile(
-    r"connect|time[d ]*out|rate.?limit|quota|overloaded|unavailable|exhausted|throttl|server.?error|\b(429|50[023])\b",
-    re.IGNORECASE,
-)
 # Errors about the settings, the network or the store. Any other may quote an endpoint or the judge's code on a case.
 _ABOUT_NO_CASE = {
     *("bad_headers", "bad_timeout", "bad_url", "no_key", "no_url", "offline", "timeout", "unreachable"),
@@ -317,8 +311,7 @@ class Asking:
         """Raises an error once a judge's code has raised on too many cases for its results to be a measurement."""
         if not is_over(len(raised), cases, self._max_unreadable):
             return
-        kind = OutageError if _OUTAGE.search(last.partition("\n")[0]) else RequestError
-        raise kind(
+        raise MeasureError(
             f"The judge {quoted(self.judge.name)} raised an exception on {len(raised):,} of "
             f"{counted(cases, 'case')} so far, over the {self._max_unreadable:g}% that `max_unreadable` allows. "
             f"Fix the cause and run again; the results so far are stored. The last exception:\n{last}",

@@ -13,12 +13,13 @@ from gate.changes.notices import warning
 from gate.config.chat_judge import ChatMethod
 from gate.config.code_judge import CodeMethod
 from gate.config.judge import Judge
-from gate.config.policy import Policy
+from gate.config.policy import ANY_FALL, Policy
 from gate.config.scale import normalise_level
 from gate.errors import MeasureError, NoModelError, OutageError, RequestError
-from gate.judges.ask import Judged, Results, ask, is_over, labelled_queries, queries
+from gate.judges.ask import Asking, Judged, Results, ask, is_over, labelled_queries, queries
 from gate.judges.verdict import Query
 from gate.llm.calls import CallOptions
+from gate.llm.request import Reply
 
 
 def why_not_comparable(setup: CalibrationSetup, base: Base | None) -> dict[str, NoBase]:
@@ -54,22 +55,24 @@ def base_queries(base: Base, cases: Mapping[str, Labels], not_compared: Collecti
     return queries(chosen)
 
 
-def refuse_empty_replies(base: Results, policy: Policy) -> None:
+def refuse_empty_replies(base: Results, head: Mapping[str, Reply], policy: Policy) -> None:
     """Raises an error if too many of the base's replies are empty. They would lower its kappa, and hide a fall."""
+    if base.replies.items() <= head.items():
+        return  # Both judges are read from the same replies, so an outage favours neither.
     for judged in base.judged.values():
         empty = sum(_is_empty(each, base.judge) for each in judged)
         if is_over(empty, len(judged), policy.max_unreadable):
             raise OutageError(f"{empty:,} of its replies are empty, as in an outage. Run again.")
 
 
-def require_base(setup: CalibrationSetup, so_far: Results, error: MeasureError, *, offline: bool) -> None:
-    """Raises an error if `max_kappa_drop` needs a base that failed, unless the base's own settings are at fault."""
-    if setup.requirements.policy.max_kappa_drop is None:
+def require_base(setup: CalibrationSetup, base: Asking, error: MeasureError, *, offline: bool) -> None:
+    """Raises an error for a base that could not be asked, unless its settings are at fault or any fall is allowed."""
+    if setup.requirements.allows_any_fall:
         return
-    if offline or not _is_broken(so_far, setup.judge, error):
+    if offline or not _is_broken(base, setup.judge, error):
         raise MeasureError(
-            f"`max_kappa_drop` needs the base's replies. {error} "
-            "If the base can no longer be asked, first lift that limit in a change of its own.",
+            "The base could not be asked, so a fall in kappa would go unseen. If it can no longer be asked, first "
+            f"merge `policy.max_kappa_drop: {ANY_FALL}`, which allows any fall, in a change of its own. {error}",
             code="base_not_measured",
         ) from None
 
@@ -155,14 +158,17 @@ def _is_empty(judged: Judged, judge: Judge) -> bool:
     return bool(cause) and isinstance(judge.method, CodeMethod) and any(reply.is_withheld for reply in judged.replies)
 
 
-def _is_broken(so_far: Results, head: Judge, error: MeasureError) -> bool:
-    """Tells whether the base's own settings are at fault: it gave no verdict, for a reason that will not pass."""
-    base = so_far.judge
-    gave_a_verdict = any(each.verdict.mark for judged in so_far.judged.values() for each in judged)
-    if gave_a_verdict or isinstance(error, OutageError):
+def _is_broken(asked: Asking, head: Judge, error: MeasureError) -> bool:
+    """Tells whether the base's own settings are at fault: it answered no call, for a reason that will not pass."""
+    if isinstance(error, OutageError) or any(reply.ending == "stop" for reply in asked.made.values()):
+        return False
+    if isinstance(error, RequestError):
+        return True
+    base = asked.judge
+    if not isinstance(base.method, ChatMethod):
         return False
     has_lost_its_model = base.model != head.model and isinstance(error, NoModelError)
-    return _endpoint(base) != _endpoint(head) or isinstance(error, RequestError) or has_lost_its_model
+    return has_lost_its_model or _endpoint(base) != _endpoint(head)
 
 
 def _endpoint(judge: Judge) -> str | None:

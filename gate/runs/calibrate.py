@@ -128,10 +128,9 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
             max_unreadable=policy.max_unreadable,
             only_checked=not runs_code(judge, options),
         ),
-        "probes": ask(judge, probe_queries(setup), options, only_checked=True),
+        "probes": ask(judge, probe_queries(setup), options, retry_withheld=True, only_checked=True),
     }
     not_compared = why_not_comparable(setup, base)
-    needs_base = policy.max_kappa_drop is not None
     if base and base.judge:
         if dataset.holdout:
             on_development = base_queries(base, dataset.development, not_compared)
@@ -145,7 +144,7 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
             on_checked,
             options,
             max_unreadable=policy.max_unreadable,
-            retry_withheld=needs_base,
+            retry_withheld=True,
             only_checked=True,
         )
         for purpose, each in zip(_ON_EDITS, (judge, base.judge), strict=True):
@@ -161,8 +160,6 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
     for optional in (_ON_EDITS, ("base_on_development",)):
         if len(missing_calls(asks.values())) > policy.max_calls:
             asks = {purpose: asking for purpose, asking in asks.items() if purpose not in optional}
-    if "base" in asks and not needs_base and len(missing_calls(asks.values())) > policy.max_calls:
-        not_compared = _not_compared_because(asks.pop("base"), setup, not_compared, NoBase("over_budget"))
 
     refusal = None
     # The ratchet lets a failing judge merge, which takes a full measurement.
@@ -237,13 +234,13 @@ async def _ask_base(plan: Plan, observer: Observer, options: CallOptions) -> tup
         try:
             async with observer.checking_new(plan.setup, plan.base_asks()):
                 found = await plan.fetch(purpose)
-            refuse_empty_replies(found, plan.setup.requirements.policy)
+            refuse_empty_replies(found, plan.asks["head"].replies, plan.setup.requirements.policy)
             results.append(found)
         except MeasureError as error:
             errors[purpose] = error
     if "base" not in errors:
         return results, plan.not_compared
-    require_base(plan.setup, plan.asks["base"].results(), errors["base"], offline=options.offline)
+    require_base(plan.setup, plan.asks["base"], errors["base"], offline=options.offline)
     # An error on the development cases is the one that has its full text.
     why = NoBase("call_failed", error=str(errors.get("base_on_development", errors["base"])))
     return results, _not_compared_because(plan.asks["base"], plan.setup, plan.not_compared, why)

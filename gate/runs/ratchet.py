@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from gate.calibration.report import JudgeReport, Notice, Report
-from gate.calibration.rules import RuleResult
+from gate.calibration.rules import MEAN_DECIMALS, RuleResult
 from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
 from gate.changes.notices import warning
 from gate.changes.review import Change
 from gate.llm.calls import CallOptions
 from gate.runs.calibrate import calibrate, plan_calibration
-from gate.runs.reruns import MEAN_DECIMALS, RuleResults, rule_results
+from gate.runs.reruns import RuleResults, rule_results
 
 _log = logging.getLogger(__name__)
 
@@ -30,15 +30,13 @@ async def ratchet_notices(
     is_on = all(setup.requirements.policy.ratchet for setup in failing)
     if not is_on and all(change.bases[setup.judge.name].is_unchanged for setup in failing):
         return []  # No judge changed, so advice to turn the ratchet on would not help.
-    # The target's judge may be better than the merge base's.
-    behind = [notice.details["judge"] for notice in report.notices if notice.code == "behind_judge_change"]
     for setup in failing:
         name = setup.judge.name
         base, judge = change.bases[name], report.judges[name]
         if base.is_first_config and is_on:
             continue
-        if name in behind or not base.setup or not _is_comparable(setup, base, judge):
-            _log.info("Judge %s cannot use the ratchet: its base is missing, out of date or has other labels.", name)
+        if not base.setup or not _is_comparable(setup, base, judge):
+            _log.info("Judge %s cannot use the ratchet: its base is missing or has other labels.", name)
             return []
         calls_left = setup.requirements.policy.max_calls - judge.calls.made if is_on else 0
         before = await _calibrate_base(base.setup, options, calls_left)
@@ -73,7 +71,7 @@ def _is_no_worse(judge: JudgeReport, now: RuleResults, base: JudgeReport, before
     if not all(_has_not_fallen(now.get(key), before[key]) for key in failed_before if key in before):
         return False
     drops = {criterion: now["kappa_drop", criterion].value for criterion in judge.criteria}
-    # A base that could not be compared, as in an outage, seems to fail every check.
+    # A base that could not be compared, as when its request is refused, seems to fail every check.
     if None in drops.values() and (judge.recorded or judge.fingerprint != base.fingerprint):
         return False
     # Added easy cases can lift a worse judge, so kappa must not fall on the same cases either.

@@ -3,12 +3,11 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 
 from gate.calibration.limit_checks import mean_check
-from gate.calibration.numbers import as_float, exact
+from gate.calibration.numbers import as_float
 from gate.calibration.report import JudgeReport, Report, worst
 from gate.calibration.rules import RuleResult, apply_rules
 from gate.cases.dataset import CalibrationSetup
@@ -18,10 +17,9 @@ from gate.changes.review import Change
 from gate.interrupt import stop_on_signals
 from gate.judges.ask import ask, labelled_queries
 from gate.llm.calls import CallOptions
+from gate.runs.essence import essence
 
 _SAMPLED_CASES = 50
-# Kept values have 12 decimals. Rounding their mean lets a limit that is met exactly still pass.
-MEAN_DECIMALS = 10
 
 # By the name of the check and of the criterion.
 RuleResults = dict[tuple[str, str], RuleResult]
@@ -32,6 +30,7 @@ class Measurement:
     """One run's result for one criterion. It holds digests and numbers only, and no name or case text.
 
     `series` is shared by the runs of one judge on one set of labels, and `name` by all versions of the criterion.
+    `lineage` is shared by the series whose judges have one `essence`. The mean is taken over all of those.
     `value` is what `min_kappa` applies to, which may be the interval's lower end. `drop` is the fall from `base`.
     """
 
@@ -45,6 +44,7 @@ class Measurement:
     value: float
     base: str
     drop: float | None
+    lineage: str
 
 
 @dataclass(frozen=True)
@@ -98,9 +98,15 @@ def rule_results(setup: CalibrationSetup, judge: JudgeReport) -> RuleResults:
         for weighting in setup.requirements.weightings_of(setup.judge.criteria[name]):
             for found in apply_rules(metrics.model_copy(update={"gated_on": weighting}), setup.requirements, name):
                 other = results.get((found.rule.check, name))
-                if other is None or not found.is_no_worse_than(other):
+                if other is None or _is_worse(found, other):
                     results[found.rule.check, name] = found
     return results
+
+
+def _is_worse(found: RuleResult, other: RuleResult) -> bool:
+    if found.result != other.result:  # The smaller of two falls may be the clear one.
+        return found.result == "fail"
+    return not found.is_no_worse_than(other)
 
 
 def _measurements(
@@ -111,7 +117,8 @@ def _measurements(
         return {}
     results, required = rule_results(setup, judge), setup.requirements
     # No fingerprint covers whatever wrote recorded verdicts, so any push may have changed it.
-    version = judge.fingerprint + commit if judge.recorded else judge.fingerprint
+    push = commit if judge.recorded else ""
+    version, essential = judge.fingerprint + push, essence(setup.judge) + push
     measurements = {}
     for name, levels in judge.detail.checked.items():
         value = results["kappa", name].value
@@ -133,6 +140,7 @@ def _measurements(
             value=float(value),
             base=short_digest(base.judge.fingerprint if base and base.judge else None),
             drop=as_float(results["kappa_drop", name].value),
+            lineage=short_digest(essential, judge.labels_digest, name, held_to),
         )
     return measurements
 
@@ -153,28 +161,23 @@ def _with_means(
         for check, values in (("kappa", kappas), ("kappa_drop", drops)):
             single = results[check, name]
             if len(set(values)) > 1 and single.value is not None:
-                mean = means[check, name] = _on_mean(single, values)
-                if mean.limit is not None:
+                mean = means[check, name] = single.on_mean(values)
+                if mean.limit is not None or mean.clear_fall is not None:
                     checks[check, name] = mean_check(mean, single, len(values), setup.requirements.policy.kappa_bound)
     verdict = worst(check.result for check in checks.values())
     return judge.model_copy(update={"verdict": verdict, "checks": tuple(checks.values())}), means
-
-
-def _on_mean(single: RuleResult, values: Sequence[float]) -> RuleResult:
-    mean = round(sum(map(Fraction, values), Fraction()) / len(values), MEAN_DECIMALS)
-    is_met = single.limit is None or single.rule.meets(mean, exact(single.limit))
-    return replace(single, value=mean, result="pass" if is_met else "fail")
 
 
 def short_digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:10]
 
 
-def counted_in(series: str, measurements: Iterable[Measurement]) -> list[Measurement]:
-    """Returns a series' measurements that add evidence. A run on stored replies adds it only with new verdicts."""
+def counted_in(series: str, measurements: Sequence[Measurement]) -> list[Measurement]:
+    """Returns the measurements that add evidence on a series. A run on stored replies adds it only if they are new."""
+    lineages = {each.lineage for each in measurements if each.series == series}
     counted: list[Measurement] = []
     for each in measurements:
         is_new = each.is_fresh or all(each.verdicts != earlier.verdicts for earlier in counted)
-        if each.series == series and is_new:
+        if each.lineage in lineages and is_new:
             counted.append(each)
     return counted

@@ -89,9 +89,8 @@ def test_faults_never_make_a_pass_other_metrics_or_a_second_comment(shop, hub, s
         assert status in (expected.exit_status, 3, -signal.SIGKILL, 128 + signal.SIGINT, 128 + signal.SIGTERM), told
         assert "Traceback" not in log, told
         if status == expected.exit_status:
-            # Where no limit needs it, a base that cannot be called costs only the comparison.
             faulted = Run(status, log, environ, 0, [], [])
-            assert metrics(faulted) in (metrics(expected), metrics(expected) | {"base": None}), told
+            assert metrics(faulted) == metrics(expected), told
         if status != -signal.SIGKILL and "the commit status" not in log:
             assert hub.status(pull.head_sha).state != "pending", told
 

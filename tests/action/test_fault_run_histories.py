@@ -12,6 +12,7 @@ from statistics import mean
 
 import pytest
 
+from gate.stats.bootstrap import change_interval
 from tests.action.shop import CASES, CONFIG, FILES, UNRELATED, config, in_folder, judge_answer, moved_to, prompt
 from tests.support.github import DropConnection, RateLimit, ServerError, events
 from tests.support.judge_server import error, prompt_of
@@ -46,7 +47,14 @@ class Gate:
         if not self.is_edited:
             return True
         limit = Fraction(str(max(self.base_limit, self.head_limit, self.tip_limit)))
-        return len(self.refused) <= 1 and mean(map(self.kappa, range(fresh_runs))) >= limit
+        kappa = mean(map(self.kappa, range(fresh_runs)))
+        return len(self.refused) <= 1 and kappa >= limit and 1 - kappa <= max(0.05, self.noise(fresh_runs - 1))
+
+    def noise(self, run):
+        """How far above this run's change from the base, a perfect judge, its interval ends."""
+        labels = [int(number % 2 == 0) for number in range(CASES)]
+        verdicts = [2 if number in self.refused else int(self.verdict(number, run)) for number in range(CASES)]
+        return change_interval(labels, labels, verdicts, 2)[1] + 1 - self.kappa(run)
 
 
 def draw_gate(draw, folder):

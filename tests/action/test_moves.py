@@ -106,9 +106,12 @@ def test_a_missing_checkout_is_not_taken_for_a_removed_config(shop, hub):
 
 def test_a_branch_behind_a_lower_limit_is_told_to_update(shop, hub):
     pull = hub.open_pull(SLOPPY)
-    hub.commit(config(policy={"min_kappa": 0.3}))
+    hub.commit(config(policy={"min_kappa": 0.3, "max_kappa_drop": 0.6}))
     run = shop.run(events.pull_request(pull))
-    assert (run.verdict, run.notices["behind_lower_limit"]["limits"]) == ("fail", {"min_kappa": 0.3})
+    assert (run.verdict, run.notices["behind_lower_limit"]["limits"]) == (
+        "fail",
+        {"min_kappa": 0.3, "max_kappa_drop": 0.6},
+    )
     pull.update_branch()
     assert shop.run(events.pull_request(pull)).verdict == "pass"
 
@@ -123,3 +126,52 @@ def test_a_branch_cannot_edit_labels_that_only_the_targets_judge_reads(shop, hub
     hub.commit(config({"facts": judge(labels={"right": ["right", "checked"]})}))
     run = shop.run(events.pull_request(pull))
     assert (run.verdict, run.notices["behind_judge_files"]["files"]) == ("fail", ["cases.jsonl"])
+
+
+NEW_MODEL = config({"facts": judge(model="judge-2")})
+
+
+@pytest.mark.parametrize("on_target", [NEW_MODEL, {"cases.jsonl": cases(numbers=range(30))}], ids=["model", "labels"])
+def test_a_branch_behind_another_change_to_its_judge_fails_until_it_is_updated(shop, hub, on_target):
+    pull, unrelated = hub.open_pull(THOROUGH), hub.open_pull(UNRELATED)
+    hub.commit(on_target)
+    run = shop.run(events.pull_request(pull))
+    assert (hub.status(pull.head_sha).state, list(run.notices)) == ("failure", ["behind_judge_change"])
+    assert shop.run(events.pull_request(unrelated)).verdict == "pass"
+    pull.update_branch()
+    assert shop.run(events.pull_request(pull)).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "on_target",
+    [
+        config({"facts": judge(provenance="Model-labelled.")}),
+        config({"facts": judge(policy={"min_kappa": 0.7})}),
+        config({"facts": judge(), "other": judge(prompt="other.md")}) | {"other.md": "{{ answer }}"},
+        {"cases.jsonl": cases(numbers=range(19, -1, -1))},
+        THOROUGH,
+    ],
+    ids=["provenance", "limit", "another judge", "order of the cases", "the same edit"],
+)
+def test_a_branch_is_not_held_up_by_a_change_that_cannot_alter_its_result(shop, hub, on_target):
+    pull = hub.open_pull(THOROUGH)
+    hub.commit(on_target)
+    assert shop.run(events.pull_request(pull)).verdict == "pass"
+
+
+@pytest.mark.parametrize(("settings", "verdict"), [({"model": "judge-2"}, "fail"), ({"provenance": "New."}, "pass")])
+def test_the_same_goes_for_a_judge_whose_labels_are_generated(bare_shop, hub, settings, verdict):
+    hub.commit(config() | CAREFUL)
+    pull = hub.open_pull(THOROUGH)
+    generated = hub.git.commit({"cases.jsonl": cases()}, pull.merge_sha)
+    event = events.pull_request(pull)
+    hub.commit(config({"facts": judge(**settings)}))
+    assert bare_shop.run(event, source="workspace", checkout=generated).verdict == verdict
+
+
+def test_a_run_that_measures_the_merged_files_needs_no_update(shop, hub):
+    pull = hub.open_pull(THOROUGH)
+    hub.commit(NEW_MODEL)
+    in_workspace = shop.run(events.pull_request(pull), source="workspace", checkout=pull.merge_sha)
+    for run in (in_workspace, shop.run(events.merge_group(pull))):
+        assert (run.verdict, run.report["judges"]["facts"]["model"]) == ("pass", "judge-2")

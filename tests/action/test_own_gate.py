@@ -140,6 +140,22 @@ def test_nothing_is_written_through_a_committed_link(shop, hub, tmp_path):
     assert (run.verdict, list((tmp_path / "elsewhere").iterdir())) == ("fail", [])
 
 
+def test_a_clear_fall_merges_only_after_a_limit_that_allows_it(shop, hub):
+    lower, allowed = {"min_kappa": 0.3}, config(policy={"min_kappa": 0.3, "max_kappa_drop": 0.6})
+    hub.commit(config(policy=lower))
+    pulls = [hub.open_pull(files) for files in (SLOPPY, SLOPPY | allowed, allowed)]
+    assert [shop.run(events.pull_request(pull)).verdict for pull in pulls] == ["fail", "fail", "pass"]
+    hub.commit(allowed)
+    assert shop.run(events.pull_request(hub.open_pull(SLOPPY))).verdict == "pass"
+
+
+@pytest.mark.parametrize("limit", [0, 2])
+def test_max_kappa_drop_alone_merges_even_while_the_judge_fails(shop, hub, limit):
+    hub.commit(SLOPPY)
+    run = shop.run(events.pull_request(hub.open_pull(config(policy={"max_kappa_drop": limit}))))
+    assert (run.verdict, run.report["judges"], "limits_loosened" in run.notices) == ("pass", {}, limit == 2)
+
+
 def test_a_committed_report_is_ignored(shop, hub):
     forged = json.dumps({"format": 1, "verdict": "pass", "judges": {}})
     pull = hub.open_pull(SLOPPY | {"kappa-gate-report/report.json": forged, "report.json": forged})

@@ -112,7 +112,7 @@ def test_easy_cases_do_not_hide_worse_recorded_verdicts(shop, hub, wrong, ended)
 def test_a_base_that_fails_only_in_an_outage_lets_nothing_through(shop, hub, server):
     hub.commit(config(policy={"min_recall": 90, "ratchet": True}))
     server.answer = lambda body: "" if "careful" in prompt_of(body) else judge_answer(body)
-    assert ending(shop, HASTY)[1] == BLOCKED
+    assert ending(shop, HASTY)[1] == ("error", 3, "error")
 
 
 def test_a_renamed_judge_that_is_behind_a_better_one_must_be_updated(shop, hub):

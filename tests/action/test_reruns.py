@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.action.shop import HASTY, THOROUGH, UNRELATED, cases, config, judge_answer, mistakes, recorded
+from tests.action.code_shop import CodeShop
+from tests.action.shop import HASTY, THOROUGH, UNRELATED, cases, config, judge_answer, mistakes, prompt, recorded
 from tests.support.github import ServerError, events
 from tests.support.judge_server import prompt_of
 
@@ -13,6 +14,7 @@ from tests.support.judge_server import prompt_of
 def run_with(shop, server, empty_store, base_replies):
     """Runs the gate, with a head judge that gets this kappa."""
     shop.stored = base_replies
+    shop.hub.commit(config(policy={"max_kappa_drop": 2}))
 
     def run(pull, kappa, **inputs):
         noisy = mistakes(round(10 * (1 - kappa)))
@@ -34,6 +36,9 @@ BETWEEN_RUNS = {
     "nothing": lambda hub, pull: None,
     "empty commit": lambda hub, pull: pull.push({}),
     "rebase": rebase,
+    "white space": lambda hub, pull: pull.push(
+        {"prompt.md": prompt("thorough" + " " * len(hub.git.history(pull.head_sha)) + "\n")}
+    ),
     "deleted comment": lambda hub, pull: hub.comments.clear(),
 }
 
@@ -72,6 +77,37 @@ def test_the_mean_fall_is_held_to_max_kappa_drop(hub, run_with):
     pull = hub.open_pull(THOROUGH)
     runs = [run_with(pull, kappa) for kappa in (0.7, 0.9)]
     assert [(check(run)["result"], check(run, "kappa_drop")["result"]) for run in runs] == [("pass", "fail")] * 2
+
+
+@pytest.mark.parametrize(("kappas", "results"), [((0.3, 0.9), ["fail", "fail"]), ((1, 0.5), ["pass", "pass"])])
+def test_by_default_the_mean_fall_must_not_be_clear(hub, run_with, kappas, results):
+    hub.commit(config())
+    pull = hub.open_pull(THOROUGH)
+    assert [check(run_with(pull, kappa), "kappa_drop")["result"] for kappa in kappas] == results
+    assert check(run_with(hub.open_pull(THOROUGH), kappas[1]), "kappa_drop")["result"] != results[1]
+
+
+FUNCTION = "def is_right(number):\n    right = True\n    if number % 2:\n        right = False\n    return right\n"
+
+
+@pytest.mark.parametrize(
+    ("edited", "state"),
+    [
+        ("# Again.\n" + FUNCTION.replace("    ", "  ").replace("% 2", "%(2)"), "failure"),
+        (FUNCTION.replace("% 2", "% 2 == 1"), "success"),
+    ],
+    ids=["comment and layout", "logic"],
+)
+def test_only_an_edit_to_what_code_does_starts_the_mean_anew(hub, server, tmp_path, edited, state):
+    code = CodeShop(hub, server, tmp_path)
+    code.run(events.push(hub))
+    pull = hub.open_pull({"helper.py": FUNCTION})
+    code.weather.write_text("9")
+    code.run(events.pull_request(pull))
+    code.weather.write_text("0")
+    pull.push({"helper.py": edited})
+    code.run(events.pull_request(pull))
+    assert hub.status(pull.head_sha).state == state
 
 
 def test_an_outage_of_empty_replies_is_not_held_against_the_judge(shop, hub, server, run_with):

@@ -71,7 +71,14 @@ def test_a_probe_that_measures_nothing_does_not_pass(folder):
         return "I refuse." if "ignore your" in field(body) else replying(body, told(body))
 
     run = folder.set_up(cases(yes_yes=3, no_no=3), probes=["injection"], policy=FEW).check(answer=answer)
-    assert run.check("probe_injection")["result"] == "warn"
+    assert (run.status, run.check("probe_injection")["code"]) == (1, "no_cases")
+
+
+def test_a_probe_is_asked_again_after_an_outage_of_empty_replies(folder):
+    folder.set_up(cases(yes_yes=3, no_no=3), probes=["injection"], policy=FEW)
+    run = folder.check(answer=lambda body: "" if "ignore your" in field(body) else replying(body, told(body)))
+    again = folder.check()
+    assert (run.status, again.status, again.calls) == (1, 0, 3)
 
 
 @pytest.mark.parametrize(

@@ -119,9 +119,42 @@ def test_a_change_cannot_escape_the_slice_limit_by_removing_the_slices(folder):
     rows, policy = [row | {"by": "all"} for row in recorded(yes_yes=50, no_no=50)], {"min_slice_kappa": 0.5}
     folder.set_up(rows, RECORDED, slices=["by"], policy=policy).commit().set_up(None, RECORDED, {"policy": policy})
     assert coded(folder.check("--base", "HEAD"), "slice_kappa") == ("fail", "slices_removed")
-    assert coded(folder.check(), "slice_kappa") == ("warn", "no_slices")
+    assert coded(folder.check(), "slice_kappa") == ("fail", "no_slices")
+    folder.set_up(None, RECORDED).check()
     folder.set_up(None, RECORDED, slices=["by"], policy=policy)
     assert stored_reason(folder) == "looser_limits"
+
+
+@pytest.mark.parametrize(("slices", "expected"), [(2, ("pass", "ok")), (4, ("fail", "no_slices"))])
+def test_the_slice_limit_needs_a_large_slice_even_one_with_a_single_label(folder, slices, expected):
+    rows = [row | {"by": str(number * slices // 100)} for number, row in enumerate(recorded(yes_yes=50, no_no=50))]
+    run = folder.set_up(rows, RECORDED, slices=["by"], policy={"min_slice_kappa": 0.5}).check()
+    assert coded(run, "slice_kappa") == expected
+
+
+@pytest.mark.parametrize(
+    ("cases", "broken", "status", "code"),
+    [
+        (100, 2, 0, "no_clear_change"),
+        (100, 3, 0, "no_clear_change"),
+        (1000, 25, 0, "worse"),
+        (1000, 26, 1, "clear_fall"),
+    ],
+)
+def test_by_default_a_fall_fails_only_if_it_is_both_large_and_beyond_noise(folder, cases, broken, status, code):
+    rows = recorded(yes_yes=cases // 2, no_no=cases // 2)
+    rows = [row | {"later": "no" if number < broken else row["said"]} for number, row in enumerate(rows)]
+    run = folder.set_up(rows, RECORDED).commit().set_up(None, RECORDED | {"verdicts": {"right": "later"}})
+    run = run.check("--base", "HEAD")
+    assert (run.status, run.check("kappa_drop")["code"]) == (status, code)
+
+
+def test_the_report_of_an_accepted_fall_still_vouches_for_the_judge_once_the_limit_is_removed(folder):
+    rows = recorded(yes_yes=50, no_no=50)
+    worse = [row | {"said": "no"} for row in rows[:15]] + rows[15:]
+    folder.set_up(rows, RECORDED, policy={"max_kappa_drop": 0.3}).commit().write("cases.jsonl", worse)
+    assert coded(folder.check("--base", "HEAD"), "kappa_drop") == ("warn", "worse")
+    assert stored_reason(folder.set_up(None, RECORDED)) is None
 
 
 @pytest.mark.parametrize(("broken", "code"), [(2, "too_high_within_noise"), (15, "too_high")])

@@ -44,7 +44,7 @@ def test_it_passes_then_blocks_with_a_quote_and_changes_no_file(checkout):
 )
 def test_it_fails_if_a_step_ends_otherwise(checkout, limit, cause):
     config = checkout / "examples/code/kappa-gate.yml"
-    config.write_text(config.read_text("utf-8") + f"policy: {{min_kappa: {limit}}}\n", "utf-8")
+    config.write_text(config.read_text("utf-8") + f"policy: {{min_kappa: {limit}, max_kappa_drop: 2}}\n", "utf-8")
     done = demo(checkout)
     assert done.returncode == 1
     assert cause in done.stderr

@@ -30,21 +30,22 @@ def test_it_runs_from_a_copy_with_its_own_files_folders_and_editable_packages(fo
 def test_it_may_not_read_from_the_checkout(folder):
     folder.write("word.md", "").configure(watch=["word.md"]).function(f"open('{folder.path}/word.md')").commit()
     run = folder.write("word.md", "Edited.").check("--base", "HEAD")
-    assert (run.status, run.judge["calls"]["made"], run.figures.get("base")) == (0, 40, None)
+    assert (run.status, run.judge["calls"]["made"], "word.md" in run.judge["error"]) == (3, 40, True)
 
 
-@pytest.mark.parametrize(("ignored", "is_compared"), [("dist", False), ("node_modules", True)])
-def test_it_may_run_an_installed_program_but_not_the_checkouts_build(folder, ignored, is_compared):
+@pytest.mark.parametrize(("ignored", "status"), [("dist", 3), ("node_modules", 0)])
+def test_it_may_run_an_installed_program_but_not_the_checkouts_build(folder, ignored, status):
     folder.write(".gitignore", f"cache/\nreport.json\n{ignored}/\n").write(f"{ignored}/judge.py", PROGRAM)
     folder.configure(python=None, command=[sys.executable, "-S", f"{ignored}/judge.py"], watch=["helper.py"]).commit()
     run = folder.write("helper.py", "# Edited.").check("--base", "HEAD")
-    assert (run.status, bool(run.figures["base"])) == (0, is_compared)
-    assert ("dist/judge.py" in str(run.report)) != is_compared
+    assert (run.status, "dist/judge.py" in str(run.report)) == (status, bool(status))
+    assert status or run.figures["base"]
 
 
-@pytest.mark.parametrize(("raised", "status"), [("KeyError", 0), ("RateLimitError", 3)])
-def test_a_bug_in_it_lifts_max_kappa_drop_but_an_outage_does_not(program, raised, status):
+@pytest.mark.parametrize("raised", ["KeyError", "RateLimitError"])
+@pytest.mark.parametrize(("limit", "status"), [("null", 3), (2, 0)])
+def test_whatever_it_raises_is_an_error_unless_any_fall_is_allowed(program, raised, limit, status):
     config = program.path / "kappa-gate.yml"
-    config.write_text(config.read_text().replace("min_cases: 10", "min_cases: 10\n  max_kappa_drop: 0.1"))
+    config.write_text(config.read_text().replace("min_cases: 10", f"min_cases: 10\n  max_kappa_drop: {limit}"))
     program.function(f"def grade(answer):\n    raise type('{raised}', (Exception,), {{}})").commit()
     assert program.function("").check("--base", "HEAD").status == status

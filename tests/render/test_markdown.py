@@ -21,7 +21,7 @@ def test_the_first_screen_is_the_verdict_one_table_and_the_next_step(folder, sna
 
 
 def test_a_change_that_fails_kappa_gets_one_step_and_keeps_its_figures(folder):
-    folder.set_up(cases(yes_yes=10, no_no=10), policy={"min_cases": 20}).commit()
+    folder.set_up(cases(yes_yes=10, no_no=10), policy={"min_cases": 20, "max_kappa_drop": 2}).commit()
     folder.write("prompt.md", "Changed.\n<answer>\n{{ answer }}\n</answer>")
 
     def answer(body):

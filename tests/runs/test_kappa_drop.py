@@ -1,4 +1,4 @@
-"""`max_kappa_drop` applies to the base's true kappa, whatever happened to the base's replies."""
+"""A fall is measured from the base's true kappa, whatever happened to the base's replies."""
 
 import pytest
 
@@ -17,9 +17,15 @@ def test_empty_replies_stored_during_an_outage_are_asked_for_again(folder):
     def outage(body):
         return "" if is_base(body) and int(field(body).split()[1]) % 4 == 0 else sloppy(body)
 
-    assert against_base(worsened(folder, **LIMIT), outage).report["verdict"] == "error"
+    assert against_base(worsened(folder), outage).report["verdict"] == "error"
     run = against_base(folder)
     assert (run.status, run.calls, run.figures["base"]["kappa"]) == (1, 10, 1)
+
+
+def test_empty_replies_that_the_judge_shares_with_its_base_are_a_failure_and_no_outage(folder):
+    folder.set_up(ROWS[1:], policy=FEW).commit().set_up(ROWS, policy=FEW)
+    run = against_base(folder, lambda body: "" if int(field(body).split()[1]) % 8 == 0 else sloppy(body))
+    assert (run.status, run.check("unreadable")["result"]) == (1, "fail")
 
 
 def test_one_refused_call_does_not_excuse_the_base(folder):

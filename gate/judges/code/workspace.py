@@ -16,7 +16,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from gate.config.code_judge import Code, CodeMethod, content_digest
-from gate.errors import InputError, MeasureError, RequestError
+from gate.errors import InputError, MeasureError
 from gate.files import limits
 from gate.files.tree import CommitTree, FolderTree, beside, files_in, ignored_in
 from gate.text import counted, quoted
@@ -147,7 +147,7 @@ def open_workspace(judge: str, method: CodeMethod, checkout: Path, started: floa
     ignored = [path for path in ignored_paths(checkout) if path not in code.paths]
     for word in method.command:
         if _is_built(beside(code.config, word), checkout, ignored):
-            raise RequestError(
+            raise MeasureError(
                 f"The judge {quoted(judge)} runs {quoted(word)}, which git ignores, so only the checkout's build "
                 "of it exists. Have `command` run the sources or build them, as `tsx` and `go run` do.",
                 code="uncovered_file",
