@@ -98,7 +98,7 @@ def _has_key(environ: Mapping[str, str]) -> bool:
 
 
 def _has_new_packages(judge: Judge, change: Change) -> bool:
-    base = change.bases[judge.name].judge
+    base = change.bases[judge.name].judge if change.bases else None
     return base is not None and dependencies_of(base) != dependencies_of(judge)
 
 

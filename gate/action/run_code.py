@@ -53,9 +53,9 @@ def _store_results(environ: Mapping[str, str], log: Log, sleep: Callable[[float]
                 "Check it out at the workspace's root, with `ref: ${{ steps.plan.outputs.code-commit }}`."
             )
         without_inputs = {name: value for name, value in environ.items() if not name.startswith("INPUT_")}
-        with open_store(inputs, runner, work.trees.committed, log) as store:
+        with open_store(inputs, runner, work.trees.committed, log) as store, work.trees.private.hidden_in_errors():
             options = CallOptions(store, without_inputs, concurrency=_concurrency(environ))
-            report = run_job(work.job(options), options)
+            report = work.trees.private.hidden_in(run_job(work.job(options), options))
     for problem in store.problems:
         log.say(f"Warning: {problem}")
     checks = (check for judge in report.judges.values() for check in judge.checks if check.code == "not_compared")

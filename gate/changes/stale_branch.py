@@ -2,11 +2,12 @@
 
 import posixpath
 from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from itertools import chain
 
 from gate.calibration.report import Notice
-from gate.changes.base import differs, is_edited, load_base, references_of, requirements_in, version
-from gate.changes.differences import actual_differences
+from gate.changes.base import differs, if_loadable, is_edited, load_base, references_of, requirements_in, version
+from gate.changes.differences import actual_differences, changed_surroundings
 from gate.changes.moves import Configs
 from gate.changes.notices import failure, warning
 from gate.config.policy import loosened
@@ -38,6 +39,10 @@ def about_stale_branch(configs: Configs, head: Tree, base: Tree, measured: Mappi
         if lowered := old and new and _lowered_limits(name, own_name, new, old, latest):
             yield warning("behind_lower_limit", judge=own_name, limits=lowered)
         is_touched = is_reconfigured or any(differs(each, base, latest.tree) for each in references)
+        if old and not is_touched:  # A package that it imports may have changed.
+            is_touched = bool(
+                changed_surroundings(if_loadable(partial(old.code, name)), if_loadable(partial(latest.code, name)))
+            )
         # The branch may hold the target's change already, as when it is stacked on one that was squashed.
         if is_touched and not _is_same(latest, name, old, name) and not _is_same(latest, name, new, own_name):
             yield failure("behind_judge_change", judge=own_name)

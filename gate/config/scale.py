@@ -2,6 +2,7 @@
 
 import math
 import re
+from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -86,9 +87,12 @@ class Scale:
         return self._marks.get(text) or self._marks.get(normalise_level(text))
 
     def passes(self, number: float) -> bool:
-        if self.pass_below is not None:
-            return number < self.pass_below
-        return self.pass_at is not None and number >= self.pass_at
+        cut = self.pass_at if self.pass_below is None else self.pass_below
+        if cut is None:
+            return False
+        # A model's 0.7 is often a 32-bit float, which arrives as 0.699999988.
+        reaches_cut = number >= cut or number == array("f", [cut])[0]
+        return reaches_cut == (self.pass_below is None)
 
 
 def other_slot(mark: Mark) -> Mark:

@@ -327,7 +327,10 @@ class Config(Section):
         5,
         ge=0,
         le=50,
-        description="Cases quoted in each section of a comment. `0` quotes none, but ids and slice names still appear.",
+        description=(
+            "Cases quoted in each section of a comment. `0` quotes none, but ids and slice names still appear. "
+            "Cases that are not committed are quoted only if this is set."
+        ),
     )
     release: tuple[ReleaseThreshold, ...] = Field((), description="The pass rates that `kappa-gate release` applies.")
 

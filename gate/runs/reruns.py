@@ -14,6 +14,7 @@ from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
 from gate.changes.notices import warning
 from gate.changes.review import Change
+from gate.config.code_judge import CodeMethod, origin_of
 from gate.interrupt import stop_on_signals
 from gate.judges.ask import ask, labelled_queries
 from gate.llm.calls import CallOptions
@@ -117,8 +118,11 @@ def _measurements(
         return {}
     results, required = rule_results(setup, judge), setup.requirements
     # No fingerprint covers whatever wrote recorded verdicts, so any push may have changed it.
-    push = commit if judge.recorded else ""
-    version, essential = judge.fingerprint + push, essence(setup.judge) + push
+    conditions = commit if judge.recorded else ""
+    # Other packages, or a mended file beside the code, make another judge too.
+    if isinstance(method := setup.judge.method, CodeMethod) and method.origins[0] != origin_of({}):
+        conditions = method.origins[0]
+    version, essential = judge.fingerprint + conditions, essence(setup.judge) + conditions
     measurements = {}
     for name, levels in judge.detail.checked.items():
         value = results["kappa", name].value

@@ -179,3 +179,15 @@ def test_only_the_judges_own_packages_count_in_each_kind_of_file(path):
 )
 def test_a_package_need_not_have_its_modules_name(module, package):
     assert versions_in("requirements.txt", f"{package}==1", package_names([module.split(".")]))
+
+
+@pytest.mark.parametrize(("merged", "state"), [(UPGRADE, "failure"), (OTHER_UPGRADE, "success")])
+def test_a_branch_may_not_be_behind_an_upgrade_of_its_judges_package(code, hub, merged, state):
+    pull = hub.open_pull({"helper.py": IMPORTS["helper.py"] + "# Edited."})
+    hub.commit(merged)
+    assert outcome(code, pull)[0] == state
+
+
+def test_the_ratchet_does_not_pass_an_upgrade_whose_base_is_not_stored(code, hub):
+    hub.commit(config({"ratchet": True}, AS_COMMAND))
+    assert outcome(code, hub.open_pull(UPGRADE), mistakes=9)[0] == "failure"

@@ -261,3 +261,18 @@ def test_the_worker_runs_on_the_oldest_python_without_kappa_gate(folder, monkeyp
                 return await asyncio.sleep(0, said(answer))
     """)
     assert folder.check().figures["kappa"] == 1
+
+
+@pytest.mark.parametrize("number", ["numpy.float32(x)", "numpy.float32(x).item()", "numpy.float16(x)"])
+@pytest.mark.parametrize("cut", ["pass_at", "pass_below"])
+def test_a_short_float_at_the_cut_is_at_the_cut(folder, number, cut):
+    at, under = ("yes", "no") if cut == "pass_at" else ("no", "yes")
+    labels = {"yes": "pass", "no": "fail"}
+    rows = [row | {"right": labels[row["right"]]} for row in ROWS]
+    folder.configure(rows, reply={"right": {"range": [0, 1], cut: 0.9}}).function(f"""
+        import numpy
+        def grade(answer):
+            x = {{{at!r}: 0.9, {under!r}: 0.899}}[said(answer)]
+            return {number}
+    """)
+    assert folder.check().figures["kappa"] == 1

@@ -159,6 +159,8 @@ def plain(value: Any) -> Any:
         return plain(value.value)
     if value is None or isinstance(value, (str, int, float)):
         return value
+    if isinstance(value, numbers.Real) and getattr(value, "itemsize", None) in (2, 4) and value % 1:
+        return float(str(value))  # numpy prints a short float as it was written, where `float` would add digits.
     if dataclasses.is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):

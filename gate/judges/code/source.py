@@ -33,7 +33,6 @@ _SLOW_RUN_SECONDS = 10
 _ATTEMPTS = 3
 _LONGEST_WAIT_SECONDS = 10
 _ERROR_CHARACTERS = 4_000
-_CANNOT_LOAD = "worker_import"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,8 +71,7 @@ class CodeSource:
         try:
             await self._run(calls, checkout, options, on_reply)
         except RequestError as error:
-            if error.code == _CANNOT_LOAD:
-                options.store.put(self._load_error_key, Reply(str(error), "raised"))
+            options.store.put(self._load_error_key, Reply(str(error), "raised"))
             raise
 
     def verdict(self, query: Query, replies: Sequence[Reply]) -> Verdict:
@@ -142,7 +140,7 @@ class CodeSource:
         if not missing:
             return
         if not options.run_code and (error := options.store.get(self._load_error_key)):
-            raise RequestError(error.text, code=_CANNOT_LOAD)
+            raise RequestError(error.text, code="worker_import")
         if options.offline and options.run_code:
             reason = "and this run is offline. Run once without --offline, or name the results' folder with --cache."
         else:
@@ -157,11 +155,11 @@ class CodeSource:
 
     @property
     def _load_error_key(self) -> str:
-        """The key under which a failure to import the code is stored.
+        """The key under which a failure to start or import the code is stored.
 
         By this the Action tells a base that cannot be imported, which must not block its fix, from a lost result.
         """
-        return f"{self.judge.fingerprint}-load-error"
+        return with_origin(f"{self.judge.fingerprint}-load-error", self.method.origins[0])
 
 
 class Pool:

@@ -207,7 +207,7 @@ class Worker(asyncio.SubprocessProtocol):
 
     def _not_a_result(self, line: bytearray) -> MeasureError:
         text = self._redactor.redact_error(line[:_KEPT_OUTPUT_BYTES].decode(errors="replace"))
-        return RequestError(
+        return MeasureError(
             f"{self._workspace.title} wrote {quoted(text.strip())} to standard output. Each line there must be a JSON "
             f"object of at most {limits.RECORD_CHARACTERS:,} bytes, with the `id` of an unanswered case and its "
             f"`result` or `error`. Write anything else to standard error.{self._last_output()}",
@@ -250,7 +250,7 @@ def worker_command(method: CodeMethod, workspace: Workspace, environ: Mapping[st
 def _find(program: str, environ: Mapping[str, str], advice: str) -> str:
     found = shutil.which(program, path=environ.get("PATH"))
     if found is None:
-        raise MeasureError(f"There is no program {quoted(program)} to run the judge. {advice}", code="no_program")
+        raise RequestError(f"There is no program {quoted(program)} to run the judge. {advice}", code="no_program")
     # Not resolved: a virtual environment's interpreter is a symlink out of that environment.
     return str(Path(found).absolute())
 
