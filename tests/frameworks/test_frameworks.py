@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
+from gate.runs.controls import CONTROL_CASES
 from tests.frameworks import mock_model
 from tests.support.judge_server import JudgeServer
 
@@ -64,5 +65,5 @@ def test_kappa_is_what_scikit_learn_gives(name, tmp_path, proxy):
 
     measured, calls = check()
     assert measured["kappa"] == pytest.approx(cohen_kappa_score(LABELS, verdicts))
-    assert (measured["unreadable"], calls) == (0, CALLS_PER_CASE[name] * len(CASES))
-    assert check() == (measured, 0)
+    assert (measured["unreadable"], calls) == (0, CALLS_PER_CASE[name] * (len(CASES) + CONTROL_CASES))
+    assert check() == (measured, CALLS_PER_CASE[name] * CONTROL_CASES)

@@ -3,7 +3,6 @@ judges:
   grounded:
     python: judge.py:grade
     model: gpt-5.4-mini
-    watch: [requirements.txt]
     cases: ../../code/labels/chats.jsonl
     generator: unknown
     show: [turns, chunks, answer]
