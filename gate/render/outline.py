@@ -130,7 +130,8 @@ def is_worth_saying(check: Check) -> bool:
 def _failure_headline(report: Report) -> str:
     reasons = []
     for name, judge in report.judges.items():
-        reasons += [_lower(_located(report, name, check)) for check in _causes_first(judge) if check.result == "fail"]
+        failed = [check for check in _causes_first(judge) if check.result == "fail"]
+        reasons += [_lower(_located(report, name, check)) for check in failed if not _explains_a_failure(judge, check)]
     reasons += [threshold.message for threshold in report.release if threshold.result == "fail"]
     reasons += [_lower(notice.message) for notice in report.notices if notice.result == "fail"]
     if report.release:
@@ -241,7 +242,7 @@ def _is_setup_warning(check: Check) -> bool:
 
 def _explains_a_failure(judge: JudgeReport, check: Check) -> bool:
     """Tells whether this is the fall in kappa that made the kappa check fail, and so needs no step of its own."""
-    if check.name != "kappa_drop" or check.result != "warn":
+    if check.name != "kappa_drop" or check.result not in ("warn", "fail"):
         return False
     return any(other.criterion == check.criterion and other.details.get("cause") == "change" for other in judge.checks)
 

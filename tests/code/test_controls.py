@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import gate
+from benchmarks import controls as simulation
 from tests.support.code_judges import JUDGE
 from tests.support.projects import cases
 
@@ -352,3 +353,9 @@ def test_the_base_writes_nothing_into_the_checkout(folder):
         ["grep", "-rl", "base", "out", "state.txt"], cwd=folder.path, capture_output=True, check=False
     )
     assert (run.figures["base"]["kappa"], written.stdout, written.stderr) == (1, b"", b"")
+
+
+@pytest.mark.parametrize("shape", simulation.SHAPES)
+def test_noise_alone_is_seldom_an_error_and_a_large_change_is_caught(shape):
+    assert simulation.rates(shape, noise=0.1, flips=0, trials=300)[1] < 0.01
+    assert simulation.rates(shape, noise=0, flips=0.45, trials=100)[0] > 0.95
