@@ -12,7 +12,6 @@ from gate.action.runner import Log, set_outputs
 from gate.action.trees import Trees, change_in, code_part, is_code, open_trees, release_projects
 from gate.calibration.report import Report
 from gate.changes.review import Change
-from gate.config.code_judge import dependencies_of
 from gate.config.judge import Judge
 from gate.errors import GateError, InputError, MeasureError
 from gate.github.client import Client
@@ -21,6 +20,9 @@ from gate.llm.calls import CallOptions
 from gate.runs.calibrate import plan_calibration
 from gate.runs.check import check
 from gate.text import quoted
+
+# Every step has some of these. Python's image sets the last.
+_OF_THE_RUNNER = ("ACTIONS_", "GITHUB_", "INPUT_GITHUB", "GPG_KEY")
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def find_code_work(
         return None if lacks_key else _release_work(target, trees, inputs)
     change = code_part(change_in(trees, inputs.config))
     # The step that plans may lack a key that the step which runs the code has. So only that one can refuse.
-    upgraded = [setup.judge for setup in change.setups if _has_new_packages(setup.judge, change)]
+    upgraded = [setup.judge for setup in change.setups if setup.judge.name in change.upgraded]
     if lacks_key and not upgraded:
         return None
     if lacks_key and run_code:
@@ -93,13 +95,9 @@ def _release_work(target: TargetCommit, trees: Trees, inputs: Inputs) -> CodeWor
 
 
 def _has_key(environ: Mapping[str, str]) -> bool:
-    """Tells whether the step has the `api-key` input, or a variable such as `ANTHROPIC_API_KEY`."""
-    return any(value.strip() for name, value in environ.items() if name.upper().endswith(("API_KEY", "API-KEY")))
-
-
-def _has_new_packages(judge: Judge, change: Change) -> bool:
-    base = change.bases[judge.name].judge if change.bases else None
-    return base is not None and dependencies_of(base) != dependencies_of(judge)
+    """Tells whether the step has the `api-key` input, or a variable such as `ANTHROPIC_API_KEY` or `HF_TOKEN`."""
+    given = [name for name, value in environ.items() if value.strip() and not name.startswith(_OF_THE_RUNNER)]
+    return any(name.upper().endswith(("KEY", "TOKEN")) for name in given)
 
 
 def require_first_job(code_job: str) -> None:

@@ -28,6 +28,7 @@ class TargetCommit:
     unreviewed: bool = False
     # Dependabot's own run, whose code may run with the secrets that Dependabot has been given.
     by_dependabot: bool = False
+    is_from_fork: bool = False
 
 
 @dataclass(frozen=True)
@@ -158,7 +159,9 @@ class CommitFinder:
         is_contested = False
         if pull.target != self._default_branch:
             is_contested = bool(open_pulls_at(self._client, commit, target=self._default_branch))
-        return TargetCommit(commit, pull.target, pull.number, may_spend, unreviewed=is_contested)
+        return TargetCommit(
+            commit, pull.target, pull.number, may_spend, unreviewed=is_contested, is_from_fork=pull.is_from_fork
+        )
 
     def _may_head_a_pull(self, commit: str) -> bool:
         try:

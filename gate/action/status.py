@@ -143,6 +143,9 @@ class GateStatus:
             self._set_error(history, reason, run_url)
         return is_needed
 
+    def is_set(self) -> bool:
+        return bool(self._history())
+
     def is_taken(self) -> bool:
         """Whether the commit has a measured verdict, or is getting one."""
         return self._measurement(self._history()) is not None

@@ -26,7 +26,6 @@ from gate.text import counted, listed, quoted
 FEWEST_LABELS_OF_A_LEVEL = 10
 
 _UNDO = "Compare the broken cases, before and after, and undo the part of the change that broke them."
-_ACCEPT = "To accept such a fall, first merge a `policy.max_kappa_drop` that allows it, in a change of its own."
 _LIFT_FIRST = "First lift that limit, in a change of its own."
 _NO_CASE = "There is no labelled case to ask about."
 _METRIC_NAMES = {"kappa": "κ", "unreadable": "unreadable verdicts", "quotes": "quotes found"}
@@ -46,7 +45,8 @@ _NOT_COMPARED = {
     "call_failed": "It could not be asked: {error}",
     "stopped_early": "The run stopped once the judge had to fail.",
     "other_packages": (
-        "It had other packages, and its results are not stored. Run the check on the base first, and then again here."
+        "It had other packages, and its results are not stored. "
+        "Run the workflow on the default branch, or `check` at the base with its own packages, and then this again."
     ),
     "criterion_replaced": "This criterion replaces {names}.",
     "levels_changed": "The levels changed.",
@@ -384,15 +384,18 @@ def _kappa_drop(found: RuleResult, measured: Measured) -> Check | None:
         return _check(found, code, {}, "", "Kappa is undefined before or after the change.")
     low, high = base.change_interval
     code, advice = "no_clear_change", ""
+    enough = f"`policy.max_kappa_drop: {ceil(found.value * 20) / 20:g}`"
+    accept = f"To accept the fall on purpose, first merge {enough} in a change of its own, then update this branch."
     if found.result == "fail" and found.meets_limit:
-        code, advice = "clear_fall", f"{_UNDO} {_ACCEPT}"
+        code, advice = "clear_fall", f"{_UNDO} {accept}"
     elif found.result == "fail" and high < 0:
-        code, advice = "too_high", f"{_UNDO} {_ACCEPT}"
+        code, advice = "too_high", f"{_UNDO} {accept}"
     elif found.result == "fail":
         code = "too_high_within_noise"
         advice = f"{_UNDO} If they look like chance, label more cases or raise `max_kappa_drop`."
     elif high < 0:
-        code, advice = "worse", _UNDO
+        code = "worse"
+        advice = _UNDO if found.limit is None else "`max_kappa_drop` allows this fall. Check that it is meant."
     elif low > 0:
         code = "better"
     if measured.cause == "change":

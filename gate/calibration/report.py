@@ -1,6 +1,6 @@
 """The JSON report: what a run measured and decided. Users store these files, so keys may be added but not changed."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from statistics import fmean
@@ -356,12 +356,6 @@ class Report(ReportPart):
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=2) + "\n"
-
-    def without(self, names: Collection[str]) -> "Report":
-        """Returns the report without these judges, and with the verdict that the rest of it gives."""
-        judges = {name: judge for name, judge in self.judges.items() if name not in names}
-        verdict = worst([*(judge.verdict for judge in judges.values()), *(notice.result for notice in self.notices)])
-        return self.model_copy(update={"judges": judges, "verdict": verdict})
 
     def with_notices(self, notices: Iterable[Notice]) -> "Report":
         added = tuple(notices)

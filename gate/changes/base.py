@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup, Holdout, load_setup
@@ -104,8 +104,8 @@ class Base:
 
     `setup` is None where the labels cannot be read, as when an earlier step generates them.
     `is_unchanged` marks a judge that is measured only because it was asked for.
-    `has_other_surroundings` marks the head's own code among other files, and `has_other_packages` one where those say
-    what is installed. If nothing else has changed, the judge `is_only_observed`.
+    For a code judge, `changed_around` has the head's version of each neighbour or dependency file that differs, and
+    `packages` says which packages those change. If nothing else has changed, the judge `is_only_observed`.
     `columns` says where the cases file holds each column that the judge reads.
     """
 
@@ -118,8 +118,8 @@ class Base:
     is_first_config: bool = False
     is_unchanged: bool = False
     is_only_observed: bool = False
-    has_other_surroundings: bool = False
-    has_other_packages: bool = False
+    changed_around: Mapping[str, str | None] = field(default_factory=dict)
+    packages: Literal["none", "others", "imported"] = "none"
 
 
 def load_base(old: Project, name: str | None) -> Base:

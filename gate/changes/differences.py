@@ -7,7 +7,7 @@ from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base, LabelEdit, if_loadable, version
 from gate.changes.moves import likely_renames
-from gate.config.code_judge import Code, CodeMethod, dependencies_of, origin_of
+from gate.config.code_judge import Code, CodeMethod, dependencies_of, origin_of, with_origins
 from gate.config.policy import loosened
 from gate.config.project import Project, Requirements
 from gate.config.scale import normalise_level
@@ -63,31 +63,33 @@ def changed_surroundings(old: Code | None, new: Code | None) -> dict[str, str | 
     """Returns the new version of each neighbour or dependency file of a code judge that is added, edited or removed."""
     if old is None or new is None:
         return {}
-    before, after = (
-        {code.as_in_config(path): version(code.repository, path) for path in (*code.neighbours, *code.dependency_files)}
-        for code in (old, new)
-    )
+    before, after = old.surroundings(), new.surroundings()
     return {path: after.get(path) for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
 
 
 def apart_from_base(setup: CalibrationSetup, base: Base) -> tuple[CalibrationSetup, Base]:
-    """Keeps a code judge's results apart from those of a base with the same code, where the files around it differ.
+    """Notes what differs around a code judge. If its code is the base's, its results are then stored apart.
 
-    Else measuring it again would overwrite the record that shows a fall.
+    Or measuring it again would overwrite the record that shows a fall.
     """
     new, old = setup.judge.method, base.judge and base.judge.method
-    if not (isinstance(new, CodeMethod) and isinstance(old, CodeMethod)) or new.digest != old.digest:
+    if not (isinstance(new, CodeMethod) and isinstance(old, CodeMethod)):
         return setup, base
     changed = changed_surroundings(old.code, new.code)
-    if not changed:
+    base = replace(base, changed_around=changed)
+    files = changed.keys() & {
+        code.as_in_config(path) for code in (old.code, new.code) for path in code.dependency_files
+    }
+    if any(old.dependencies.get(path) != new.dependencies.get(path) for path in files):
+        base = replace(base, packages="imported")
+    elif files:
+        base = replace(base, packages="others")
+    if not changed or new.digest != old.digest:
         return setup, base
-    origins = (origin_of(new.dependencies, changed), *new.origins)  # It inherits, until its control cases differ.
     if new.dependencies != old.dependencies:
-        origins = new.origins[:1]
-    judge = replace(setup.judge, method=replace(new, origins=origins))
-    packages = {code.as_in_config(path) for code in (old.code, new.code) for path in code.dependency_files}
-    base = replace(base, has_other_surroundings=True, has_other_packages=not packages.isdisjoint(changed))
-    return replace(setup, judge=judge), base
+        return replace(setup, judge=with_origins(setup.judge, new.origins[0])), base
+    # It inherits the base's results, until its control cases differ.
+    return replace(setup, judge=with_origins(setup.judge, origin_of(new.dependencies, changed), *new.origins)), base
 
 
 def is_stricter(new: Requirements, old: Requirements) -> bool:

@@ -20,7 +20,7 @@ from gate.changes.base import (
 from gate.changes.differences import actual_differences, apart_from_base, is_stricter, label_edits, possible_differences
 from gate.changes.moves import Configs, former_names, open_configs
 from gate.changes.notices import about_judge, about_project, warning
-from gate.changes.stale_branch import about_stale_branch
+from gate.changes.stale_branch import about_stale_branch, without_stale_branch
 from gate.config.project import Project, chosen_judges
 from gate.files.tree import Tree
 
@@ -44,8 +44,15 @@ class Change:
         """The code judges that are calibrated only if their control cases differ."""
         return {name for name, base in self.bases.items() if base.is_only_observed}
 
+    @property
+    def upgraded(self) -> set[str]:
+        """The code judges that import a package whose version differs from the base's."""
+        return {name for name, base in self.bases.items() if base.packages == "imported"}
+
     def without(self, names: Collection[str]) -> "Change":
-        return replace(self, setups=tuple(setup for setup in self.setups if setup.judge.name not in names))
+        """Returns the change without these judges, which have not changed after all."""
+        setups = tuple(setup for setup in self.setups if setup.judge.name not in names)
+        return replace(self, setups=setups, notices=without_stale_branch(self.notices, names))
 
 
 @dataclass(frozen=True)
@@ -86,8 +93,7 @@ def review_change(
         notices += about_project(old, new, head, formers)
     elif configs.old_path:
         notices.append(warning("base_config_broken"))
-    measured = {formers.get(name, name): name for name, each in bases.items() if not each.is_only_observed}
-    notices += about_stale_branch(configs, head, base, measured)
+    notices += about_stale_branch(configs, head, base, measured={formers.get(name, name): name for name in bases})
 
     samples = min((project.config.samples for project in (new, old, configs.latest) if project), default=0)
     return Change(tuple(setups), tuple(notices), samples, bases)
@@ -133,16 +139,14 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
         setup = if_loadable(partial(load_setup, new, name, holdout=newer, also=before.columns)) or setup
 
     setup, before = apart_from_base(setup, before)
-
-    # New rules alone must be free to merge, or no limit could ever be lowered.
-    if before.setup and not reasons:
+    if before.setup and not reasons and before.changed_around:
+        reasons.append("files around its code differ, so its control cases may")
+        before = replace(before, is_only_observed=not is_stricter(setup.requirements, before.setup.requirements))
+    elif before.setup and not reasons:  # New rules alone must be free to merge, or no limit could ever be lowered.
         notices += about_judge(setup, before, only_rules=True)
         if is_stricter(setup.requirements, before.setup.requirements):
             _log.info("Judge %s is calibrated: it is the same, but its limits are stricter.", name)
             return _JudgeReview(before, notices, setup)
-        if before.has_other_surroundings:
-            _log.info("Judge %s gets its control cases: it is the same, but files around its code differ.", name)
-            return _JudgeReview(replace(before, is_only_observed=True), notices, setup.under(before.requirements))
         _log.info("Judge %s needs no calibration: it has the same fingerprint and labels, and no stricter limit.", name)
         return _JudgeReview(before, notices, None)
 

@@ -1,7 +1,7 @@
 """What the target branch has done to the judges since a branch left it."""
 
 import posixpath
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain
 
@@ -46,6 +46,12 @@ def about_stale_branch(configs: Configs, head: Tree, base: Tree, measured: Mappi
         # The branch may hold the target's change already, as when it is stacked on one that was squashed.
         if is_touched and not _is_same(latest, name, old, name) and not _is_same(latest, name, new, own_name):
             yield failure("behind_judge_change", judge=own_name)
+
+
+def without_stale_branch(notices: Iterable[Notice], judges: Collection[str]) -> tuple[Notice, ...]:
+    """Takes out the notices that matter only if these judges are measured."""
+    codes = ("behind_judge_change", "behind_lower_limit")
+    return tuple(each for each in notices if not (each.code in codes and each.details["judge"] in judges))
 
 
 def _is_same(latest: Project, name: str, other: Project | None, other_name: str) -> bool:

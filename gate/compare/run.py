@@ -49,7 +49,7 @@ class ComparisonRun:
             ranking[plan.name].update(plan.missing())
         for plan in (self._held_out or self._ranking).values():
             calls = ranking[plan.name].union(plan.missing())
-            check_budget(plan.name, len(calls), plan.setup.requirements.policy.max_calls)
+            check_budget(plan.name, len(calls) + plan.control_calls(), plan.setup.requirements.policy.max_calls)
 
     async def run(self) -> ComparisonReport:
         self.check_budget()

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -17,7 +17,7 @@ from gate.config.packages import is_dependency_file, package_names, script_impor
 from gate.config.prompts import split_reference
 from gate.errors import InputError
 from gate.files import limits
-from gate.files.tree import Repository, beside, require
+from gate.files.tree import CommitTree, Repository, beside, ignored_in, require
 from gate.text import normalise_column, quoted
 
 _MOST_FILES = 2_000
@@ -90,6 +90,15 @@ class Code:
         folders = {each for path in (self.config, *self.covered) for each in _upwards(posixpath.dirname(path))}
         return tuple(sorted(path for path in self.paths if is_dependency_file(path, folders)))
 
+    def surroundings(self) -> dict[str, str]:
+        """Returns the version of each neighbour and dependency file, by its path as in the config."""
+        versions = {}
+        for path in (*self.neighbours, *self.dependency_files):
+            with suppress(InputError):  # Such as a submodule.
+                if version := self.repository.version(path):
+                    versions[self.as_in_config(path)] = version
+        return versions
+
     def as_in_config(self, path: str) -> str:
         """Returns a path as the config would spell it, from its own folder."""
         return posixpath.relpath(f"/{path}", f"/{self.folder}")
@@ -102,6 +111,7 @@ class CodeMethod:
     `dependencies` has digests of what decides the verdicts too, by file: the versions of the packages that the code
     imports, and the `other_versions`. They are kept out of the fingerprint, since production need not have those files.
     `origins` are the names under which its results are sought in the store. New ones are stored under the first.
+    `ignored` is what git ignored in the checkout before any judge ran. Only code that runs from a copy has that list.
     """
 
     code: Code
@@ -111,6 +121,7 @@ class CodeMethod:
     prompt_texts: Sequence[str]
     dependencies: Mapping[str, str]
     origins: tuple[str, ...]
+    ignored: Sequence[str]
     verdict_columns: Sequence[str] = ()
 
     @cached_property
@@ -158,7 +169,9 @@ def build_code_judge(entry: JudgeEntry) -> Judge:
     arguments = {normalise_column(name): name for name in names}
     dependencies = _dependencies(code, package_names(imports))
     origins = origin_of(dependencies), ""
-    method = CodeMethod(code, config.command, digests, arguments, texts, dependencies, origins)
+    checkout = code.repository.checkout
+    ignored = ignored_in(checkout) if checkout and isinstance(code.repository, CommitTree) else []
+    method = CodeMethod(code, config.command, digests, arguments, texts, dependencies, origins, ignored)
     return entry.judge(method, criteria, entry.shown)
 
 
@@ -174,6 +187,11 @@ def code_of(entry: JudgeEntry) -> Code | None:
 
 def dependencies_of(judge: Judge) -> Mapping[str, str]:
     return judge.method.dependencies if isinstance(judge.method, CodeMethod) else {}
+
+
+def with_origins(judge: Judge, *origins: str) -> Judge:
+    assert isinstance(judge.method, CodeMethod)
+    return replace(judge, method=replace(judge.method, origins=origins))
 
 
 def origin_of(*facts: object) -> str:

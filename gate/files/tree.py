@@ -292,10 +292,15 @@ def files_in(root: Path) -> list[str]:
 
 
 def ignored_in(root: Path) -> list[str]:
-    """Returns what git ignores, or outside git, installed packages and caches. A folder is named without its files."""
-    if not (root / ".git").exists():
-        return [name for name in sorted(_INSTALLED) if (root / name).exists()]
-    return _list_files(root, "--others", "--ignored", "--directory")
+    """Returns what git ignores, or outside git, installed packages. A folder is named without its files.
+
+    Bytecode and the default store are left out.
+    """
+    if (root / ".git").exists():
+        paths = _list_files(root, "--others", "--ignored", "--directory")
+    else:
+        paths = [name for name in sorted(_INSTALLED) if (root / name).exists()]
+    return [path for path in paths if {"__pycache__", ".kappa-gate"}.isdisjoint(path.split("/"))]
 
 
 def _list_files(root: Path, *which: str) -> list[str]:

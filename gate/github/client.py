@@ -39,6 +39,7 @@ class Pull:
     head: str
     target: str
     created: datetime
+    is_from_fork: bool
 
 
 class Client:
@@ -118,7 +119,8 @@ def can_write(client: Client, login: str) -> bool:
 
 
 def _as_pull(pull: PullRequest) -> Pull:
-    return Pull(pull.number, pull.state == "open", pull.head.sha, pull.base.ref, pull.created_at)
+    is_from_fork = pull.head.repo is None or pull.head.repo.id != pull.base.repo.id  # A deleted fork has no repository.
+    return Pull(pull.number, pull.state == "open", pull.head.sha, pull.base.ref, pull.created_at, is_from_fork)
 
 
 def _wait_asked(error: GithubException | RequestException) -> float | None:

@@ -8,6 +8,7 @@ It also keeps held-out cases out of error messages, so that no caller has to.
 """
 
 import logging
+import random
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -200,7 +201,7 @@ class Asking:
         `known` has the replies that the same run already has, so that no call is made twice or answered in two ways.
         `stop` sees the stored verdicts, and then each new one. `only` picks the calls to make, by their key.
         """
-        self._reuse_newer_replies(known or {})
+        self.take(known or {})
         if self.missing or self.reused:
             _log.info(
                 "Judge %s: %d stored replies, %d calls to make.", self.judge.name, len(self.reused), len(self.missing)
@@ -224,12 +225,25 @@ class Asking:
                 await self._make_calls(calls, are_held_out, waiting, stop)
         return self.results()
 
+    def shuffle(self) -> None:
+        """Puts the missing calls in a random order, in which a long run of one result cannot come from the file's."""
+        self.missing = dict(random.sample(list(self.missing.items()), len(self.missing)))
+
     def results(self) -> Results:
         """Returns the verdicts on the queries that have all their replies so far."""
         judged = defaultdict(list)
         for each in self._read_answered(range(len(self._queries))):
             judged[each.query.criterion].append(each)
         return Results(self.judge, dict(judged), self.replies)
+
+    def judged_in_turn(self, keys: Sequence[str]) -> dict[str, list[Judged]]:
+        """Returns, by criterion, the verdicts from these calls in this order, each once."""
+        turn = {key: number for number, key in enumerate(keys)}
+        found: dict[str, dict[int, Judged]] = defaultdict(dict)
+        for own, judged in zip(self._keys, self._judged, strict=True):
+            if judged and own[0] in turn:
+                found[judged.query.criterion][turn[own[0]]] = judged
+        return {name: [by_turn[number] for number in sorted(by_turn)] for name, by_turn in found.items()}
 
     def _look_up(self, query: Query) -> tuple[str, ...]:
         """Files each call of a query as reused or missing, and returns their keys."""
@@ -249,7 +263,7 @@ class Asking:
         text = self._redactor.redact(reply.text)
         self.reused[key] = reply if text == reply.text else replace(reply, text=text)
 
-    def _reuse_newer_replies(self, known: Mapping[str, Reply]) -> None:
+    def take(self, known: Mapping[str, Reply]) -> None:
         """Takes the replies that have arrived since `ask`: to an earlier ask of this run, or to another judge."""
         for key in self.reused.keys() & known.keys():
             self.reused[key] = known[key]

@@ -5,6 +5,7 @@ verdict in the reply differs from it. An earlier verdict is never taken in its p
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
@@ -40,8 +41,9 @@ _NEGATION_FIRST = re.compile(_NEGATION)
 _NEGATION_LAST = re.compile(rf"{_NEGATION}[*_`\"'“(\[]*\Z", re.IGNORECASE)
 
 _NEVER_NEGATED = re.compile(r"yes|no|[a-z]|.*\d.*")
-_LETTER_BEFORE = re.compile(r"([^\W\d_])-?[*_`\"'“„«「(\[ ]*\Z")
-_LETTER_AFTER = re.compile(r"(?:e?s|ed)?+[*_`\"'”“»」 ]*([^\W\d_])", re.IGNORECASE)
+_BETWEEN_WORDS = r"""(?:[^\S\r\n]|[*_`"'“”„‘’‚«»‹›「」]|</?\w+>)"""  # noqa: RUF001
+_GAP_BEFORE = re.compile(rf"-?(?:{_BETWEEN_WORDS}|[(\[])*\Z")
+_GAP_AFTER = re.compile(rf"(?:e?s|ed)?+{_BETWEEN_WORDS}*", re.IGNORECASE)
 _PLAINLY_STATED = re.compile(r"\b(?:is|are) [*_`\"'“(\[]*\Z", re.IGNORECASE)
 
 _CLAUSE_END = re.compile(
@@ -192,9 +194,11 @@ def letters_beside(text: str, start: int, end: int) -> list[int]:
     reach = max(start - 40, 0)
     if _NEVER_NEGATED.fullmatch(normalise_level(text[start:end])) or _PLAINLY_STATED.search(text, reach, start):
         return []
-    before = _LETTER_BEFORE.search(text, reach, start)
-    after = None if _CLAUSE_END.match(text, end) else _LETTER_AFTER.match(text, end)
-    return [letter.start(1) for letter in (before, after) if letter]
+    before, after = _GAP_BEFORE.search(text, reach, start), _GAP_AFTER.match(text, end)
+    assert before and after, "a gap may be empty"
+    nearest = [before.start() - 1] if _CLAUSE_END.match(text, end) else [before.start() - 1, after.end()]
+    # In Thai and Hindi, many words end in a combining mark.
+    return [at for at in nearest if 0 <= at < len(text) and unicodedata.category(text[at])[0] in "LM"]
 
 
 def conflicts(mark: Mark, other: Value) -> bool:

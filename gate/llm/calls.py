@@ -60,19 +60,6 @@ class Resources:
                 self._kept[key] = await self._stack.enter_async_context(open_resource())
         yield self._kept[key]
 
-    @asynccontextmanager
-    async def held(self) -> AsyncIterator[None]:
-        """Keeps whatever is opened in this context open until its end."""
-        if self._keep_open:
-            yield
-            return
-        self._keep_open = True
-        try:
-            yield
-        finally:
-            self._keep_open = False
-            await self.close()
-
     async def close(self) -> None:
         self._kept.clear()
         await self._stack.aclose()
@@ -93,7 +80,6 @@ class CallOptions:
     progress: bool = False
     run_code: bool = True
     sleep: Callable[[float], Awaitable[None]] = asyncio.sleep
-    started: float = field(default_factory=time.time, compare=False)
     resources: Resources = field(default_factory=Resources, repr=False, compare=False)
     limiters: dict[tuple[str, str], Limiter] = field(default_factory=dict, repr=False, compare=False)
 

@@ -49,7 +49,6 @@ class Store:
         self, folder: Path | None, *, fresh: bool = False, trusts: Callable[[Path], bool] = lambda _: True
     ) -> None:
         self.problems: list[str] = []
-        self.is_fresh = fresh
         self.folder = folder
         self._trusts = trusts
         self._lock = threading.Lock()

@@ -11,12 +11,13 @@ from gate.cases.labels import Labels
 from gate.changes.base import Base, LabelEdit
 from gate.changes.notices import warning
 from gate.config.chat_judge import ChatMethod
-from gate.config.code_judge import CodeMethod
+from gate.config.code_judge import CodeMethod, origin_of, with_origins
 from gate.config.judge import Judge
 from gate.config.policy import ANY_FALL, Policy
 from gate.config.scale import normalise_level
 from gate.errors import MeasureError, NoModelError, OutageError, RequestError
 from gate.judges.ask import Asking, Judged, Results, ask, is_over, labelled_queries, queries
+from gate.judges.code.stored import StoredResults
 from gate.judges.verdict import Query
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
@@ -41,6 +42,34 @@ def why_not_comparable(setup: CalibrationSetup, base: Base | None) -> dict[str, 
         elif gone := _absent_columns(base.judge, _as_the_base_has_them(base, name, labels)):
             reasons[name] = NoBase("columns_removed", by_change=True, names=gone)
     return reasons
+
+
+def base_to_ask(base: Base, head: Judge, options: CallOptions) -> Judge:
+    """Returns the base's judge. It ignores results that its code gave among the head's files, as in a plain `check`."""
+    assert base.judge, "only a base that loads is asked"
+    if not (base.changed_around and _has_same_code(base, head)):
+        return base.judge
+    if StoredResults(base.judge, options.store).was_given_among(base.changed_around):
+        assert isinstance(base.judge.method, CodeMethod)
+        return with_origins(base.judge, origin_of("base", base.judge.method.code.surroundings()))
+    return base.judge
+
+
+def why_not_run(setup: CalibrationSetup, base: Base, asking: Asking) -> NoBase | None:
+    """Says why a base whose results are mostly missing should not be run with the head's packages, if it should not."""
+    if base.packages == "none" or len(asking.missing) <= len(asking.reused):
+        return None
+    policy, is_upgrade = setup.requirements.policy, base.packages == "imported"
+    # It would hide a fall that the packages cause. It can still show one that the code causes, which beats nothing,
+    # but is not enough for a team's own limit or for the ratchet.
+    if _has_same_code(base, setup.judge) or (is_upgrade and (policy.ratchet or policy.max_kappa_drop is not None)):
+        return NoBase("other_packages", by_change=is_upgrade)
+    return None
+
+
+def _has_same_code(base: Base, head: Judge) -> bool:
+    old, new = base.judge and base.judge.method, head.method
+    return isinstance(old, CodeMethod) and isinstance(new, CodeMethod) and old.digest == new.digest
 
 
 def base_queries(base: Base, cases: Mapping[str, Labels], not_compared: Collection[str]) -> list[Query]:

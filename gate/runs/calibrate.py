@@ -1,8 +1,9 @@
 """One judge's calibration: a flat list of asks, planned before any call is made, and then its report."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 from typing import Literal
 
@@ -14,18 +15,21 @@ from gate.calibration.setup_checks import refuse_unusable_verdicts
 from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
 from gate.config.code_judge import CodeMethod
+from gate.config.scale import Mark
 from gate.errors import MeasureError
-from gate.judges.ask import Asking, Results, ask, labelled_queries, missing_calls
+from gate.judges.ask import Asking, Judged, Results, ask, labelled_queries, missing_calls
 from gate.judges.verdict import Call
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
 from gate.runs.base import (
     base_queries,
+    base_to_ask,
     edited_label_queries,
     label_edit_notices,
     refuse_empty_replies,
     require_base,
     why_not_comparable,
+    why_not_run,
 )
 from gate.runs.controls import CONTROL_CASES, Observer, as_recorded, choose_controls, labelled_results, runs_code
 from gate.runs.cost import CostEstimate, check_budget, estimate_cost, with_spending
@@ -41,8 +45,9 @@ Purpose = Literal[
 ]
 # A calibration that fails to get these has no verdict.
 REQUIRED: tuple[Purpose, ...] = ("head", "probes")
-OF_THE_BASE: tuple[Purpose, ...] = ("base_on_development", "base")
+_OF_THE_BASE: tuple[Purpose, ...] = ("base_on_development", "base")
 _ON_EDITS: tuple[Purpose, ...] = ("head_on_edits", "base_on_edits")
+_MEASURED_AGAIN = "The judge no longer gave its stored results on the control cases, so it was measured again."
 
 
 @dataclass(frozen=True)
@@ -76,39 +81,42 @@ class Plan:
             known |= self.asks[earlier].replies
         return await self.asks[purpose].fetch(known, only=only)
 
-    def base_asks(self) -> list[Asking]:
-        return [self.asks[purpose] for purpose in OF_THE_BASE if purpose in self.asks]
-
-    @asynccontextmanager
-    async def observed(self, observer: Observer) -> AsyncIterator[None]:
-        """Puts a code judge's control cases before and after the calls that the head gets in this context."""
-        head, probes = self.asks["head"], self.asks["probes"]
+    async def check_before_calls(self, observer: Observer) -> None:
+        """Checks a code judge's stored results, and that no cache of its own will answer the calls that are left."""
         # The base's stored results are the record of how it behaved, whatever it would say today.
         if not self.is_of_a_base:
-            await observer.check_stored(self.setup, head, [probes])
+            await observer.check_stored(self.setup, self.asks["head"], [self.asks["probes"]])
         if observer.is_needed and self.missing():
             self.check_budget()
-            cases = [each.case for name in head.judge.criteria for each in self.setup.dataset.cases(name)]
-            await observer.refuse_own_cache(cases[::-1])  # The development cases are last.
-        async with observer.checking_new(self.setup, [head], [probes]):
-            yield
+            dataset = self.setup.dataset
+            sides = (*dataset.development.values(), *dataset.checked.values())
+            await observer.refuse_own_cache([each.case for labels in sides for each in labels.cases])
+
+    async def check_after_calls(self, observer: Observer) -> None:
+        await observer.check_new(self.setup, [self.asks["head"]], [self.asks["probes"]])
+
+    def control_cases(self) -> dict[str, dict[str, int]] | None:
+        """Returns a code judge's control cases among its results so far, as a report keeps them."""
+        if not isinstance(self.setup.judge.method, CodeMethod):
+            return None
+        return as_recorded(choose_controls(labelled_results(self.setup, [self.asks["head"]])))
 
     def check_budget(self, more_calls: int = 0) -> None:
         """Refuses a plan that, with the calls that the caller will add, is over `max_calls`."""
-        calls = len(self.missing()) + self._control_calls() + more_calls
+        calls = len(self.missing()) + self.control_calls() + more_calls
         check_budget(self.name, calls, self.setup.requirements.policy.max_calls)
 
     def estimate(self) -> CostEstimate:
-        return estimate_cost(self.name, self.missing(), self.asks.values(), self.setup.prices, self._control_calls())
+        return estimate_cost(self.name, self.missing(), self.asks.values(), self.setup.prices, self.control_calls())
 
-    def _control_calls(self) -> int:
+    def control_calls(self) -> int:
         """Returns the most calls that control cases will add, unless they lead to stored results being dropped."""
         head, rounds = self.asks["head"], 0
         if self.refusal:
             return 0
         if runs_code(head.judge, self.options):
             rounds += bool(head.reused) + bool(head.missing or self.asks["probes"].missing)
-        for base in self.base_asks():
+        for base in filter(None, map(self.asks.get, _OF_THE_BASE)):
             if runs_code(base.judge, self.options) and base.missing.keys() - head.missing.keys():
                 rounds += 1
         return rounds * min(CONTROL_CASES, len(head.reused) + len(head.missing))
@@ -132,27 +140,16 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
     }
     not_compared = why_not_comparable(setup, base)
     if base and base.judge:
+        before = base_to_ask(base, judge, options)
+        ask_base = partial(ask, before, options=options, max_unreadable=policy.max_unreadable, only_checked=True)
         if dataset.holdout:
-            on_development = base_queries(base, dataset.development, not_compared)
-            asks["base_on_development"] = ask(
-                base.judge, on_development, options, max_unreadable=policy.max_unreadable, only_checked=True
-            )
+            asks["base_on_development"] = ask_base(base_queries(base, dataset.development, not_compared))
         # Replies that were withheld during an outage would lower the base's kappa, and hide a fall.
-        on_checked = base_queries(base, dataset.checked, not_compared)
-        asks["base"] = ask(
-            base.judge,
-            on_checked,
-            options,
-            max_unreadable=policy.max_unreadable,
-            retry_withheld=True,
-            only_checked=True,
-        )
-        for purpose, each in zip(_ON_EDITS, (judge, base.judge), strict=True):
+        asks["base"] = ask_base(base_queries(base, dataset.checked, not_compared), retry_withheld=True)
+        for purpose, each in zip(_ON_EDITS, (judge, before), strict=True):
             if on_edits := edited_label_queries(each, base.edits):
                 asks[purpose] = ask(each, on_edits, options)
-        # Run here, it would be the head again, and the comparison could show no fall.
-        if base.has_other_packages and len(asks["base"].missing) > len(asks["base"].reused):
-            why = NoBase("other_packages", by_change=True)
+        if why := why_not_run(setup, base, asks["base"]):
             not_compared = _not_compared_because(asks["base"], setup, not_compared, why)
             asks = {purpose: asking for purpose, asking in asks.items() if purpose in REQUIRED}
 
@@ -176,12 +173,13 @@ async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False
     stopped_by = plan.refusal
     error = None
     observer = Observer(setup.judge, options)
-    base_observer = Observer(asks["base"].judge if "base" in asks else setup.judge, options)
+    base_observer = Observer(asks["base"].judge, options) if "base" in asks else None
     try:
         if not stopped_by:
-            async with plan.observed(observer):
-                stopped_by = await _ask_head(plan, fail_fast)
-        if not stopped_by:
+            await plan.check_before_calls(observer)
+            stopped_by = await _ask_head(plan, fail_fast)
+            await plan.check_after_calls(observer)
+        if base_observer and not stopped_by:
             before, not_compared = await _ask_base(plan, base_observer, options)
         elif "base" in asks:
             not_compared = _not_compared_because(asks["base"], setup, not_compared, NoBase("stopped_early"))
@@ -196,10 +194,13 @@ async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False
     else:
         report = unmeasured_report(setup, error)
     if error is None and isinstance(setup.judge.method, CodeMethod):
-        controls = as_recorded(choose_controls(labelled_results(setup, [asks["head"]])))
         dependencies = dict(setup.judge.method.dependencies)
-        report = report.model_copy(update={"control_cases": controls, "dependencies": dependencies})
-    return with_spending(report, asks.values(), setup.prices, observer.calls + base_observer.calls)
+        findings = (_MEASURED_AGAIN, *report.findings) if observer.has_dropped else report.findings
+        report = report.model_copy(
+            update={"control_cases": plan.control_cases(), "dependencies": dependencies, "findings": findings}
+        )
+    control_calls = observer.calls + (base_observer.calls if base_observer else 0)
+    return with_spending(report, asks.values(), setup.prices, control_calls)
 
 
 def calibration_notices(plan: Plan, options: CallOptions) -> list[Notice]:
@@ -217,7 +218,16 @@ async def _ask_head(plan: Plan, fail_fast: bool) -> Check | None:
         from gate.calibration.early_stop import EarlyStop  # It loads numpy.
 
         early_stop = EarlyStop(plan.setup)
-        await plan.asks["head"].fetch(stop=early_stop.add)
+        is_code = isinstance(plan.setup.judge.method, CodeMethod)
+        marks: set[tuple[str, Mark | None]] = set()
+
+        def stop(judged: Sequence[Judged]) -> bool:
+            marks.update((each.query.criterion, each.verdict.mark) for each in judged)
+            # Code that has given only one result may be swallowing an outage, which must be an error and no failure.
+            may_be_stuck = is_code and len(marks) <= len(plan.setup.judge.criteria)
+            return early_stop.add(judged) and not may_be_stuck
+
+        await plan.asks["head"].fetch(stop=stop)
         if early_stop.failure and plan.missing():
             return early_stop.failure
     for purpose in REQUIRED:
@@ -228,12 +238,12 @@ async def _ask_head(plan: Plan, fail_fast: bool) -> Check | None:
 async def _ask_base(plan: Plan, observer: Observer, options: CallOptions) -> tuple[list[Results], Mapping[str, NoBase]]:
     """Returns the base's results, and why each criterion that lacks them is not compared."""
     results, errors = [], {}
-    for purpose in OF_THE_BASE:
+    for purpose in _OF_THE_BASE:
         if purpose not in plan.asks:
             continue
         try:
-            async with observer.checking_new(plan.setup, plan.base_asks()):
-                found = await plan.fetch(purpose)
+            found = await plan.fetch(purpose)
+            await observer.check_new(plan.setup, [plan.asks[purpose]], [])
             refuse_empty_replies(found, plan.asks["head"].replies, plan.setup.requirements.policy)
             results.append(found)
         except MeasureError as error:

@@ -2,11 +2,12 @@
 
 import asyncio
 import importlib
-from collections.abc import Coroutine, Sequence
+from collections.abc import Collection, Coroutine, Sequence
 from typing import Any
 
-from gate.calibration.report import Notice, Report, new_report, worst
+from gate.calibration.report import JudgeReport, Notice, Report, new_report, worst
 from gate.changes.review import Change
+from gate.changes.stale_branch import without_stale_branch
 from gate.config.code_judge import CodeMethod
 from gate.errors import GateError, MeasureError
 from gate.interrupt import run_interruptibly
@@ -44,9 +45,10 @@ async def check(
     report = await calibrate_all(plans, change.notices, options, fail_fast=fail_fast)
     if not change.bases:  # Steps 3 and 4 need a base to compare with.
         return report
-    # A judge that was only observed, and gives the base's verdicts, has not changed. It need not pass, then.
-    unchanged = {plan.name for plan in plans if plan.name in change.only_observed and _is_as_before(plan, report)}
-    change, report = change.without(unchanged), report.without(unchanged)
+    # A judge that was only observed, and is as it was, has not changed. It need not pass, then.
+    observed = [plan for plan in plans if plan.name in change.only_observed]
+    unchanged = {plan.name for plan in observed if _is_as_before(plan, report.judges[plan.name])}
+    change, report = change.without(unchanged), _without(report, unchanged)
 
     # 3. Record this run with the pull request's earlier ones. If there are any, hold their mean to the limits instead.
     on_means: dict[str, RuleResults] = {}
@@ -60,15 +62,25 @@ async def check(
     return report.with_notices(await ratchet_notices(change, report, on_means, options))
 
 
-def _is_as_before(plan: Plan, report: Report) -> bool:
-    if "base" not in plan.asks or report.judges[plan.name].error or plan.asks["head"].missing:
+def _is_as_before(plan: Plan, judge: JudgeReport) -> bool:
+    """Tells whether the judge gives the base's verdicts or, if the base misses `min_kappa` too, has not fallen."""
+    if judge.error or judge.partial or any(metrics.base is None for metrics in judge.criteria.values()):
         return False
+    least = plan.setup.requirements.policy.min_kappa
+    if any(metrics.base and (metrics.base.kappa or 0) < least for metrics in judge.criteria.values()):
+        return all(check != "kappa_drop" for check, _ in judge.failed_checks)
     head, base = plan.asks["head"].results(), plan.asks["base"].results()
-    for name in plan.setup.judge.criteria:
-        now, before = head.verdicts(name), base.verdicts(name)
-        if not before or any(now[case].mark != verdict.mark for case, verdict in before.items()):
+    for name in judge.criteria:
+        now = head.verdicts(name)
+        if any(now[case].mark != verdict.mark for case, verdict in base.verdicts(name).items()):
             return False
     return True
+
+
+def _without(report: Report, unchanged: Collection[str]) -> Report:
+    judges = {name: judge for name, judge in report.judges.items() if name not in unchanged}
+    rest = new_report(worst(judge.verdict for judge in judges.values()), judges=judges)
+    return rest.with_notices(without_stale_branch(report.notices, unchanged))
 
 
 def plans_for(change: Change, options: CallOptions) -> list[Plan]:

@@ -5,13 +5,11 @@ swallows and state that its calls share all show in the same way: it no longer g
 """
 
 import logging
-import secrets
-from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, islice, zip_longest
-from pathlib import Path
+from itertools import chain, groupby, islice, zip_longest
+from math import prod
 from typing import NamedTuple
 
 from gate.calibration.numbers import exact
@@ -19,19 +17,18 @@ from gate.calibration.report import JudgeReport
 from gate.calibration.results import CaseResult, case_results
 from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup
-from gate.config.code_judge import CodeMethod
+from gate.config.code_judge import CodeMethod, origin_of, with_origins
 from gate.config.judge import Judge
 from gate.config.scale import Mark, Scale
 from gate.errors import MeasureError, OutageError
 from gate.judges.ask import Asking, Results, ask
 from gate.judges.code.stored import StoredResults
-from gate.judges.code.workspace import ignored_paths, is_installed, size_and_time
 from gate.judges.verdict import Query
 from gate.llm.calls import CallOptions, Resources
 from gate.llm.request import Reply
 from gate.llm.store import Store
+from gate.runs.own_cache import possible_caches, refuse_own_cache
 from gate.stats.kappa import kappa
-from gate.tables.table import JsonCell
 from gate.text import quoted
 
 _log = logging.getLogger(__name__)
@@ -40,9 +37,16 @@ OFFLINE_NOTE = "This run is offline, so no control case has shown that the code 
 CONTROL_CASES = 20
 _SIGN_OF_A_CHANGE = 3
 _FEWEST_TO_LOOK_ALIKE = 10
+_MOST_CHANCE = 0.0001
 _OUTPUTS_BETWEEN_CHECKS = 1_000
 _MOST_CHECKS_OF_OUTPUTS = 10
 _MOST_RAISED_PERCENT = 50
+_MISSES_IF_IN_DOUBT = 10
+_MISSES_AFTER_A_CHANGE = 5
+_CAUSES = (
+    "If it catches errors, such as an outage, and returns a fixed result, have it raise them. "
+    "If its calls share an object or a file, run it with `--concurrency 1`."
+)
 
 # By criterion.
 CaseResults = Mapping[str, Sequence[CaseResult]]
@@ -75,28 +79,55 @@ class Observation(NamedTuple):
         return self.suggests_a_change and 2 * self.differ >= self.cases
 
 
-def choose_controls(results: CaseResults, *, with_misses: bool = False) -> list[Control]:
-    """Returns 20 cases that the judge got right, spread evenly over the levels. `with_misses`, half are its misses.
+def choose_controls(results: CaseResults, misses: int = 0) -> list[Control]:
+    """Returns 20 cases, spread evenly over the levels: up to this many that the judge missed, and the rest right.
 
-    They are development cases, unless the judge has been asked about none.
+    They are development cases, unless it has been asked about none.
     """
-    usable = [
-        (name, each)
-        for name, own in results.items()
-        for each in own
-        if each.verdict.mark and (with_misses or each.agrees)
-    ]
+    usable = [(name, each) for name, own in results.items() for each in own if each.verdict.mark]
     usable = [(name, each) for name, each in usable if not each.case.held_out] or usable
-    groups = defaultdict(list)
-    for name, each in usable:
-        groups[name, each.label.level, each.agrees].append(each.case.key)
-    in_turn = chain.from_iterable(zip_longest(*(sorted(groups[group]) for group in sorted(groups))))
-    chosen = list(islice(dict.fromkeys(filter(None, in_turn)), CONTROL_CASES))
-    controls = []
-    for name, each in usable:
-        if each.case.key in chosen and (mark := each.verdict.replies[0].mark):
-            controls.append(Control(name, each.case, mark.level))
+    right = [(name, each) for name, each in usable if each.agrees]
+    wrong = [(name, each) for name, each in usable if not each.agrees]
+    missed = _in_turn(wrong)[:misses]
+    chosen = list(dict.fromkeys([*missed, *_in_turn(right)]))[:CONTROL_CASES]
+    controls = [_control(name, each) for name, each in right if each.case.key in chosen]
+    controls += [_control(name, each) for name, each in wrong if each.case.key in missed]
     return sorted(controls, key=lambda control: chosen.index(control.case.key))
+
+
+def misses_in_a_row(results: CaseResults) -> list[Control]:
+    """Returns some misses from a run of cases that all got one result, if they are too many to be chance.
+
+    An outage that was swallowed leaves such a run, even if it was over before the control cases were asked.
+    """
+    for name, own in results.items():
+        labels = Counter(each.label.level for each in own)
+        missed_as = Counter(each.verdict.mark for each in own if not each.agrees)
+        for mark, run in groupby(own, key=lambda each: each.verdict.mark):
+            misses = [each for each in run if not each.agrees]
+            if mark is None or len(misses) < _SIGN_OF_A_CHANGE:
+                continue
+            elsewhere = len(own) - labels[mark.level] - len(misses)
+            rate = (missed_as[mark] - len(misses) + 1) / (elsewhere + 2)
+            if len(own) * rate ** len(misses) < _MOST_CHANCE:
+                return [_control(name, each) for each in misses[: CONTROL_CASES // 2]]
+    return []
+
+
+def unlikely_run(marks: Sequence[Mark | None]) -> int:
+    """Returns the length of a run of one result that is too long to be chance in a random order, or else 0."""
+    longest: dict[Mark, int] = {}
+    for mark, run in groupby(marks):
+        if mark:
+            longest[mark] = max(longest.get(mark, 0), len(list(run)))
+    counts, total = Counter(marks), len(marks)
+    for mark, length in longest.items():
+        others = total - counts[mark]
+        # The other results leave `others + 1` gaps, and this is the chance that a given one is so long.
+        chance = prod((total - others - step) / (total - step) for step in range(length))
+        if length >= _FEWEST_TO_LOOK_ALIKE and (others + 1) * chance < _MOST_CHANCE:
+            return length
+    return 0
 
 
 def as_recorded(controls: Iterable[Control]) -> dict[str, dict[str, int]]:
@@ -120,7 +151,7 @@ def recorded_controls(report: JudgeReport, setup: CalibrationSetup) -> list[Cont
 
 def observe(judge: Judge, controls: Sequence[Control], marks: Sequence[Mark | None]) -> Observation:
     """Compares each control case with the mark that it has now."""
-    observations = [Observation(0, 0, is_stuck=False)]
+    observations = []
     # Each criterion is counted alone, or the noise of several would add up to a false alarm.
     for name, criterion in judge.criteria.items():
         own = [
@@ -146,128 +177,138 @@ def runs_code(judge: Judge, options: CallOptions) -> bool:
     return isinstance(judge.method, CodeMethod) and options.run_code and not options.offline
 
 
+def for_outputs(judge: Judge, control_cases: Mapping[str, Mapping[str, int]] | None, *, inherit: bool) -> Judge:
+    """Returns the judge, with its results on outputs kept under the control cases that vouch for them.
+
+    No label could show that such a result is stale. So a calibration that finds other control cases, as it does after
+    a change, has the outputs scored again. With `inherit`, results for which nothing vouches are used too.
+    """
+    if not (isinstance(judge.method, CodeMethod) and control_cases):
+        return judge
+    origin = origin_of(judge.method.dependencies, control_cases)
+    return with_origins(judge, origin, *judge.method.origins) if inherit else with_origins(judge, origin)
+
+
 class Observer:
     """Asks one judge its control cases, and decides from them which of its results are kept.
 
     It does nothing unless the run `runs_code` for that judge. `calls` counts the calls that it has made.
+    In a command, each round of them starts a new process, in which the judge cannot remember its answers.
     """
 
     def __init__(self, judge: Judge, options: CallOptions) -> None:
         self.calls = 0
+        self.has_dropped = False
         self.is_needed = runs_code(judge, options)
         self._judge = judge
         self._options = options
         # Listed now, since a cache that starts empty in this run holds nothing from before a change.
-        self._possible_caches = _possible_caches(judge, options.store) if self.is_needed else []
+        self._possible_caches = possible_caches(judge, options.store) if self.is_needed else []
 
-    async def check_stored(self, setup: CalibrationSetup, labelled: Asking, others: Sequence[Asking] = ()) -> None:
+    async def check_stored(self, setup: CalibrationSetup, labelled: Asking, others: Sequence[Asking]) -> None:
         """Drops the judge's stored results if its control cases differ, and has these asks start again."""
-        if not (self.is_needed and labelled.reused):
+        if not self.is_needed:
             return
+        labelled.start_again()  # An earlier calibration of this run may have stored or dropped some.
         results = labelled_results(setup, [labelled])
         # Cases that it got right cannot show that a judge has been mended, and a failure must not outlast its cause.
-        is_in_doubt = self._unchecked(labelled) or _misses_min_kappa(setup, results)
-        if (await self.look(choose_controls(results, with_misses=bool(is_in_doubt)))).suggests_a_change:
-            self.drop(labelled, *others)
+        misses = 0
+        if self._unchecked(labelled) or _misses_min_kappa(setup, results):
+            misses = _MISSES_IF_IN_DOUBT
+        elif self._stored().is_after_a_change():
+            misses = _MISSES_AFTER_A_CHANGE
+        if (await self.look(choose_controls(results, misses))).suggests_a_change:
+            self.drop()
+            labelled.start_again()
+        for asking in others:
+            asking.start_again()
 
-    @asynccontextmanager
-    async def checking_new(
-        self, setup: CalibrationSetup, labelled: Sequence[Asking], others: Sequence[Asking] = ()
-    ) -> AsyncIterator[None]:
-        """Checks what these asks fetch in this context. `labelled` are those that ask about the setup's cases."""
-        async with self._options.resources.held():
-            yield
-            if not self.is_needed:
-                return
-            new: dict[str, Reply] = {}
-            for asking in (*labelled, *others):
-                new |= self._unchecked(asking)
-            if new:
-                results = labelled_results(setup, labelled)
-                if _all_alike(results):
-                    raise self._stuck_error("labelled cases")
-                await self._confirm(choose_controls(results), new)
+    async def check_new(self, setup: CalibrationSetup, labelled: Sequence[Asking], others: Sequence[Asking]) -> None:
+        """Checks the results that these asks have fetched. `labelled` are those that ask about the setup's cases."""
+        if not self.is_needed:
+            return
+        new: dict[str, Reply] = {}
+        for asking in (*labelled, *others):
+            new |= self._unchecked(asking)
+        if not new:
+            return
+        results = labelled_results(setup, labelled)
+        if _all_alike(results):
+            if any(asking.missing for asking in labelled):
+                return  # A shard's few cases may be alike by chance. The run that has them all checks them.
+            raise self._stuck_error("all its labelled cases")
+        if (await self.look(misses_in_a_row(results))).half_differ:
+            raise self._unsteady_error("a run of cases that it had given one result")
+        seen = await self._confirm(choose_controls(results), new)
+        self._stored().note_conditions(is_steady=not seen.differ)
 
     async def fetch_outputs(
         self, asking: Asking, controls: Sequence[Control], known: Mapping[str, Reply] | None = None
     ) -> Results:
-        """Makes an ask's calls in batches, and checks each. No label could show that these results are wrong.
-
-        The control cases get a new process, in which the judge cannot remember them.
-        """
+        """Makes the calls on outputs in batches, and keeps each batch only if the control cases then hold."""
         if not self.is_needed:
             return await asking.fetch(known)
-        asking.start_again()
-        results = await asking.fetch(known, only=lambda _: False)
+        asking.take(known or {})
+        asking.shuffle()
         size = max(_OUTPUTS_BETWEEN_CHECKS, len(asking.missing) // _MOST_CHECKS_OF_OUTPUTS)
-        while batch := set(islice(asking.missing, size)):
+        while batch := list(islice(asking.missing, size)):
             await self.refuse_own_cache([control.case for control in controls])
-            results = await asking.fetch(known, only=batch.__contains__)
+            await asking.fetch(known, only=set(batch).__contains__)
+            # In the order in which they were sent, since one verdict may be quicker to give than another.
+            for judged in asking.judged_in_turn(batch).values():
+                if length := unlikely_run([each.verdict.replies[0].mark for each in judged]):
+                    raise self._stuck_error(f"{length:,} outputs in a row, and others before or after")
             await self._confirm(controls, {key: asking.made[key] for key in batch if key in asking.made})
-        return results
+        return asking.results()
 
     async def look(self, controls: Sequence[Control]) -> Observation:
-        """Asks the control cases. Raises an error if they all get one result, which says nothing of stored ones."""
+        """Asks the control cases. If they all get one result, it raises an error and leaves checked results alone."""
         asked = [Query(control.criterion, control.case, "control") for control in controls]
-        results = await self._ask_past_the_store(asked, self._options, _MOST_RAISED_PERCENT)
+        try:
+            results = await self._ask_past_the_store(asked, self._options, _MOST_RAISED_PERCENT)
+        except MeasureError as error:
+            if error.code != "too_many_raised":
+                raise
+            last = str(error).partition("\n")[2]
+            raise MeasureError(
+                f"The judge {quoted(self._judge.name)} raised an exception on most of its control cases. "
+                f"Fix the cause and run again.\n{last}".strip(),
+                code=error.code,
+            ) from None
         verdicts = {name: results.verdicts(name) for name in self._judge.criteria}
         seen = observe(self._judge, controls, [verdicts[each.criterion][each.case.id].mark for each in controls])
-        _log.info("Judge %s: %d of %d control cases differ.", self._judge.name, seen.differ, seen.cases)
+        if controls:
+            _log.info("Judge %s: %d of %d control cases differ.", self._judge.name, seen.differ, seen.cases)
         if seen.is_stuck:
-            raise self._stuck_error("control cases")
+            raise self._stuck_error("all its control cases")
         return seen
 
-    def drop(self, *asks: Asking) -> None:
-        """Drops all of the judge's stored results, and has these asks start again."""
-        _log.info("Judge %s no longer gives its stored results, so it is measured again.", self._judge.name)
+    def drop(self) -> None:
+        _log.info("Judge %s no longer gives its stored results, so they are dropped.", self._judge.name)
         self._stored().drop()
-        for asking in asks:
-            asking.start_again()
+        self.has_dropped = True
 
     async def refuse_own_cache(self, cases: Sequence[Case]) -> None:
-        """Refuses a judge that has a cache of its own among the ignored files, since it would answer from that.
+        """Looks for a cache of the judge's own, once, with made-up copies of the first of these cases."""
 
-        A cache changes when the judge meets a new case, and not when it meets one again. A log changes both times.
-        """
-        paths, self._possible_caches = self._possible_caches, []
-        if not (paths and cases):
-            return
-        first, second = _unseen_copy(cases[0], self._judge, 1), _unseen_copy(cases[0], self._judge, 2)
-        states = [list(map(size_and_time, paths))]
-        for each in (first, second, first):
-            # Each has a process of its own, since a cache may be written only at exit.
+        async def ask_about(case: Case) -> Results:
+            # In a process of its own even in the Python API, since a cache may be written only at exit.
             options = replace(self._options, resources=Resources())
-            await self._ask_past_the_store([Query(next(iter(self._judge.criteria)), each, "control")], options, 100)
-            states.append(list(map(size_and_time, paths)))
-            if states[0] == states[1]:
-                return
-        for path, _, after_first, after_second, after_repeat in zip(paths, *states, strict=True):
-            if any(one < two == again for one, two, again in zip(after_first, after_second, after_repeat, strict=True)):
-                raise MeasureError(
-                    f"The judge {quoted(self._judge.name)} keeps its own cache of results in {path}, so it would "
-                    "answer as it did before any change. Have it turn that cache off while the variable KAPPA_GATE "
-                    "is set. Kappa Gate stores the results itself.",
-                    code="own_cache",
-                )
+            return await self._ask_past_the_store([Query(next(iter(self._judge.criteria)), case, "control")], options)
 
-    async def _confirm(self, controls: Sequence[Control], new: Mapping[str, Reply]) -> None:
+        paths, self._possible_caches = self._possible_caches, []
+        if paths and cases:
+            await refuse_own_cache(self._judge, paths, cases[0], ask_about)
+
+    async def _confirm(self, controls: Sequence[Control], new: Mapping[str, Reply]) -> Observation:
         """Stores new results as checked, if the control cases still hold."""
-        try:
-            seen = await self.look(controls)
-        except MeasureError:
-            self._stored().drop_unchecked()
-            raise
+        seen = await self.look(controls)
         if seen.half_differ:
-            self._stored().drop_unchecked()
-            raise OutageError(
-                f"Asked again, the judge {quoted(self._judge.name)} gave another verdict on {seen.differ} of "
-                f"{seen.cases} cases that it had got right, so this run's results are not kept. If its calls share an "
-                "object or a file, run it with `--concurrency 1`. If it catches errors, have it raise them.",
-                code="controls_differ",
-            )
+            raise self._unsteady_error(f"{seen.differ} of {seen.cases} cases that it had got right")
         self._stored().confirm(new)
+        return seen
 
-    async def _ask_past_the_store(self, asked: list[Query], options: CallOptions, most_raised: float) -> Results:
+    async def _ask_past_the_store(self, asked: list[Query], options: CallOptions, most_raised: float = 100) -> Results:
         asking = ask(self._judge, asked, replace(options, store=Store(None)), max_unreadable=most_raised)
         try:
             return await asking.fetch()
@@ -277,10 +318,17 @@ class Observer:
     def _stuck_error(self, cases: str) -> OutageError:
         self._stored().drop_unchecked()
         return OutageError(
-            f"The judge {quoted(self._judge.name)} gave one and the same result on all its {cases}, whose labels "
-            "differ, so this run's results are not kept. It may be catching an error, such as an outage, and returning "
-            "a fixed result: have it raise instead. Under `--concurrency`, its calls may share an object.",
+            f"The judge {quoted(self._judge.name)} gave one and the same result on {cases}, so this run's new results "
+            f"are not kept. {_CAUSES}",
             code="one_result",
+        )
+
+    def _unsteady_error(self, cases: str) -> OutageError:
+        self._stored().drop_unchecked()
+        return OutageError(
+            f"Asked again, the judge {quoted(self._judge.name)} changed its verdict on {cases}, so this run's new "
+            f"results are not kept. {_CAUSES}",
+            code="controls_differ",
         )
 
     def _unchecked(self, asking: Asking) -> dict[str, Reply]:
@@ -292,6 +340,21 @@ class Observer:
 
     def _stored(self) -> StoredResults:
         return StoredResults(self._judge, self._options.store)
+
+
+def _in_turn(results: Iterable[tuple[str, CaseResult]]) -> list[str]:
+    """Returns the cases' keys, taking one from each level of each criterion in turn."""
+    groups = defaultdict(list)
+    for name, each in results:
+        groups[name, each.label.level].append(each.case.key)
+    rounds = zip_longest(*(sorted(groups[group]) for group in sorted(groups)))
+    return list(dict.fromkeys(filter(None, chain.from_iterable(rounds))))
+
+
+def _control(criterion: str, result: CaseResult) -> Control:
+    mark = result.verdict.replies[0].mark
+    assert mark, "a verdict is readable only if each of its replies is"
+    return Control(criterion, result.case, mark.level)
 
 
 def _differs(level: int, now: Mark | None, scale: Scale) -> bool:
@@ -319,21 +382,3 @@ def _misses_min_kappa(setup: CalibrationSetup, results: CaseResults) -> bool:
         if value is not None and value < exact(setup.requirements.policy.min_kappa):
             return True
     return False
-
-
-def _possible_caches(judge: Judge, store: Store) -> list[Path]:
-    """Returns what git ignores and the judge could keep results in: not packages, `.env` files or the store."""
-    assert isinstance(judge.method, CodeMethod)
-    checkout = judge.method.code.repository.checkout
-    paths = [checkout / path for path in ignored_paths(checkout)] if checkout else []
-    ours = store.folder and store.folder.resolve()
-    return [
-        path for path in paths if not (is_installed(path) or path.name.startswith(".env") or path.resolve() == ours)
-    ]
-
-
-def _unseen_copy(case: Case, judge: Judge, length: int) -> Case:
-    """Returns the case with random white space after its texts, so that no cache has it."""
-    spaces = "".join(secrets.choice(" \t") for _ in range(24 * length))
-    texts = {column: case.row[column] + spaces for column in judge.shown if not isinstance(case.row[column], JsonCell)}
-    return replace(case, row={**case.row, **texts})

@@ -5,12 +5,14 @@ import hashlib
 import json
 import re
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from gate.config.code_judge import CodeMethod
+from gate.config.code_judge import CodeMethod, content_digest
 from gate.config.judge import Judge
 from gate.files import limits
+from gate.files.tree import beside
 
 # JSON and Python write some white space as escapes.
 _WHITE_SPACE = re.compile(r"\s|\\[nrt]")
@@ -25,10 +27,23 @@ def essence(judge: Judge) -> str:
     return _digest(json.dumps(method.facts(judge), sort_keys=True, ensure_ascii=False))
 
 
+def essence_around(judge: Judge, changed: Iterable[str]) -> str:
+    """Returns such a digest of those changed files around a code judge that it may use, or nothing if there are none.
+
+    A Python judge that reads any other neighbour is refused, but nothing tells which of them a `command` reads.
+    """
+    if not isinstance(judge.method, CodeMethod):
+        return ""
+    code = judge.method.code
+    usable = {*code.dependency_files, *(code.other_versions if code.function else code.neighbours)}
+    paths = sorted(usable.intersection(beside(code.config, path) for path in changed))
+    return _digest(json.dumps([_file_digest(judge.method, path) for path in paths])) if paths else ""
+
+
 def _file_digest(method: CodeMethod, path: str) -> str:
     data = method.code.repository.read(path, limits.DATA_FILE_BYTES) or b""
     if len(data) > limits.PROMPT_FILE_BYTES or b"\0" in data:
-        return method.digests[path]
+        return content_digest(data)
     if path.endswith(".py"):  # Its indentation has a meaning, which the syntax tree keeps.
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
             return _digest(ast.dump(ast.parse(data)))

@@ -61,7 +61,7 @@ def _is_comparable(setup: CalibrationSetup, base: Base, judge: JudgeReport) -> b
     """Tells whether every label of the base is kept, and every criterion with its kind of kappa."""
     if base.setup is None or base.edits or judge.partial:
         return False
-    if base.has_other_packages and any(metrics.base is None for metrics in judge.criteria.values()):
+    if base.packages != "none" and any(metrics.base is None for metrics in judge.criteria.values()):
         return False  # Measured here, the base would have the head's packages, and so all its faults.
     return base.setup.requirements.weightings == setup.requirements.weightings
 

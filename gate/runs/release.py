@@ -1,6 +1,6 @@
 """The release gate: calibrates the judges that the thresholds name, then holds the outputs to those thresholds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from fractions import Fraction
 from functools import partial
@@ -22,8 +22,9 @@ from gate.judges.ask import Asking, Results, ask, missing_calls, queries
 from gate.judges.verdict import Verdict
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
+from gate.runs.calibrate import Plan
 from gate.runs.check import calibrate_all, plans_for
-from gate.runs.controls import Observer, recorded_controls
+from gate.runs.controls import CONTROL_CASES, Observer, for_outputs, recorded_controls, runs_code
 from gate.runs.cost import with_spending
 from gate.runs.score import another_model, uncalibrated_model
 from gate.stats.rates import CorrectedRate, corrected_pass_rate
@@ -46,36 +47,33 @@ async def decide_release(project: Project, options: CallOptions, *, base: Projec
     else:
         change, notices = whole_project(project, names), []
 
-    scorings: list[tuple[ReleaseOutputs, Asking]] = []
-    asks = defaultdict(list)
-    setups = {setup.judge.name: setup for setup in change.setups}
-    for each in to_score:
-        most, asked = project.policy(each.judge.name).max_unreadable, queries({each.threshold.criterion: each.cases})
-        asking = ask(setups[each.judge.name].judge, asked, options, max_unreadable=most, only_checked=True)
-        scorings.append((each, asking))
-        asks[each.judge.name].append(asking)
-    plans = plans_for(change, options)
+    plans = {plan.name: plan for plan in plans_for(change, options)}
+    asks = [_ask_outputs(each, plans[each.judge.name]) for each in to_score]
     try:
-        for plan in plans:
-            plan.check_budget(len(missing_calls(asks[plan.name])))
+        for name, plan in plans.items():
+            calls = len(missing_calls(asking for asking in asks if asking.judge.name == name))
+            plan.check_budget(calls + (CONTROL_CASES if calls and runs_code(plan.setup.judge, options) else 0))
     except MeasureError as error:
         return new_report("error", error=str(error)).with_notices(change.notices)
 
-    report = await calibrate_all(plans, change.notices, options)
+    report = await calibrate_all(list(plans.values()), change.notices, options)
     known: dict[str, Reply] = {}
     results = []
-    observers = {name: Observer(setup.judge, options) for name, setup in setups.items()}
-    for each, asking in scorings:
-        name = each.judge.name
-        controls = recorded_controls(report.judges[name], setups[name])
-        fetch = partial(observers[name].fetch_outputs, asking, controls, known)
-        results.append(await _score(each, fetch, report.judges[name]))
+    control_calls = Counter[str]()
+    for index, each in enumerate(to_score):
+        plan, calibration = plans[each.judge.name], report.judges[each.judge.name]
+        if calibration.control_cases:  # The calibration may have found others.
+            asks[index] = _ask_outputs(each, plan)
+        observer = Observer(asks[index].judge, options)
+        fetch = partial(observer.fetch_outputs, asks[index], recorded_controls(calibration, plan.setup), known)
+        results.append(await _score(each, fetch, calibration))
+        control_calls[plan.name] += observer.calls
         if results[-1].result != "error":
-            known |= asking.replies
-    judges = {
-        name: with_spending(each, asks[name], project.entry(name).prices, observers[name].calls)
-        for name, each in report.judges.items()
-    }
+            known |= asks[index].replies
+    judges = {}
+    for name, judge in report.judges.items():
+        own = [asking for asking in asks if asking.judge.name == name]
+        judges[name] = with_spending(judge, own, project.entry(name).prices, control_calls[name])
     verdict = worst([report.verdict, *(result.result for result in results)])
     report = report.model_copy(update={"verdict": verdict, "judges": judges, "release": tuple(results)})
     return report.with_notices(notices)
@@ -119,6 +117,13 @@ def decide_threshold(
             "kappa": metrics.gated_kappa,
         }
     )
+
+
+def _ask_outputs(outputs: ReleaseOutputs, plan: Plan) -> Asking:
+    judge = for_outputs(plan.setup.judge, plan.control_cases(), inherit=plan.options.offline)
+    asked = queries({outputs.threshold.criterion: outputs.cases})
+    most = plan.setup.requirements.policy.max_unreadable
+    return ask(judge, asked, plan.options, max_unreadable=most, only_checked=True)
 
 
 async def _score(

@@ -14,11 +14,10 @@ from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
 from gate.changes.notices import warning
 from gate.changes.review import Change
-from gate.config.code_judge import CodeMethod, origin_of
 from gate.interrupt import stop_on_signals
 from gate.judges.ask import ask, labelled_queries
 from gate.llm.calls import CallOptions
-from gate.runs.essence import essence
+from gate.runs.essence import essence, essence_around
 
 _SAMPLED_CASES = 50
 
@@ -118,10 +117,7 @@ def _measurements(
         return {}
     results, required = rule_results(setup, judge), setup.requirements
     # No fingerprint covers whatever wrote recorded verdicts, so any push may have changed it.
-    conditions = commit if judge.recorded else ""
-    # Other packages, or a mended file beside the code, make another judge too.
-    if isinstance(method := setup.judge.method, CodeMethod) and method.origins[0] != origin_of({}):
-        conditions = method.origins[0]
+    conditions = commit if judge.recorded else essence_around(setup.judge, base.changed_around if base else ())
     version, essential = judge.fingerprint + conditions, essence(setup.judge) + conditions
     measurements = {}
     for name, levels in judge.detail.checked.items():

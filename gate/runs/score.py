@@ -21,11 +21,11 @@ from gate.config.project import Project, Requirements
 from gate.errors import InputError, MeasureError
 from gate.files import limits
 from gate.files.tree import FolderTree, decode, require
-from gate.judges.ask import Judged, ask, queries
+from gate.judges.ask import Asking, Judged, ask, queries
 from gate.judges.verdict import Evidence
 from gate.llm.calls import CallOptions
 from gate.runs.calibrate import calibrate, plan_calibration
-from gate.runs.controls import Control, Observer, recorded_controls
+from gate.runs.controls import CONTROL_CASES, Control, Observer, for_outputs, recorded_controls
 from gate.runs.cost import check_budget
 from gate.text import counted, quoted
 
@@ -98,27 +98,18 @@ class Scorer:
         refuse_own_answers(judge, known_as, outputs.generators)
 
         unmeasured = why_unmeasured(self.report, judge, self.requirements, self.generators)
-        controls = None
+        vouched = calibration.control_cases if calibration and not unmeasured else None
         if labelled and calibration and not unmeasured:
-            controls = await _controls_if_unchanged(labelled, calibration, options)
-            if controls is None:
+            asking = self._ask(for_outputs(judge, vouched, inherit=False), outputs, options, only_checked=True)
+            calls = len(asking.missing) + 2 * CONTROL_CASES
+            check_budget(judge.name, calls, policy.max_calls)
+            if controls := await _controls_if_unchanged(labelled, calibration, options, calls):
+                results = await Observer(asking.judge, options).fetch_outputs(asking, controls)
+            else:
                 unmeasured = Unmeasured("judge_changed", "the judge no longer gives the verdicts that were calibrated")
-
-        # `max_unreadable` is a share of many cases. On a single one, an exception is only an unreadable verdict.
-        is_single = len(outputs.cases) == 1
-        asking = ask(
-            judge,
-            queries(dict.fromkeys(judge.criteria, outputs.cases)),
-            options,
-            max_unreadable=100 if is_single else policy.max_unreadable,
-            retry_withheld=is_single,
-            only_checked=bool(controls),
-        )
-        check_budget(judge.name, len(asking.missing), policy.max_calls)
-        if controls:
-            results = await Observer(judge, options).fetch_outputs(asking, controls)
+                results = await self._ask(judge, outputs, options).fetch()
         else:
-            results = await asking.fetch()
+            results = await self._ask(for_outputs(judge, vouched, inherit=True), outputs, options).fetch()
         refuse_own_answers(judge, results.reported_models(), outputs.generators)
 
         scores = []
@@ -127,9 +118,24 @@ class Scorer:
                 scores.append(_score(results.of(name)[index], criterion, calibration, unmeasured))
         return scores
 
+    def _ask(self, judge: Judge, outputs: Outputs, options: CallOptions, *, only_checked: bool = False) -> Asking:
+        policy = self.requirements.policy
+        # `max_unreadable` is a share of many cases. On a single one, an exception is only an unreadable verdict.
+        is_single = len(outputs.cases) == 1
+        asking = ask(
+            judge,
+            queries(dict.fromkeys(judge.criteria, outputs.cases)),
+            options,
+            max_unreadable=100 if is_single else policy.max_unreadable,
+            retry_withheld=is_single,
+            only_checked=only_checked,
+        )
+        check_budget(judge.name, len(asking.missing), policy.max_calls)
+        return asking
+
 
 async def _controls_if_unchanged(
-    setup: CalibrationSetup, report: JudgeReport, options: CallOptions
+    setup: CalibrationSetup, report: JudgeReport, options: CallOptions, other_calls: int
 ) -> list[Control] | None:
     """Returns a code judge's control cases, or None if it is no longer the judge of this report.
 
@@ -144,7 +150,7 @@ async def _controls_if_unchanged(
         if seen.half_differ:
             return None
     plan = plan_calibration(setup, None, options)
-    plan.check_budget()
+    plan.check_budget(other_calls)
     now = await calibrate(plan, options)
     if now.error:
         raise MeasureError(now.error)

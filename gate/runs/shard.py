@@ -42,14 +42,16 @@ async def fill_shard(change: Change, options: CallOptions, shard: Shard) -> Call
     for plan in plans:
         if plan.refusal:
             continue
-        async with plan.observed(Observer(plan.setup.judge, options)):
-            for purpose in REQUIRED:
-                await _fetch_part(plan, purpose, shard)
+        observer = Observer(plan.setup.judge, options)
+        await plan.check_before_calls(observer)
+        for purpose in REQUIRED:
+            await _fetch_part(plan, purpose, shard)
+        await plan.check_after_calls(observer)
         for purpose, asking in plan.asks.items():
             if purpose not in REQUIRED:
                 with suppress(MeasureError):  # The job that reports decides what a base that cannot be asked means.
-                    async with Observer(asking.judge, options).checking_new(plan.setup, [asking]):
-                        await _fetch_part(plan, purpose, shard)
+                    await _fetch_part(plan, purpose, shard)
+                    await Observer(asking.judge, options).check_new(plan.setup, [asking], [])
             made.update(asking.made)
             reused.update(filter(shard.holds, asking.reused))
     return Calls(made=len(made), reused=len(reused - made))

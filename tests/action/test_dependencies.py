@@ -7,7 +7,7 @@ import pytest
 from gate.config.packages import package_names, versions_in
 from tests.action.code_shop import AS_FUNCTION, CodeShop, config, helper
 from tests.action.shop import Shop
-from tests.support.code_judges import AS_COMMAND, CodeFolder
+from tests.support.code_judges import AS_COMMAND, SERVE, CodeFolder
 from tests.support.github import DEPENDABOT, events
 from tests.support.judge_server import KEY
 
@@ -52,7 +52,7 @@ def test_an_upgrade_of_a_package_that_it_imports_is_measured_in_full_against_the
 @pytest.mark.parametrize(("change", "mistakes", "state"), [(UPGRADE, 0, "success"), (OTHER_UPGRADE, 9, "failure")])
 def test_a_base_with_other_packages_is_never_run_with_the_heads(code, hub, change, mistakes, state):
     found, _, metrics = outcome(code, hub.open_pull(change), mistakes)
-    assert (found, metrics["base"], code.imports) == (state, None, 1)
+    assert (found, metrics["base"], code.imports) == (state, None, 2)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_base_with_other_packages_is_never_run_with_the_heads(code, hub, chang
 )
 def test_any_other_dependency_or_neighbour_gets_the_control_cases_and_a_measurement_if_they_differ(warm, hub, change):
     same = hub.open_pull(change)
-    assert (outcome(warm, same), same.comments, warm.imports) == (("success", 0, None), [], 2)
+    assert (outcome(warm, same), same.comments, warm.imports) == (("success", 0, None), [], 3)
     state, _, metrics = outcome(warm, hub.open_pull(change), mistakes=5)
     assert (state, metrics["kappa"], metrics["base"]["kappa"]) == ("failure", 0.5, 1)
 
@@ -113,7 +113,7 @@ def test_where_no_code_may_run_such_a_change_passes(warm, hub, server, tmp_path,
 def test_an_upgrade_of_its_own_package_never_passes_unmeasured(warm, hub, server, tmp_path, outsider):
     warm.run(events.pull_request(pull := hub.open_pull(UPGRADE, **outsider)))
     Shop(hub, server, tmp_path).run(events.workflow_run(pull, "failure"), cache_dir=warm.cache)
-    assert (hub.status(pull.head_sha).state, warm.imports) == ("error", 1)
+    assert (hub.status(pull.head_sha).state, warm.imports) == ("error", 2)
     assert "Dependabot secret" in pull.comments[0].body
 
 
@@ -130,7 +130,7 @@ def test_dependabot_is_measured_by_a_workflow_that_gives_its_first_step_no_key(w
     workflow = warm.workflow(edit=lambda text: text.replace("api-key: ${{ secrets.OPENAI_API_KEY }} #", "#"))
     workflow.dependabot_secrets = {"OPENAI_API_KEY": KEY}
     workflow.run(events.pull_request(pull := hub.open_pull(UPGRADE, author=DEPENDABOT)))
-    assert (hub.status(pull.head_sha).state, warm.imports) == ("success", 2)
+    assert (hub.status(pull.head_sha).state, warm.imports) == ("success", 4)
 
 
 def test_a_report_from_before_an_upgrade_is_judge_changed_and_production_needs_no_lock_file(tmp_path):
@@ -191,3 +191,59 @@ def test_a_branch_may_not_be_behind_an_upgrade_of_its_judges_package(code, hub, 
 def test_the_ratchet_does_not_pass_an_upgrade_whose_base_is_not_stored(code, hub):
     hub.commit(config({"ratchet": True}, AS_COMMAND))
     assert outcome(code, hub.open_pull(UPGRADE), mistakes=9)[0] == "failure"
+
+
+UNWATCHED = {"watch": ["serve.py", "judge.py"]}
+
+
+def test_an_edit_beside_the_code_is_held_to_the_bases_limits_even_beside_a_stricter_one(code, hub):
+    hub.commit(config(judge=UNWATCHED))
+    pull = hub.open_pull(helper(9) | config({"min_cases": 11, "min_kappa": 0.05}, UNWATCHED))
+    assert outcome(code, pull)[0] == "failure"
+
+
+@pytest.mark.parametrize(("weather", "state"), [(9, "failure"), ("outage", "error")])
+def test_no_run_that_cannot_ask_the_control_cases_replaces_their_verdict(warm, hub, server, tmp_path, weather, state):
+    pull = hub.open_pull(OTHER_UPGRADE, author=DEPENDABOT)
+    outcome(warm, pull, weather, KEY)
+    for event in (events.workflow_run(pull, "skipped"), events.issue_comment(pull, f"/calibrate {pull.head_sha}")):
+        Shop(hub, server, tmp_path).run(event)
+        assert hub.status(pull.head_sha).state == state
+
+
+@pytest.mark.parametrize(("policy", "mistakes"), [({"ratchet": True}, 9), ({"max_kappa_drop": 0.05}, 4)])
+def test_an_upgrade_beside_an_edit_is_not_excused_by_a_base_that_gets_it_too(code, hub, policy, mistakes):
+    hub.commit(config(policy, AS_COMMAND))
+    pull = hub.open_pull(UPGRADE | {"helper.py": IMPORTS["helper.py"] + "EDITED = 1"})
+    assert outcome(code, pull, mistakes)[0] == "failure"
+
+
+def test_another_package_does_not_stick_under_max_kappa_drop_with_nothing_stored(code, hub):
+    hub.commit(config({"max_kappa_drop": 0.05}, AS_COMMAND))
+    assert outcome(code, hub.open_pull(OTHER_UPGRADE, author=DEPENDABOT), key=KEY)[0] == "success"
+
+
+def test_a_mended_neighbour_starts_a_new_mean_and_a_space_in_it_does_not(code, hub):
+    hub.commit(config({"max_kappa_drop": 2}, UNWATCHED))
+    edited = {"serve.py": SERVE + "EDITED = 1"}
+    pull = hub.open_pull(helper(1, "Bad.") | edited)
+    assert outcome(code, pull, mistakes=5)[0] == "failure"
+    pull.push(helper(1, "Bad . "))
+    assert outcome(code, pull, mistakes=4)[0] == "failure"
+    pull.push(helper(0))
+    assert outcome(code, pull)[0] == "success"
+
+
+@pytest.mark.parametrize(("mistakes", "state"), [(0, "success"), (3, "failure")])
+def test_being_behind_matters_only_if_the_control_cases_differ(code, hub, mistakes, state):
+    hub.commit(config({"max_kappa_drop": 2}, AS_COMMAND))
+    code.run(events.push(hub))
+    pull = hub.open_pull({"notes.md": "Notes."})
+    hub.commit(helper(1))
+    assert outcome(code, pull, mistakes)[0] == state
+
+
+def test_a_file_beside_a_judge_that_fails_by_noise_does_not_stick(code, hub):
+    code.weather.write_text("9")
+    code.run(events.push(hub))
+    assert outcome(code, hub.open_pull({"notes.md": "Notes."}), mistakes=5)[::2] == ("success", None)

@@ -49,3 +49,27 @@ def test_whatever_it_raises_is_an_error_unless_any_fall_is_allowed(program, rais
     config.write_text(config.read_text().replace("min_cases: 10", f"min_cases: 10\n  max_kappa_drop: {limit}"))
     program.function(f"def grade(answer):\n    raise type('{raised}', (Exception,), {{}})").commit()
     assert program.function("").check("--base", "HEAD").status == status
+
+
+@pytest.mark.parametrize(("raised", "status"), [("ConnectionError", 3), ("NameError", 0)])
+def test_a_bug_at_import_does_not_block_its_fix_but_an_outage_does(folder, raised, status):
+    folder.function(f"raise {raised}('503')").commit()
+    assert folder.function("").check("--base", "HEAD").status == status
+
+
+def test_it_gets_an_ignored_file_that_the_head_has_saved_again(folder):
+    folder.write(".gitignore", "cache/\nreport.json\nindex.json\n").write("index.json", "{}")
+    saves = "index = open('index.json').read()\nwith open('index.json', 'w') as file:\n    file.write(index)\n"
+    folder.function(saves).commit()
+    assert folder.function(saves + "# Edited.").check("--base", "HEAD").figures["base"]["kappa"] == 1
+
+
+def test_a_plain_check_after_an_edit_beside_the_code_does_not_become_the_bases_record(program):
+    program.configure(watch=["serve.py", "judge.py"]).commit().check()
+    program.write(
+        "helper.py",
+        "def said(answer):\n    return 'no' if answer[7:9] < '1 ' or answer[7] in '234' else answer.split()[3]",
+    )
+    assert program.check().status == 0
+    run = program.check("--base", "HEAD")
+    assert (run.figures["base"]["kappa"], run.figures["kappa"]) == (1, 0.6)

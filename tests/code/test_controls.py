@@ -1,6 +1,7 @@
 """Control cases: what the gate does when a code judge behaves differently and no covered file has changed."""
 
 import json
+import random
 import subprocess
 import sys
 
@@ -8,6 +9,8 @@ import pytest
 
 import gate
 from benchmarks import controls as simulation
+from gate.config.scale import Mark
+from gate.runs.controls import unlikely_run
 from tests.support.code_judges import JUDGE
 from tests.support.projects import cases
 
@@ -149,7 +152,7 @@ def test_a_run_that_dies_otherwise_goes_on_from_there(moody):
 def test_a_long_run_on_outputs_keeps_the_batches_that_were_checked(moody, monkeypatch):
     monkeypatch.setattr("gate.runs.controls._OUTPUTS_BETWEEN_CHECKS", 40)
     with_outputs(moody, "yes").check()
-    assert scores(moody.write("../mood", "dies-at 1090"))[0] == 3
+    assert scores(moody.write("../runs", "").write("../mood", "down-after 150"))[0] == 3
     assert calls_of(moody.write("../mood", ""), lambda: scores(moody)) == 20 + 20 + 20
 
 
@@ -269,7 +272,7 @@ def test_a_function_that_passes_each_case_through_one_file_keeps_to_one_process(
             time.sleep(0.02)
             return said(pathlib.Path("../case.txt").read_text())
     """)
-    assert (folder.check().figures["kappa"], folder.events("import")) == (1, 1)
+    assert (folder.check().figures["kappa"], folder.events("import")) == (1, 2)
 
 
 CACHES = {
@@ -286,6 +289,7 @@ CACHES = {
         import os, sqlite3
         os.makedirs("memo", exist_ok=True)
         db = sqlite3.connect("memo/db", isolation_level=None)
+        db.executescript("create table if not exists opened (key primary key); replace into opened values (1)")
         db.executescript("pragma synchronous = off; create table if not exists memo (answer primary key, result)")
         def remembered(answer, work):
             if not db.execute("select 1 from memo where answer = ?", [answer]).fetchone():
@@ -333,6 +337,7 @@ def test_the_base_does_not_answer_from_a_cache_that_the_head_has_just_filled(fol
     [
         "print(answer, file=open('logs/all', 'a'))",
         "print(answer, file=open('logs/last', 'w'))",
+        "print(answer, file=open(f'logs/{answer}', 'w'))",
         "print(answer, file=open(f'logs/{os.urandom(8).hex()}', 'w'))",
     ],
 )
@@ -359,3 +364,113 @@ def test_the_base_writes_nothing_into_the_checkout(folder):
 def test_noise_alone_is_seldom_an_error_and_a_large_change_is_caught(shape):
     assert simulation.rates(shape, noise=0.1, flips=0, trials=300)[1] < 0.01
     assert simulation.rates(shape, noise=0, flips=0.45, trials=100)[0] > 0.95
+
+
+def test_control_cases_are_not_answered_from_the_judges_memory(moody):
+    moody.function(MOODY + "import functools\ngrade = functools.cache(grade)")
+    assert moody.write("../mood", "down-after 96").check().status == 3
+
+
+def test_an_outage_that_is_over_before_the_control_cases_is_an_error_too(moody):
+    brief = MOODY.replace(
+        'open("../runs").read().count("call") > int(mood[1])', '30 < open("../runs").read().count("call") < 60'
+    )
+    assert moody.function(brief).write("../mood", "down-after").check().status == 3
+    assert moody.check().figures["kappa"] == 1
+
+
+def test_a_judge_that_really_misses_a_run_of_cases_is_measured(program):
+    rows = cases(yes_yes=50, no_yes=12, no_no=38)
+    assert program.configure(rows).check().figures["kappa"] == 0.76
+
+
+def test_an_exception_on_the_control_cases_loses_no_result(moody):
+    moody.function(MOODY.replace('return "yes"', "raise OSError('Down.')")).write("../mood", "down-after 100")
+    run = moody.check()
+    assert (run.status, "OSError: Down." in run.err or "OSError('Down.')" in run.err) == (3, True)
+    assert moody.write("../mood", "").check().judge["calls"]["reused"] == 100
+
+
+def test_outputs_are_scored_again_under_a_report_from_another_store(moody):
+    with_outputs(moody.configure(ROWS, policy={"min_kappa": 0.3}), "yes").check()
+    assert scores(moody)[2] == {"yes"}
+    assert moody.write("../mood", "flips 5").check("--cache", moody.path.parent / "elsewhere").status == 0
+    assert scores(moody) == (0, {None}, {"yes", "no"})
+
+
+def test_a_fresh_run_keeps_its_exceptions_and_the_results_on_outputs(moody):
+    with_outputs(
+        moody.function(MOODY + "ours, grade = grade, lambda answer: ours(answer) if ' 7 ' not in answer else 1 / 0"),
+        "yes",
+    )
+    moody.run("release")
+    assert (moody.check("--fresh").status, moody.check("--offline").status) == (0, 0)
+    assert calls_of(moody, lambda: moody.run("release")) == 20
+
+
+def test_a_shard_whose_few_cases_are_alike_is_no_outage(program):
+    program.configure(cases(yes_yes=88, no_no=8, no_yes=4))
+    assert [program.check("--shard", f"{number}/6").status for number in range(1, 7)] == [0] * 6
+    assert program.check().judge["calls"]["reused"] == 100
+
+
+def test_fail_fast_does_not_take_an_outage_for_a_failure_nor_the_reverse(moody):
+    assert moody.write("../mood", "down").check("--fail-fast").status == 3
+    moody.write("../mood", "").configure(cases(yes_yes=10, no_yes=40, no_no=10, yes_no=40))
+    assert moody.check("--fail-fast").status == 1
+
+
+def test_score_keeps_to_max_calls(moody):
+    with_outputs(moody.configure(ROWS, policy={"max_calls": 150}), "yes").check()
+    assert calls_of(moody.write("../mood", "flips 5"), lambda: scores(moody)) <= 150
+
+
+def test_a_cache_is_found_where_the_shown_column_is_a_chat(folder):
+    rows = [row | {"answer": [{"role": "user", "content": row["answer"]}]} for row in ROWS[:20]]
+    folder.write(".gitignore", "cache/\nreport.json\nmemo\n").write("prompt.txt", "yes")
+    in_chat = "\n        plain, grade = grade, lambda answer: plain(answer[0]['content'].strip())"
+    folder.configure(rows, watch=["prompt.txt"]).function(
+        CACHES["files"].rstrip() + USES_CACHE.format(off=False) + in_chat
+    )
+    assert (folder.commit().check().status, folder.write("prompt.txt", "no").check().status) == (0, 3)
+
+
+def test_a_judge_that_was_only_a_little_worse_is_measured_again_once_it_is_restored(moody):
+    runs = [moody.write("../mood", mood).check() for mood in ("", "flips 4", "flips 4", "")]
+    assert [(run.figures["kappa"], run.judge["calls"]["reused"]) for run in runs] == [
+        (1, 0),
+        (0.6, 0),
+        (0.6, 100),
+        (1, 0),
+    ]
+
+
+def test_an_outage_that_comes_and_goes_among_the_outputs_clears_none(moody):
+    brief = MOODY.replace("> int(mood[1])", "in range(40, 90)")
+    with_outputs(moody.function(brief), "no").check()
+    assert moody.write("../runs", "").write("../mood", "down-after").run("release").status == 3
+    assert moody.write("../mood", "").run("release").report["release"][0]["raw_rate"] == 0
+
+
+def test_outputs_that_are_sorted_by_their_verdict_are_no_outage(moody):
+    with_outputs(moody, "yes").write(
+        "new.jsonl", [{"answer": f"New {row['answer'][7:]}"} for row in cases(yes_yes=150, no_no=50)]
+    )
+    assert moody.run("release").status == 0
+
+
+@pytest.mark.parametrize("share", [0.5, 0.9, 0.99])
+def test_a_run_in_a_random_order_is_seldom_called_unlikely(share):
+    draw = random.Random(share)
+    batches = ([Mark(int(draw.random() < share)) for _ in range(200)] for _ in range(1000))
+    assert sum(bool(unlikely_run(marks)) for marks in batches) <= 1
+
+
+def test_a_verdict_that_is_quicker_to_give_is_no_outage_either(folder):
+    folder.configure(ROWS).function("""
+        import asyncio
+        async def grade(answer):
+            return await asyncio.sleep(0.2 * (said(answer) == "yes"), said(answer))
+    """)
+    outputs = [{"answer": f"New {row['answer'][7:]}"} for row in cases(yes_yes=80, no_no=40)]
+    assert with_outputs(folder, "yes").write("new.jsonl", outputs).run("release", "--concurrency", 128).status == 0

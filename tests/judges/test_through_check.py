@@ -68,6 +68,8 @@ def test_split_votes_on_categories_never_become_the_category_between_them(folder
         ("ist (korrekt|falsch)", ["falsch", "korrekt"], "Es ist korrekt.", "Es ist korrekt nicht"),
         ("[a-z]+:? (korrekt|falsch)", ["falsch", "korrekt"], "Urteil: korrekt", "nicht korrekt"),
         (r"Karar: (\w+)", ["eğri", "doğru"], "Karar: doğru", "Karar: doğru değil"),
+        ("(korrekt|falsch)", ["falsch", "korrekt"], "<b>korrekt</b>", "nicht\u00a0»<b>korrekt</b>«"),
+        ("(सही|गलत)", ["गलत", "सही"], "सही", "नहीं सही"),
         ("(正确|错误)", ["错误", "正确"], "正确。", "不正确。"),
         ("答案是?.?(正确|错误)", ["错误", "正确"], "答案:正确", "答案是不正确"),
         (

@@ -28,6 +28,8 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
+MAY_PASS = 75  # The exit status after an import that failed for a reason which may pass.
+
 
 class Channel:
     """Takes over standard input and output, so that nothing the judge or its child processes do can disturb them."""
@@ -276,6 +278,12 @@ class Runner:
         os._exit(1)
 
 
+def is_a_bug(error: BaseException) -> bool:
+    """Tells by its type whether an exception will come again. One of a library or of the network may be an outage."""
+    errors = filter(None, (error, error.__cause__))
+    return all(type(e).__module__ == "builtins" and not isinstance(e, (ConnectionError, TimeoutError)) for e in errors)
+
+
 def main() -> None:
     settings = json.loads(sys.argv[1])
     channel = Channel()
@@ -289,7 +297,8 @@ def main() -> None:
     try:
         function = load(settings, own)
     except Exception as error:
-        sys.exit(failure(error))
+        print(failure(error), file=sys.stderr)
+        sys.exit(1 if is_a_bug(error) else MAY_PASS)
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
     sys.addaudithook(runner.note_write)
     channel.send(ready=True)

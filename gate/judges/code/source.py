@@ -89,7 +89,7 @@ class CodeSource:
     ) -> None:
         """Runs the code on each call, and stores what it returns or raises."""
         name, stored = self.judge.name, StoredResults(self.judge, options.store)
-        resource = ("workers", self.judge.fingerprint, self.method.origins)
+        resource = ("workers", self.judge.fingerprint)
         async with options.resources.use(resource, lambda: _open_pool(name, self.method, checkout, options)) as pool:
             await pool.drop_failed()
             with progress_bar(len(calls), options.progress) as advance:
@@ -241,7 +241,7 @@ class Pool:
 
 @asynccontextmanager
 async def _open_pool(judge: str, method: CodeMethod, checkout: Path, options: CallOptions) -> AsyncIterator[Pool]:
-    with open_workspace(judge, method, checkout, options.started) as workspace:
+    with open_workspace(judge, method, checkout) as workspace:
         async with aclosing(Pool(method, workspace, options)) as pool:
             yield pool
 

@@ -8,6 +8,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from itertools import accumulate
+from typing import Any
 
 from gate.config.code_judge import CodeMethod
 from gate.config.judge import Judge
@@ -21,6 +22,7 @@ class StoredResults:
     def __init__(self, judge: Judge, store: Store) -> None:
         assert isinstance(judge.method, CodeMethod)
         self._store = store
+        self._code = judge.method.code
         self._origins = judge.method.origins
         # With its name, since two judges that share code must not drop each other's results.
         identity = json.dumps([judge.name, judge.method.digest, judge.models])
@@ -56,16 +58,31 @@ class StoredResults:
 
     def confirm(self, replies: Mapping[str, Reply]) -> None:
         """Stores these results as checked."""
-        if self._store.is_fresh and not self._dropped_at[0]:
-            self.drop()  # Or a later run would take older results of the judge to be checked by these.
         self._store.put_all({key: reply for key, reply in replies.items() if reply.ending != "raised"})
 
+    def note_conditions(self, *, is_steady: bool) -> None:
+        """Notes the files around the code as it gave its latest results, and whether no control case then differed."""
+        conditions = {"files": self._code.surroundings(), "is_steady": is_steady}
+        self._store.put(self._marker_key("conditions", self._origins[0]), Reply(json.dumps(conditions)))
+
+    def was_given_among(self, files: Mapping[str, str | None]) -> bool:
+        """Tells whether one of these files had this version when the latest results were given."""
+        conditions = self._conditions()
+        return bool(conditions) and any(conditions["files"].get(path) == version for path, version in files.items())
+
+    def is_after_a_change(self) -> bool:
+        """Tells whether these results replace dropped ones, of a judge that is too steady for noise to explain that."""
+        return bool(self._dropped_at[0] and self._conditions().get("is_steady"))
+
     def drop(self) -> None:
-        """Drops every result so far, on any case or output."""
         self._store.put(self._marker_key("dropped", self._origins[0]), Reply(""))
 
     def drop_unchecked(self) -> None:
         self._store.put(self._marker_key("doubted", self._origins[0]), Reply(""))
+
+    def _conditions(self) -> dict[str, Any]:
+        note = self._store.get(self._marker_key("conditions", self._origins[0]))
+        return dict(json.loads(note.text)) if note else {}
 
     def _marker_key(self, kind: str, origin: str) -> str:
         return with_origin(f"{self._marker}-{kind}", origin)

@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 from gate.config.code_judge import Code, CodeMethod, content_digest
 from gate.errors import InputError, MeasureError
 from gate.files import limits
-from gate.files.tree import CommitTree, FolderTree, beside, files_in, ignored_in
+from gate.files.tree import CommitTree, FolderTree, beside, files_in
 from gate.text import counted, quoted
 
 _ASSIGNMENT = re.compile(r"""(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""")
@@ -106,7 +106,7 @@ class Workspace:
             what += f" and {counted(len(paths) - 1, 'other file')}"
         return MeasureError(
             f"{self.title} reads {what}, which its fingerprint does not cover, so a change there would go unnoticed. "
-            f"Add to the judge's `watch`: `watch: [{named}]`. Have git ignore a file that cannot affect a verdict.",
+            f"Add to the judge's `watch`: `watch: [{named}]`. Or, if it cannot affect a verdict, have git ignore it.",
             code="uncovered_file",
         )
 
@@ -135,16 +135,14 @@ class Workspace:
 
 
 @contextmanager
-def open_workspace(judge: str, method: CodeMethod, checkout: Path, started: float) -> Iterator[Workspace]:
-    """Yields the checkout, or a folder with another commit's files and a copy of the checkout's ignored ones.
-
-    Ignored files that were written after the run `started` are left out, since they may hold the head's verdicts.
-    """
+def open_workspace(judge: str, method: CodeMethod, checkout: Path) -> Iterator[Workspace]:
+    """Yields the checkout, or a folder with another commit's files and a copy of the checkout's ignored ones."""
     checkout, code = checkout.resolve(), method.code
     if not isinstance(code.repository, CommitTree):
         yield Workspace(judge, method, checkout, checkout)
         return
-    ignored = [path for path in ignored_paths(checkout) if path not in code.paths]
+    # Not what has appeared during the run, which may hold the head's verdicts.
+    ignored = [path for path in method.ignored if path not in code.paths]
     for word in method.command:
         if _is_built(beside(code.config, word), checkout, ignored):
             raise MeasureError(
@@ -161,15 +159,10 @@ def open_workspace(judge: str, method: CodeMethod, checkout: Path, started: floa
             reason = error.strerror
             raise MeasureError(f"The judge's code could not be copied to a temporary folder: {reason}.") from None
         for path in ignored:
-            _bring_ignored(checkout / path, root / path, started)
+            _bring_ignored(checkout / path, root / path)
         yield Workspace(judge, method, root, checkout)
     finally:
         cleanup.run()
-
-
-def ignored_paths(checkout: Path) -> list[str]:
-    """Returns the files and folders that git ignores, without bytecode and the default store."""
-    return [path for path in ignored_in(checkout) if {"__pycache__", ".kappa-gate"}.isdisjoint(path.split("/"))]
 
 
 def is_installed(folder: Path) -> bool:
@@ -177,14 +170,11 @@ def is_installed(folder: Path) -> bool:
     return folder.name in _INSTALLED or (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
 
 
-def size_and_time(path: Path) -> tuple[int, int]:
-    """Returns the bytes in a file or under a folder, and when the latest of its files was written."""
-    size = latest = 0
+def statuses_under(path: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    """Yields a file, or all that is under a folder, each with its status."""
     for file in path.rglob("*") if path.is_dir() else [path]:
         with suppress(OSError):
-            status = file.lstat()
-            size, latest = size + status.st_size, max(latest, status.st_mtime_ns)
-    return size, latest
+            yield file, file.lstat()
 
 
 def _write_commit(code: Code, root: Path, checkout: Path) -> None:
@@ -201,24 +191,19 @@ def _write_commit(code: Code, root: Path, checkout: Path) -> None:
                 (root / path).chmod(0o755)
 
 
-def _bring_ignored(source: Path, copy: Path, started: float) -> None:
+def _bring_ignored(source: Path, copy: Path) -> None:
     """Copies what git ignores, such as `.env`, so that nothing that the code writes there reaches the checkout.
 
     Installed packages, and anything as large as a model's weights, get a link instead.
     """
-
-    def copy_if_older(file: str | Path, target: str | Path) -> None:
-        if Path(file).stat().st_mtime < started:
-            shutil.copy2(file, target)
-
     with suppress(OSError):  # Code that needs the file then says so.
         copy.parent.mkdir(parents=True, exist_ok=True)
-        if is_installed(source) or size_and_time(source)[0] > _MOST_COPIED_BYTES:
+        if is_installed(source) or sum(status.st_size for _, status in statuses_under(source)) > _MOST_COPIED_BYTES:
             copy.symlink_to(source)
         elif source.is_dir():
-            shutil.copytree(source, copy, copy_function=copy_if_older, dirs_exist_ok=True)
+            shutil.copytree(source, copy, dirs_exist_ok=True)
         else:
-            copy_if_older(source, copy)
+            shutil.copy2(source, copy)
 
 
 def _is_built(path: str, checkout: Path, ignored: Collection[str]) -> bool:
