@@ -111,7 +111,7 @@ def mean_check(mean: RuleResult, this_run: RuleResult, runs: int, bound: str) ->
     is_met = mean.result == "pass"
     advice = "" if is_met else "A re-run adds to the earlier runs and does not replace them. Improve the judge instead."
     if not is_met and mean.meets_limit:
-        standing, advice = "a clear fall", f"{advice} {_ACCEPT}"
+        standing, advice = "a clear fall", f"{advice} {_how_to_accept(mean)}"
     elif mean.limit is None:
         standing = "no clear fall"
     else:
@@ -187,6 +187,11 @@ def _check(
         details=details,
         cell=(figure, note),
     )
+
+
+def _how_to_accept(fall: RuleResult) -> str:
+    enough = f"`policy.max_kappa_drop: {ceil((fall.value or 0) * 20) / 20:g}`"
+    return f"To accept the fall on purpose, first merge {enough} in a change of its own, then update this branch."
 
 
 def _number(found: RuleResult) -> str:
@@ -384,12 +389,10 @@ def _kappa_drop(found: RuleResult, measured: Measured) -> Check | None:
         return _check(found, code, {}, "", "Kappa is undefined before or after the change.")
     low, high = base.change_interval
     code, advice = "no_clear_change", ""
-    enough = f"`policy.max_kappa_drop: {ceil(found.value * 20) / 20:g}`"
-    accept = f"To accept the fall on purpose, first merge {enough} in a change of its own, then update this branch."
     if found.result == "fail" and found.meets_limit:
-        code, advice = "clear_fall", f"{_UNDO} {accept}"
+        code, advice = "clear_fall", f"{_UNDO} {_how_to_accept(found)}"
     elif found.result == "fail" and high < 0:
-        code, advice = "too_high", f"{_UNDO} {accept}"
+        code, advice = "too_high", f"{_UNDO} {_how_to_accept(found)}"
     elif found.result == "fail":
         code = "too_high_within_noise"
         advice = f"{_UNDO} If they look like chance, label more cases or raise `max_kappa_drop`."

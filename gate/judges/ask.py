@@ -147,10 +147,15 @@ class Asking:
         self._only_checked = only_checked
         self._source = source_for(judge)
         self._redactor = redactor_for(judge, options.environ)
-        self.start_again()
+        self._start()
 
-    def start_again(self) -> None:
-        """Looks up every query anew, as is needed once stored results have been dropped."""
+    def refresh(self) -> None:
+        """Looks up every query anew, if results have been stored or dropped since that was done."""
+        if self._looked_at != self._options.store.last_change():
+            self._start()
+
+    def _start(self) -> None:
+        self._looked_at = self._options.store.last_change()
         self.reused: dict[str, Reply] = {}
         self.missing: dict[str, Call] = {}
         self.made: dict[str, Reply] = {}

@@ -60,6 +60,19 @@ class Resources:
                 self._kept[key] = await self._stack.enter_async_context(open_resource())
         yield self._kept[key]
 
+    @asynccontextmanager
+    async def held(self) -> AsyncIterator[None]:
+        """Keeps whatever is opened in this context open until its end."""
+        if self._keep_open:
+            yield
+            return
+        self._keep_open = True
+        try:
+            yield
+        finally:
+            self._keep_open = False
+            await self.close()
+
     async def close(self) -> None:
         self._kept.clear()
         await self._stack.aclose()

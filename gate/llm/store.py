@@ -82,6 +82,12 @@ class Store:
             self._used.add(key)
             return self._records[key][0].at
 
+    def last_change(self) -> int:
+        """Returns a number that rises whenever a reply is stored."""
+        with self._lock:
+            self._read_once()
+            return self._latest
+
     def origins(self) -> set[str]:
         """Returns every origin that a key in the store has."""
         with self._lock:

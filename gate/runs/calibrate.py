@@ -177,8 +177,9 @@ async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False
     try:
         if not stopped_by:
             await plan.check_before_calls(observer)
-            stopped_by = await _ask_head(plan, fail_fast)
-            await plan.check_after_calls(observer)
+            async with options.resources.held():  # Importing a judge again can take longer than its control cases.
+                stopped_by = await _ask_head(plan, fail_fast)
+                await plan.check_after_calls(observer)
         if base_observer and not stopped_by:
             before, not_compared = await _ask_base(plan, base_observer, options)
         elif "base" in asks:
@@ -242,8 +243,9 @@ async def _ask_base(plan: Plan, observer: Observer, options: CallOptions) -> tup
         if purpose not in plan.asks:
             continue
         try:
-            found = await plan.fetch(purpose)
-            await observer.check_new(plan.setup, [plan.asks[purpose]], [])
+            async with options.resources.held():
+                found = await plan.fetch(purpose)
+                await observer.check_new(plan.setup, [plan.asks[purpose]], [])
             refuse_empty_replies(found, plan.asks["head"].replies, plan.setup.requirements.policy)
             results.append(found)
         except MeasureError as error:

@@ -193,7 +193,6 @@ class Observer:
     """Asks one judge its control cases, and decides from them which of its results are kept.
 
     It does nothing unless the run `runs_code` for that judge. `calls` counts the calls that it has made.
-    In a command, each round of them starts a new process, in which the judge cannot remember its answers.
     """
 
     def __init__(self, judge: Judge, options: CallOptions) -> None:
@@ -209,7 +208,7 @@ class Observer:
         """Drops the judge's stored results if its control cases differ, and has these asks start again."""
         if not self.is_needed:
             return
-        labelled.start_again()  # An earlier calibration of this run may have stored or dropped some.
+        labelled.refresh()  # An earlier calibration of this run may have stored or dropped some.
         results = labelled_results(setup, [labelled])
         # Cases that it got right cannot show that a judge has been mended, and a failure must not outlast its cause.
         misses = 0
@@ -219,9 +218,9 @@ class Observer:
             misses = _MISSES_AFTER_A_CHANGE
         if (await self.look(choose_controls(results, misses))).suggests_a_change:
             self.drop()
-            labelled.start_again()
+            labelled.refresh()
         for asking in others:
-            asking.start_again()
+            asking.refresh()
 
     async def check_new(self, setup: CalibrationSetup, labelled: Sequence[Asking], others: Sequence[Asking]) -> None:
         """Checks the results that these asks have fetched. `labelled` are those that ask about the setup's cases."""
@@ -237,15 +236,21 @@ class Observer:
             if any(asking.missing for asking in labelled):
                 return  # A shard's few cases may be alike by chance. The run that has them all checks them.
             raise self._stuck_error("all its labelled cases")
-        if (await self.look(misses_in_a_row(results))).half_differ:
-            raise self._unsteady_error("a run of cases that it had given one result")
+        if suspects := misses_in_a_row(results):
+            # From here on in new processes, since this one may remember its answers.
+            self._options = replace(self._options, resources=Resources())
+            if (await self.look(suspects)).half_differ:
+                raise self._unsteady_error("a run of cases that it had given one result")
         seen = await self._confirm(choose_controls(results), new)
         self._stored().note_conditions(is_steady=not seen.differ)
 
     async def fetch_outputs(
         self, asking: Asking, controls: Sequence[Control], known: Mapping[str, Reply] | None = None
     ) -> Results:
-        """Makes the calls on outputs in batches, and keeps each batch only if the control cases then hold."""
+        """Makes the calls on outputs in batches, and keeps each batch only if the control cases then hold.
+
+        Those get a new process, in which the judge cannot remember them.
+        """
         if not self.is_needed:
             return await asking.fetch(known)
         asking.take(known or {})
@@ -334,8 +339,7 @@ class Observer:
     def _unchecked(self, asking: Asking) -> dict[str, Reply]:
         """Returns this ask's results that no control case has followed: new ones, and those of a killed run."""
         stored = self._stored()
-        made = {key: reply for key, reply in asking.made.items() if stored.checked(key) != reply}
-        replies = made | {key: reply for key, reply in asking.reused.items() if stored.checked(key) is None}
+        replies = asking.made | {key: reply for key, reply in asking.reused.items() if stored.checked(key) is None}
         return {key: reply for key, reply in replies.items() if reply.ending != "raised"}
 
     def _stored(self) -> StoredResults:

@@ -49,12 +49,12 @@ def test_both_jobs_measure_the_head_and_the_merge_base_and_the_first_never_write
     workflow, event = code.workflow(), events.pull_request(pull)
     workflow.run(event, only="code")
     assert {method for method, *_ in hub.requests} == {"GET"}
-    assert code.runs.read_text() == "import\n" * 4  # Each has one process for its cases, and one for its control cases.
+    assert code.runs.read_text() == "import\nimport\n"
 
     workflow.run(event, only="calibrate")
     assert (state(pull), metrics(workflow)["kappa"], metrics(workflow)["base"]["kappa"]) == ("failure", 0.8, 1)
     assert [notice["code"] for notice in workflow.report["notices"]] == ["behind_judge_change"]
-    assert (code.imports, workflow.report["judges"]["facts"]["calls"]["made"]) == (4, 0)
+    assert (code.imports, workflow.report["judges"]["facts"]["calls"]["made"]) == (2, 0)
 
     Shop(hub, server, tmp_path).run(events.issue_comment(pull, f"/calibrate {pull.head_sha}"))
     assert state(pull) == "failure", "`/calibrate` has no results, and must keep this verdict"
@@ -73,7 +73,7 @@ def test_a_checkout_of_the_merge_commit_is_refused_unless_both_jobs_read_the_wor
     code.workflow(edit=at_merge).run(events.pull_request(pull))
     assert (state(pull), code.imports, "is not a checkout of" in pull.comments[0].body) == ("error", 0, True)
     code.workflow(edit=from_workspace).run(events.pull_request(pull))
-    assert (state(pull), code.imports) == ("success", 4)
+    assert (state(pull), code.imports) == ("success", 2)
 
 
 @pytest.mark.parametrize("inputs", [{}, {"source": "workspace"}, {"shard": "1/1"}, {"mode": "release"}])
@@ -224,7 +224,7 @@ def test_a_fork_that_changes_no_code_is_measured_on_the_default_branchs_results(
     shop, pull = Shop(hub, server, tmp_path), hub.open_pull({"cases.jsonl": cases(numbers=range(18))}, fork=True)
     assert shop.run(events.workflow_run(pull), cache_dir=code.cache).verdict == "pending"
     shop.run(events.issue_comment(pull, f"/calibrate {pull.head_sha}"), cache_dir=code.cache)
-    assert (state(pull), code.imports) == ("success", 2)
+    assert (state(pull), code.imports) == ("success", 1)
 
 
 @pytest.mark.parametrize(("given", "status"), [("1", "success"), ("0", "error")])

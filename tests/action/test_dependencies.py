@@ -52,7 +52,7 @@ def test_an_upgrade_of_a_package_that_it_imports_is_measured_in_full_against_the
 @pytest.mark.parametrize(("change", "mistakes", "state"), [(UPGRADE, 0, "success"), (OTHER_UPGRADE, 9, "failure")])
 def test_a_base_with_other_packages_is_never_run_with_the_heads(code, hub, change, mistakes, state):
     found, _, metrics = outcome(code, hub.open_pull(change), mistakes)
-    assert (found, metrics["base"], code.imports) == (state, None, 2)
+    assert (found, metrics["base"], code.imports) == (state, None, 1)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_base_with_other_packages_is_never_run_with_the_heads(code, hub, chang
 )
 def test_any_other_dependency_or_neighbour_gets_the_control_cases_and_a_measurement_if_they_differ(warm, hub, change):
     same = hub.open_pull(change)
-    assert (outcome(warm, same), same.comments, warm.imports) == (("success", 0, None), [], 3)
+    assert (outcome(warm, same), same.comments, warm.imports) == (("success", 0, None), [], 2)
     state, _, metrics = outcome(warm, hub.open_pull(change), mistakes=5)
     assert (state, metrics["kappa"], metrics["base"]["kappa"]) == ("failure", 0.5, 1)
 
@@ -113,7 +113,7 @@ def test_where_no_code_may_run_such_a_change_passes(warm, hub, server, tmp_path,
 def test_an_upgrade_of_its_own_package_never_passes_unmeasured(warm, hub, server, tmp_path, outsider):
     warm.run(events.pull_request(pull := hub.open_pull(UPGRADE, **outsider)))
     Shop(hub, server, tmp_path).run(events.workflow_run(pull, "failure"), cache_dir=warm.cache)
-    assert (hub.status(pull.head_sha).state, warm.imports) == ("error", 2)
+    assert (hub.status(pull.head_sha).state, warm.imports) == ("error", 1)
     assert "Dependabot secret" in pull.comments[0].body
 
 
@@ -130,7 +130,7 @@ def test_dependabot_is_measured_by_a_workflow_that_gives_its_first_step_no_key(w
     workflow = warm.workflow(edit=lambda text: text.replace("api-key: ${{ secrets.OPENAI_API_KEY }} #", "#"))
     workflow.dependabot_secrets = {"OPENAI_API_KEY": KEY}
     workflow.run(events.pull_request(pull := hub.open_pull(UPGRADE, author=DEPENDABOT)))
-    assert (hub.status(pull.head_sha).state, warm.imports) == ("success", 4)
+    assert (hub.status(pull.head_sha).state, warm.imports) == ("success", 2)
 
 
 def test_a_report_from_before_an_upgrade_is_judge_changed_and_production_needs_no_lock_file(tmp_path):

@@ -27,7 +27,7 @@ def verdict(answer):
         call = calls.write(".") and calls.tell()
     if call > faults["crash"]:
         os._exit(1)
-    if call > faults["outage"]:
+    if faults["outage"] < call <= faults["outage"] + faults["lasts"]:
         return 1 / 0 if faults["caught"] == "raise" else faults["caught"]
     number = int(answer.split()[1])
     is_wrong = number in WRONG + score_lib.WRONG + json.loads(os.environ["WRONG"])
@@ -43,7 +43,7 @@ async def grade(answer):
     return last
 """
 CAUGHT = [{"ok": True}, {"ok": False}, {"ok": True, "error": "503"}, None, "raise"]
-CALM = {"outage": 10**6, "crash": 10**6, "caught": None}
+CALM = {"outage": 10**6, "lasts": 0, "crash": 10**6, "caught": None}
 PINS = "flask==1\nscore-lib==1\n"
 BAR = {"judge": "facts", "criterion": "right", "outputs": "new.jsonl", "pass_levels": ["yes"], "min_pass_rate": 0.3}
 # Where the damage is, and what the pull request changes for it to be there.
@@ -118,7 +118,11 @@ def test_no_fault_makes_a_pass_and_none_outlasts_its_cause(hub, server, tmp_path
 
     faults = dict(CALM)
     if draw.random() < 0.7:
-        faults |= {"outage": draw.randrange(130), "caught": draw.choice(CAUGHT)}
+        faults |= {
+            "outage": draw.randrange(130),
+            "lasts": draw.choice([25, 50, 10**6, 10**6]),
+            "caught": draw.choice(CAUGHT),
+        }
     if draw.random() < 0.3:
         faults["crash"] = draw.randrange(130)
     faulted = world.run(event, occasion, damage=(place, wrong), faults=faults, overlap=world.overlap)

@@ -272,7 +272,7 @@ def test_a_function_that_passes_each_case_through_one_file_keeps_to_one_process(
             time.sleep(0.02)
             return said(pathlib.Path("../case.txt").read_text())
     """)
-    assert (folder.check().figures["kappa"], folder.events("import")) == (1, 2)
+    assert (folder.check().figures["kappa"], folder.events("import")) == (1, 1)
 
 
 CACHES = {
@@ -368,7 +368,7 @@ def test_noise_alone_is_seldom_an_error_and_a_large_change_is_caught(shape):
 
 def test_control_cases_are_not_answered_from_the_judges_memory(moody):
     moody.function(MOODY + "import functools\ngrade = functools.cache(grade)")
-    assert moody.write("../mood", "down-after 96").check().status == 3
+    assert moody.write("../mood", "down-after 84").check().status == 3
 
 
 def test_an_outage_that_is_over_before_the_control_cases_is_an_error_too(moody):

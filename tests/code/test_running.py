@@ -39,7 +39,7 @@ def test_code_runs_once_and_a_changed_helper_is_measured_again(folder):
     assert folder.events("import") == 0
     cold, warm = folder.check(), folder.check()
     assert (cold.status, cold.judge["calls"], warm.judge["calls"]["made"]) == (0, {"made": 40, "reused": 0}, 20)
-    assert (folder.events("import"), folder.events("call")) == (3, 60)
+    assert (folder.events("import"), folder.events("call")) == (2, 60)
     assert not list(folder.path.rglob("__pycache__"))
 
     broken = folder.write("helper.py", "def said(answer):\n    return answer[7] in '02468'\n").check()
@@ -208,7 +208,7 @@ def test_concurrency_puts_that_many_cases_in_one_process_at_once(folder, functio
             {wait}everyone.wait()
             return said(answer)
     """)
-    assert (folder.check("--concurrency", 20).status, folder.events("import")) == (0, 2)
+    assert (folder.check("--concurrency", 20).status, folder.events("import")) == (0, 1)
 
 
 def test_a_plain_function_never_runs_beside_itself_and_gets_more_processes_if_it_waits(folder, monkeypatch):
@@ -222,7 +222,7 @@ def test_a_plain_function_never_runs_beside_itself_and_gets_more_processes_if_it
             return said(answer)
     """)
     assert folder.check().figures["kappa"] == 1
-    assert folder.events("import") == 3  # The last is for the control cases.
+    assert folder.events("import") == 2
 
 
 def test_a_command_may_answer_in_any_order(folder):

@@ -41,7 +41,8 @@ class StoredResults:
     def latest(self, key: str) -> Reply | None:
         """Returns the result, whether or not it is checked."""
         unchecked = self._key("unchecked", key)
-        if self._store.stored_at(unchecked) > max(self._doubted_at, self._store.stored_at(key)):
+        stored_at = self._store.stored_at(unchecked)
+        if stored_at > self._doubted_at and stored_at > self._store.stored_at(key):
             return self._store.get(unchecked)
         return self.checked(key)
 
