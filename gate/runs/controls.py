@@ -236,12 +236,14 @@ class Observer:
             if any(asking.missing for asking in labelled):
                 return  # A shard's few cases may be alike by chance. The run that has them all checks them.
             raise self._stuck_error("all its labelled cases")
-        if suspects := misses_in_a_row(results):
-            # From here on in new processes, since this one may remember its answers.
+        suspects = misses_in_a_row(results)
+        if suspects:  # From here on in new processes, since this one may remember its answers.
             self._options = replace(self._options, resources=Resources())
-            if (await self.look(suspects)).half_differ:
-                raise self._unsteady_error("a run of cases that it had given one result")
-        seen = await self._confirm(choose_controls(results), new)
+        seen = await self._require_steady(choose_controls(results))
+        # These come last, because they show an outage only once it is over.
+        if (await self.look(suspects)).half_differ:
+            raise self._unsteady_error("a run of cases that it had given one result")
+        self._stored().confirm(new)
         self._stored().note_conditions(is_steady=not seen.differ)
 
     async def fetch_outputs(
@@ -263,7 +265,8 @@ class Observer:
             for judged in asking.judged_in_turn(batch).values():
                 if length := unlikely_run([each.verdict.replies[0].mark for each in judged]):
                     raise self._stuck_error(f"{length:,} outputs in a row, and others before or after")
-            await self._confirm(controls, {key: asking.made[key] for key in batch if key in asking.made})
+            await self._require_steady(controls)
+            self._stored().confirm({key: asking.made[key] for key in batch if key in asking.made})
         return asking.results()
 
     async def look(self, controls: Sequence[Control]) -> Observation:
@@ -305,12 +308,10 @@ class Observer:
         if paths and cases:
             await refuse_own_cache(self._judge, paths, cases[0], ask_about)
 
-    async def _confirm(self, controls: Sequence[Control], new: Mapping[str, Reply]) -> Observation:
-        """Stores new results as checked, if the control cases still hold."""
+    async def _require_steady(self, controls: Sequence[Control]) -> Observation:
         seen = await self.look(controls)
         if seen.half_differ:
             raise self._unsteady_error(f"{seen.differ} of {seen.cases} cases that it had got right")
-        self._stored().confirm(new)
         return seen
 
     async def _ask_past_the_store(self, asked: list[Query], options: CallOptions, most_raised: float = 100) -> Results:

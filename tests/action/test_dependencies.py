@@ -6,7 +6,7 @@ import pytest
 
 from gate.config.packages import package_names, versions_in
 from tests.action.code_shop import AS_FUNCTION, CodeShop, config, helper
-from tests.action.shop import Shop
+from tests.action.shop import Shop, cases
 from tests.support.code_judges import AS_COMMAND, SERVE, CodeFolder
 from tests.support.github import DEPENDABOT, events
 from tests.support.judge_server import KEY
@@ -247,3 +247,15 @@ def test_a_file_beside_a_judge_that_fails_by_noise_does_not_stick(code, hub):
     code.weather.write_text("9")
     code.run(events.push(hub))
     assert outcome(code, hub.open_pull({"notes.md": "Notes."}), mistakes=5)[::2] == ("success", None)
+
+
+def test_a_holdout_two_criteria_and_a_probe_change_none_of_this(code, hub):
+    rows = [json.loads(line) for line in cases(numbers=range(80)).splitlines()]
+    reply = {"reply": {name: {"levels": ["no", "yes"]} for name in ("right", "too")}}
+    files = {"cases.jsonl": "".join(json.dumps(row | {"too": row["right"]}) + "\n" for row in rows)}
+    hub.commit(files | config(judge=AS_COMMAND | reply | {"holdout": 0.5, "probes": ["repeat"]}))
+    code.run(events.push(hub))
+    pull = hub.open_pull(OTHER_UPGRADE)
+    assert outcome(code, pull) == ("success", 0, None)
+    states = [outcome(code, pull, weather)[0] for weather in (40, 25)]
+    assert (states, outcome(code, hub.open_pull(UPGRADE))[0]) == (["error", "failure"], "success")
