@@ -51,6 +51,12 @@ class PrivateFiles:
         except GateError as error:
             error.args = (self.hide(str(error)),)
             raise
+        except Exception as error:
+            if not self.paths:
+                raise
+            # A crash is logged with its message and its causes, and any of those may quote a case.
+            crash = RuntimeError(self.hide(f"{type(error).__name__}: {error}"))
+            raise crash.with_traceback(error.__traceback__) from None
 
     def hidden_in(self, report: Report) -> Report:
         """Returns the report with no text of the files in its errors, and with a note that says why none is quoted."""

@@ -77,3 +77,19 @@ def test_a_releases_outputs_are_not_quoted(bare_shop, hub, server):
     run, published = run_with(bare_shop, hub.open_pull({"app.py": ""}), {"new.jsonl": CASES}, mode="release")
     assert (run.report["release"][0]["code"], "confidential" in published) == ("call_failed", False)
     assert "No credit" in run.log
+
+
+def test_a_crash_keeps_its_place_but_not_the_case_that_it_names(bare_shop, hub, monkeypatch):
+    async def crashing_check(change, options, **_):
+        row = change.setups[0].dataset.cases("right")[0].case.row
+        try:
+            float(row["answer"])
+        except ValueError as cause:
+            raise KeyError(row["answer"]) from cause
+
+    monkeypatch.setattr("gate.action.main.check", crashing_check)
+    hub.commit(config() | CAREFUL)
+    run, published = run_with(bare_shop, hub.open_pull(SLOPPY), {"cases.jsonl": CASES})
+    assert (run.exit_status, "confidential" in published) == (3, False)
+    assert "KeyError" in run.log
+    assert "in crashing_check" in run.log
