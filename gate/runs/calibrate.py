@@ -93,13 +93,13 @@ class Plan:
             await observer.refuse_own_cache([each.case for labels in sides for each in labels.cases])
 
     async def check_after_calls(self, observer: Observer) -> None:
-        await observer.check_new(self.setup, [self.asks["head"]], [self.asks["probes"]])
+        await observer.check_new(self.setup, self.asks["head"], [self.asks["probes"]])
 
     def control_cases(self) -> dict[str, dict[str, int]] | None:
         """Returns a code judge's control cases among its results so far, as a report keeps them."""
         if not isinstance(self.setup.judge.method, CodeMethod):
             return None
-        return as_recorded(choose_controls(labelled_results(self.setup, [self.asks["head"]])))
+        return as_recorded(choose_controls(labelled_results(self.setup, self.asks["head"])))
 
     def check_budget(self, more_calls: int = 0) -> None:
         """Refuses a plan that, with the calls that the caller will add, is over `max_calls`."""
@@ -245,7 +245,7 @@ async def _ask_base(plan: Plan, observer: Observer, options: CallOptions) -> tup
         try:
             async with options.resources.held():
                 found = await plan.fetch(purpose)
-                await observer.check_new(plan.setup, [plan.asks[purpose]], [])
+                await observer.check_new(plan.setup, plan.asks[purpose])
             refuse_empty_replies(found, plan.asks["head"].replies, plan.setup.requirements.policy)
             results.append(found)
         except MeasureError as error:

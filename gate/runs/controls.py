@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, groupby, islice, zip_longest
 from math import prod
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from gate.calibration.numbers import exact
 from gate.calibration.report import JudgeReport
@@ -43,10 +43,6 @@ _MOST_CHECKS_OF_OUTPUTS = 10
 _MOST_RAISED_PERCENT = 50
 _MISSES_IF_IN_DOUBT = 10
 _MISSES_AFTER_A_CHANGE = 5
-_CAUSES = (
-    "If it catches errors, such as an outage, and returns a fixed result, have it raise them. "
-    "If its calls share an object or a file, run it with `--concurrency 1`."
-)
 
 # By criterion.
 CaseResults = Mapping[str, Sequence[CaseResult]]
@@ -163,13 +159,10 @@ def observe(judge: Judge, controls: Sequence[Control], marks: Sequence[Mark | No
     return max(observations, key=lambda each: (each.is_stuck, each.half_differ, each.differ))
 
 
-def labelled_results(setup: CalibrationSetup, asks: Iterable[Asking]) -> dict[str, list[CaseResult]]:
-    """Pairs the verdicts that these asks have so far with the setup's labels."""
-    found: dict[str, list[CaseResult]] = {name: [] for name in setup.judge.criteria}
-    for results in (asking.results() for asking in asks):
-        for name in found:
-            found[name] += case_results(setup.dataset.cases(name), results.verdicts(name))
-    return found
+def labelled_results(setup: CalibrationSetup, asking: Asking) -> dict[str, list[CaseResult]]:
+    """Pairs the verdicts that this ask has so far with the setup's labels."""
+    results = asking.results()
+    return {name: case_results(setup.dataset.cases(name), results.verdicts(name)) for name in setup.judge.criteria}
 
 
 def runs_code(judge: Judge, options: CallOptions) -> bool:
@@ -209,7 +202,7 @@ class Observer:
         if not self.is_needed:
             return
         labelled.refresh()  # An earlier calibration of this run may have stored or dropped some.
-        results = labelled_results(setup, [labelled])
+        results = labelled_results(setup, labelled)
         # Cases that it got right cannot show that a judge has been mended, and a failure must not outlast its cause.
         misses = 0
         if self._unchecked(labelled) or _misses_min_kappa(setup, results):
@@ -222,27 +215,28 @@ class Observer:
         for asking in others:
             asking.refresh()
 
-    async def check_new(self, setup: CalibrationSetup, labelled: Sequence[Asking], others: Sequence[Asking]) -> None:
-        """Checks the results that these asks have fetched. `labelled` are those that ask about the setup's cases."""
+    async def check_new(self, setup: CalibrationSetup, labelled: Asking, others: Sequence[Asking] = ()) -> None:
+        """Checks the results that these asks have fetched. `labelled` is the one that asks about the setup's cases."""
         if not self.is_needed:
             return
         new: dict[str, Reply] = {}
-        for asking in (*labelled, *others):
+        for asking in (labelled, *others):
             new |= self._unchecked(asking)
         if not new:
             return
         results = labelled_results(setup, labelled)
         if _all_alike(results):
-            if any(asking.missing for asking in labelled):
+            if labelled.missing:
                 return  # A shard's few cases may be alike by chance. The run that has them all checks them.
-            raise self._stuck_error("all its labelled cases")
+            self._reject_new_results("one_result", "gave one and the same result on all its labelled cases")
         suspects = misses_in_a_row(results)
         if suspects:  # From here on in new processes, since this one may remember its answers.
             self._options = replace(self._options, resources=Resources())
         seen = await self._require_steady(choose_controls(results))
         # These come last, because they show an outage only once it is over.
         if (await self.look(suspects)).half_differ:
-            raise self._unsteady_error("a run of cases that it had given one result")
+            cases = "a run of cases that it had given one result"
+            self._reject_new_results("controls_differ", f"was asked again and changed its verdict on {cases}")
         self._stored().confirm(new)
         self._stored().note_conditions(is_steady=not seen.differ)
 
@@ -264,7 +258,8 @@ class Observer:
             # In the order in which they were sent, since one verdict may be quicker to give than another.
             for judged in asking.judged_in_turn(batch).values():
                 if length := unlikely_run([each.verdict.replies[0].mark for each in judged]):
-                    raise self._stuck_error(f"{length:,} outputs in a row, and others before or after")
+                    outputs = f"{length:,} outputs in a row, and others before or after"
+                    self._reject_new_results("one_result", f"gave one and the same result on {outputs}")
             await self._require_steady(controls)
             self._stored().confirm({key: asking.made[key] for key in batch if key in asking.made})
         return asking.results()
@@ -288,7 +283,7 @@ class Observer:
         if controls:
             _log.info("Judge %s: %d of %d control cases differ.", self._judge.name, seen.differ, seen.cases)
         if seen.is_stuck:
-            raise self._stuck_error("all its control cases")
+            self._reject_new_results("one_result", "gave one and the same result on all its control cases")
         return seen
 
     def drop(self) -> None:
@@ -311,7 +306,8 @@ class Observer:
     async def _require_steady(self, controls: Sequence[Control]) -> Observation:
         seen = await self.look(controls)
         if seen.half_differ:
-            raise self._unsteady_error(f"{seen.differ} of {seen.cases} cases that it had got right")
+            cases = f"{seen.differ} of {seen.cases} cases that it had got right"
+            self._reject_new_results("controls_differ", f"was asked again and changed its verdict on {cases}")
         return seen
 
     async def _ask_past_the_store(self, asked: list[Query], options: CallOptions, most_raised: float = 100) -> Results:
@@ -321,20 +317,13 @@ class Observer:
         finally:
             self.calls += len(asking.made)
 
-    def _stuck_error(self, cases: str) -> OutageError:
+    def _reject_new_results(self, code: str, what_it_did: str) -> NoReturn:
         self._stored().drop_unchecked()
-        return OutageError(
-            f"The judge {quoted(self._judge.name)} gave one and the same result on {cases}, so this run's new results "
-            f"are not kept. {_CAUSES}",
-            code="one_result",
-        )
-
-    def _unsteady_error(self, cases: str) -> OutageError:
-        self._stored().drop_unchecked()
-        return OutageError(
-            f"Asked again, the judge {quoted(self._judge.name)} changed its verdict on {cases}, so this run's new "
-            f"results are not kept. {_CAUSES}",
-            code="controls_differ",
+        raise OutageError(
+            f"The judge {quoted(self._judge.name)} {what_it_did}, so this run's new results are not kept. "
+            "If it catches errors, such as an outage, and returns a fixed result, have it raise them. "
+            "If its calls share an object or a file, run it with `--concurrency 1`.",
+            code=code,
         )
 
     def _unchecked(self, asking: Asking) -> dict[str, Reply]:
@@ -377,6 +366,7 @@ def _all_alike(results: CaseResults) -> bool:
 
 
 def _misses_min_kappa(setup: CalibrationSetup, results: CaseResults) -> bool:
+    # It counts by itself, since `confusion` would make the first call wait for numpy to load.
     for name, own in results.items():
         criterion = setup.judge.criteria[name]
         levels = len(criterion.scale.levels)

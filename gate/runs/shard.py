@@ -51,7 +51,7 @@ async def fill_shard(change: Change, options: CallOptions, shard: Shard) -> Call
             if purpose not in REQUIRED:
                 with suppress(MeasureError):  # The job that reports decides what a base that cannot be asked means.
                     await _fetch_part(plan, purpose, shard)
-                    await Observer(asking.judge, options).check_new(plan.setup, [asking], [])
+                    await Observer(asking.judge, options).check_new(plan.setup, asking)
             made.update(asking.made)
             reused.update(filter(shard.holds, asking.reused))
     return Calls(made=len(made), reused=len(reused - made))
