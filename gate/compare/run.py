@@ -97,7 +97,7 @@ class ComparisonRun:
 
     async def _calibrate(self, plan: Plan) -> JudgeReport:
         try:
-            return await calibrate(plan, self._options)
+            return await calibrate(plan)
         except InputError as error:  # Such as an endpoint that is not set up, which the others may not need.
             return unmeasured_report(plan.setup, str(error))
 

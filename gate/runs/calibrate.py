@@ -165,9 +165,9 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
     return Plan(setup, base, asks, not_compared, refusal, options)
 
 
-async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False) -> JudgeReport:
+async def calibrate(plan: Plan, *, fail_fast: bool = False) -> JudgeReport:
     """Makes a plan's calls, and returns the judge's report. With `fail_fast`, it stops once the judge must fail."""
-    setup, asks = plan.setup, plan.asks
+    setup, asks, options = plan.setup, plan.asks, plan.options
     before: list[Results] = []
     not_compared = plan.not_compared
     stopped_by = plan.refusal
@@ -181,7 +181,7 @@ async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False
                 stopped_by = await _ask_head(plan, fail_fast)
                 await plan.check_after_calls(observer)
         if base_observer and not stopped_by:
-            before, not_compared = await _ask_base(plan, base_observer, options)
+            before, not_compared = await _ask_base(plan, base_observer)
         elif "base" in asks:
             not_compared = _not_compared_because(asks["base"], setup, not_compared, NoBase("stopped_early"))
     except MeasureError as failure:
@@ -204,13 +204,13 @@ async def calibrate(plan: Plan, options: CallOptions, *, fail_fast: bool = False
     return with_spending(report, asks.values(), setup.prices, control_calls)
 
 
-def calibration_notices(plan: Plan, options: CallOptions) -> list[Notice]:
+def calibration_notices(plan: Plan) -> list[Notice]:
     """Returns what a reviewer must be told about a judge's edited labels, once it is calibrated."""
     if not (plan.base and plan.base.edits):
         return []
     on_edits = [plan.asks[purpose] for purpose in _ON_EDITS if purpose in plan.asks]
     answered = [asking.results() for asking in on_edits if not asking.missing]
-    return label_edit_notices(plan.name, plan.base, answered, options)
+    return label_edit_notices(plan.name, plan.base, answered, plan.options)
 
 
 async def _ask_head(plan: Plan, fail_fast: bool) -> Check | None:
@@ -236,14 +236,14 @@ async def _ask_head(plan: Plan, fail_fast: bool) -> Check | None:
     return None
 
 
-async def _ask_base(plan: Plan, observer: Observer, options: CallOptions) -> tuple[list[Results], Mapping[str, NoBase]]:
+async def _ask_base(plan: Plan, observer: Observer) -> tuple[list[Results], Mapping[str, NoBase]]:
     """Returns the base's results, and why each criterion that lacks them is not compared."""
     results, errors = [], {}
     for purpose in _OF_THE_BASE:
         if purpose not in plan.asks:
             continue
         try:
-            async with options.resources.held():
+            async with plan.options.resources.held():
                 found = await plan.fetch(purpose)
                 await observer.check_new(plan.setup, plan.asks[purpose])
             refuse_empty_replies(found, plan.asks["head"].replies, plan.setup.requirements.policy)
@@ -252,7 +252,7 @@ async def _ask_base(plan: Plan, observer: Observer, options: CallOptions) -> tup
             errors[purpose] = error
     if "base" not in errors:
         return results, plan.not_compared
-    require_base(plan.setup, plan.asks["base"], errors["base"], offline=options.offline)
+    require_base(plan.setup, plan.asks["base"], errors["base"], offline=plan.options.offline)
     # An error on the development cases is the one that has its full text.
     why = NoBase("call_failed", error=str(errors.get("base_on_development", errors["base"])))
     return results, _not_compared_because(plan.asks["base"], plan.setup, plan.not_compared, why)

@@ -93,8 +93,8 @@ async def calibrate_all(
     """Calibrates each plan's judge, and returns one report with these notices and the calibrations' own."""
     judges, notices = {}, list(notices)
     for plan in plans:
-        judges[plan.name] = await calibrate(plan, options, fail_fast=fail_fast)
-        notices += calibration_notices(plan, options)
+        judges[plan.name] = await calibrate(plan, fail_fast=fail_fast)
+        notices += calibration_notices(plan)
     notices += store_notices(options.store)
     if options.offline and any(isinstance(plan.setup.judge.method, CodeMethod) for plan in plans):
         notices.append(Notice(result="info", code="controls_skipped", message=OFFLINE_NOTE))

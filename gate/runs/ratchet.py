@@ -53,7 +53,7 @@ async def _calibrate_base(setup: CalibrationSetup, options: CallOptions, most_ca
     plan = plan_calibration(replace(setup, dataset=setup.dataset.only_checked()), None, options)
     if len(plan.missing()) > most_calls:
         return None
-    report = await calibrate(replace(plan, is_of_a_base=True), options)
+    report = await calibrate(replace(plan, is_of_a_base=True))
     return None if report.verdict == "error" else report
 
 

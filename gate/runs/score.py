@@ -151,7 +151,7 @@ async def _controls_if_unchanged(
             return None
     plan = plan_calibration(setup, None, options)
     plan.check_budget(other_calls)
-    now = await calibrate(plan, options)
+    now = await calibrate(plan)
     if now.error:
         raise MeasureError(now.error)
     for name, metrics in report.criteria.items():
