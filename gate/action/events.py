@@ -178,8 +178,9 @@ def _for_pull_request(event: Event) -> Trigger:
     people = [event.actor]
     if event.name == "pull_request_target":
         people.append(pull["user"]["login"])
-    is_own = _is_own(pull["head"]["repo"], event) and _DEPENDABOT not in people
-    by_dependabot = event.name == "pull_request" and _is_own(pull["head"]["repo"], event) and not is_own
+    is_own_branch = _is_own(pull["head"]["repo"], event)
+    is_own = is_own_branch and _DEPENDABOT not in people
+    by_dependabot = is_own_branch and event.name == "pull_request" and event.actor == _DEPENDABOT
     return TargetCommit(pull["head"]["sha"], pull["base"]["ref"], pull["number"], is_own, by_dependabot=by_dependabot)
 
 
@@ -195,7 +196,9 @@ def _for_finished_run(event: Event) -> Trigger:
     if run["conclusion"] not in ("success", "skipped"):
         failed = AfterOwnRun(run["head_sha"], str(run["id"]), source, was_cancelled=run["conclusion"] == "cancelled")
     if source and not is_own:
-        return AfterOutsiderRun(run["head_sha"], source, failed if _is_own(run["head_repository"], event) else None)
+        if _is_own(run["head_repository"], event):  # The outsider is Dependabot.
+            return AfterOutsiderRun(run["head_sha"], source, failed)
+        return AfterOutsiderRun(run["head_sha"], source, None)
     return failed or Skip("That run sets its own status.")
 
 

@@ -144,9 +144,10 @@ class _Run:
 
     def _check(self, target: TargetCommit, trees: Trees, publisher: Publisher) -> Result:
         change = change_in(trees, self.inputs.config)
-        has_first_job = target.may_spend and checks_out_commit(self.runner.event)
+        has_checkout = checks_out_commit(self.runner.event)
+        has_first_job = target.may_spend and has_checkout
         if change.only_observed and not has_first_job:
-            if not (target.is_from_fork or checks_out_commit(self.runner.event)) and publisher.status.is_set():
+            if not has_checkout and not target.is_from_fork and publisher.status.is_set():
                 return skipped("Only the pull request's own run can ask a code judge's control cases. See its status.")
             change = change.without(change.only_observed)
         if not change.setups:

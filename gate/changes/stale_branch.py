@@ -40,9 +40,8 @@ def about_stale_branch(configs: Configs, head: Tree, base: Tree, measured: Mappi
             yield warning("behind_lower_limit", judge=own_name, limits=lowered)
         is_touched = is_reconfigured or any(differs(each, base, latest.tree) for each in references)
         if old and not is_touched:  # A package that it imports may have changed.
-            is_touched = bool(
-                changed_surroundings(if_loadable(partial(old.code, name)), if_loadable(partial(latest.code, name)))
-            )
+            at_base, on_target = if_loadable(partial(old.code, name)), if_loadable(partial(latest.code, name))
+            is_touched = bool(changed_surroundings(at_base, on_target))
         # The branch may hold the target's change already, as when it is stacked on one that was squashed.
         if is_touched and not _is_same(latest, name, old, name) and not _is_same(latest, name, new, own_name):
             yield failure("behind_judge_change", judge=own_name)

@@ -92,7 +92,9 @@ class Scale:
             return False
         # A model's 0.7 is often a 32-bit float, which arrives as 0.699999988.
         reaches_cut = number >= cut or number == array("f", [cut])[0]
-        return reaches_cut == (self.pass_below is None)
+        if self.pass_below is not None:
+            return not reaches_cut
+        return reaches_cut
 
 
 def other_slot(mark: Mark) -> Mark:

@@ -280,8 +280,10 @@ class Runner:
 
 def is_a_bug(error: BaseException) -> bool:
     """Tells by its type whether an exception will come again. One of a library or of the network may be an outage."""
-    errors = filter(None, (error, error.__cause__))
-    return all(type(e).__module__ == "builtins" and not isinstance(e, (ConnectionError, TimeoutError)) for e in errors)
+    for each in filter(None, (error, error.__cause__)):
+        if type(each).__module__ != "builtins" or isinstance(each, (ConnectionError, TimeoutError)):
+            return False
+    return True
 
 
 def main() -> None:
