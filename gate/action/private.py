@@ -67,8 +67,8 @@ class PrivateFiles:
             error = judge.error and self.hide(judge.error)
             judges[name] = judge.model_copy(update={"error": error, "checks": self._parts(judge.checks)})
         message = (
-            f"No case is quoted, because {listed(self.paths, 3)} is not as committed. To quote cases to all who can "
-            "read this repository, merge `samples: 5` at the top of the config."
+            f"No case is quoted, because {listed(self.paths, 3)} is not committed, or differs from the commit. "
+            "To quote cases to all who can read this repository, merge `samples: 5` at the top of the config."
         )
         note = Notice(result="info", code="not_quoted", message=message, details={"files": list(self.paths)})
         notices = (*self._parts(report.notices), note)

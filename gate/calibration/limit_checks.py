@@ -46,7 +46,7 @@ _NOT_COMPARED = {
     "stopped_early": "The run stopped once the judge had to fail.",
     "other_packages": (
         "It had other packages, and its results are not stored. "
-        "Run the workflow on the default branch, or `check` at the base with its own packages, and then this again."
+        "Run the workflow on the default branch, or `check` at the base with its own packages. Then run this again."
     ),
     "criterion_replaced": "This criterion replaces {names}.",
     "levels_changed": "The levels changed.",

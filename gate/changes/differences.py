@@ -67,10 +67,10 @@ def changed_surroundings(old: Code | None, new: Code | None) -> dict[str, str | 
     return {path: after.get(path) for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
 
 
-def apart_from_base(setup: CalibrationSetup, base: Base) -> tuple[CalibrationSetup, Base]:
+def with_changed_surroundings(setup: CalibrationSetup, base: Base) -> tuple[CalibrationSetup, Base]:
     """Notes what differs around a code judge. If its code is the base's, its results are then stored apart.
 
-    Or measuring it again would overwrite the record that shows a fall.
+    Otherwise, measuring it again would overwrite the base's results, and a fall in kappa would go unseen.
     """
     new, old = setup.judge.method, base.judge and base.judge.method
     if not (isinstance(new, CodeMethod) and isinstance(old, CodeMethod)):

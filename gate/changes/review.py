@@ -17,7 +17,13 @@ from gate.changes.base import (
     requirements_in,
     without_seen_cases,
 )
-from gate.changes.differences import actual_differences, apart_from_base, is_stricter, label_edits, possible_differences
+from gate.changes.differences import (
+    actual_differences,
+    is_stricter,
+    label_edits,
+    possible_differences,
+    with_changed_surroundings,
+)
 from gate.changes.moves import Configs, former_names, open_configs
 from gate.changes.notices import about_judge, about_project, warning
 from gate.changes.stale_branch import about_stale_branch, without_stale_branch
@@ -138,9 +144,9 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
     if not holdout and (newer := holdout_in(latest, former or name, setup.judge)):
         setup = if_loadable(partial(load_setup, new, name, holdout=newer, also=before.columns)) or setup
 
-    setup, before = apart_from_base(setup, before)
+    setup, before = with_changed_surroundings(setup, before)
     if before.setup and not reasons and before.changed_around:
-        reasons.append("files around its code differ, so its control cases may")
+        reasons.append("files around its code differ, which may change its verdicts")
         before = replace(before, is_only_observed=not is_stricter(setup.requirements, before.setup.requirements))
     elif before.setup and not reasons:  # New rules alone must be free to merge, or no limit could ever be lowered.
         notices += about_judge(setup, before, only_rules=True)

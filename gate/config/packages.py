@@ -74,7 +74,7 @@ def _entries_under(value: object) -> Iterator[tuple[str, str]]:
     """
     if isinstance(value, dict):
         for key, item in value.items():
-            # Under the other two keys, `version` is the project's own.
+            # Under `project` and `poetry`, `version` is the project's own.
             if key not in ("project", "poetry") and (version := _version(item)):
                 yield key.rpartition("node_modules/")[2], version
             else:

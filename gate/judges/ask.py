@@ -231,7 +231,7 @@ class Asking:
         return self.results()
 
     def shuffle(self) -> None:
-        """Puts the missing calls in a random order, in which a long run of one result cannot come from the file's."""
+        """Puts the missing calls in a random order, so that a sorted file cannot cause a long run of one result."""
         self.missing = dict(random.sample(list(self.missing.items()), len(self.missing)))
 
     def results(self) -> Results:

@@ -45,23 +45,26 @@ def why_not_comparable(setup: CalibrationSetup, base: Base | None) -> dict[str, 
 
 
 def base_to_ask(base: Base, head: Judge, options: CallOptions) -> Judge:
-    """Returns the base's judge. It ignores results that its code gave among the head's files, as in a plain `check`."""
+    """Returns the base's judge, without any stored results that the same code gave beside the head's other files.
+
+    A `check` without `--base` leaves such results, and they say nothing about the base.
+    """
     assert base.judge, "only a base that loads is asked"
     if not (base.changed_around and _has_same_code(base, head)):
         return base.judge
-    if StoredResults(base.judge, options.store).was_given_among(base.changed_around):
+    if StoredResults(base.judge, options.store).ran_with_any_of(base.changed_around):
         assert isinstance(base.judge.method, CodeMethod)
         return with_origins(base.judge, origin_of("base", base.judge.method.code.surroundings()))
     return base.judge
 
 
 def why_not_run(setup: CalibrationSetup, base: Base, asking: Asking) -> NoBase | None:
-    """Says why a base whose results are mostly missing should not be run with the head's packages, if it should not."""
+    """Returns the reason not to run a base whose packages differ and whose results are mostly missing, or None."""
     if base.packages == "none" or len(asking.missing) <= len(asking.reused):
         return None
     policy, is_upgrade = setup.requirements.policy, base.packages == "imported"
-    # It would hide a fall that the packages cause. It can still show one that the code causes, which beats nothing,
-    # but is not enough for a team's own limit or for the ratchet.
+    # Run with the head's packages, the base shows a fall that the code causes, but hides one that the packages cause.
+    # That is of no use where the code is the same, and is not enough for a team's own limit or for the ratchet.
     if _has_same_code(base, setup.judge) or (is_upgrade and (policy.ratchet or policy.max_kappa_drop is not None)):
         return NoBase("other_packages", by_change=is_upgrade)
     return None

@@ -28,7 +28,7 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
-MAY_PASS = 75  # The exit status after an import that failed for a reason which may pass.
+TEMPORARY_FAILURE = 75  # The exit status after an import that may work next time, as after an outage.
 
 
 class Channel:
@@ -300,7 +300,7 @@ def main() -> None:
         function = load(settings, own)
     except Exception as error:
         print(failure(error), file=sys.stderr)
-        sys.exit(1 if is_a_bug(error) else MAY_PASS)
+        sys.exit(1 if is_a_bug(error) else TEMPORARY_FAILURE)
     is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
     sys.addaudithook(runner.note_write)
     channel.send(ready=True)

@@ -104,7 +104,7 @@ class CodeSource:
                 await Dispatch(pool, calls, keep, self._error_in).run(options.concurrency or _MOST_PROCESSES)
 
     def _error_in(self, message: Message) -> object:
-        """Returns what the code raised, or the `error` in its result, unless `reply` reads that key. Or else None."""
+        """Returns what the code raised, or None. A result's `error` key counts too, unless `reply` reads it."""
         result = message.get("result")
         if message.get("error") is not None or not isinstance(result, dict):
             return message.get("error")

@@ -66,7 +66,7 @@ class StoredResults:
         conditions = {"files": self._code.surroundings(), "is_steady": is_steady}
         self._store.put(self._marker_key("conditions", self._origins[0]), Reply(json.dumps(conditions)))
 
-    def was_given_among(self, files: Mapping[str, str | None]) -> bool:
+    def ran_with_any_of(self, files: Mapping[str, str | None]) -> bool:
         """Tells whether one of these files had this version when the latest results were given."""
         conditions = self._conditions()
         return bool(conditions) and any(conditions["files"].get(path) == version for path, version in files.items())

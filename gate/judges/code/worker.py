@@ -12,7 +12,7 @@ from typing import Any, cast
 from gate.config.code_judge import CodeMethod
 from gate.errors import MeasureError, OutageError, RequestError
 from gate.files import limits
-from gate.judges.code.python_worker import MAY_PASS
+from gate.judges.code.python_worker import TEMPORARY_FAILURE
 from gate.judges.code.workspace import Cleanup, Workspace
 from gate.llm.endpoint import TIMEOUT_VARIABLE, read_timeout
 from gate.redaction import Redactor
@@ -198,7 +198,7 @@ class Worker(asyncio.SubprocessProtocol):
             if b"ModuleNotFoundError" in self._output:
                 python = self._transport.get_extra_info("subprocess").args[0]
                 advice = f"\nInstall that package for {python}, or set {PYTHON_VARIABLE} to an interpreter that has it."
-            kind = OutageError if self._transport.get_returncode() == MAY_PASS else RequestError
+            kind = OutageError if self._transport.get_returncode() == TEMPORARY_FAILURE else RequestError
             return kind(f"{title} could not be loaded.{self._last_output()}{advice}", code="worker_import")
         status = self._transport.get_returncode() or 0
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
