@@ -1,5 +1,6 @@
 """The cuts of a judge's ordered scores into levels that give the highest kappa, and what they gain on unseen cases."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,21 +31,29 @@ class Cuts:
 
 @dataclass(frozen=True)
 class _Cases:
-    """Each case's label, the rank of its score or -1 if it has none, and its verdict now."""
+    """Each case's label, the rank of its score or -1 if it has none, its verdict now, and its weight."""
 
     labels: _Codes
     ranks: _Codes
     verdicts: _Codes
+    weights: NDArray[np.float64]
 
     def subset(self, chosen: NDArray[np.bool_] | _Codes) -> "_Cases":
-        return _Cases(self.labels[chosen], self.ranks[chosen], self.verdicts[chosen])
+        return _Cases(self.labels[chosen], self.ranks[chosen], self.verdicts[chosen], self.weights[chosen])
 
     def verdicts_under(self, levels: _Codes) -> _Codes:
         return np.where(self.ranks < 0, self.verdicts, levels[self.ranks])
 
 
 def better_cuts(
-    labels: list[int], ranks: list[int], verdicts: list[int], now: list[int], levels: int, *, quadratic: bool
+    labels: list[int],
+    ranks: list[int],
+    verdicts: list[int],
+    now: list[int],
+    levels: int,
+    *,
+    quadratic: bool,
+    weights: Sequence[float] = (),
 ) -> Cuts | None:
     """Returns the best cuts, if cross-validation shows a gain of over 0.03 that chance does not explain.
 
@@ -54,19 +63,19 @@ def better_cuts(
         return None
     costs = np.array(disagreement_weights(levels, quadratic=quadratic))
     present = np.array(now)
-    cases = _Cases(np.array(labels), np.array(ranks), np.array(verdicts))
+    cases = _Cases(np.array(labels), np.array(ranks), np.array(verdicts), np.array(weights or [1.0] * len(labels)))
     best = _fit(cases, present, costs)
-    before = _kappa(cases.labels, cases.verdicts, costs)
-    fitted = _kappa(cases.labels, cases.verdicts_under(best), costs)
+    before = _kappa(cases, cases.verdicts, costs)
+    fitted = _kappa(cases, cases.verdicts_under(best), costs)
     if fitted - before <= _SMALLEST_GAIN:
         return None
     # Sorted, so that the order of the rows does not decide the folds.
-    cases = cases.subset(np.lexsort((cases.verdicts, cases.ranks, cases.labels)))
+    cases = cases.subset(np.lexsort((cases.weights, cases.verdicts, cases.ranks, cases.labels)))
     chance = np.random.default_rng(_SEED)
     rounds = [_out_of_fold(cases, chance.permutation(len(labels)) % _FOLDS, present, costs) for _ in range(_REPEATS)]
-    unseen = float(np.mean([_kappa(cases.labels, each, costs) for each in rounds]))
-    changes = costs[cases.labels, np.array(rounds)] - costs[cases.labels, cases.verdicts]
-    by_chance = _chance_costs(cases.labels, costs)[np.array(rounds)].sum(1).mean()
+    unseen = float(np.mean([_kappa(cases, each, costs) for each in rounds]))
+    changes = cases.weights * (costs[cases.labels, np.array(rounds)] - costs[cases.labels, cases.verdicts])
+    by_chance = (cases.weights * _chance_costs(cases, costs)[np.array(rounds)]).sum(1).mean()
     error = np.sqrt((changes**2).mean(axis=0).sum()) / by_chance
     if unseen - before <= max(_SMALLEST_GAIN, _STANDARD_ERRORS * error):
         return None
@@ -89,15 +98,17 @@ def _fit(cases: _Cases, present: _Codes, costs: _Codes) -> _Codes:
     """
     levels = len(costs)
     scored = cases.subset(cases.ranks >= 0)
-    counts = np.bincount(scored.ranks * levels + scored.labels, minlength=len(present) * levels).reshape(-1, levels)
+    counts = np.bincount(scored.ranks * levels + scored.labels, scored.weights, len(present) * levels).reshape(
+        -1, levels
+    )
     observed = counts @ costs[:, :-1]
-    expected = np.outer(counts.sum(axis=1), _chance_costs(cases.labels, costs)[:-1])
+    expected = np.outer(counts.sum(axis=1), _chance_costs(cases, costs)[:-1])
     moving = _TINY * (present[:, None] != np.arange(levels))  # Of equal choices, take the one that moves least.
     best = present
-    best_kappa = _kappa(cases.labels, cases.verdicts, costs)
+    best_kappa = _kappa(cases, cases.verdicts, costs)
     while True:
         found = _cheapest_rising(observed - (1 - best_kappa) * expected + moving)
-        found_kappa = _kappa(cases.labels, cases.verdicts_under(found), costs)
+        found_kappa = _kappa(cases, cases.verdicts_under(found), costs)
         if found_kappa <= best_kappa + _TINY:
             return best
         best, best_kappa = found, found_kappa
@@ -121,10 +132,13 @@ def _cheapest_rising(costs: NDArray[np.float64]) -> _Codes:
     return chosen
 
 
-def _kappa(labels: _Codes, verdicts: _Codes, costs: _Codes) -> float:
-    return 1 - float(costs[labels, verdicts].sum() / max(_chance_costs(labels, costs)[verdicts].sum(), _TINY))
+def _kappa(cases: _Cases, verdicts: _Codes, costs: _Codes) -> float:
+    observed = (cases.weights * costs[cases.labels, verdicts]).sum()
+    by_chance = (cases.weights * _chance_costs(cases, costs)[verdicts]).sum()
+    return 1 - float(observed / max(by_chance, _TINY))
 
 
-def _chance_costs(labels: _Codes, costs: _Codes) -> NDArray[np.float64]:
+def _chance_costs(cases: _Cases, costs: _Codes) -> NDArray[np.float64]:
     """Returns what each verdict costs against a label drawn at random."""
-    return np.bincount(labels, minlength=len(costs)) @ costs / len(labels)
+    chance: NDArray[np.float64] = np.bincount(cases.labels, cases.weights, len(costs)) @ costs / cases.weights.sum()
+    return chance

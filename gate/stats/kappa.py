@@ -15,24 +15,35 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 # Shape (k, k + 1): a row for each human level, a column for each verdict, `unreadable` last.
-Matrix: TypeAlias = "NDArray[np.int64]"
+# Each cell has the weight of its cases, which without weights is their number.
+Matrix: TypeAlias = "NDArray[np.float64]"
 
 _MOST_GROWTH = 100
+_LARGEST_DENOMINATOR = 1_000_000
 
 
-def kappa(matrix: Iterable[Iterable[int]], *, quadratic: bool = False) -> Fraction | None:
+def kappa(matrix: Iterable[Iterable[float]], *, quadratic: bool = False) -> Fraction | None:
     """Returns one minus the ratio of the observed disagreement to the disagreement expected by chance.
 
     None when there are no cases, or when both sides use one and the same level throughout.
     Exactly 0 when just one side never varies.
     """
-    # Python's integers, since the products below can outgrow 64 bits.
-    counts = [list(map(int, row)) for row in matrix]
+    counts = [list(map(exact_count, row)) for row in matrix]
     rows = list(zip(counts, disagreement_weights(len(counts), quadratic=quadratic), strict=True))
     verdicts = list(map(sum, zip(*counts, strict=True)))
     observed = sum(verdicts) * sum(sum(map(mul, row, weights)) for row, weights in rows)
     by_chance = sum(sum(row) * sum(map(mul, verdicts, weights)) for row, weights in rows)
     return 1 - Fraction(observed, by_chance) if by_chance else None
+
+
+def exact_count(count: float) -> int | Fraction:
+    """Returns a count as an exact number. A sum of thirds is then whole again, and no product outgrows 64 bits."""
+    return int(count) if count == int(count) else Fraction(count).limit_denominator(_LARGEST_DENOMINATOR)
+
+
+def share(part: float, whole: float) -> Fraction:
+    """Returns one count as an exact share of another; 0 where that is 0."""
+    return Fraction(exact_count(part), exact_count(whole) or 1)
 
 
 def disagreement_weights(levels: int, *, quadratic: bool) -> list[list[int]]:
@@ -65,43 +76,38 @@ def labels_to_settle(kappa: float, interval: tuple[float, float], limit: float, 
     return ceil(more / step) * step
 
 
-def confusion(human: Sequence[int], judge: Sequence[int], levels: int) -> Matrix:
-    """Counts the cases by label and verdict. No cases give a matrix of zeros."""
-    return count_cases(human, [judge], levels)
-
-
-def count_cases(human: Sequence[int], judges: Sequence[Sequence[int]], levels: int) -> "NDArray[np.int64]":
-    """Counts the cases in a table with one axis for the label and one for each judge's verdict."""
+def confusion(human: Sequence[int], judge: Sequence[int], levels: int, weights: Sequence[float] = ()) -> Matrix:
+    """Adds up the cases' weights by label and verdict. Without `weights`, each is 1."""
     import numpy as np
 
-    if any(len(judge) != len(human) for judge in judges):
-        raise ValueError(f"Each of the {len(human)} labels needs exactly one verdict from each judge.")
-    shape = (levels, *[levels + 1] * len(judges))
-    codes = np.array([human, *judges], dtype=np.int64)
+    if len(judge) != len(human):
+        raise ValueError(f"Each of the {len(human)} labels needs exactly one verdict.")
+    shape = (levels, levels + 1)
+    codes = np.array([human, judge], dtype=np.int64)
     if (codes < 0).any() or (codes.transpose() >= shape).any():
         raise ValueError(f"Labels must be coded 0 to {levels - 1}, and verdicts 0 to {levels}.")
     cells = np.ravel_multi_index(tuple(codes), shape)
-    return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+    return np.bincount(cells, weights or None, levels * (levels + 1)).reshape(shape).astype(np.float64)
 
 
 def agreement(matrix: Matrix) -> Fraction:
     """Returns the share of cases whose verdict is their label; 0 when there are no cases."""
-    return Fraction(int(matrix.trace()), int(matrix.sum()) or 1)
+    return share(matrix.trace(), matrix.sum())
 
 
 def majority_baseline(matrix: Matrix) -> Fraction:
     """Returns the agreement that always guessing the commonest label would reach; 0 when there are no cases."""
-    return Fraction(int(matrix.sum(axis=1).max()), int(matrix.sum()) or 1)
+    return share(matrix.sum(axis=1).max(), matrix.sum())
 
 
-def with_verdicts(matrix: Matrix, pending: Sequence[int], verdicts: Sequence[int]) -> Matrix:
+def with_verdicts(matrix: Matrix, pending: Sequence[float], verdicts: Sequence[int]) -> Matrix:
     """Returns the finished matrix, once all `pending[i]` cases labelled i get the verdict `verdicts[i]`."""
     finished = matrix.copy()
     finished[range(len(matrix)), verdicts] += pending
     return finished
 
 
-def highest_kappa_matrix(matrix: Matrix, pending: Sequence[int], *, quadratic: bool = False) -> Matrix:
+def highest_kappa_matrix(matrix: Matrix, pending: Sequence[float], *, quadratic: bool = False) -> Matrix:
     """Returns the finished matrix with the highest kappa, however the `pending[i]` cases labelled i are judged.
 
     Getting the rest right is not always best, since a wrong verdict also raises the disagreement
@@ -116,7 +122,7 @@ def highest_kappa_matrix(matrix: Matrix, pending: Sequence[int], *, quadratic: b
     levels = len(matrix)
     if len(pending) != levels or min(pending) < 0:
         raise ValueError(f"`pending` needs a count of zero or more for each of the {levels} levels.")
-    labels = (matrix.sum(axis=1) + np.asarray(pending)).astype(object)
+    labels = np.array(list(map(exact_count, matrix.sum(axis=1) + np.asarray(pending))), dtype=object)
     weights = np.array(disagreement_weights(levels, quadratic=quadratic), dtype=object)
     observed = labels.sum() * weights
     by_chance = labels @ weights

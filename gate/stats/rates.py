@@ -6,9 +6,10 @@ Both assume that the judge errs on the scored outputs as it did on the labelled 
 """
 
 from dataclasses import dataclass
-from fractions import Fraction
 from math import hypot, sqrt
 from statistics import NormalDist
+
+from gate.stats.kappa import share
 
 Z_95 = NormalDist().inv_cdf(0.975)
 _HALVINGS = 40
@@ -32,7 +33,7 @@ class _Share:
     above: float
 
     @classmethod
-    def of(cls, count: int, total: int) -> "_Share":
+    def of(cls, count: float, total: float) -> "_Share":
         # Agresti and Coull's interval. Wilson's is too short after one miss in ten, which would flatter a release.
         value = count / total
         padded_total = total + Z_95**2
@@ -44,7 +45,7 @@ class _Share:
         return _Share(1 - self.value, self.above, self.below)
 
 
-def wilson_interval(successes: int, total: int) -> tuple[float, float]:
+def wilson_interval(successes: float, total: float) -> tuple[float, float]:
     """Returns Wilson's score interval. With no trials nothing is known, so it is (0, 1)."""
     if not 0 <= successes <= total:
         raise ValueError(f"{successes} of {total} is not a share: the count must be from 0 to the total.")
@@ -59,7 +60,7 @@ def wilson_interval(successes: int, total: int) -> tuple[float, float]:
 
 
 def corrected_pass_rate(
-    passed: int, scored: int, true_passes: int, human_passes: int, true_fails: int, human_fails: int
+    passed: int, scored: int, true_passes: float, human_passes: float, true_fails: float, human_fails: float
 ) -> CorrectedRate | None:
     """Corrects `passed` of `scored` by the calibration's sensitivity and specificity.
 
@@ -81,8 +82,8 @@ def corrected_pass_rate(
     if sensitivity.value + specificity.value - 1 <= hypot(sensitivity.below, specificity.below):
         return None
 
-    wrongly_passed = 1 - Fraction(true_fails, human_fails)
-    estimate = (Fraction(passed, scored) - wrongly_passed) / (Fraction(true_passes, human_passes) - wrongly_passed)
+    wrongly_passed = 1 - share(true_fails, human_fails)
+    estimate = (share(passed, scored) - wrongly_passed) / (share(true_passes, human_passes) - wrongly_passed)
     # No judge proves more than people passing every output would.
     ceiling = wilson_interval(scored, scored)[0]
     low = _lowest_rate(raw, sensitivity, specificity.rest(), ceiling)
