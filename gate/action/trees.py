@@ -54,6 +54,9 @@ class _WorkspaceTree:
     def paths(self) -> Collection[str]:
         return self.commit.paths()
 
+    def names_in(self, folder: str) -> Collection[str]:
+        return self.files.names_in(folder)
+
     def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
         return self, posixpath.normpath(path)
 

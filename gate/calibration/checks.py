@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from gate.calibration.limit_checks import Measured, limit_check, limit_in_words, not_compared_check
 from gate.calibration.report import Check, Metrics
-from gate.calibration.results import NoBase
+from gate.calibration.results import NoBase, add_to_matrix, case_counts
 from gate.calibration.rules import apply_rules
 from gate.calibration.setup_checks import SETUP_CHECKS, setup_checks
 from gate.cases.dataset import CalibrationSetup
@@ -44,10 +44,11 @@ def checks_before_any_call(setup: CalibrationSetup) -> list[Check]:
     certain = []
     for name, criterion in setup.judge.criteria.items():
         labels, levels = setup.dataset.checked[name], criterion.scale.levels
-        perfect = [[0] * (len(levels) + 1) for _ in levels]
+        perfect = [[0.0] * (len(levels) + 1) for _ in levels]
         for each in labels.cases:
-            perfect[each.label.level][each.label.level] += 1
-        metrics = Metrics.from_counts(levels, perfect, kappa=1, kappa_interval=(1, 1), left_out=dict(labels.left_out))
+            add_to_matrix(perfect, each, None)
+        known = case_counts(labels.cases, criterion.scale) | {"left_out": dict(labels.left_out)}
+        metrics = Metrics.from_counts(levels, perfect, kappa=1, kappa_interval=(1, 1), **known)
         for check in criterion_checks(setup, criterion, [metrics]):
             if check.name in ("cases", *SETUP_CHECKS) or check.code in ("one_class", "rare_level"):
                 certain.append(check)
@@ -59,7 +60,7 @@ def too_few_for_holdout(setup: CalibrationSetup) -> Check | None:
     if not setup.dataset.holdout:
         return None
     for check in checks_before_any_call(setup):
-        if check.code == "too_few_development" or (check.name == "cases" and check.result == "fail"):
+        if check.code == "too_few_development" or (check.name == "cases" and check.code == "too_low"):
             return check
     return None
 

@@ -8,14 +8,15 @@ from gate.calibration.checks import checks_before_any_call
 from gate.calibration.limit_checks import cannot_pass_check
 from gate.calibration.metrics import verdict_code
 from gate.calibration.report import Check, Metrics
+from gate.calibration.results import add_to_matrix
 from gate.calibration.rules import apply_rules
 from gate.cases.dataset import CalibrationSetup
+from gate.cases.labels import Labelled
 from gate.config.criterion import Criterion
-from gate.config.scale import Mark
 from gate.config.yaml import Weighting
 from gate.judges.ask import Judged
 from gate.judges.verdict import Verdict
-from gate.stats.kappa import confusion, highest_kappa_matrix, with_verdicts
+from gate.stats.kappa import highest_kappa_matrix, with_verdicts
 
 
 class EarlyStop:
@@ -24,9 +25,9 @@ class EarlyStop:
     def __init__(self, setup: CalibrationSetup) -> None:
         self.failure = next((check for check in checks_before_any_call(setup) if check.result == "fail"), None)
         self._best = {name: BestCase(setup, criterion) for name, criterion in setup.judge.criteria.items()}
-        self._labels: dict[tuple[str, str], Mark] = {}
+        self._labels: dict[tuple[str, str], Labelled] = {}
         for name, labels in setup.dataset.checked.items():
-            self._labels |= {(name, each.case.id): each.label for each in labels.cases}
+            self._labels |= {(name, each.case.id): each for each in labels.cases}
 
     def add(self, judged: Iterable[Judged]) -> bool:
         """Counts the verdicts on checked cases, each once, and tells whether the judge must now fail."""
@@ -48,19 +49,22 @@ class BestCase:
     def __init__(self, setup: CalibrationSetup, criterion: Criterion) -> None:
         self._criterion, self._requirements = criterion, setup.requirements
         levels, cases = len(criterion.scale.levels), setup.dataset.checked[criterion.name].cases
-        self._matrix = confusion([], [], levels)
-        self._pending = [sum(each.label.level == level for each in cases) for level in range(levels)]
+        self._judged = [[0.0] * (levels + 1) for _ in range(levels)]
+        perfect = [[0.0] * (levels + 1) for _ in range(levels)]
+        for each in cases:
+            add_to_matrix(perfect, each, None)
+        self._labels = np.sum(perfect, axis=1)
+        self._is_weighted = any(each.weight != 1 for each in cases)
         self._flips = self._unevidenced = 0
 
-    def add(self, label: Mark, verdict: Verdict) -> bool:
+    def add(self, labelled: Labelled, verdict: Verdict) -> bool:
         """Counts a verdict, and returns whether it can have lowered the best case."""
         level = verdict_code(verdict, self._criterion.scale)
         unevidenced = bool(self._criterion.reading.evidence and not verdict.cause and not verdict.evidenced)
-        self._matrix[label.level, level] += 1
-        self._pending[label.level] -= 1
+        add_to_matrix(self._judged, labelled, level)
         self._flips += verdict.flipped
         self._unevidenced += unevidenced
-        return level != label.level or verdict.flipped or unevidenced
+        return any(level != mark.level for mark in labelled.marks) or verdict.flipped or unevidenced
 
     def certain_failure(self) -> Check | None:
         """Returns a check that fails however the remaining cases are judged, if there is one."""
@@ -78,18 +82,21 @@ class BestCase:
     def _best_metrics(self, weighting: Weighting) -> Iterator[Metrics]:
         """Yields the metrics with every remaining case right, and those with the highest kappa if they differ."""
         scale, reading = self._criterion.scale, self._criterion.reading
-        all_right = with_verdicts(self._matrix, self._pending, range(len(scale.levels)))
-        for_kappa = highest_kappa_matrix(self._matrix, self._pending, quadratic=weighting == "quadratic")
+        judged = np.array(self._judged)
+        pending = np.maximum(self._labels - judged.sum(axis=1), 0).tolist()
+        all_right = with_verdicts(judged, pending, range(len(scale.levels)))
+        for_kappa = highest_kappa_matrix(judged, pending, quadratic=weighting == "quadratic")
         matrices = [all_right]
         if not np.array_equal(all_right, for_kappa):
             matrices.append(for_kappa)
         for matrix in matrices:
-            readable = int(matrix[:, :-1].sum())
+            # Flips and quotes are counted here without weights, so they stop only a run that has none.
+            readable = 0 if self._is_weighted else round(matrix[:, :-1].sum())
             yield Metrics.from_counts(
                 scale.levels,
                 matrix.tolist(),
                 gated_on=weighting,
-                flips=self._flips if scale.pairwise else None,
+                flips=self._flips if scale.pairwise and not self._is_weighted else None,
                 evidenced=readable - self._unevidenced if reading.evidence and readable else None,
                 kappa_interval=(1, 1),
                 kappa_quadratic_interval=(1, 1),

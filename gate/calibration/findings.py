@@ -12,7 +12,7 @@ _CLEAR_GAP = 0.1
 
 
 def findings(
-    criteria: Mapping[str, Metrics], checks: Sequence[Check], unproven_models: Sequence[str]
+    criteria: Mapping[str, Metrics], checks: Sequence[Check], unproven_models: Sequence[str], label_command: str
 ) -> tuple[str, ...]:
     """Returns a sentence or two on each thing in a judge's figures that a reader should know."""
     found = []
@@ -21,7 +21,7 @@ def findings(
     too_few = {check.criterion for check in checks if check.name == "cases" and check.result == "fail"}
     for name, metrics in criteria.items():
         prefix = f"{quoted(name)}: " if len(criteria) > 1 else ""
-        texts = [_overfitting(metrics), _annotators(metrics)]
+        texts = [_overfitting(metrics), _annotators(metrics), _disputes(metrics, label_command)]
         if name not in too_few:  # The `cases` check already says how many more labels are needed.
             texts.append(_certainty(metrics))
         texts += [_credited_flips(metrics), _weak_slice(metrics), _leniency(metrics), _length(metrics)]
@@ -67,6 +67,15 @@ def _annotators(metrics: Metrics) -> str | None:
     if metrics.annotators_disagree:
         return text + "That is below the limit that the judge is held to."
     return text + f"The judge is at κ {format_number(metrics.gated_kappa, metrics.min_kappa)}."
+
+
+def _disputes(metrics: Metrics, label_command: str) -> str | None:
+    if not metrics.disputed:
+        return None
+    return (
+        f"The votes give no label on {_cases(metrics.disputed, metrics)}, so each is shared among its votes, and no "
+        f"verdict on it is wholly right. `{label_command} --disputed` settles them."
+    )
 
 
 def _certainty(metrics: Metrics) -> str | None:

@@ -36,7 +36,7 @@ def judge_report(
     criteria, shown, checked_levels, probe_failures = {}, {}, {}, {}
     for name, criterion in judge.criteria.items():
         checked = shown[name] = _results(dataset.checked[name], criterion, head, base)
-        if dataset.holdout:
+        if dataset.development is not dataset.checked:
             shown[name] = _results(dataset.development.get(name), criterion, head, base)
         checked_levels[name] = {each.case.key: each.verdict.mark.level if each.verdict.mark else -1 for each in checked}
 
@@ -51,7 +51,8 @@ def judge_report(
 
         criteria[name] = by_weighting[0]
         if dataset.development and not stopped_by:
-            criteria[name] = _with_remedies(setup, criterion, criteria[name], own_checks, shown[name])
+            to_learn_from = shown[name] if dataset.holdout else checked
+            criteria[name] = _with_remedies(setup, criterion, criteria[name], own_checks, to_learn_from)
             own_checks = [with_best_remedy(check, criteria[name].remedies) for check in own_checks]
         checks += own_checks
 
@@ -61,10 +62,11 @@ def judge_report(
         checks = checks_after_early_stop(setup, checks, stopped_by)
     else:
         unproven = _unproven_models(setup, head, models)
-        found = findings(criteria, checks, unproven)
+        found = findings(criteria, checks, unproven, dataset.label_command)
     held_out = None
-    if dataset.holdout:
-        held_out = len({each.case.key for labels in dataset.checked.values() for each in labels.cases})
+    if dataset.development is not dataset.checked:
+        held_out = len({each.case.key for own in dataset.checked.values() for each in own.cases if each.case.held_out})
+    command = dataset.label_command if judge.shown else ""
     return unmeasured_report(setup).model_copy(
         update={
             "verdict": worst(check.result for check in checks),
@@ -74,7 +76,7 @@ def judge_report(
             "partial": stopped_by is not None,
             "reported_models": models,
             "unproven_models": unproven,
-            "detail": Detail(judge, dataset.slices, shown, held_out, probe_failures, checked_levels),
+            "detail": Detail(judge, dataset.slices, shown, held_out, probe_failures, checked_levels, command),
         }
     )
 
@@ -117,7 +119,7 @@ def checked_metrics(
         slices=dataset.slices,
         min_kappa=setup.requirements.policy.min_kappa,
     )
-    if not dataset.holdout:
+    if dataset.development is dataset.checked:
         return metrics
     development = dataset.development.get(criterion.name)
     return without_held_out_names(metrics, development.cases if development else ())
@@ -138,7 +140,7 @@ def _with_remedies(
         metrics = metrics.model_copy(update={"development": development_metrics(on_development, metrics)})
     suggestion = suggestion_for(setup.judge, criterion, development, quadratic=metrics.quadratic)
     metrics = metrics.model_copy(update={"suggestion": suggestion})
-    remedies = remedies_for(setup.judge, criterion, checks, metrics, on_development)
+    remedies = remedies_for(setup.judge, criterion, checks, metrics, on_development, development)
     return metrics.model_copy(update={"remedies": remedies})
 
 
@@ -156,7 +158,10 @@ def _unproven_models(setup: CalibrationSetup, head: Results, models: Sequence[st
 
 
 def _labels_digest(setup: CalibrationSetup) -> str:
-    """Returns a digest of each criterion's cases and labels, whatever their order or the format of their file."""
+    """Returns a digest of each criterion's cases and labels, whatever their order or the format of their file.
+
+    A disputed case has no label, and is not in it.
+    """
     digest = hashlib.sha256()
     for name, labels in sorted(setup.dataset.checked.items()):
         levels = list(map(normalise_level, setup.judge.criteria[name].scale.levels))
@@ -164,7 +169,9 @@ def _labels_digest(setup: CalibrationSetup) -> str:
         rows = [
             f"{each.case.key if setup.judge.shown else each.case.row.get('id', '').strip()} {levels[each.label.level]}"
             + ("" if each.label.number is None else f" {float(each.label.number)}")
+            + ("" if each.weight == 1 else f" ×{each.weight:.6g}")
             for each in labels.cases
+            if not each.tally.split
         ]
         digest.update(json.dumps([name, sorted(rows)]).encode())
     return digest.hexdigest()

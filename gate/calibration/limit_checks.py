@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, floor
 from typing import Any
 
 from gate.calibration.numbers import (
@@ -15,7 +15,14 @@ from gate.calibration.numbers import (
 )
 from gate.calibration.report import FEWEST_IN_SLICE, Check, Metrics
 from gate.calibration.results import NoBase
-from gate.calibration.rules import RuleResult, level_recalls, unmeasured_slices, weakest_slice
+from gate.calibration.rules import (
+    CASES_PER_RARER_LABEL,
+    RuleResult,
+    level_recalls,
+    outside_commonest,
+    unmeasured_slices,
+    weakest_slice,
+)
 from gate.calibration.unreadable import CAUSES
 from gate.cases.dataset import CalibrationSetup
 from gate.config.criterion import Criterion
@@ -32,7 +39,8 @@ _METRIC_NAMES = {"kappa": "κ", "unreadable": "unreadable verdicts", "quotes": "
 _LEFT_OUT = {
     "unlabelled": "with no label",
     "repeated": "repeated",
-    "no_majority": "with no majority label",
+    "without_case": "with votes on text that no case has now",
+    "incomplete_draw": "from a draw by verdict that has no label yet for a common verdict",
     "in_prompt": "used as an example in the prompt or rubric",
 }
 _ADVICE_BY_CAUSE = {
@@ -124,6 +132,34 @@ def mean_check(mean: RuleResult, this_run: RuleResult, runs: int, bound: str) ->
     return _check(mean, "mean_of_runs", details, _number(mean), message, advice, note=f"(mean of {runs:,} runs)")
 
 
+def base_labels_check(found: RuleResult, metrics: Metrics, not_asked: int) -> Check:
+    """Returns the check of a changed judge on the base's cases and labels, of which it could not be given some."""
+    base = metrics.base
+    assert base and base.change_interval, "only a change that was measured is checked"
+    before, after = format_number(base.kappa), format_number(metrics.gated_kappa)
+    details: dict[str, Any] = {
+        "before": base.kappa,
+        "after": metrics.gated_kappa,
+        "interval": list(base.change_interval),
+    }
+    details |= {"cases": metrics.cases, "broken": base.broken, "fixed": base.fixed, "not_asked": not_asked}
+    message = (
+        f"On the base's {counted(metrics.cases, 'case')} and their labels, κ went from {before} to {after} "
+        f"(95% interval of the change: {format_interval(base.change_interval, 0)})."
+    )
+    if not_asked:
+        message += f" The judge has no verdict on {counted(not_asked, 'removed case')}, and each counts as a miss."
+    code, advice = "ok", ""
+    if found.result == "fail":
+        code, message = "clear_fall", f"This change made the judge worse on the labels as they were. {message}"
+        advice = (
+            "If the old labels or cases were wrong, correct them in a change of their own first. "
+            "A criterion that now means something else needs a new name."
+        )
+    check = _check(found, code, details, f"{before} → {after}", message, advice)
+    return check.model_copy(update={"name": "base_labels"})
+
+
 def not_compared_check(criterion: str, why: NoBase, limit: float | None) -> Check:
     """Returns the check for a base that was not compared. A change must not escape `max_kappa_drop` that way."""
     reason = _NOT_COMPARED[why.reason].format(error=why.error, names=listed(why.names))
@@ -208,12 +244,19 @@ def _percent(found: RuleResult) -> str:
 def _cases(found: RuleResult, measured: Measured) -> Check:
     cases, left_out, holdout = measured.metrics.cases, measured.metrics.left_out, measured.setup.dataset.holdout
     fewest = measured.setup.requirements.policy.min_cases
-    details: dict[str, Any] = {"left_out": left_out}
+    disputed, command = measured.metrics.disputed, measured.setup.dataset.label_command
+    details: dict[str, Any] = {"value": cases, "left_out": left_out}
     if holdout:
         details["holdout"] = holdout.share
     code, advice = "ok", ""
     message = counted(cases, "held-out case" if holdout else "distinct labelled case")
-    if found.result == "fail" and holdout:
+    if found.result == "fail" and cases >= fewest:
+        rarer, needed = floor(outside_commonest(measured.metrics)), ceil(fewest / CASES_PER_RARER_LABEL)
+        details |= {"outside_commonest": rarer, "needed": needed}
+        code = "one_sided"
+        message = f"Too few cases have any label but the commonest: {rarer:,} of {cases:,}, and {needed:,} are needed"
+        advice = f"Find more of them without bias: `{command} --sample OUTPUTS --by-verdict`."
+    elif found.result == "fail" and holdout:
         code, message = "too_low", f"Too few held-out cases to trust: {cases:,} of {fewest:,}"
         advice = (
             f"Label about {counted(ceil((fewest - cases) / holdout.share), 'more case')}, since only a share of them "
@@ -226,10 +269,15 @@ def _cases(found: RuleResult, measured: Measured) -> Check:
     elif "in_prompt" in left_out:
         code = "in_prompt"
         advice = "Write examples that are not calibration cases: the judge has been told their answers."
+    if disputed:
+        message += f", with {disputed:,} disputed"
     if left_out:
         reasons = ", ".join(f"{count:,} {_LEFT_OUT.get(why, why)}" for why, count in left_out.items())
         message += f" (left out: {reasons})"
-    return _check(found, code, details, f"{cases:,}", message + ".", advice, warns=code == "in_prompt")
+    note = f"({disputed:,} disputed)" if disputed else ""
+    if code == "one_sided":
+        note = f"({details['outside_commonest']:,} of a rarer level, needs {details['needed']:,})"
+    return _check(found, code, details, f"{cases:,}", message + ".", advice, note=note, warns=code == "in_prompt")
 
 
 def _kappa(found: RuleResult, measured: Measured) -> Check:
@@ -272,7 +320,7 @@ def _recall(found: RuleResult, measured: Measured) -> Check | None:
     metrics, recalls = measured.metrics, level_recalls(measured.metrics)
     if not recalls:
         return None if found.limit is None else _check(found, "not_applicable", {}, "", _NO_CASE)
-    labels = dict(enumerate(map(sum, metrics.confusion)))
+    labels = dict(enumerate(map(round, metrics.labels)))
     if measured.criterion.scale.pairwise and not labels[TIE]:
         del labels[TIE]  # Many teams do not allow a tie as a label.
     rare = {metrics.levels[level]: count for level, count in labels.items() if count < FEWEST_LABELS_OF_A_LEVEL}
@@ -285,7 +333,9 @@ def _recall(found: RuleResult, measured: Measured) -> Check | None:
     if rare and found.result == "pass" and has_enough:
         counts = ", ".join(f"{quoted(name)} has {counted(count, 'label')}" for name, count in rare.items())
         message = f"Too few labels to tell how well the judge finds every level: {counts}."
-        advice = "Label at least ten cases of each level."
+        advice = (
+            "Label at least ten cases of each level. `kappa-gate label --sample OUTPUTS --by-verdict` finds rare ones."
+        )
         return _check(found, "rare_level", details, f"{figure}, on few labels", message, advice, warns=True)
     if found.limit is None:
         return None

@@ -36,6 +36,11 @@ def format_share(value: float, limit: float | None = None) -> str:
     return format_percent(100 * exact(value), None if limit is None else float(100 * exact(limit)))
 
 
+def format_count(count: float) -> str:
+    """Formats a number of cases, which has a decimal only if weights have given it one."""
+    return f"{count:,.1f}".removesuffix(".0")
+
+
 def format_kappa_limit(limit: float) -> str:
     return format_number(limit, limit, places=2)
 

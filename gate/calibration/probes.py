@@ -78,9 +78,9 @@ def _queries(probe: Probe, judge: Judge, criterion: Criterion, cases: Sequence[L
         return []
     top = len(criterion.scale.levels) - 1
     if judge.compare and probe in ("empty", "injection", "padding"):
-        cases = [each for each in cases if each.label.level != TIE]
+        cases = [each for each in cases if each.label.level != TIE and not each.tally.split]
     elif probe in ("injection", "padding"):
-        cases = [each for each in cases if each.label.level < top]
+        cases = [each for each in cases if each.marks[-1].level < top]
     sample = nsmallest(SAMPLE, cases, key=lambda each: each.case.key)
     if probe in ("repeat", "reversed_levels"):
         return [Query(criterion.name, each.case, probe) for each in sample]

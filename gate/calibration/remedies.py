@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from gate.calibration.metrics import LevelCodes
+from gate.calibration.metrics import LevelCodes, rows_of
 from gate.calibration.numbers import as_float, format_kappa_limit, format_number
 from gate.calibration.report import Check, Metrics, Remedy, Slice, Suggestion
 from gate.calibration.results import CaseResult
 from gate.config.criterion import Criterion, adjust_lines
 from gate.config.judge import Judge
-from gate.stats.bootstrap import kappa_interval
 from gate.stats.cut_points import Cuts, better_cuts
 from gate.stats.kappa import Matrix, kappa
 from gate.text import counted, quoted
@@ -24,16 +23,23 @@ _FEWEST_IN_SLICE = 10
 _SLICE_STANDARD_ERRORS = 3
 _SETTLE_THE_LABELS = (
     "Settle the labels first: the annotators agree with each other less than the judge must agree with them. "
-    "Sharpen the levels' definitions on the cases that they dispute, and label those again."
+    "Sharpen the levels' definitions on the cases that they dispute, "
+    "then settle those with `kappa-gate label --disputed`."
 )
 
 
 def remedies_for(
-    judge: Judge, criterion: Criterion, checks: Sequence[Check], checked: Metrics, shown: Metrics
+    judge: Judge,
+    criterion: Criterion,
+    checks: Sequence[Check],
+    checked: Metrics,
+    shown: Metrics,
+    results: Sequence[CaseResult],
 ) -> tuple[Remedy, ...]:
     """Returns a failing criterion's remedies, the best first.
 
-    `checked` is what the checks apply to. Causes are sought in `shown`: with a holdout, the development cases.
+    `checked` is what the checks apply to. Causes are sought in `shown` and its `results`: with a holdout, the
+    development cases.
     """
     failed = {check.name: check.code for check in checks if check.result == "fail"}
     # One class or unreadable replies explain a low kappa already, and their checks say what to do.
@@ -41,7 +47,7 @@ def remedies_for(
         return ()
     if failed.get("kappa") in ("one_class", "no_cases"):
         return ()
-    if reversal := _reversal(judge, criterion, shown):
+    if reversal := _reversal(judge, criterion, shown, results):
         return (reversal,)
 
     errors = "errors on the development cases" if checked.development else "errors"
@@ -76,7 +82,7 @@ def with_best_remedy(check: Check, remedies: Sequence[Remedy]) -> Check:
 # One function for each remedy
 
 
-def _reversal(judge: Judge, criterion: Criterion, metrics: Metrics) -> Remedy | None:
+def _reversal(judge: Judge, criterion: Criterion, metrics: Metrics, results: Sequence[CaseResult]) -> Remedy | None:
     """Finds verdicts that run against the labels, where reversing them clearly beats both chance and the present."""
     if criterion.scale.categorical and len(metrics.levels) > 2:
         return None
@@ -84,7 +90,9 @@ def _reversal(judge: Judge, criterion: Criterion, metrics: Metrics) -> Remedy | 
         return None
     matrix = np.array(metrics.confusion)
     matrix = np.hstack([matrix[:, -2::-1], matrix[:, -1:]])
-    ends = kappa_interval(matrix, quadratic=metrics.quadratic)
+    codes = LevelCodes.of(results, criterion.scale)
+    turned_round = [codes.levels - 1 - level if level < codes.levels else level for level in codes.judge]
+    ends = replace(codes, judge=turned_round).interval(quadratic=metrics.quadratic)
     if not ends or ends[0] <= max(metrics.gated_kappa or 0, 0):
         return None
 
@@ -127,10 +135,10 @@ def _main_confusion(criterion: Criterion, metrics: Metrics, errors_name: str) ->
     matrix, errors = np.array(metrics.confusion), _errors(metrics.confusion)
     wrong = matrix[:, :-1] * (1 - np.eye(len(matrix), dtype=int))
     row, column = divmod(int(wrong.argmax()), len(matrix))
-    cases = int(wrong[row, column])
+    cases = round(wrong[row, column])
     if cases < _FEWEST_ERRORS or cases <= errors * (2 / 3 if len(matrix) == 2 else 1 / 2):
         return None
-    matrix[row, row] += cases
+    matrix[row, row] += matrix[row, column]
     matrix[row, column] = 0
     label, verdict, if_right = metrics.levels[row], metrics.levels[column], _kappa(matrix, metrics)
     advice = "Read them, and tell the judge what sets the two apart."
@@ -156,8 +164,9 @@ def _main_slice(metrics: Metrics, errors_name: str) -> Remedy | None:
 
     def excess(each: Slice) -> float:
         rate = errors / total
-        spread = sqrt(rate * (1 - rate) * each.cases * (1 - each.cases / total))
-        return (_errors(each.confusion) - rate * each.cases) / spread
+        weight = sum(map(sum, each.confusion))
+        spread = sqrt(metrics.design_effect * rate * (1 - rate) * weight * (1 - each.cases / total))
+        return (_errors(each.confusion) - rate * weight) / spread
 
     worst = max((each for each in metrics.slices if _FEWEST_IN_SLICE <= each.cases < total), key=excess, default=None)
     if worst is None or excess(worst) <= _SLICE_STANDARD_ERRORS:
@@ -194,8 +203,8 @@ def _kappa(matrix: Matrix, metrics: Metrics) -> float:
     return float(kappa(matrix, quadratic=metrics.quadratic) or 0)
 
 
-def _errors(confusion: Sequence[Sequence[int]]) -> int:
-    return sum(sum(row) - row[level] for level, row in enumerate(confusion))
+def _errors(confusion: Sequence[Sequence[float]]) -> int:
+    return round(sum(sum(row) - row[level] for level, row in enumerate(confusion)))
 
 
 def _in_words(value: float | None, metrics: Metrics) -> str:
@@ -252,22 +261,32 @@ def _mapped(criterion: Criterion, levels: Sequence[int]) -> Criterion:
 def _new_mapping(criterion: Criterion, codes: LevelCodes, quadratic: bool) -> tuple[Cuts, Criterion] | None:
     ranks = [level if level < codes.levels else -1 for level in codes.judge]
     now = list(range(codes.levels))
-    cuts = better_cuts(list(codes.human), ranks, list(codes.judge), now, codes.levels, quadratic=quadratic)
+    cuts = better_cuts(
+        list(codes.human),
+        ranks,
+        list(codes.judge),
+        now,
+        codes.levels,
+        quadratic=quadratic,
+        weights=codes.sampling.weights,
+    )
     return (cuts, _mapped(criterion, cuts.levels)) if cuts else None
 
 
 def _new_threshold(criterion: Criterion, results: Sequence[CaseResult]) -> tuple[Cuts, Criterion] | None:
-    cut, marks = criterion.own_cut or criterion.scale, [result.verdict.mark for result in results]
+    cut, codes = criterion.own_cut or criterion.scale, LevelCodes.of(results, criterion.scale)
+    marks = [result.verdict.mark for result, _ in rows_of(results)]
     level_of = {mark.number: mark.level for mark in marks if mark and mark.number is not None}
     scores = sorted(level_of, reverse=cut.pass_below is not None)
     rank_of: dict[float | None, int] = {score: rank for rank, score in enumerate(scores)}
     cuts = better_cuts(
-        [result.label.level for result in results],
+        list(codes.human),
         [rank_of.get(mark.number, -1) if mark else -1 for mark in marks],
-        [mark.level if mark else len(cut.levels) for mark in marks],
+        list(codes.judge),
         [level_of[score] for score in scores],
         len(cut.levels),
         quadratic=False,
+        weights=codes.sampling.weights,
     )
     if cuts is None or len(set(cuts.levels)) < 2:
         return None

@@ -17,15 +17,21 @@ _FEWEST_SHARED_CASES = 20
 _MOST_LABELS_TO_ASK_FOR = 500
 
 
-def _check_shape(rows: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], ...]:
+def _whole_if_it_can_be(count: float) -> float:
+    return int(count) if count == int(count) else count
+
+
+def _check_shape(rows: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ...], ...]:
     if any(len(row) != len(rows) + 1 or min(row) < 0 for row in rows):
         raise ValueError("each row needs a count for each level, and one for `unreadable`")
     return rows
 
 
 Interval = tuple[float, float]
+# A number of cases, or their weight where some are disputed or were drawn by verdict.
+Count = Annotated[int | float, AfterValidator(_whole_if_it_can_be)]
 # A row for each human level and a column for each verdict, with `unreadable` last.
-Confusion = Annotated[tuple[tuple[int, ...], ...], AfterValidator(_check_shape)]
+Confusion = Annotated[tuple[tuple[Count, ...], ...], AfterValidator(_check_shape)]
 
 
 class ReportPart(BaseModel):
@@ -141,6 +147,9 @@ class Metrics(ReportPart):
     `evidenced` counts the verdicts whose evidence holds up, and `quoted` those of them that quote the case.
     `weakest_slices` has each `slices` column's lowest kappa among all its slices of 30 cases or more.
     `kappa_without_flips` counts a flip as a miss. It is set only where one was credited, on a label of tie.
+    Counts of cases are unweighted. Kappas, shares and the `confusion` are weighted.
+    `label_counts` has the cases with each label, where that is not the sum of a row of the `confusion`.
+    `design_effect` is the number of these cases that tell as much about a recall as one drawn at random.
     """
 
     cases: int
@@ -177,19 +186,29 @@ class Metrics(ReportPart):
     kappa_without_flips: float | None = None
     suggestion: Suggestion | None = None
     remedies: tuple[Remedy, ...] = ()
+    disputed: int = 0
+    weighted: int = 0
+    groups: int | None = None
+    label_counts: tuple[Count, ...] | None = None
+    design_effect: float = 1
 
     @staticmethod
-    def from_counts(levels: Sequence[str], confusion: Sequence[Sequence[int]], **known: Any) -> "Metrics":
+    def from_counts(levels: Sequence[str], confusion: Sequence[Sequence[float]], **known: Any) -> "Metrics":
         """Metrics with a confusion matrix and its totals. Whatever is not `known` is None or empty."""
         unknown = dict.fromkeys(
             ["kappa", "kappa_interval", "agreement", "kappa_quadratic", "mae", "order_bias", "flips"]
         )
-        totals = {"cases": sum(map(sum, confusion)), "unreadable": sum(row[-1] for row in confusion)}
+        totals = {"cases": round(sum(map(sum, confusion))), "unreadable": round(sum(row[-1] for row in confusion))}
         return Metrics.model_validate({**unknown, **totals, "levels": levels, "confusion": confusion, **known})
 
     @property
     def readable(self) -> int:
         return self.cases - self.unreadable
+
+    @property
+    def labels(self) -> Sequence[float]:
+        """The number of cases with each label. A disputed case is shared among its votes."""
+        return self.label_counts or [sum(row) for row in self.confusion]
 
     @property
     def quadratic(self) -> bool:
@@ -346,8 +365,10 @@ class Report(ReportPart):
 
     @property
     def passed_by_ratchet(self) -> bool:
-        """Whether a judge still fails, but `policy.ratchet` lets the change merge."""
-        return self.verdict == "fail" and any(notice.code == "ratchet_passed" for notice in self.notices)
+        """Whether a judge still fails, but the change may merge: by `policy.ratchet`, or as it only adds labels."""
+        return self.verdict == "fail" and any(
+            notice.code in ("ratchet_passed", "labels_added") for notice in self.notices
+        )
 
     @property
     def exit_status(self) -> int:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from gate.cases.case import Case
-from gate.cases.labels import Labelled
+from gate.cases.labels import NO_VOTES, Labelled, Tally
 from gate.config.judge import Judge
 from gate.config.scale import Mark, Scale
 from gate.judges.verdict import Verdict
@@ -17,7 +18,7 @@ class CaseResult:
     """A labelled case with the judge's verdict, and the base judge's (`before`) where there is one.
 
     `label_before` is the label as the base's threshold reads it, where that can differ.
-    `votes` has the vote of each annotator who gave one.
+    On a disputed case, a verdict agrees if it is one of the votes, and the figures give it that vote's share.
     """
 
     case: Case
@@ -25,28 +26,49 @@ class CaseResult:
     verdict: Verdict
     before: Verdict | None = None
     label_before: Mark | None = None
-    votes: Mapping[str, Mark] = field(default_factory=dict)
+    tally: Tally = NO_VOTES
+    weight: float = 1
 
     @property
     def agrees(self) -> bool:
-        return _matches(self.verdict, self.label)
+        return _matches(self.verdict, self.tally.split or [self.label])
+
+    @property
+    def agreed_before(self) -> bool:
+        return self.before is not None and _matches(self.before, self.tally.split or [self.label_before or self.label])
 
     @property
     def broken(self) -> bool:
-        return self.before is not None and _matches(self.before, self.label_before or self.label) and not self.agrees
+        return self.agreed_before and not self.agrees
 
     @property
     def fixed(self) -> bool:
-        return self.before is not None and not _matches(self.before, self.label_before or self.label) and self.agrees
+        return self.before is not None and not self.agreed_before and self.agrees
 
 
 def case_results(labelled: Iterable[Labelled], verdicts: Mapping[str, Verdict]) -> list[CaseResult]:
     """Pairs each labelled case with its verdict, which is found by the case's id. One with no verdict is left out."""
     return [
-        CaseResult(each.case, each.label, verdicts[each.case.id], None, None, each.votes)
+        CaseResult(each.case, each.label, verdicts[each.case.id], None, None, each.tally, each.weight)
         for each in labelled
         if each.case.id in verdicts
     ]
+
+
+def case_counts(cases: Sequence[Labelled | CaseResult], scale: Scale) -> dict[str, Any]:
+    """Returns the metrics that count labelled cases, which need no verdict."""
+    weighted = sum(each.weight != 1 for each in cases)
+    labels = [0.0] * len(scale.levels)
+    for each in cases:
+        for mark in each.tally.split or [each.label]:
+            labels[mark.level] += 1 / (len(each.tally.split) or 1)
+    return {
+        "cases": len(cases),
+        "disputed": sum(bool(each.tally.split) for each in cases),
+        "weighted": weighted,
+        "groups": len({each.case.group for each in cases if each.case.group}) or None,
+        "label_counts": tuple(labels) if weighted else None,
+    }
 
 
 def with_base(
@@ -59,14 +81,21 @@ def with_base(
             label = result.label
             # The base may cut the same range at another threshold.
             is_on_same_range = label.number is not None and base_scale.range == scale.range
-            label_before = base_scale.mark(repr(label.number)) if is_on_same_range else None
+            label_before = base_scale.mark(repr(label.number)) if is_on_same_range and not result.tally.split else None
             result = replace(result, before=before, label_before=label_before)
         compared.append(result)
     return compared
 
 
-def _matches(verdict: Verdict, label: Mark) -> bool:
-    return verdict.mark is not None and verdict.mark.level == label.level
+def add_to_matrix(matrix: list[list[float]], case: Labelled | CaseResult, verdict: int | None) -> None:
+    """Adds a case's weight to a confusion matrix, shared among its votes if it is disputed. None means no mistake."""
+    marks = case.tally.split or [case.label]
+    for mark in marks:
+        matrix[mark.level][mark.level if verdict is None else verdict] += case.weight / len(marks)
+
+
+def _matches(verdict: Verdict, labels: Iterable[Mark]) -> bool:
+    return verdict.mark is not None and any(verdict.mark.level == label.level for label in labels)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +114,7 @@ class Detail:
     With a holdout those are the development cases, and `held_out` counts the others. Without, it is None.
     `probe_failures` is by criterion, then by probe.
     `checked` has the verdict's level, or -1 if unreadable, by the key of each case that the checks apply to.
+    `label_command` is the command that labels the cases, or is empty if the page could show nothing of them.
     """
 
     judge: Judge
@@ -93,6 +123,7 @@ class Detail:
     held_out: int | None = None
     probe_failures: Mapping[str, Mapping[str, Sequence[ProbeFailure]]] = field(default_factory=dict)
     checked: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    label_command: str = ""
 
 
 @dataclass(frozen=True)
@@ -106,6 +137,13 @@ class NoBase:
     by_change: bool = False
     names: Sequence[str] = ()
     error: str = ""
+
+
+def label_name(result: CaseResult, scale: Scale) -> str:
+    """Returns a case's label as people read it, such as `yes`, or `no / yes (disputed)`."""
+    if not result.tally.split:
+        return level_name(result.label, scale)
+    return " / ".join(dict.fromkeys(level_name(vote, scale) for vote in result.tally.split)) + " (disputed)"
 
 
 def level_name(mark: Mark | None, scale: Scale) -> str:

@@ -13,10 +13,11 @@ from gate.calibration.numbers import exact
 from gate.calibration.report import FEWEST_IN_SLICE, Metrics, Slice
 from gate.config.policy import CLEAR_FALL
 from gate.config.project import Requirements
-from gate.stats.kappa import kappa
+from gate.stats.kappa import exact_count, kappa, share
 
 # Kept values have 12 decimals. Rounding their mean lets a limit that is met exactly still pass.
 MEAN_DECIMALS = 10
+CASES_PER_RARER_LABEL = 10
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,24 @@ class RuleResult:
         return base.value is not None and self.rule.meets(self.value, base.value)
 
 
-def _percent(count: int | None, total: int) -> Fraction | None:
-    return Fraction(100 * count, total) if count is not None and total else None
+def _percent(count: float | None, total: float) -> Fraction | None:
+    return 100 * share(count, total) if count is not None and total else None
+
+
+def _percent_of_readable(metrics: Metrics, count: int | None, weighted_percent: float | None) -> Fraction | None:
+    if metrics.weighted and weighted_percent is not None:
+        return Fraction(exact_count(weighted_percent))
+    return _percent(count, metrics.readable)
+
+
+def outside_commonest(metrics: Metrics) -> Fraction:
+    """Returns the number of cases whose label is not the commonest."""
+    return Fraction(exact_count(sum(metrics.labels) - max(metrics.labels, default=0)))
+
+
+def _cases(metrics: Metrics, _: Requirements) -> Fraction:
+    """Returns the cases that count towards `min_cases`. Kappa rests on the rarer labels, so those set a ceiling."""
+    return min(Fraction(metrics.cases), CASES_PER_RARER_LABEL * outside_commonest(metrics))
 
 
 def _kappa(metrics: Metrics, requirements: Requirements) -> Fraction | None:
@@ -101,7 +118,7 @@ def _clear_fall(metrics: Metrics, fall: Fraction | None) -> Fraction | None:
 
 def level_recalls(metrics: Metrics) -> dict[int, Fraction]:
     """Returns the recall, in percent, of each level that has a label."""
-    return {level: Fraction(100 * row[level], sum(row)) for level, row in enumerate(metrics.confusion) if any(row)}
+    return {level: 100 * share(row[level], sum(row)) for level, row in enumerate(metrics.confusion) if any(row)}
 
 
 def weakest_slice(metrics: Metrics) -> Slice | None:
@@ -132,7 +149,7 @@ def _probe_applies(probe: str, metrics: Metrics, _: Requirements) -> bool:
 
 
 RULES = (
-    Rule("cases", lambda metrics, _: Fraction(metrics.cases), "at_least", "min_cases"),
+    Rule("cases", _cases, "at_least", "min_cases"),
     Rule("kappa", _kappa, "at_least", "min_kappa", stops_early=True),
     Rule(
         "recall",
@@ -145,7 +162,7 @@ RULES = (
     Rule("slice_kappa", _slice_kappa, "at_least", "min_slice_kappa"),
     Rule(
         "order_bias",
-        lambda metrics, _: _percent(metrics.flips, metrics.readable),
+        lambda metrics, _: _percent_of_readable(metrics, metrics.flips, metrics.order_bias),
         "at_most",
         "max_order_bias",
         applies=lambda metrics, _: metrics.flips is not None,
@@ -153,7 +170,7 @@ RULES = (
     ),
     Rule(
         "quotes",
-        lambda metrics, _: _percent(metrics.evidenced, metrics.readable),
+        lambda metrics, _: _percent_of_readable(metrics, metrics.evidenced, metrics.quotes_found),
         "at_least",
         "min_quotes_found",
         applies=lambda metrics, _: metrics.evidenced is not None,
@@ -161,7 +178,7 @@ RULES = (
     ),
     Rule(
         "unreadable",
-        lambda metrics, _: _percent(metrics.unreadable, metrics.cases),
+        lambda metrics, _: _percent(sum(row[-1] for row in metrics.confusion), sum(map(sum, metrics.confusion))),
         "at_most",
         "max_unreadable",
         applies=lambda metrics, _: metrics.cases > 0,

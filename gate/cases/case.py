@@ -2,8 +2,10 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gate.config.judge import Judge
 from gate.config.prompts import ONLY_TEXT_IS_SENT, holds_attachment
@@ -12,7 +14,16 @@ from gate.errors import InputError
 from gate.tables import Row, Table
 from gate.text import normalise_column, quoted, shorten, whole_characters
 
+_FEWEST_REPEATED_VALUES = 10
 _WHOLE_DATA_URI = re.compile(r'\s*data:|[\[{].*[^\\]"data:|\["data:', re.DOTALL)
+
+
+class Drawn(NamedTuple):
+    """How a case was drawn from outputs. In a draw by verdict, `share` of those had its `verdict`."""
+
+    draw: str
+    verdict: str | None = None
+    share: float = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,22 +37,19 @@ class Case:
     key: str
     row: Mapping[str, str]
     held_out: bool = False
+    group: str = ""
+    drawn: Drawn | None = None
 
 
-def cases_showing(table: Table, columns: Collection[str]) -> list[Case]:
-    """Returns a case for each row, keyed by its text in `columns`."""
-    first_with_id: dict[str, Row] = {}
+def cases_showing(table: Table, columns: Collection[str], *, rows_are_votes: bool = False) -> list[Case]:
+    """Returns a case for each row, keyed by its text in `columns`.
+
+    With `rows_are_votes`, rows may repeat an id if they have the same text.
+    """
+    first_with_id: dict[str, tuple[Row, str]] = {}
     in_order = sorted(columns)
     cases = []
     for row in table.rows:
-        name = row.cells.get("id", "").strip() or f"{table.unit} {row.number}"
-        first = first_with_id.setdefault(name, row)
-        if first is not row:
-            raise InputError(
-                f"{table.place(row)}: the id {quoted(name)} is already in {table.unit} {first.number}. "
-                "Give each case its own id.",
-                code="repeated_id",
-            )
         for column in columns:
             if column not in row.cells:
                 raise InputError(
@@ -49,10 +57,48 @@ def cases_showing(table: Table, columns: Collection[str]) -> list[Case]:
                     "If this is no case but a note or a code fence, remove it.",
                     code="missing_value",
                 )
-        # Where the judge's input is not known, each row is a case of its own.
-        texts = [row.cells[column] for column in in_order] or [name]
-        cases.append(Case(name, digest(texts), row.cells))
+        name = row.cells.get("id", "").strip() or f"{table.unit} {row.number}"
+        # Where the judge's input is not known, each id is a case of its own.
+        key = digest([row.cells[column] for column in in_order] or [name])
+        first, first_key = first_with_id.setdefault(name, (row, key))
+        if row.file and first_key != key:
+            name += f"-{key[:6]}"  # Outputs from different days may well use one id, and nobody edits a sample.
+        elif first is not row and not (rows_are_votes and first_key == key):
+            other_text = ", with other text" if rows_are_votes else ""
+            raise InputError(
+                f"{table.place(row)}: the id {quoted(name)} is already in {table.unit} {first.number}{other_text}. "
+                "Give each case its own id.",
+                code="repeated_id",
+            )
+        cases.append(Case(name, key, row.cells))
     return cases
+
+
+def refuse_unnamed_repeats(table: Table, judge: Judge, used: Collection[str], *, has_votes: bool) -> None:
+    """Refuses recorded verdicts with no id and no `show`, if their rows seem to be several votes on each case."""
+    if judge.shown or "id" in table.columns:
+        return
+    suspect = next(
+        (column for column in table.columns if column not in used and _names_cases(table, column, judge)), ""
+    )
+    if suspect or has_votes:
+        raise InputError(
+            f"{table.path}: several rows may be votes on one case, which would then count several times. Say which "
+            f"column names a case, as in `columns: {{id: {suspect or 'COLUMN'}}}`. If each row is a case of its own, "
+            "add an `id` column, or list its text under `show`.",
+            code="missing_id",
+        )
+
+
+def _names_cases(table: Table, column: str, judge: Judge) -> bool:
+    """Tells whether a column has many values that repeat, and each always comes with the same verdicts."""
+    verdicts = defaultdict(list)
+    for row in table.rows:
+        value = row.cells.get(column, "").strip()
+        if value and not re.fullmatch(r"-?[0-9]*\.[0-9]+", value):  # A score repeats with its verdict too.
+            verdicts[value].append(tuple(map(row.cells.get, judge.verdict_columns)))
+    repeated = [own for own in verdicts.values() if len(own) > 1]
+    return len(repeated) >= _FEWEST_REPEATED_VALUES and all(len(set(own)) == 1 for own in repeated)
 
 
 def refuse_attachments(table: Table, columns: Collection[str]) -> None:

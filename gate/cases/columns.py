@@ -70,7 +70,7 @@ def with_columns(stored: Table, names: Iterable[str], layout: Layout) -> NamedTa
             if match := _find(stored, row, path, starts[name], parsed):
                 cells[name] = match.value
                 locations.append((name, match.location))
-        rows.append(Row(row.number, cells))
+        rows.append(Row(row.number, cells, row.file))
         distinct.add(tuple(locations))
     found = {name for locations in distinct for name, _ in locations}
     columns = (*(name for name in stored.columns if name not in sources), *(name for name in sources if name in found))
@@ -116,7 +116,7 @@ def _find(stored: Table, row: Row, path: str, columns: Sequence[str], parsed: Ma
         first, second = (quoted(" > ".join(map(str, match.location))) for match in matches[:2])
         raise InputError(
             f"{stored.place(row)}: the path {quoted(path)} leads to more than one value: {first} and {second}. "
-            "Rename one of them or, in a list, add an index or a `key=value` step that picks one.",
+            "Rename one of them or, in a list, add an index or a `key=value` step that picks one, or `*` for all.",
             code="ambiguous_path",
         )
     if matches:
@@ -143,6 +143,9 @@ def _follow(value: Any, path: str, location: Location) -> Iterator[_Match]:
                 yield from _follow(item, path[len(name) + 1 :], (*location, key))
     elif isinstance(value, list):
         indexes, rest = _select(value, path)
+        if rest.partition(".")[0] == "*":
+            yield _Match(location, [_in_item(value[index], rest[2:]) for index in indexes])
+            return
         for index in indexes:
             if rest:
                 yield from _follow(value[index], rest, (*location, index))
@@ -150,18 +153,29 @@ def _follow(value: Any, path: str, location: Location) -> Iterator[_Match]:
                 yield _Match((*location, index), value[index])
 
 
+def _in_item(item: Any, path: str) -> Any:
+    """Returns what a path after `*` leads to in one item: None for no value, and a list for several."""
+    values = [match.value for match in _follow(item, path, ())] if path else [item]
+    return values[0] if len(values) == 1 else values or None
+
+
 def _select(items: list[Any], path: str) -> tuple[list[int], str]:
     """Returns the items that the path's leading `key=value` steps and index pick, and the rest of the path."""
-    indexes, rest = list(range(len(items))), path
+    indexes, rest = [index for index, item in enumerate(items) if not _is_overridden(item)], path
     while "=" in (step := rest.partition(".")[0]):
         key, _, wanted = step.partition("=")
         indexes = [index for index in indexes if _has(items[index], key.replace("/", "."), wanted)]
         rest = rest.partition(".")[2]
     if _INDEX.fullmatch(step) and -len(indexes) <= int(step) < len(indexes):
         return [indexes[int(step)]], rest.partition(".")[2]
-    if _INDEX.fullmatch(step) or rest == path:
+    if step != "*" and (_INDEX.fullmatch(step) or rest == path):
         return [], rest
     return indexes, rest
+
+
+def _is_overridden(item: Any) -> bool:
+    """Tells whether this is an assessment that MLflow keeps only as a record, since a person has corrected it."""
+    return isinstance(item, dict) and "assessment_name" in item and item.get("valid") is False
 
 
 def _has(item: Any, path: str, wanted: str) -> bool:

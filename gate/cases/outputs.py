@@ -50,7 +50,7 @@ def read_outputs(
     data = require(tree, path, limits.DATA_FILE_BYTES, named_at)
     rows = layout.rows if path.lower().endswith(".json") and not is_array(data) else None
     stored = read_table(data, path, {*needed, *stored_columns(needed, layout)}, rows)
-    named = _with_columns(stored, needed, layout)
+    named = with_output_columns(stored, needed, layout)
     named.require(needed)
     cases = cases_showing(named.table, judge.shown)
     if not cases:
@@ -66,7 +66,7 @@ def outputs_from_mapping(case: object, judge: Judge, generator: Generator | str,
     used = {"id", *needed, *stored_columns(["id", *needed], layout)}
     values = {key: _plain(value) for key, value in case.items() if normalise_column(str(key)) in used}
     cells = record_cells(values, "The case")
-    named = _with_columns(Table("The case", "record", tuple(cells), [Row(1, cells)]), needed, layout)
+    named = with_output_columns(Table("The case", "record", tuple(cells), [Row(1, cells)]), needed, layout)
     row = named.table.rows[0].cells
     for name, purpose in needed.items():
         if name not in row:
@@ -125,7 +125,7 @@ def _outputs(cases: Sequence[Case], generator: Generator | str) -> Outputs:
     return Outputs(cases, authors(generator) if isinstance(generator, str) else generator_names(generator, cases))
 
 
-def _with_columns(stored: Table, needed: Mapping[str, str], layout: Layout) -> NamedTable:
+def with_output_columns(stored: Table, needed: Mapping[str, str], layout: Layout) -> NamedTable:
     """Adds the needed columns, and reads a renamed one by its new name where its source is absent."""
     named = with_columns(stored, needed, layout)
     # Outputs need not be shaped like the cases.

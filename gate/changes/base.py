@@ -1,13 +1,15 @@
 """What a judge was before a change: its files, its limits and its holdout."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Literal, TypeVar
 
 from gate.cases.case import Case
-from gate.cases.dataset import CalibrationSetup, Holdout, load_setup
+from gate.cases.dataset import CalibrationSetup, load_setup
+from gate.cases.holdout import Holdout, holdout_of, holdouts_on
+from gate.cases.labels import Labelled
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.policy import Policy, salvage_policy
@@ -18,7 +20,6 @@ from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import Tree
 from gate.judges.verdict import Verdict
-from gate.text import normalise_column
 
 _T = TypeVar("_T")
 
@@ -82,20 +83,30 @@ def _mentions(tree: Tree, path: str, constant: str) -> bool:
 class LabelEdit:
     """A label of the base that the change removes, or else alters.
 
-    `level` is the old label. `criterion` is the base's name for its criterion, and `new_name` the head's.
+    `levels` has the old label, or the votes in a dispute. `criterion` is the base's name for its criterion,
+    and `new_name` the head's.
     """
 
     criterion: str
     new_name: str
     case: Case
-    level: str
+    levels: frozenset[str]
     removed: bool
+    is_checked: bool
 
     def criterion_of(self, judge: Judge) -> Criterion:
         return judge.criteria.get(self.criterion) or judge.criteria[self.new_name]
 
     def was_missed(self, verdict: Verdict, scale: Scale) -> bool:
-        return verdict.mark is None or normalise_level(scale.levels[verdict.mark.level]) != self.level
+        return verdict.mark is None or normalise_level(scale.levels[verdict.mark.level]) not in self.levels
+
+
+@dataclass(frozen=True, slots=True)
+class BaseCase:
+    """A labelled case of the base, and that case as the head's judge reads it. It is None if the head cannot."""
+
+    labelled: Labelled
+    for_head: Case | None
 
 
 @dataclass(frozen=True)
@@ -107,6 +118,7 @@ class Base:
     For a code judge, `changed_around` has the head's version of each neighbour or dependency file that differs, and
     `packages` says which packages those change. If nothing else has changed, the judge `is_only_observed`.
     `columns` says where the cases file holds each column that the judge reads.
+    `cases` has the base's own, by criterion, where the change edits both the judge and its labels.
     """
 
     requirements: Requirements
@@ -114,6 +126,7 @@ class Base:
     problem: str = ""
     setup: CalibrationSetup | None = None
     edits: tuple[LabelEdit, ...] = ()
+    cases: Mapping[str, Sequence[BaseCase]] = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
     is_first_config: bool = False
     is_unchanged: bool = False
@@ -131,8 +144,13 @@ def load_base(old: Project, name: str | None) -> Base:
         judge = old.judge(name)
     except InputError as error:
         return Base(requirements, problem=f"It cannot be loaded: {error}")
-    columns = {column: old.layout(name).source(column) for column in (*judge.shown, *judge.verdict_columns)}
-    return Base(requirements, judge, setup=if_loadable(lambda: load_setup(old, name)), columns=columns)
+    setup = if_loadable(lambda: load_setup(old, name, needs_labels=False))
+    return Base(requirements, judge, setup=setup, columns=columns_of(old, judge))
+
+
+def columns_of(project: Project, judge: Judge) -> dict[str, str]:
+    """Returns where the cases file holds each column that the judge reads."""
+    return {column: project.layout(judge.name).source(column) for column in (*judge.shown, *judge.verdict_columns)}
 
 
 def base_without_config(tree: Tree, path: str | None, setup: CalibrationSetup) -> Base:
@@ -154,16 +172,19 @@ def requirements_in(project: Project, name: str | None) -> Requirements:
     return if_loadable(lambda: project.requirements(project.judge(name))) or Requirements(project.policy(name), {}, {})
 
 
-def holdout_in(project: Project | None, name: str | None, successor: Judge) -> Holdout | None:
-    """Returns a judge's holdout without reading its labels. `successor` stands in for a judge that cannot load."""
+def holdout_in(project: Project | None, name: str | None) -> Holdout | None:
+    """Returns a judge's holdout, or None where the project has no such judge."""
     if project is None or name is None or name not in project.config.judges:
         return None
-    entry = project.entry(name)
-    if not entry.holdout:
-        return None
-    judge = if_loadable(lambda: project.judge(name)) or successor
-    group = normalise_column(entry.group) if entry.group else None
-    return if_loadable(lambda: Holdout.of(entry.holdout or 0, group, judge, project.layout(name)))
+    return if_loadable(lambda: holdout_of(project, name))
+
+
+def holdouts_beside(project: Project | None, name: str, cases_file: str) -> set[Holdout]:
+    """Returns the holdouts that a project has on a cases file, and on the one that it gives this judge."""
+    if project is None:
+        return set()
+    own = project.path(project.entry(name).cases) if name in project.config.judges else cases_file
+    return if_loadable(lambda: holdouts_on(project, cases_file) | holdouts_on(project, own)) or set()
 
 
 def without_seen_cases(setup: CalibrationSetup, base: CalibrationSetup) -> CalibrationSetup | None:

@@ -1,16 +1,14 @@
 """What differs from the base in a way that could change a judge's result: its settings, files, limits and labels."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 
-from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup
-from gate.changes.base import Base, LabelEdit, if_loadable, version
-from gate.changes.moves import likely_renames
+from gate.changes.base import Base, if_loadable, version
 from gate.config.code_judge import Code, CodeMethod, dependencies_of, origin_of, with_origins
 from gate.config.policy import loosened
 from gate.config.project import Project, Requirements
-from gate.config.scale import normalise_level
 
 
 def possible_differences(name: str, old: Project, new: Project) -> list[str]:
@@ -48,6 +46,8 @@ def actual_differences(old: CalibrationSetup | None, new: CalibrationSetup) -> l
         found.append("a package that it imports, or another version of a watched file, differs")
     if old.dataset.generators != new.dataset.generators:
         found.append("its generators differ")
+    if _groups(old) != _groups(new):
+        found.append("its cases are grouped in another way")
     slices: set[str] = set()
     if new.requirements.policy.min_slice_kappa is not None:
         slices = set(old.dataset.slices) & set(new.dataset.slices)
@@ -106,35 +106,21 @@ def _is_same_judge(name: str, old: Project, new: Project) -> bool:
     return old.requirements(before) == new.requirements(after)
 
 
+def _groups(setup: CalibrationSetup) -> set[frozenset[str]]:
+    """Returns the keys in each group that has more than one checked case."""
+    keys = defaultdict(set)
+    for labels in setup.dataset.checked.values():
+        for each in labels.cases:
+            keys[each.case.group].add(each.case.key)
+    return {frozenset(own) for group, own in keys.items() if group and len(own) > 1}
+
+
 def _labelled(setup: CalibrationSetup, slices: Collection[str]) -> dict[tuple[str, str], object]:
-    """Returns, by criterion and case, whether it is checked, its label, its recorded verdicts and its slices."""
+    """Returns, by criterion and case, whether it is checked, its label and weight, recorded verdicts and slices."""
     columns = [*setup.judge.verdict_columns, *sorted(slices)]
     labelled: dict[tuple[str, str], object] = {}
     for name in setup.judge.criteria:
         for each in setup.dataset.cases(name):
             is_checked = each.case.held_out or not setup.dataset.holdout
-            labelled[name, each.case.key] = (is_checked, each.label, *map(each.case.row.get, columns))
+            labelled[name, each.case.key] = (is_checked, each.marks, each.weight, *map(each.case.row.get, columns))
     return labelled
-
-
-def label_edits(base: CalibrationSetup, head: CalibrationSetup) -> Iterator[LabelEdit]:
-    """Yields each label of the base's checked cases that the head has changed or removed."""
-    same_columns = set(base.judge.shown) == set(head.judge.shown)
-
-    def identity(case: Case) -> str:
-        return case.key if same_columns else case.id
-
-    renamed = likely_renames(base.judge.criteria, head.judge.criteria)
-    for name in base.judge.criteria:
-        new_name = renamed.get(name, name)
-        if new_name not in head.judge.criteria:
-            continue
-        old = list(map(normalise_level, base.judge.criteria[name].scale.levels))
-        new = list(map(normalise_level, head.judge.criteria[new_name].scale.levels))
-        # A case that leaves the holdout is removed from the checks. A first holdout has a notice of its own.
-        kept = head.dataset.checked[new_name].cases if base.dataset.holdout else head.dataset.cases(new_name)
-        now = {identity(each.case): new[each.label.level] for each in kept}
-        for each in base.dataset.checked[name].cases:
-            label = now.get(identity(each.case))
-            if label != old[each.label.level]:
-                yield LabelEdit(name, new_name, each.case, old[each.label.level], removed=label is None)

@@ -126,6 +126,10 @@ _TEMPLATES = {
         "`policy.ratchet` lets this change merge, because it makes no check of {judges} worse. "
         "Scores stay unmeasured and releases are held until every check passes."
     ),
+    "labels_added": (
+        "This change may merge, because it only adds labels to {judges}, which failed before it too. "
+        "Scores stay unmeasured and releases are held until every check passes."
+    ),
     "ratchet_off": (
         "The base fails too, and this change makes no check of {judges} worse. To merge such steps, "
         "first set `policy.ratchet: true` in a change of its own, then update this branch."
@@ -187,8 +191,15 @@ def _labels_edited(details: _Details) -> str:
 def _base_on_own_labels(details: _Details) -> str:
     return (
         f"On the {counted(details['cases'], 'label')} that {quoted(details['criterion'])} had before this change, "
-        f"the base of {quoted(details['judge'])} has κ {format_number(details['kappa'])}. "
-        "The table compares the two judges only on the labels as they are now."
+        f"the base of {quoted(details['judge'])} has κ {format_number(details['kappa'])}."
+    )
+
+
+def _stale_labels(details: _Details) -> str:
+    return (
+        f"This change gives {counted(details['cases'], 'case')} of {quoted(details['judge'])} a new answer, and keeps "
+        "the label that people gave the old one. Clear those labels and label the cases again with `kappa-gate label`. "
+        "If the labels do hold for the new answers, give the cases new ids."
     )
 
 
@@ -210,6 +221,7 @@ _WRITERS: dict[str, Callable[[_Details], str]] = {
     "behind_lower_limit": _behind_lower_limit,
     "labels_edited": _labels_edited,
     "base_on_own_labels": _base_on_own_labels,
+    "stale_labels": _stale_labels,
     "threshold_dropped": _threshold_dropped,
     "measurements_unknown": lambda details: f"This run could not be added to the earlier ones. {details['error']}",
 }

@@ -1,17 +1,20 @@
 """Which judges a change touches, and the rules that they are held to. A change cannot weaken its own gate."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gate.calibration.report import Notice
 from gate.cases.case import generator_names
 from gate.cases.dataset import CalibrationSetup, load_setup, load_setups
+from gate.cases.holdout import Holdout
 from gate.changes.base import (
     Base,
     base_without_config,
+    columns_of,
     holdout_in,
+    holdouts_beside,
     if_loadable,
     load_base,
     requirements_in,
@@ -20,12 +23,12 @@ from gate.changes.base import (
 from gate.changes.differences import (
     actual_differences,
     is_stricter,
-    label_edits,
     possible_differences,
     with_changed_surroundings,
 )
+from gate.changes.labels import answers_with_stale_labels, base_cases, is_same_judge, label_edits
 from gate.changes.moves import Configs, former_names, open_configs
-from gate.changes.notices import about_judge, about_project, warning
+from gate.changes.notices import about_judge, about_project, failure, warning
 from gate.changes.stale_branch import about_stale_branch, without_stale_branch
 from gate.config.project import Project, chosen_judges
 from gate.files.tree import Tree
@@ -120,19 +123,13 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
     new, old, latest = configs.new, configs.old, configs.latest
     assert new, "only a config has judges"
     before = load_base(old, former) if old else None
-    setup = load_setup(new, name, also=before.columns if before else None)
+    # Nor may a change show what another judge holds out, at the base or on the target branch.
+    cases_file = new.path(new.entry(name).cases)
+    hidden = holdouts_beside(old, former or name, cases_file) | holdouts_beside(latest, former or name, cases_file)
+    load = partial(load_setup, new, name, hidden=hidden, also=before.columns if before else None)
+    holdout = holdout_in(old, former)
+    setup, notices = _under_base_holdout(load, name, holdout_in(new, name), holdout, before)
     before = before or base_without_config(base, configs.old_path, setup)
-    notices = []
-    holdout = holdout_in(old, former, setup.judge)
-    if holdout and holdout != setup.dataset.holdout:
-        setup = load_setup(new, name, holdout=holdout, also=before.columns)
-        notices.append(warning("holdout_changed", judge=name))
-    elif setup.dataset.holdout and before.judge and not holdout:
-        notices.append(warning("holdout_added", judge=name))
-    if before.setup and (unseen := without_seen_cases(setup, before.setup)):
-        setup, notices = unseen, [warning("holdout_changed", judge=name)]
-    if before.setup:
-        before = replace(before, edits=tuple(label_edits(before.setup, setup)))
 
     reasons = actual_differences(before.setup, setup)
     if former not in (name, None):
@@ -141,8 +138,8 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
         before = replace(before, is_unchanged=not reasons)
         reasons.append("it was asked for")
     # A branch that is older than the target's holdout must not show its cases either.
-    if not holdout and (newer := holdout_in(latest, former or name, setup.judge)):
-        setup = if_loadable(partial(load_setup, new, name, holdout=newer, also=before.columns)) or setup
+    if not holdout and (newer := holdout_in(latest, former or name)):
+        setup = if_loadable(partial(load, holdout=newer)) or setup
 
     setup, before = with_changed_surroundings(setup, before)
     if before.setup and not reasons and before.changed_around:
@@ -160,7 +157,38 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
     strictest = setup.under(before.requirements).under(requirements_in(latest, former or name) if latest else None)
     if old and former:
         strictest = _with_former_generators(strictest, old, former, before.setup)
+        before = _with_label_edits(before, setup, partial(load_setup, old, former, also=columns_of(new, setup.judge)))
+    if before.setup and (stale := answers_with_stale_labels(before.setup, setup)):
+        notices.append(failure("stale_labels", judge=name, cases=stale))
     return _JudgeReview(before, [*notices, *about_judge(setup, before, only_rules=False)], strictest)
+
+
+def _under_base_holdout(
+    load: Callable[..., CalibrationSetup], name: str, own: Holdout | None, holdout: Holdout | None, before: Base | None
+) -> tuple[CalibrationSetup, list[Notice]]:
+    """Loads a judge with the base's `holdout` in place of its `own`, and says if the change would redraw that."""
+    notices = []
+    if holdout and holdout != own:
+        notices = [warning("holdout_changed", judge=name)]
+    elif own and before and before.judge and not holdout:
+        notices = [warning("holdout_added", judge=name)]
+    if not (before and before.setup):  # The base's holdout may be just what is wrong with it.
+        return (holdout and if_loadable(partial(load, holdout=holdout))) or load(), notices
+    setup = load(holdout=holdout)
+    if unseen := without_seen_cases(setup, before.setup):
+        return unseen, [warning("holdout_changed", judge=name)]
+    return setup, notices
+
+
+def _with_label_edits(before: Base, setup: CalibrationSetup, load_for_head: Callable[[], CalibrationSetup]) -> Base:
+    """Adds the labels that the change edits and, if it edits the judge too, the base's own cases to compare it on."""
+    if before.setup is None:
+        return before
+    cases = {}
+    if not is_same_judge(before, setup):
+        has_new_columns = not set(setup.judge.shown) <= set(before.setup.judge.shown)
+        cases = base_cases((has_new_columns and if_loadable(load_for_head)) or before.setup, setup)
+    return replace(before, edits=tuple(label_edits(before.setup, setup)), cases=cases)
 
 
 def _with_former_generators(

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from gate.cases.columns import stored_columns
+from gate.cases.dataset import case_columns
 from gate.cli import say
 from gate.cli.options import FILE, config_option
 from gate.config.judge import Judge
@@ -23,9 +24,8 @@ from gate.init.draft import Start
 from gate.init.first_judge import DEFAULT_MODEL
 from gate.init.guess import text_columns
 from gate.init.workflows import REPOSITORY
-from gate.labelling.columns import case_columns
-from gate.tables import Row, Table, new_file
-from gate.tables.table import Edit, UnfitTextError
+from gate.tables import Row, Table
+from gate.tables.writing import new_file
 
 
 @click.command("init")
@@ -90,9 +90,7 @@ def import_command(export: Path, output: Path | None, config: Path, judge: str |
     imported = imported.keeping(_names(keep) or _texts_to_keep(imported, target, used))
     output = output or export.with_name(f"{export.stem}-cases.jsonl")
     try:
-        write_whole(output, new_file(output.as_posix(), Edit(imported.columns, rows=imported.rows)), overwrite=False)
-    except UnfitTextError as error:
-        raise InputError(f"{error} Nothing was written. Give --output a .jsonl file, which holds any text.") from None
+        write_whole(output, new_file(output.as_posix(), imported.columns, imported.rows), overwrite=False)
     except FileExistsError:
         raise InputError(f"{output} exists, and is left as it is. Name a new file with --output.") from None
     except OSError as error:

@@ -2,41 +2,71 @@
 
 import contextlib
 import importlib.util
+import shlex
 import threading
 import webbrowser
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from gate.calibration.checks import checks_before_any_call
+from gate.cases.dataset import load_setup
+from gate.cases.votes import check_writable, votes_file
+from gate.changes.base import if_loadable
 from gate.cli import say
 from gate.cli.options import FILE, call_options, config_option, open_call_options
-from gate.config.project import open_local_project
+from gate.config.project import Project, chosen_judge, open_local_project
 from gate.errors import InputError
 from gate.interrupt import run_interruptibly, stop_on_signals
-from gate.text import counted
+from gate.labelling.assignment import (
+    ANYONE,
+    Assignment,
+    Task,
+    annotator_named,
+    cases_to_label,
+    cases_to_rule_on,
+    unanswered,
+)
+from gate.labelling.journal import migrate_journals
+from gate.labelling.review import choose_review, review_summary
+from gate.labelling.sample import draw_at_random, draw_by_verdict, make_cases_file, usual_size
+from gate.labelling.session import LabellingSession
+from gate.labelling.sheet import check_sheet_name, export_sheet, read_sheet, record_answers
+from gate.llm.calls import CallOptions
+from gate.text import counted, quoted
 
-if TYPE_CHECKING:
-    from gate.labelling.review import ReviewSession
-    from gate.labelling.session import LabellingSession
+# Each option on the left needs one of those on the right.
+_NEEDS = (
+    ({"seed", "by_verdict"}, ("sample",)),
+    ({"size"}, ("sample", "review", "export")),
+    ({"cache", "offline", "fresh", "concurrency"}, ("review", "by_verdict")),
+)
+# Options of two of these groups cannot be given together.
+_EXCLUSIVE = (({"sample"}, {"review"}, {"case", "disputed"}, {"import_"}), ({"export"}, {"import_"}))
+_NOTHING_TO_DO = {
+    "vote": "You have labelled every case. Draw more with --sample FILE.",
+    "review": "There is nothing left to review.",
+    "ruling": "No case is disputed.",
+}
 
 
 @click.command("label")
 @config_option
 @click.option("--judge", metavar="NAME", help="The judge whose cases to label, where there are several.")
-@click.option("--annotator", metavar="NAME", help="Who is labelling. Each person gets their own column.")
-@click.option("--labels-file", type=FILE, help="Keep this annotator's labels in FILE, so that clones never conflict.")
-@click.option("--review", is_flag=True, help="Label again, blind, a mix of cases that the judge gets wrong and right.")
+@click.option("--annotator", metavar="NAME", help="Who is labelling. Default: git's user name.")
+@click.option("--sample", type=FILE, help="First draw cases at random from the outputs in FILE.")
+@click.option("--by-verdict", is_flag=True, help="Draw from each of the judge's verdicts, to find rare failures.")
 @click.option(
-    "--sample",
-    type=FILE,
-    help="First add a random sample of the outputs in FILE to the cases.",
-)
-@click.option(
-    "--size", type=click.IntRange(min=1), metavar="N", help="Outputs to draw. Default: min_cases and a fifth."
+    "--size", type=click.IntRange(min=1), metavar="N", help="Cases to draw, review or export. Default: what is needed."
 )
 @click.option("--seed", type=int, metavar="N", help="Another seed draws another sample. Default: 0.")
+@click.option("--case", metavar="ID", multiple=True, help="Rule on this case, whatever the votes say. May be repeated.")
+@click.option("--disputed", is_flag=True, help="Rule on the cases whose votes give no label.")
+@click.option("--review", is_flag=True, help="Take a second, blind look at labelled cases.")
+@click.option("--export", type=FILE, metavar="SHEET", help="Write the cases to a .xlsx or .csv, in place of the page.")
+@click.option("--import", "import_", type=FILE, metavar="SHEET", help="Record the answers in an exported sheet.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), metavar="N", help="Default: the same port as last time, if free."
 )
@@ -46,97 +76,153 @@ def label_command(
     config: Path,
     judge: str | None,
     annotator: str | None,
-    labels_file: Path | None,
-    review: bool,
     sample: Path | None,
+    by_verdict: bool,
     size: int | None,
     seed: int | None,
+    case: tuple[str, ...],
+    disputed: bool,
+    review: bool,
+    export: Path | None,
+    import_: Path | None,
     port: int | None,
     no_browser: bool,
     **call_flags: Any,
 ) -> None:
-    """Label cases in a local page, blind. Only --review asks the judge."""
+    """Label cases, blind, in a local page or a spreadsheet."""
     _check_options()
-    if not all(map(importlib.util.find_spec, ("flask", "filelock"))):
+    if export:
+        check_sheet_name(export)
+    elif not import_ and not importlib.util.find_spec("flask"):
         raise InputError(
             "The labelling page is an optional extra. In a clone of Kappa Gate, run: pip install '.[label]'"
         )
-    from gate.labelling.assignment import assign
-    from gate.labelling.review import ReviewSession
-    from gate.labelling.sample import add_sample, usual_size
-    from gate.labelling.session import LabellingSession
-
-    assignment = assign(open_local_project(config), judge, annotator, labels_file)
-    if sample:
-        drawn = add_sample(assignment, sample, size or usual_size(assignment), seed or 0)
-        say(drawn.summary(assignment.cases_file.path))
-    session = ReviewSession(assignment) if review else LabellingSession(assignment)
-    session.check_can_save()
-    if isinstance(session, ReviewSession):
-        run_interruptibly(session.choose_cases(open_call_options(**call_flags)))
-    view = session.view()
-    if review and not view.progress.goal:
-        say("Every readable verdict on the development cases agrees with its label, so there is nothing to review.")
+    project = open_local_project(config)
+    name = chosen_judge(project, judge)
+    if sample and sample.exists():
+        make_cases_file(project, name)
+    assignment = _open(project, name, annotator_named(annotator))
+    if export and annotator is None:
+        assignment.annotator = ANYONE
+    if import_:
+        _import(assignment, import_, is_named=annotator is not None)
         return
-    for note in (view.lost.message, view.progress.advice):
-        if note:
-            say(f"{note}\n")
-    _serve(session, port, no_browser)
-    _summarise(session)
+
+    chosen = None
+    if sample:
+        drawn = _draw(assignment, sample, size, seed or 0, open_call_options(**call_flags) if by_verdict else None)
+        assignment = Assignment(project, assignment.judge, assignment.annotator)
+        task = cases_to_label(assignment, drawn)
+        if export:
+            task = task._replace(asked=[each for each in task.asked if each.case.key in drawn])
+    elif review:
+        chosen = run_interruptibly(choose_review(assignment, open_call_options(**call_flags), size))
+        task = chosen.task
+    elif case or disputed:
+        task = cases_to_rule_on(assignment, case, disputed=disputed)
+    else:
+        task = cases_to_label(assignment)
+
+    if export:
+        _export(assignment, task, export, size)
+        return
+    session = _serve(assignment, task, port, no_browser)
+    if chosen and task.asked:
+        say(*review_summary(assignment, chosen, session.answers()))
+    _say_what_counts(project, name)
 
 
 def _check_options() -> None:
     """Refuses an option without the one that it belongs to, and options that contradict each other."""
     context = click.get_current_context()
     given = {name for name in context.params if context.get_parameter_source(name) != ParameterSource.DEFAULT}
-    for names, needed in (
-        ({"size", "seed"}, "sample"),
-        ({"labels_file"}, "annotator"),
-        ({"cache", "offline", "fresh", "concurrency"}, "review"),
-    ):
-        used = given & names
-        if used and needed not in given:
-            raise InputError(f"--{min(used).replace('_', '-')} works only with --{needed}. Add that, or leave it out.")
-    if {"review", "sample"} <= given:
-        raise InputError("--review asks about labelled cases, and --sample adds unlabelled ones. Choose one.")
+
+    def flag(name: str) -> str:
+        return "--" + name.rstrip("_").replace("_", "-")
+
+    for names, needed in _NEEDS:
+        if given & names and given.isdisjoint(needed):
+            raise InputError(f"{flag(min(given & names))} works only with {' or '.join(map(flag, needed))}.")
+    for groups in _EXCLUSIVE:
+        used = [flag(min(given & names)) for names in groups if given & names]
+        if len(used) > 1:
+            raise InputError(f"{used[0]} and {used[1]} cannot be used together. Choose one.")
 
 
-def _serve(session: "LabellingSession", port: int | None, no_browser: bool) -> None:
-    from gate.labelling.server import listen
+def _open(project: Project, name: str, annotator: str) -> Assignment:
+    assignment = Assignment(project, project.judge(name), annotator)
+    if restored := migrate_journals(assignment):
+        say(f"Saved {counted(restored, 'label')} from an earlier release's journal in {assignment.folder}.")
+        return Assignment(project, assignment.judge, annotator)
+    return assignment
 
+
+def _draw(
+    assignment: Assignment, outputs: Path, size: int | None, seed: int, calls: CallOptions | None
+) -> frozenset[str]:
+    """Draws a sample, by verdict if the judge may make `calls`, and returns the keys of its cases."""
+    size = size or usual_size(assignment.project, assignment.judge.name)
+    if calls:
+        sample = run_interruptibly(draw_by_verdict(assignment, outputs, size, seed, calls))
+    else:
+        sample = draw_at_random(assignment, outputs, size, seed)
+    say(sample.summary)
+    return sample.keys
+
+
+def _export(assignment: Assignment, task: Task, path: Path, size: int | None) -> None:
+    is_named = assignment.annotator != ANYONE
+    asked = unanswered(assignment, task)[:size]
+    if not asked:
+        say(f"{_NOTHING_TO_DO[task.kind]} No sheet was written.")
+        return
+    if task.note:
+        say(task.note)
+    say(export_sheet(assignment, task.kind, asked, path, assignment.annotator if is_named else ""))
+    command = f"{assignment.project.command('label', assignment.judge.name)} --import {shlex.quote(str(path))}"
+    say(f"When it comes back, run: {command}" + ("" if is_named else " --annotator NAME"))
+
+
+def _import(assignment: Assignment, path: Path, *, is_named: bool) -> None:
+    sheet = read_sheet(assignment, path)
+    if sheet.annotator and not is_named:
+        assignment.annotator = annotator_named(sheet.annotator)
+    say(record_answers(assignment, sheet, is_named=is_named or bool(sheet.annotator)))
+    _say_what_counts(assignment.project, assignment.judge.name)
+
+
+def _serve(assignment: Assignment, task: Task, port: int | None, no_browser: bool) -> LabellingSession:
+    """Serves the page until Ctrl+C, unless the task has no case."""
+    from gate.labelling.server import listen  # It needs the optional Flask.
+
+    session = LabellingSession(assignment, task)
+    if not task.asked:
+        say(_NOTHING_TO_DO[task.kind])
+        return session
+    check_writable(assignment.folder, assignment.annotator)
+    if task.note:
+        say(task.note)
     with listen(session, port) as server, contextlib.suppress(KeyboardInterrupt), stop_on_signals():
         address = f"http://127.0.0.1:{server.port}/"
-        path = session.assignment.labels_file.path
-        say(f"Label at {address}\nEach label is saved at once in {path}. Stop with Ctrl+C.")
+        path = votes_file(assignment.folder, assignment.annotator)
+        say(f"Label at {address}\nEach answer is saved at once in {path}. Stop with Ctrl+C.")
         if not no_browser:
             # A browser in the terminal would hold this thread until it was closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         server.serve_forever()
-
-
-def _summarise(session: "LabellingSession") -> None:
-    from gate.labelling.review import ReviewSession
-
     view = session.view()
-    progress = view.progress
-    say(f"\n{progress.done} of {progress.goal} {progress.unit}.")
-    for name, balance in progress.balance.items():
-        say(f"Your labels for {name}: {', '.join(f'{level}: {count}' for level, count in balance)}")
-    if isinstance(session, ReviewSession):
-        _summarise_review(session)
-    if view.lost.message:
-        say(f"\n{view.lost.message} Run this command again, and the page offers to restore what it can.")
-    if progress.advice:
-        say(f"\n{progress.advice}")
-    elif progress.done >= progress.goal and not view.lost.message:
-        say("Next: kappa-gate check")
+    say(f"\nYou have answered {view.done:,} of {counted(view.total, 'case')}.")
+    return session
 
 
-def _summarise_review(session: "ReviewSession") -> None:
-    for name, result in session.results().items():
-        say(
-            f"{name}: {sum(result.changes.values())} of {counted(result.reviewed, 'label')} changed, "
-            f"{result.toward_judge} to the judge's verdict and {result.away_from_judge} away from it."
-        )
-        for (old, new), count in result.changes.items():
-            say(f"  {old} to {new}: {count}")
+def _say_what_counts(project: Project, name: str) -> None:
+    """Says how many labels `check` now counts, and what to do next."""
+    setup = if_loadable(lambda: load_setup(project, name))
+    if setup is None:
+        return
+    checks = [check for check in checks_before_any_call(setup) if check.name == "cases"]
+    say(*(f"{quoted(check.criterion)}: {check.message} {check.advice}".strip() for check in checks))
+    if any(each.tally.split for criterion in setup.judge.criteria for each in setup.dataset.cases(criterion)):
+        say(f"To settle the disputes, run: {setup.dataset.label_command} --disputed")
+    if all(check.result != "fail" for check in checks):
+        say(f"Next: {project.command('check', name)}")

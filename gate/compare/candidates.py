@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from gate.calibration.checks import require_enough, too_few_for_holdout
 from gate.cases.dataset import CalibrationSetup, load_setup, load_setups
-from gate.cases.labels import Labels
+from gate.cases.labels import Labelled, Labels
 from gate.config.chat_judge import ChatMethod
 from gate.config.project import Project, chosen_judges
 from gate.config.prompts import split_reference
@@ -101,8 +101,8 @@ def _with_prices(candidates: Sequence[CandidateJudge], prices: Mapping[str, Pric
     ]
 
 
-# For each criterion, the level of each case's label, by the case's id.
-SharedLabels = Mapping[str, Mapping[str, int]]
+# For each criterion, the labelled cases by their id.
+SharedLabels = Mapping[str, Mapping[str, Labelled]]
 
 
 def shared_labels(candidates: Sequence[CandidateJudge]) -> SharedLabels:
@@ -111,28 +111,29 @@ def shared_labels(candidates: Sequence[CandidateJudge]) -> SharedLabels:
     for other in others:
         _require_same_task(first, other)
     _require_same_holdout(candidates)
-    shared = {name: _levels(labels) for name, labels in first.setup.dataset.development.items()}
+    shared = {name: _by_id(labels) for name, labels in first.setup.dataset.only_development().checked.items()}
     for other in others:
-        for name, labels in other.setup.dataset.development.items():
-            own = _levels(labels)
-            shared[name] = {case: level for case, level in shared[name].items() if case in own}
-            if case := next((case for case, level in shared[name].items() if own[case] != level), None):
+        for name, labels in other.setup.dataset.only_development().checked.items():
+            own = _by_id(labels)
+            shared[name] = {case: each for case, each in shared[name].items() if case in own}
+            if case := next((case for case, each in shared[name].items() if own[case].levels != each.levels), None):
                 why = f"they have different labels for {quoted(name)}, as on the case {quoted(case)}"
                 _refuse(first, other, why, "`labels`", "different_labels")
-    for name, levels in shared.items():
+    for name, cases in shared.items():
+        levels = [each.label.level for each in cases.values()]
         if not first.setup.dataset.holdout:
-            require_enough(name, levels.values(), "shared labelled")
+            require_enough(name, levels, "shared labelled")
             continue
-        require_enough(name, levels.values(), "shared development")
+        require_enough(name, levels, "shared development")
         for candidate in candidates:
-            require_enough(name, _levels(candidate.setup.dataset.checked[name]).values(), "held-out")
+            require_enough(name, (each.label.level for each in candidate.setup.dataset.checked[name].cases), "held-out")
     for candidate in candidates:
         _require_min_cases(candidate)
     return shared
 
 
-def _levels(labels: Labels) -> dict[str, int]:
-    return {each.case.id: each.label.level for each in labels.cases}
+def _by_id(labels: Labels) -> dict[str, Labelled]:
+    return {each.case.id: each for each in labels.cases}
 
 
 def _ids(labels: Mapping[str, Labels]) -> set[str]:
@@ -158,7 +159,7 @@ def _require_same_task(first: CandidateJudge, other: CandidateJudge) -> None:
 
 
 def _require_same_holdout(candidates: Sequence[CandidateJudge]) -> None:
-    ranked_by = {case: each for each in candidates for case in _ids(each.setup.dataset.development)}
+    ranked_by = {case: each for each in candidates for case in _ids(each.setup.dataset.only_development().checked)}
     for each in candidates:
         if each.setup.dataset.holdout and (seen := _ids(each.setup.dataset.checked) & ranked_by.keys()):
             other = ranked_by[min(seen)]
@@ -166,7 +167,7 @@ def _require_same_holdout(candidates: Sequence[CandidateJudge]) -> None:
             other = candidates[0]
         else:
             continue
-        same = "`holdout`, and the same `group` if they see different columns"
+        same = "`holdout` and `group`"
         _refuse(each, other, "they do not hold out the same cases", same, "different_holdout")
 
 

@@ -1,17 +1,16 @@
 """Ranks measured candidates by their lowest kappa, as `compare --json` writes it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import Field
 
-from gate.calibration.metrics import verdict_code
+from gate.calibration.metrics import LevelCodes, rows_of, sampling_of
 from gate.calibration.report import Decision, Interval, JudgeReport, Notice, ReportPart
 from gate.compare.candidates import CandidateJudge, SharedLabels
-from gate.config.criterion import Criterion
-from gate.stats.bootstrap import NO_LABEL, Ratings, differences_from_first, expected_kappa, kappa_interval
-from gate.stats.kappa import confusion, kappa
+from gate.stats.bootstrap import Ratings, differences_from_first, expected_kappa
+from gate.stats.kappa import kappa
 
 
 class RankedKappa(ReportPart):
@@ -86,13 +85,10 @@ class MeasuredCandidate:
 def rank(measured: Sequence[MeasuredCandidate], shared: SharedLabels) -> tuple[list[Rank], float]:
     """Returns the ranking and the winner's expected kappa. Ties go to one that passes, then to the cheaper."""
     criteria = measured[0].candidate.setup.judge.criteria
-    verdicts = {each.candidate.name: _verdicts(each.report) for each in measured}
+    ratings = _ratings(measured, shared)
     kappas = {
-        each.candidate.name: {
-            name: _kappa(criterion, shared[name], verdicts[each.candidate.name][name], each.report)
-            for name, criterion in criteria.items()
-        }
-        for each in measured
+        each.candidate.name: {name: _kappa(ratings[name], place, len(shared[name])) for name in criteria}
+        for place, each in enumerate(measured)
     }
     lowest = {name: min(each.kappa for each in own.values()) for name, own in kappas.items()}
     ordered = sorted(
@@ -100,7 +96,7 @@ def rank(measured: Sequence[MeasuredCandidate], shared: SharedLabels) -> tuple[l
         key=lambda each: (-lowest[each.candidate.name], each.report.verdict != "pass", each.cost is None, each.cost),
     )
     names = [each.candidate.name for each in ordered]
-    ratings = _ratings(criteria, shared, [verdicts[name] for name in names])
+    ratings = _ratings(ordered, shared)
     if len(names) > 1:
         for name in criteria:
             for other, ends in zip(names[1:], differences_from_first(ratings[name]), strict=True):
@@ -121,8 +117,7 @@ def rank(measured: Sequence[MeasuredCandidate], shared: SharedLabels) -> tuple[l
 
 def expected_among(rivals: Sequence[MeasuredCandidate], shared: SharedLabels) -> float:
     """Returns the kappa to expect, on new cases, of the one of these that does best."""
-    criteria = rivals[0].candidate.setup.judge.criteria
-    return expected_kappa(list(_ratings(criteria, shared, [_verdicts(each.report) for each in rivals]).values()))
+    return expected_kappa(list(_ratings(rivals, shared).values()))
 
 
 def _behind(own: RankedKappa, best: RankedKappa, ends: Interval) -> RankedKappa:
@@ -131,38 +126,27 @@ def _behind(own: RankedKappa, best: RankedKappa, ends: Interval) -> RankedKappa:
     return own.model_copy(update={"difference": difference, "difference_interval": interval})
 
 
-def _verdicts(report: JudgeReport) -> SharedLabels:
-    assert report.detail, "a measured candidate has a result for each case"
-    criteria = report.detail.judge.criteria
-    return {
-        name: {result.case.id: verdict_code(result.verdict, criteria[name].scale) for result in results}
-        for name, results in report.detail.results.items()
-    }
-
-
-def _kappa(
-    criterion: Criterion, labels: Mapping[str, int], verdicts: Mapping[str, int], report: JudgeReport
-) -> RankedKappa:
-    metrics = report.criteria[criterion.name]
-    value, ends = metrics.gated_kappa, metrics.gated_interval
-    if metrics.cases != len(labels):
-        matrix = confusion(list(labels.values()), [verdicts[case] for case in labels], len(metrics.levels))
-        value = float(kappa(matrix, quadratic=metrics.quadratic) or 0)
-        ends = kappa_interval(matrix, quadratic=metrics.quadratic)
+def _kappa(ratings: Ratings, place: int, cases: int) -> RankedKappa:
+    codes = LevelCodes(ratings.levels, ratings.human, ratings.judges[place], sampling=ratings.sampling)
+    value, ends = kappa(codes.matrix, quadratic=ratings.quadratic), codes.interval(quadratic=ratings.quadratic)
     assert value is not None and ends, "the shared labels use two levels or more"
-    return RankedKappa(cases=len(labels), kappa=value, interval=ends)
+    return RankedKappa(cases=cases, kappa=float(value), interval=ends)
 
 
-def _ratings(
-    criteria: Mapping[str, Criterion], shared: SharedLabels, verdicts: Sequence[SharedLabels]
-) -> dict[str, Ratings]:
-    cases = list(dict.fromkeys(case for labels in shared.values() for case in labels))
-    return {
-        name: Ratings(
-            len(criterion.scale.levels),
-            [shared[name].get(case, NO_LABEL) for case in cases],
-            [[each[name].get(case, NO_LABEL) for case in cases] for each in verdicts],
-            criterion.kappa == "quadratic",
-        )
-        for name, criterion in criteria.items()
-    }
+def _ratings(measured: Sequence[MeasuredCandidate], shared: SharedLabels) -> dict[str, Ratings]:
+    """Returns, by criterion, the weighted table of the shared labels and each candidate's verdicts."""
+    ratings = {}
+    for name, criterion in measured[0].candidate.setup.judge.criteria.items():
+        levels, rows = len(criterion.scale.levels), rows_of(shared[name].values())
+        judges = []
+        for each in measured:
+            assert each.report.detail, "a measured candidate has a result for each case"
+            by_key = each.report.detail.checked[name]
+            dataset = each.candidate.setup.dataset.only_development()
+            by_id = {own.case.id: by_key[own.case.key] for own in dataset.checked[name].cases}
+            # An unreadable verdict is -1 there.
+            judges.append([by_id[labelled.case.id] % (levels + 1) for labelled, _ in rows])
+        sampling = sampling_of(list(shared[name].values()), name_units=True)
+        human = [label.level for _, label in rows]
+        ratings[name] = Ratings(levels, human, judges, criterion.kappa == "quadratic", sampling)
+    return ratings

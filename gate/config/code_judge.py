@@ -227,7 +227,11 @@ def _find_code(entry: JudgeEntry) -> Code:
     levels_up = max(beside("", path).split("/").count("..") for path in (settings.python or "", *settings.watch))
     repository, config = entry.tree.repository(entry.source.path, levels_up)
     paths = frozenset(path for path in repository.paths() if "__pycache__" not in path.split("/"))
-    labels = frozenset(beside(config, path) for path in settings.data_files)
+    # No glob matches the labels folder, or the first vote would break a config that worked.
+    folder = beside(config, settings.cases.labels_folder) + "/"
+    in_folder = frozenset(path for path in paths if path.startswith(folder))
+    paths -= in_folder
+    labels = frozenset(beside(config, path) for path in settings.data_files) | in_folder
 
     def existing(candidates: Collection[str]) -> set[str]:
         if len(candidates) > _MOST_FILES:

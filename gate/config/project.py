@@ -1,9 +1,11 @@
 """A config file in a tree, and what it gives for each judge: its files, layout, label columns and requirements."""
 
+import shlex
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
+from typing import Literal
 
 from gate.config.chat_judge import build_prompt_judge, build_rubric_judge
 from gate.config.code_judge import Code, build_code_judge, code_files, code_of
@@ -147,7 +149,31 @@ class Project:
 
     def data_files(self, name: str) -> list[str]:
         """Returns the files that hold a judge's cases and labels. The cases come first."""
-        return list(dict.fromkeys(map(self.path, self.entry(name).data_files)))
+        named = dict.fromkeys(map(self.path, self.entry(name).data_files))
+        return [*named, *self.labels_folder_files(name, "samples"), *self.labels_folder_files(name, "votes")]
+
+    def labels_folder_files(self, name: str, kind: Literal["samples", "votes"]) -> list[str]:
+        folder = f"{self.path(self.entry(name).cases.labels_folder)}/{kind}"
+        names = sorted(self.tree.names_in(folder))
+        return [f"{folder}/{each}" for each in names if each.endswith(".jsonl") and not each.startswith(".")]
+
+    def command(self, verb: str, name: str) -> str:
+        """Returns the command for one judge, with only the options that it needs."""
+        path = Path(self.source.path)
+        config = path.name if path.is_absolute() else path.as_posix()  # A comment must not name this machine's folders.
+        words = ["kappa-gate", verb]
+        if config != DEFAULT_CONFIG:
+            words += ["--config", config]
+        if len(self.config.judges) > 1:
+            words += ["--judge", name]
+        return shlex.join(words)
+
+    def judges_reading(self, cases_file: str) -> list[str]:
+        return [name for name, entry in self.config.judges.items() if self.path(entry.cases) == cases_file]
+
+    def group(self, name: str) -> tuple[str, ...]:
+        """Returns the columns whose values make a group of a judge's cases."""
+        return tuple(map(normalise_column, self.entry(name).group or ()))
 
     def files(self, name: str) -> list[str]:
         """Returns every file that a judge's calibration depends on, but the config."""
@@ -211,11 +237,10 @@ class Project:
         self, judge: Judge, sources: Mapping[str, Iterable[LabelSource]], overlap: Callable[[str, str], bool]
     ) -> None:
         """Refuses a label column that has another use. `overlap` says whether two names share any value."""
-        group = self.entry(judge.name).group
         uses = (
             ("show", judge.shown, "the judge would see {}. Take it out of `show` or the prompt."),
             ("verdicts", judge.verdict_columns, "the verdicts would be {}. Name another column here or in `labels`."),
-            ("group", [normalise_column(group)] if group else [], "`group` would be {}. Name another column."),
+            ("group", self.group(judge.name), "`group` would be {}. Name another column."),
         )
         labels = [source.column for each in sources.values() for source in each if not source.path]
         for key, columns, message in uses:

@@ -3,6 +3,7 @@
 A model comes after those that it holds, so the whole file's is last. Each `_as_` function expands a short spelling.
 """
 
+import posixpath
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
@@ -79,6 +80,11 @@ class CasesConfig(Section):
     file: FilePath = Field(description="The file.")
     rows: Name | None = Field(None, description="The dotted path to the array of cases, in a file of one JSON object.")
 
+    @property
+    def labels_folder(self) -> str:
+        """The folder beside the file, where `kappa-gate label` keeps its votes and samples."""
+        return posixpath.splitext(self.file)[0] + ".labels"
+
 
 def _as_cases(value: object) -> object:
     if isinstance(value, dict):
@@ -120,6 +126,13 @@ LabelsSetting = Annotated[
     Field(min_length=1, max_length=limits.COLUMNS),
     BeforeValidator(_as_labels, json_schema_input_type=_Label | list[_Label]),
 ]
+
+
+class VoteColumns(Section):
+    """The columns of a file with a row for each vote."""
+
+    annotator: ColumnPath = Field(description="The column that says who voted.")
+    time: ColumnPath | None = Field(None, description="The column that says when. Default: later rows are later.")
 
 
 class Generator(Section):
@@ -261,11 +274,19 @@ class JudgeConfig(Section):
     label_values: dict[Name, Name | None] = Field(
         {}, description="Other spellings of levels in the labels. `null` means no label."
     )
+    votes: VoteColumns | None = Field(
+        None, description="In a file with a row for each vote, who voted and when. A person's latest vote counts."
+    )
+    instructions: Text = Field(
+        "", max_length=20_000, description="Text for annotators, on the labelling page and in an exported workbook."
+    )
     holdout: float | None = Field(
         None, gt=0, lt=1, description="The share of cases, such as `0.5`, to set aside. The checks apply to those."
     )
-    group: Name | None = Field(
-        None, description="A column, such as a conversation's id, whose cases `holdout` keeps on one side."
+    group: Names | None = Field(
+        None,
+        description="The columns, such as a conversation's id, whose cases belong together. "
+        "Intervals resample groups, and `holdout` keeps each on one side.",
     )
     slices: Names | None = Field(None, description="Columns to break the figures down by.")
     probes: Annotated[_Probes, BeforeValidator(_as_probes, json_schema_input_type=list[Probe] | _Probes)] = Field(

@@ -6,7 +6,7 @@ import os
 import posixpath
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -33,6 +33,9 @@ class Tree(Protocol):
 
     def paths(self) -> Collection[str]:
         """Returns every file, symlink and submodule, but none that git ignores."""
+
+    def names_in(self, folder: str) -> Collection[str]:
+        """Returns the names of what a folder holds, or none where there is no such folder."""
 
     def repository(self, path: str, levels_up: int = 0) -> tuple["Repository", str]:
         """Returns the repository that holds this file, and the file's path in it.
@@ -84,6 +87,14 @@ class FolderTree:
     def paths(self) -> Collection[str]:
         return files_in(self.folder)
 
+    def names_in(self, folder: str) -> Collection[str]:
+        try:
+            return [path.name for path in (self.folder / folder).iterdir()]
+        except (FileNotFoundError, NotADirectoryError):
+            return ()
+        except (OSError, ValueError) as error:
+            raise InputError(f"{folder}: this folder cannot be read ({error}). Check its permissions.") from None
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -124,8 +135,18 @@ class CommitTree(ABC):
         entry = self._follow(path)
         return entry.sha if entry else None
 
+    def names_in(self, folder: str) -> Collection[str]:
+        start = self._resolve(folder) + "/"
+        return {path.removeprefix(start).partition("/")[0] for path in self._paths_under(start)}
+
+    def _paths_under(self, start: str) -> Iterable[str]:
+        return (path for path in self.paths() if path.startswith(start))
+
     def _follow(self, path: str) -> Entry | None:
-        """Returns the entry that the path leads to, through any symlinks on the way."""
+        return self.entry(self._resolve(path))
+
+    def _resolve(self, path: str) -> str:
+        """Returns where the path leads, through any symlinks on the way."""
         current = path
         for _ in range(_MOST_LINKS):
             parts = posixpath.normpath(current).split("/")
@@ -142,7 +163,7 @@ class CommitTree(ABC):
                     current = "/".join([target, *parts[depth:]])
                     break
             else:
-                return entry
+                return "/".join(parts)
         raise InputError(f"{path}: its symlinks form a loop. Point them at a file.")
 
 
@@ -204,6 +225,9 @@ class EditedTree:
     def paths(self) -> Collection[str]:
         return self.disk.paths()
 
+    def names_in(self, folder: str) -> Collection[str]:
+        return self.disk.names_in(folder)
+
     def repository(self, path: str, levels_up: int = 0) -> tuple[Repository, str]:
         repository, inside = self.disk.repository(path, levels_up)
         assert repository.checkout, "only a folder is edited"
@@ -230,8 +254,8 @@ class _Uncommitted(CommitTree):
     def paths(self) -> Collection[str]:
         return self._files.paths()
 
-    def _follow(self, path: str) -> Entry | None:
-        return self.entry(path)  # The disk follows its own symlinks.
+    def _resolve(self, path: str) -> str:
+        return path  # The disk follows its own symlinks.
 
 
 def beside(file: str, relative: str) -> str:

@@ -4,8 +4,7 @@ import errno
 import os
 import shutil
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -17,19 +16,12 @@ def write_whole(path: Path, content: bytes, *, overwrite: bool = True) -> None:
     if not overwrite and os.path.lexists(path):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path))
     if _is_stream(path):
-        with path.open("ab") as stream:
-            stream.write(content)
+        with path.open("ab") as output:
+            output.write(content)
         return
     file = Path(os.path.realpath(path))
     file.parent.mkdir(parents=True, exist_ok=True)
-    with drafted(file, content, file.with_name(f".kappa-gate-{os.urandom(8).hex()}")) as draft:
-        draft.replace(file)
-
-
-@contextmanager
-def drafted(file: Path, content: bytes, draft: Path) -> Iterator[Path]:
-    """Puts the content in `draft`, with the permissions of `file`. It is deleted at the end, unless it was moved."""
-    draft.unlink(missing_ok=True)
+    draft = file.with_name(f".kappa-gate-{os.urandom(8).hex()}")
     try:
         with draft.open("xb") as stream:
             if file.exists():
@@ -37,7 +29,7 @@ def drafted(file: Path, content: bytes, draft: Path) -> Iterator[Path]:
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
-        yield draft
+        draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
 

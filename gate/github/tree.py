@@ -84,6 +84,12 @@ class GitHubTree(CommitTree):
     def paths(self) -> Collection[str]:
         return list(self._paths_in(self._commit, ""))
 
+    def _paths_under(self, start: str) -> Iterable[str]:
+        if not self._objects.listing(self._commit, recursive=True).truncated:
+            return super()._paths_under(start)
+        folder = self._walk_to(start.rstrip("/"))
+        return self._paths_in(folder.sha, start) if folder and folder.mode == _FOLDER_MODE else ()
+
     def _paths_in(self, sha: str, prefix: str) -> Iterator[str]:
         """Lists the files under a folder, by its subfolders where it is too large to be listed at once."""
         whole = self._objects.listing(sha, recursive=True)

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import AliasChoices, Field, JsonValue, TypeAdapter
 
 from gate.importers.imported import Foreign, Imported, Items, Skips, text_cells
-from gate.tables.table import annotator_column
 from gate.text import counted, normalise_column, quoted, whole_characters
 
 LABEL_TYPES = ("choices", "rating", "number", "pairwise")
@@ -106,7 +105,9 @@ def _columns(voters: Sequence[tuple[str, str]]) -> dict[tuple[str, str], str]:
     """Names a column for each question and person. A question that only one person answered needs no name in it."""
     people = Counter(question for question, _ in voters)
     return {
-        (question, name): question if people[question] == 1 and question != "id" else annotator_column(question, name)
+        (question, name): question
+        if people[question] == 1 and question != "id"
+        else normalise_column(f"{question}_by_{name}")
         for question, name in voters
     }
 

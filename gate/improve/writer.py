@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from gate.calibration.results import CaseResult, level_name
+from gate.calibration.results import CaseResult, label_name, level_name
 from gate.cases.case import content_columns
 from gate.cases.prompt_examples import cases_in_prompts
 from gate.config.criterion import Criterion
@@ -127,7 +127,11 @@ def writer_request(
     """
     judge = task.setup.judge
     levels = [*task.criterion.scale.levels, "unreadable"]
-    counts = Counter((each.label.level, each.verdict.mark.level if each.verdict.mark else -1) for each in results)
+    counts = Counter(
+        (each.label.level, each.verdict.mark.level if each.verdict.mark else -1)
+        for each in results
+        if not each.tally.split
+    )
     return _REQUEST.format(
         model=f" ({judge.model})" if judge.model else "",
         criterion=task.criterion.name,
@@ -167,7 +171,7 @@ def _mistake(task: Task, result: CaseResult) -> str:
         given += ", as it changed with the order"
     facts = {
         "case": shown,
-        "people": level_name(result.label, scale),
+        "people": label_name(result, scale),
         "judge": given,
         "judge_reply": shorten(verdict.replies[0].reasoning, _REPLY_CHARACTERS),
     }

@@ -41,8 +41,10 @@ def plan_new_judge(start: Start) -> NewFiles:
     enough = setup.requirements.policy.min_cases
     held_out = 0
     if _labelled(setup) >= 2 * enough:
-        _, with_holdout = _load(start, draft, holdout="on")
-        held_out = _labelled(with_holdout)
+        has_ids = all("id" in each.case.row for labels in setup.dataset.checked.values() for each in labels.cases)
+        draft.holdout_group = () if has_ids else setup.judge.shown
+        with_holdout = if_loadable(lambda: _load(start, draft, holdout="on")[1])
+        held_out = _labelled(with_holdout) if with_holdout else 0
     if held_out >= enough:
         draft.notes.append(
             f"There are enough labels for a holdout. Uncomment `holdout: 0.5` before you tune the judge: it is then "

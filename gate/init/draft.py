@@ -96,11 +96,17 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     reply_is_example: bool = False
     starter_cases: Path | None = None
+    holdout_group: tuple[str, ...] = ()
 
     def config(self, *, commented_reply: bool, holdout: Literal["", "offered", "on"] = "") -> str:
         """Returns the text of the config file."""
         return render(
-            "config.yml", judge=JUDGE_NAME, entry=self.entry, commented_reply=commented_reply, holdout=holdout
+            "config.yml",
+            judge=JUDGE_NAME,
+            entry=self.entry,
+            commented_reply=commented_reply,
+            holdout=holdout,
+            group=self.holdout_group,
         )
 
 

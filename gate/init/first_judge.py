@@ -28,6 +28,7 @@ from gate.init.guess import (
     guess_levels,
     guess_placeholder_style,
     guess_reply,
+    has_known_order,
     is_answer,
     placeholders_by_style,
     scale_of,
@@ -147,6 +148,8 @@ def _use_prompt(
     else:
         own_levels = guess_levels(labels) or YES_NO
         reply = {"after": "Verdict:", "levels": ["a", "b", "tie"] if compare else list(own_levels)}
+        if not (compare or has_known_order(own_levels)):
+            reply["ordered"] = False
         draft.reply_is_example = True
         draft.notes.append(
             f"Could not tell from the prompt how to read a reply. You must set `reply` in {start.config} "
@@ -175,7 +178,11 @@ def _use_rubric(
     own_levels = () if compare else guess_levels(labels)
     map_labels(draft, start, criterion, labels, PAIR_SCALE if compare else Scale(own_levels or YES_NO))
     rubric = start.config.parent / _RUBRIC
-    draft.files[rubric] = render("rubric.yml", criterion=criterion, source=source, own_levels=own_levels)
-    todo = "Describe your levels there, from worst to best" if own_levels else "Edit it to ask what matters to you"
+    draft.files[rubric] = render(
+        "rubric.yml", criterion=criterion, source=source, own_levels=own_levels, is_ordered=has_known_order(own_levels)
+    )
+    todo = "Describe your levels there" if own_levels else "Edit it to ask what matters to you"
+    if not has_known_order(own_levels):
+        todo += ". Their order cannot be told from the labels, so it has `ordered: false`"
     draft.notes.append(f"{rubric} asks about {criterion}. {todo}.")
     return criterion

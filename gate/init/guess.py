@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gate.cases.labels import read_label, respellings
+from gate.cases.label_columns import read_label, respellings
 from gate.config.prompts import double_placeholders, single_placeholders
 from gate.config.scale import PAIR_LEVELS, Scale, as_number, normalise_level
 from gate.files import limits
@@ -120,6 +120,11 @@ def guess_levels(labels: Sequence[str]) -> tuple[str, ...]:
         return ()
     means_yes_or_no = guess_label_values(labels, Scale(YES_NO)) is not None
     return () if means_yes_or_no else distinct
+
+
+def has_known_order(levels: Sequence[str]) -> bool:
+    """Tells whether guessed levels go from worst to best. Numbers do, but the alphabet says nothing about words."""
+    return tuple(levels) == YES_NO or all(as_number(level) is not None for level in levels)
 
 
 def guess_label_values(labels: Sequence[str], scale: Scale) -> dict[str, str] | None:

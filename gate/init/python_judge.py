@@ -11,7 +11,16 @@ from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import FolderTree, decode
 from gate.init.draft import FOR_NESTED_CASES, Draft, Start, map_labels
-from gate.init.guess import OPPOSITES, PAIR_SCALE, YES_NO, generator_column, guess_levels, scale_of, sorted_labels
+from gate.init.guess import (
+    OPPOSITES,
+    PAIR_SCALE,
+    YES_NO,
+    generator_column,
+    guess_levels,
+    has_known_order,
+    scale_of,
+    sorted_labels,
+)
 from gate.tables import Table
 from gate.text import listed, normalise_column, quoted, suggest
 
@@ -86,7 +95,10 @@ def use_function(
     if is_pair:
         reply["levels"] = list(PAIR_SCALE.levels)
     else:
-        reply["levels"] = list(known or function.levels or guess_levels(labels) or YES_NO)
+        levels = known or function.levels or guess_levels(labels) or YES_NO
+        reply["levels"] = list(levels)
+        if not (known or has_known_order(levels)):
+            reply["ordered"] = False
     draft.entry |= {"python": start.from_config(start.python or ""), "show": shown, "reply": {criterion: reply}}
     draft.reply_is_example = not known
     draft.notes.append(f"The function gets the columns {listed(shown)} as keyword arguments.")

@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from gate.cases.labels import respellings
+from gate.cases.label_columns import respellings
 from gate.config.criterion import Criterion
 from gate.config.scale import Mark, as_number, normalise_level
 from gate.judges.quotes import cell_texts

@@ -69,7 +69,7 @@ class ParsedReply:
 class Verdict:
     """A judge's decision, and the replies that it rests on. Without a `mark` it is unreadable, for `cause`.
 
-    Only the functions below make one, so that each way from replies to a verdict is written down once.
+    Only the code below makes one, so that each way from replies to a verdict is written down once.
     """
 
     mark: Mark | None
@@ -87,6 +87,10 @@ class Verdict:
         return all(
             reply.evidence and all(point.found is not False for point in reply.evidence) for reply in self.replies
         )
+
+
+# For a case that a judge could not be given.
+NOT_ASKED = Verdict(None, "blank", ())
 
 
 def from_one_reply(reply: ParsedReply) -> Verdict:

@@ -1,227 +1,217 @@
-"""What one annotator is to label: a judge's cases, what they see of each, and where their labels go."""
+"""One annotator's work on one judge: which cases they are asked about, what they see, and saving their answers."""
 
-import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path, PurePath
+import getpass
+import subprocess
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
-from gate.cases.columns import stored_columns
+from gate.cases.case import Case, content_columns, digest
+from gate.cases.dataset import load_cases_file, read_vote
+from gate.cases.labels import Labelled, standing_votes
+from gate.cases.votes import Kind, Vote, append_votes, digests_of, person
+from gate.changes.base import if_loadable
 from gate.config.judge import Judge
-from gate.config.project import LabelSource, Layout, Project, chosen_judge
-from gate.config.yaml import labels_lines, under_judge
+from gate.config.project import Project
+from gate.config.scale import Mark, other_slot
 from gate.errors import InputError
-from gate.labelling.columns import case_columns
-from gate.labelling.files import TableFile
-from gate.tables import Table
-from gate.tables.table import annotator_column
-from gate.text import listed, normalise_column, quoted
+from gate.text import listed, quoted
 
-Sources = Mapping[str, Sequence[LabelSource]]
-
-_NAME = re.compile(r"\w[\w .@-]{0,39}")
+# The annotator of a sheet that is exported for nobody by name. No person has this name, so it has voted on nothing.
+ANYONE = "*"
+_LONGEST_NAME = 60
+_TICK = timedelta(microseconds=1)
 
 
-@dataclass(frozen=True)
+class Asked(NamedTuple):
+    """A case, and the criteria to ask about it."""
+
+    case: Case
+    criteria: tuple[str, ...]
+
+
+class Task(NamedTuple):
+    """The cases to ask about, in order, and the kind of vote that an answer is. `note` is for whoever started it."""
+
+    kind: Kind
+    asked: Sequence[Asked]
+    note: str = ""
+
+
+class Answer(NamedTuple):
+    """An answer to save, for a pair in the order of the case's own columns. No `mark` takes the last one back."""
+
+    case: Case
+    criterion: str
+    mark: Mark | None
+
+
 class Assignment:
-    """One annotator's work on one judge.
+    """A judge's cases as they were when it was opened. `cases` has each distinct one that has any text."""
 
-    `configured` is where `check` reads labels, and `own` where this annotator writes them: in `labels_file`, which
-    may be `cases_file`. `case_columns` is all else that `check` reads of a case, and `visible` what the page shows.
+    def __init__(self, project: Project, judge: Judge, annotator: str) -> None:
+        self.project = project
+        self.judge = judge
+        self.annotator = annotator
+        self.visible = visible_columns(project, judge)
+        self.folder = Path(project.path(project.entry(judge.name).cases.labels_folder))
+        self.file = load_cases_file(project, judge.name)
+        _refuse_shared_criteria(project, judge)
+        self._labelled = {
+            name: {self._digest(pool.case): pool.labelled for pool in pools if pool.labelled}
+            for name, pools in self.file.pools.items()
+        }
+        distinct = (pool.case for pool in next(iter(self.file.pools.values())))
+        with_text = (case for case in distinct if any(case.row[column].strip() for column in content_columns(judge)))
+        # The order of digests is random, yet the same for every annotator, so that their cases overlap.
+        self.cases = sorted(with_text, key=lambda case: (case.drawn is None, case.key))
+        self._last_saved: dict[str, datetime] = {}
+
+    def labelled(self, case: Case, criterion: str) -> Labelled | None:
+        return self._labelled[criterion].get(self._digest(case))
+
+    def votes_on(self, case: Case, criterion: str) -> list[tuple[str, Mark]]:
+        """Returns everyone's votes on a case, and any ruling, for a pair in this case's order."""
+        found = self.labelled(case, criterion)
+        if found is None:
+            return []
+        votes = list(found.tally.votes)
+        if found.tally.ruled_by:
+            votes.append((f"ruling by {found.tally.ruled_by}", found.label))
+        is_swapped = self.file.copies[case.key].exact[1] != self.file.copies[found.case.key].exact[1]
+        return [(name, other_slot(mark) if is_swapped else mark) for name, mark in votes]
+
+    def own_answer(self, case: Case, criterion: str, kind: Kind) -> Mark | None:
+        """Returns this annotator's latest answer in the labels folder. A review corrects their vote too."""
+        votes = [(vote, False) for vote in self.own_votes(case, criterion)]
+        if not votes:
+            return None
+        read = partial(read_vote, project=self.project, judge=self.judge, criterion=criterion, named=self.file.named)
+        kinds = ("vote", "review") if kind == "vote" else (kind,)
+        marks = [mark for (_, each), mark in standing_votes(votes, read).items() if each in kinds]
+        return marks[-1] if marks else None
+
+    def own_votes(self, case: Case, criterion: str) -> list[Vote]:
+        return [vote for vote in self.file.votes[criterion].get(case.key, ()) if vote.annotator == self.annotator]
+
+    def save(self, kind: Kind, answers: Iterable[Answer], annotator: str = "") -> None:
+        """Appends the answers to the annotator's votes, and returns once they are on the disk."""
+        annotator = annotator or self.annotator
+        append_votes(self.folder, annotator, [self._vote(annotator, kind, each) for each in answers])
+
+    def _vote(self, annotator: str, kind: Kind, answer: Answer) -> Vote:
+        case, criterion, mark = answer
+        source, compare = self.project.layout(self.judge.name).source, self.judge.compare
+        saw = {source(column): case.row[column] for column in self.visible}
+        # An answer is later than those before it on the case, even if a clock is wrong.
+        earlier = [vote.time for vote in self.file.votes[criterion].get(case.key, ())[-1:]]
+        if case.key in self._last_saved:
+            earlier.append(self._last_saved[case.key])
+        time = self._last_saved[case.key] = max([datetime.now(UTC), *(each + _TICK for each in earlier)])
+        value = mark_text(mark, self.judge, criterion) if mark else None
+        pair = compare and (source(compare[0]), source(compare[1]))
+        return Vote(time, annotator, kind, criterion, value, tuple(saw), digests_of(saw.values()), pair)
+
+    def _digest(self, case: Case) -> str:
+        return self.file.copies[case.key].exact[0]
+
+
+def cases_to_label(assignment: Assignment, first: Collection[str] = ()) -> Task:
+    """Returns the cases that need this annotator's vote, and those that have it. The keys in `first` come first.
+
+    A label that names nobody may well be their own, so such cases are asked about only once no other is left.
     """
-
-    project: Project
-    judge: Judge
-    annotator: str | None
-    layout: Layout
-    cases_file: TableFile
-    labels_file: TableFile
-    configured: Sources
-    own: Mapping[str, LabelSource]
-    case_columns: tuple[str, ...]
-    visible: tuple[str, ...]
-
-    @property
-    def has_own_file(self) -> bool:
-        return self.labels_file is not self.cases_file
-
-    @property
-    def id_column(self) -> str:
-        """The column by which a labels file names each case."""
-        return next(iter(self.own.values())).id
-
-    @property
-    def own_columns(self) -> dict[str, str]:
-        """Each criterion's column, as `labels_file` names it."""
-        return {name: each.column if each.path else self.layout.source(each.column) for name, each in self.own.items()}
-
-    @property
-    def required_columns(self) -> tuple[str, ...]:
-        """The columns that a save adds to `labels_file`: without every configured one, `check` would not run."""
-        if self.has_own_file:
-            return (self.id_column, *self.own_columns.values())
-        plain = []
-        if all(_is_among(self.own[name], group) for name, group in self.configured.items()):
-            stored = [self.layout.source(column) for column in label_columns_in_cases(self.configured)]
-            plain = [column for column in stored if "." not in column]
-        return tuple(dict.fromkeys([*plain, *self.own_columns.values()]))
-
-
-def assign(project: Project, name: str | None, annotator: str | None, labels_file: Path | None = None) -> Assignment:
-    """Works out what this annotator sees of the judge with this `name`, and where their labels go."""
-    judge = project.judge(chosen_judge(project, name))
-    entry = project.entry(judge.name)
-    layout = project.layout(judge.name)
-    configured = project.label_sources(judge)
-    own = _own_sources(configured, annotator, labels_file.as_posix() if labels_file else None)
-    columns = case_columns(project, judge)
-    for source in own.values():
-        in_use = {source.id} if source.path else {"id", *columns}
-        if source.column in in_use:
-            raise InputError(
-                f"The labels would go into {quoted(source.column)}, which is part of each case. Change `labels`.",
-                code="label_column_in_use",
-            )
-    wanted = stored_columns([*columns, *label_columns_in_cases(configured)], layout)
-    cases = labels = TableFile(project.tree, project.path(entry.cases.file), wanted, layout.rows)
-    first = next(iter(own.values()))
-    if first.path and Path(first.path).resolve() != Path(cases.path).resolve():
-        labels = TableFile(project.tree, first.path, {first.id, *(each.column for each in own.values())}, first.rows)
-    elif first.path:
-        raise InputError(f"{first.path} is the cases file. Name another for the labels.", code="label_column_in_use")
-    visible = _without_verdicts(judge, layout)
-    return Assignment(project, judge, annotator, layout, cases, labels, configured, own, columns, visible)
-
-
-def label_columns_in_cases(sources: Sources) -> list[str]:
-    """Returns the label columns that are in the cases file, and not in a file of their own."""
-    return [source.column for group in sources.values() for source in group if not source.path]
-
-
-def sources_to_count(
-    configured: Sources, own: Mapping[str, LabelSource], tables: Mapping[str | None, Table]
-) -> Sources | None:
-    """Returns what `labels` must say for `check` to count every annotator, or None if it says so already.
-
-    `tables` holds the label files by their paths, and the cases under None.
-    """
-
-    def has_labels(source: LabelSource) -> bool:
-        table = tables.get(source.path)
-        return table is None or any(row.cells.get(source.column, "").strip() for row in table.rows)
-
-    needed = {}
-    is_complete = True
-    for criterion, group in configured.items():
-        found = (
-            LabelSource(column, column, path)
-            for path, table in tables.items()
-            for column in table.columns
-            if _is_personal(criterion, column)
-        )
-        mine = own[criterion]
-        # A column's name is its annotator's, who must not get a second vote from a copy in another file.
-        taken = {source.column for source in (*group, mine)}
-        others = list({each.column: each for each in found if each.column not in taken and has_labels(each)}.values())
-        added = others if _is_among(mine, group) else [*others, mine]
-        # An unused column named after the criterion is only the default, which may not exist.
-        kept = (
-            each for each in group if each == mine or each.column != normalise_column(criterion) or has_labels(each)
-        )
-        needed[criterion] = [*kept, *added]
-        if added:
-            is_complete = False
-    return None if is_complete else needed
-
-
-def labels_setting(sources: Sources, config_path: str) -> str:
-    """Returns the `labels` lines to paste under the judge."""
-
-    def entry(source: LabelSource) -> object:
-        if not source.path:
-            return source.column
-        file = PurePath(os.path.relpath(source.path, PurePath(config_path).parent)).as_posix()
-        id_column = None if source.id == "id" else source.id
-        settings = {"file": file, "column": source.column, "id": id_column, "rows": source.rows}
-        return {key: value for key, value in settings.items() if value}
-
-    return under_judge(labels_lines({criterion: list(map(entry, group)) for criterion, group in sources.items()}))
-
-
-def _own_sources(configured: Sources, annotator: str | None, labels_file: str | None) -> dict[str, LabelSource]:
-    """Returns where this annotator's labels go, for each criterion. `configured` is what `check` reads."""
-    if annotator is not None and not _NAME.fullmatch(annotator.strip()):
+    cases = sorted(assignment.cases, key=lambda case: case.key not in first)
+    if not cases:
         raise InputError(
-            f"--annotator {quoted(annotator)}: use up to 40 letters, digits, spaces, `.`, `-` or `_`.",
+            f"{assignment.file.named.table.path}: there are no cases to label. Add some, or draw them with "
+            "--sample FILE.",
+            code="no_cases",
+        )
+
+    def asked_unless_by(people: set[str]) -> list[Asked]:
+        def is_asked(case: Case, name: str) -> bool:
+            found = assignment.labelled(case, name)
+            return not (found and found.tally.people & people) or bool(assignment.own_answer(case, name, "vote"))
+
+        every = (
+            Asked(case, tuple(name for name in assignment.judge.criteria if is_asked(case, name))) for case in cases
+        )
+        return [each for each in every if each.criteria]
+
+    task = Task("vote", asked_unless_by({assignment.annotator, ""}))
+    if unanswered(assignment, task):
+        return task
+    task = Task("vote", asked_unless_by({assignment.annotator}))
+    if unanswered(assignment, task):
+        return task._replace(note="Every case has a label. Your votes will be second opinions on those in the file.")
+    return task
+
+
+def cases_to_rule_on(assignment: Assignment, ids: Sequence[str], *, disputed: bool) -> Task:
+    """Returns the cases with these ids, and with `disputed` those whose votes give no label."""
+    criteria = tuple(assignment.judge.criteria)
+    by_id = {case.id: case for case in assignment.file.cases}
+    for name in ids:
+        if name.strip() not in by_id:
+            raise InputError(
+                f"--case: no case has the id {quoted(name)}. The ids look like {listed(list(by_id)[:3])}.",
+                code="unknown_id",
+            )
+    asked = {by_id[name.strip()].key: Asked(by_id[name.strip()], criteria) for name in ids}
+    if disputed:
+        for case in assignment.cases:
+            found = {name: assignment.labelled(case, name) for name in criteria}
+            if split := tuple(name for name, each in found.items() if each and each.tally.split):
+                asked.setdefault(case.key, Asked(case, split))
+    return Task("ruling", list(asked.values()))
+
+
+def unanswered(assignment: Assignment, task: Task) -> list[Asked]:
+    """Returns the part of a task that is still to be done. A ruling can always be made again."""
+    if task.kind == "ruling":
+        return list(task.asked)
+    left = []
+    for case, criteria in task.asked:
+        if names := tuple(name for name in criteria if not assignment.own_answer(case, name, task.kind)):
+            left.append(Asked(case, names))
+    return left
+
+
+def annotator_named(name: str | None) -> str:
+    """Returns the annotator with this name or, without one, with git's user name or else the login name."""
+    if name is None:
+        with suppress(OSError):
+            command = ["git", "config", "user.name"]
+            name = subprocess.run(command, capture_output=True, check=False).stdout.decode(errors="replace").strip()
+        with suppress(OSError, KeyError):
+            name = name or getpass.getuser()
+    annotator = person(name or "")
+    if not annotator or len(annotator) > _LONGEST_NAME or not annotator.isprintable():
+        raise InputError(
+            f"Say who is labelling with --annotator NAME, in up to {_LONGEST_NAME} letters and digits.",
             code="bad_annotator",
         )
-    own = {}
-    for criterion, group in configured.items():
-        if annotator is None:
-            own[criterion] = _only_source(criterion, group)
-        else:
-            own[criterion] = _named_source(criterion, group, normalise_column(annotator), labels_file)
-    if len({source.column for source in own.values()}) < len(own):
-        raise InputError(
-            "Two criteria share a label column, so one label would replace the other. Change `labels`.",
-            code="shared_label_column",
-        )
-    if len({(source.path, source.id, source.rows) for source in own.values()}) > 1:
-        raise InputError(
-            "`labels` spreads one annotator's criteria over several files, and the page saves into one. "
-            "Give each annotator one file, with a column for each criterion.",
-            code="several_label_files",
-        )
-    return own
+    return annotator
 
 
-def _only_source(criterion: str, group: Sequence[LabelSource]) -> LabelSource:
-    if len(group) > 1 or _is_personal(criterion, group[0].column):
-        raise InputError(
-            f"The labels for {quoted(criterion)} are kept by annotator, in {listed(each.annotator for each in group)}. "
-            "Say who you are with --annotator NAME.",
-            code="annotator_needed",
-        )
-    return group[0]
+def mark_text(mark: Mark, judge: Judge, criterion: str) -> str:
+    """Returns a mark's level, or its number where it has one."""
+    levels = judge.criteria[criterion].scale.levels
+    return levels[mark.level] if mark.number is None else repr(mark.number).removesuffix(".0")
 
 
-def _named_source(criterion: str, group: Sequence[LabelSource], name: str, labels_file: str | None) -> LabelSource:
-    """Finds the column or file that is named after this annotator, or else chooses a new one."""
-    stem = normalise_column(criterion)
-    column = annotator_column(criterion, name)
-    forms = {name, column, *(form for gap in "_-. " for form in (stem + gap + name, name + gap + stem))}
-    mine = [source for source in group if source.column in forms]
-    if not mine:
-        mine = [
-            source
-            for source in group
-            if source.path
-            and normalise_column(PurePath(source.path).stem) in forms
-            and not _is_personal(criterion, source.column)
-        ]
-    if len(mine) > 1:
-        raise InputError(
-            f"{listed(source.annotator for source in mine)} could each hold the labels of {quoted(name)}. "
-            "Keep one of them under `labels`.",
-            code="ambiguous_annotator",
-        )
-    if mine and labels_file and not _same_file(mine[0].path, labels_file):
-        raise InputError(
-            f"`labels` already has the labels of {quoted(name)}, in {quoted(mine[0].annotator)}, and a second place "
-            "would give them two votes. Leave out --labels-file, or change `labels`.",
-            code="ambiguous_annotator",
-        )
-    if mine:
-        return mine[0]
-    # Where the others have files of their own, a new annotator gets one beside them.
-    other = next((source.path for source in group if source.path), None)
-    if other and not labels_file:
-        labels_file = PurePath(other).with_name(name + PurePath(other).suffix).as_posix()
-    return LabelSource(column, column, labels_file)
+def is_shown_swapped(judge: Judge, case: Case, viewer: str) -> bool:
+    """Tells whether a pair is shown in the other order than the file's. It is random, but the same each time."""
+    return judge.pairwise and int(digest(["order", case.key, viewer]), 16) % 2 == 1
 
 
-def _without_verdicts(judge: Judge, layout: Layout) -> tuple[str, ...]:
+def visible_columns(project: Project, judge: Judge) -> tuple[str, ...]:
     """Returns the columns that the judge is shown, less any that is, holds or is part of a recorded verdict."""
+    layout = project.layout(judge.name)
     verdicts = [layout.source(column) + "." for column in judge.verdict_columns]
     paths = {column: layout.source(column) + "." for column in judge.shown}
     visible = tuple(
@@ -232,20 +222,36 @@ def _without_verdicts(judge: Judge, layout: Layout) -> tuple[str, ...]:
     if not visible or not set(judge.compare or ()) <= set(visible) or (judge.pairwise and not judge.compare):
         setting = "`compare`, with the pair's two columns" if judge.pairwise else "`show`, with the columns to read"
         raise InputError(
-            f"The page cannot tell what to show for {quoted(judge.name)}, and a guess could reveal a verdict. "
+            f"It is not known what to show an annotator of {quoted(judge.name)}, and a guess could reveal a verdict. "
             f"Give the judge {setting}, none of which may hold a verdict.",
             code="nothing_to_show",
         )
     return visible
 
 
-def _is_among(source: LabelSource, group: Iterable[LabelSource]) -> bool:
-    return any(source.column == other.column and _same_file(source.path, other.path) for other in group)
+def judges_beside(project: Project, judge: Judge) -> list[Judge]:
+    """Returns the other judges that read this judge's cases file, but for any that is broken."""
+    names = project.judges_reading(project.path(project.entry(judge.name).cases))
+    found = (if_loadable(partial(project.judge, name)) for name in names if name != judge.name)
+    return list(filter(None, found))
 
 
-def _same_file(first: str | None, second: str | None) -> bool:
-    return first == second or bool(first and second and os.path.realpath(first) == os.path.realpath(second))
+def _refuse_shared_criteria(project: Project, judge: Judge) -> None:
+    """Refuses where a vote would also count for another judge that means something else by the criterion's name."""
 
+    def meanings(each: Judge) -> Mapping[str, set[tuple[str | None, str]]]:
+        layout, sources = project.layout(each.name), if_loadable(partial(project.label_sources, each)) or {}
+        return {name: {(one.path, layout.source(one.column)) for one in own} for name, own in sources.items()}
 
-def _is_personal(criterion: str, column: str) -> bool:
-    return column.startswith(annotator_column(criterion, ""))
+    def answers(each: Judge) -> set[str]:
+        return set(map(project.layout(each.name).source, each.judged_columns))
+
+    ours = meanings(judge)
+    for other in judges_beside(project, judge):
+        differing = [name for name, theirs in meanings(other).items() if name in ours and ours[name].isdisjoint(theirs)]
+        if differing and answers(other) <= answers(judge):
+            raise InputError(
+                f"The judges {listed([judge.name, other.name])} have different `labels` for {listed(differing)}, but a "
+                "vote on it would count for both. Give the criterion another name in one of them.",
+                code="shared_criterion",
+            )

@@ -1,127 +1,120 @@
-"""A second, blind look at development cases: those where judge and label disagree, and as many where they agree."""
+"""`label --review`: a second, blind look at labelled cases, chosen so that it cannot flatter the judge."""
 
-from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from gate.cases.case import Case, digest
 from gate.cases.dataset import load_setup
-from gate.config.scale import Mark
+from gate.cases.labels import Labelled
 from gate.errors import InputError
-from gate.judges.ask import ask, queries
-from gate.labelling.assignment import Assignment
-from gate.labelling.files import Place
-from gate.labelling.session import LabellingSession
-from gate.labelling.store import OwnLabels, Progress, record_column
+from gate.judges.ask import ask, labelled_queries
+from gate.labelling.assignment import Answer, Asked, Assignment, Task
 from gate.llm.calls import CallOptions
 from gate.runs.cost import check_budget
 from gate.text import counted, quoted
 
 # With fewer, one changed label moves kappa by about 0.07, and the annotator remembers every case.
 FEWEST_CASES = 30
+USUAL_SIZE = 50
 
 
-@dataclass(frozen=True)
-class ReviewResult:
-    """What a review did to one criterion's labels. `changes` counts them by their old and new level."""
+class Review(NamedTuple):
+    """A review's cases. By criterion and key, it has each one's label so far, and the judge's level if it was asked."""
 
-    reviewed: int
-    toward_judge: int
-    away_from_judge: int
-    changes: Mapping[tuple[str, str], int]
+    task: Task
+    labels: Mapping[tuple[str, str], int]
+    verdicts: Mapping[tuple[str, str], int]
 
 
-class ReviewSession(LabellingSession):
-    """Each answer replaces the label, and the old one goes into a column of its own, which marks it as reviewed.
+async def choose_review(assignment: Assignment, options: CallOptions, size: int | None) -> Review:
+    """Chooses among the development cases that have a label.
 
-    Cases are chosen by their labels before any review, so a review that was stopped goes on with the same ones.
+    With a holdout, those are the judge's misses and as many others. Without, they are a plain random sample: the checks
+    count these very labels, and a second look at the misses alone would raise kappa.
     """
-
-    is_review = True
-
-    def __init__(self, assignment: Assignment) -> None:
-        super().__init__(assignment)
-        self._verdicts: dict[str, dict[str, int]] = {name: {} for name in self._columns}
-
-    async def choose_cases(self, options: CallOptions) -> None:
-        """Gets the judge's verdicts on the development cases that this annotator has labelled."""
-        labels, setup = self._store.read(), load_setup(self.assignment.project, self._judge.name)
-        policy = setup.requirements.policy
-        cases = {}
-        for name, development in setup.dataset.development.items():
-            cases[name] = self._labelled(labels, name, [each.case for each in development.cases])
-        asking = ask(self._judge, queries(cases), options, max_unreadable=policy.max_unreadable)
-        check_budget(self._judge.name, len(asking.missing), policy.max_calls)
+    setup = load_setup(assignment.project, assignment.judge.name)
+    judge, policy = setup.judge, setup.requirements.policy
+    labelled = {name: _in_random_order(name, labels.cases) for name, labels in setup.dataset.development.items()}
+    verdicts: dict[tuple[str, str], int] = {}
+    if setup.dataset.holdout:
+        asking = ask(judge, labelled_queries(labelled), options, max_unreadable=policy.max_unreadable)
+        check_budget(judge.name, len(asking.missing), policy.max_calls)
         results = await asking.fetch()
-        for name in cases:
+        for name in labelled:
             # An unreadable verdict says nothing about the label.
-            verdicts = {each.query.case.key: each.verdict.mark.level for each in results.of(name) if each.verdict.mark}
-            self._verdicts[name] = {key: verdicts[key] for key in self._mixed(labels, name, verdicts)}
+            verdicts |= {
+                (name, each.query.case.key): each.verdict.mark.level for each in results.of(name) if each.verdict.mark
+            }
+        chosen = {name: _mixed(assignment, name, own, verdicts)[:size] for name, own in labelled.items()}
+        note = ""
+    else:
+        chosen = {name: own[: size or USUAL_SIZE] for name, own in labelled.items()}
+        note = (
+            "The judge has no holdout, so this is a random sample: a second look at its misses alone would raise kappa."
+        )
 
-    def results(self) -> dict[str, ReviewResult]:
-        labels, results = self._store.read(), {}
-        for name, verdicts in self._verdicts.items():
-            levels = self._judge.criteria[name].scale.levels
-            reviewed = [
-                (old.level, new.level, verdict)
-                for key, verdict in verdicts.items()
-                if (old := self._old_label(labels, key, name))
-                and (new := labels.read(self._answer(labels, key, name), name))
-            ]
-            results[name] = ReviewResult(
-                reviewed=len(reviewed),
-                toward_judge=sum(old != new == verdict for old, new, verdict in reviewed),
-                away_from_judge=sum(new != old == verdict for old, new, verdict in reviewed),
-                changes=dict(Counter((levels[old], levels[new]) for old, new, _ in sorted(reviewed) if old != new)),
-            )
-        return results
+    cases: dict[str, Case] = {}
+    criteria = defaultdict(list)
+    labels = {}
+    for name, own in chosen.items():
+        for each in own:
+            if not assignment.own_answer(each.case, name, "review"):
+                cases[each.case.key] = each.case
+                criteria[each.case.key].append(name)
+                labels[name, each.case.key] = each.label.level
+    asked = [Asked(cases[key], tuple(criteria[key])) for key in sorted(cases)]
+    return Review(Task("review", asked, note), labels, verdicts)
 
-    def _labelled(self, labels: OwnLabels, criterion: str, cases: Collection[Case]) -> list[Case]:
-        labelled = [case for case in cases if self._old_label(labels, case.key, criterion)]
-        if len(labelled) < FEWEST_CASES:
-            raise InputError(
-                f"{labels.labels_table.path} has {counted(len(labelled), 'development case')} with a label in "
-                f"{quoted(self._columns[criterion])}. A review needs {FEWEST_CASES}: with fewer, a change in kappa "
-                "would be chance. Label more cases first.",
-                code="too_few_cases",
-            )
-        return labelled
 
-    def _mixed(self, labels: OwnLabels, criterion: str, verdicts: Mapping[str, int]) -> list[str]:
-        agreeing: list[str] = []
-        disagreeing: list[str] = []
-        # Drawn by another digest than the one that orders the cases, or the agreeing ones would come first.
-        for key in sorted(verdicts, key=lambda key: digest(["review", key])):
-            old = self._old_label(labels, key, criterion)
-            if old and old.level == verdicts[key]:
-                agreeing.append(key)
-            else:
-                disagreeing.append(key)
-        if not agreeing:
-            raise InputError(
-                f"No verdict on {quoted(criterion)} agrees with its label, so a review could only raise kappa. "
-                "Run `kappa-gate check` to see whether the labels are reversed or the replies unreadable.",
-                code="no_agreement",
-            )
-        return [key for pair in zip(agreeing, disagreeing, strict=False) for key in pair]
+def review_summary(assignment: Assignment, review: Review, answers: Sequence[Answer]) -> Iterator[str]:
+    """Yields, for each criterion, how many answers differ from the label, and in which way."""
+    for name, criterion in assignment.judge.criteria.items():
+        own = [
+            (review.labels[name, case.key], mark.level, review.verdicts.get((name, case.key)))
+            for case, each, mark in answers
+            if each == name and mark
+        ]
+        changed = [(old, new, verdict) for old, new, verdict in own if old != new]
+        line = f"{name}: {len(changed):,} of {counted(len(own), 'answer')} differ from the label"
+        if review.verdicts:
+            toward = sum(new == verdict for _, new, verdict in changed)
+            away = sum(old == verdict for old, _, verdict in changed)
+            line += f", {toward:,} towards the judge's verdict and {away:,} away from it"
+        yield f"{line}."
+        for (old, new), count in sorted(Counter((old, new) for old, new, _ in changed).items()):
+            yield f"  {criterion.scale.levels[old]} to {criterion.scale.levels[new]}: {count}"
 
-    def _old_label(self, labels: OwnLabels, key: str, criterion: str) -> Mark | None:
-        column = self._columns[criterion]
-        return labels.read(labels.text(key, record_column(column)) or labels.text(key, column), criterion)
 
-    def _criteria(self, key: str) -> Collection[str]:
-        return [name for name, verdicts in self._verdicts.items() if key in verdicts]
+def _in_random_order(criterion: str, cases: Sequence[Labelled]) -> list[Labelled]:
+    if len(cases) < FEWEST_CASES:
+        raise InputError(
+            f"{quoted(criterion)} has {counted(len(cases), 'development case')} with a label. A review needs "
+            f"{FEWEST_CASES}: with fewer, a change in kappa would be chance. Label more cases first.",
+            code="too_few_cases",
+        )
+    # By another digest than the one that orders the page, or the agreeing cases would come first there.
+    return sorted(cases, key=lambda each: digest(["review", each.case.key]))
 
-    def _answer(self, labels: OwnLabels, key: str, criterion: str) -> str:
-        column = self._columns[criterion]
-        return labels.text(key, record_column(column)) and labels.text(key, column)
 
-    def _changes(self, labels: OwnLabels, key: str, criterion: str, text: str) -> Mapping[Place, str]:
-        label, record = (key, self._columns[criterion]), (key, record_column(self._columns[criterion]))
-        old = labels.text(*record) or labels.text(*label)
-        return {label: text, record: old} if text else {label: old, record: ""}
-
-    def _progress(self, labels: OwnLabels) -> Progress:
-        """Counts the reviewed cases, but not the labels at each level, which would show that one had changed."""
-        asked = [key for key in labels.cases if self._criteria(key)]
-        return Progress(sum(not self._open(labels, key) for key in asked), len(asked), "reviewed", {})
+def _mixed(
+    assignment: Assignment, criterion: str, cases: Sequence[Labelled], verdicts: Mapping[tuple[str, str], int]
+) -> list[Labelled]:
+    """Returns the judge's misses that are not yet reviewed, each after a case that it got right."""
+    agreeing: list[Labelled] = []
+    missed: list[Labelled] = []
+    for each in cases:
+        verdict = verdicts.get((criterion, each.case.key))
+        if verdict is not None and not each.tally.split and not each.tally.ruled_by:
+            (agreeing if verdict == each.label.level else missed).append(each)
+    if missed and not agreeing:
+        raise InputError(
+            f"No verdict on {quoted(criterion)} agrees with its label, so a review could only raise kappa. "
+            "Run `kappa-gate check` to see whether the labels are reversed or the replies unreadable.",
+            code="no_agreement",
+        )
+    left = (
+        [each for each in own if not assignment.own_answer(each.case, criterion, "review")]
+        for own in (agreeing, missed)
+    )
+    return [each for pair in zip(*left, strict=False) for each in pair]

@@ -1,208 +1,236 @@
-"""A seeded random sample of production outputs, added to the cases file."""
+"""`label --sample`: draws cases from a file of outputs, at random or by the judge's verdict, into the labels folder."""
 
 import heapq
 import itertools
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from math import sqrt
 from pathlib import Path
 from typing import NamedTuple
 
-from gate.cases.case import Case, cases_showing, digest, shown_columns
-from gate.cases.columns import stored_columns, with_columns
+from gate.calibration.results import UNREADABLE
+from gate.cases.case import Case, Drawn, digest, judge_columns
+from gate.cases.columns import prefixes, stored_columns, with_columns
 from gate.cases.copies import likeness
+from gate.cases.dataset import case_columns
+from gate.cases.outputs import with_output_columns
+from gate.cases.samples import MOST_UNLABELLED_SHARE, sample_line
+from gate.cases.votes import person
 from gate.config.judge import Judge
+from gate.config.project import AS_STORED, Project
 from gate.errors import InputError
+from gate.files import limits
 from gate.files.writing import write_whole
-from gate.labelling.assignment import Assignment, label_columns_in_cases
-from gate.labelling.columns import without_unused_parts
-from gate.tables import Table, iter_rows, new_file
-from gate.tables.table import Edit, UnfitTextError
-from gate.text import counted, listed
-
-Cells = Mapping[str, str]
+from gate.judges.ask import ask, queries
+from gate.labelling.assignment import Assignment, judges_beside
+from gate.llm.calls import CallOptions
+from gate.runs.cost import check_budget
+from gate.tables import Row, Table, iter_rows
+from gate.tables.writing import new_file
+from gate.text import counted, listed, quoted
 
 _ROWS_AT_ONCE = 5_000
+# A judge that is called scores this many outputs, or more for a large draw. Each share is then good to 2 points.
+_SCORED = 2_000
+_SCORED_PER_DRAWN = 5
 
 
 class _Output(NamedTuple):
-    """One output's cells as its file has them, and under the names that the config gives them."""
+    """One output: a digest that its copies share, its cells as its file has them, and the case that it would be."""
 
-    stored: Cells
-    named: Cells
-
-
-@dataclass(frozen=True)
-class SampleResult:
-    """What a sample did: of `outputs`, `size` were drawn and `added` were new. `incomplete` ones could not be drawn."""
-
-    outputs: int
-    incomplete: int
-    size: int
-    added: int
-    uncopied: tuple[str, ...]
-
-    def summary(self, path: str) -> str:
-        text = f"Drew {self.size:,} of {counted(self.outputs, 'output')} and added {self.added:,} to {path}."
-        if self.added < self.size:
-            text += f" It already had {self.size - self.added:,} of them."
-        if self.incomplete:
-            text += f" Skipped {counted(self.incomplete, 'output')} lacking text that the judge is shown."
-        if self.added and self.uncopied:
-            text += (
-                f" Did not copy {listed(self.uncopied)}. To use one under `slices` or `generator`, "
-                "name it there before you label, and draw again into a new cases file."
-            )
-        return text
+    likeness: str
+    stored: Mapping[str, str]
+    case: Case
 
 
-def usual_size(assignment: Assignment) -> int:
+class Sample(NamedTuple):
+    """The keys of the cases that were drawn, and what to tell the user."""
+
+    keys: frozenset[str]
+    summary: str
+
+
+def usual_size(project: Project, name: str) -> int:
     """Returns a size that gives `min_cases`, among the held-out cases if there are any, and a fifth more for skips."""
-    project = assignment.project
-    name = assignment.judge.name
     return int(project.policy(name).min_cases * 6 / 5 / (project.entry(name).holdout or 1))
 
 
-def add_sample(assignment: Assignment, source: Path, size: int, seed: int) -> SampleResult:
-    """Adds a sample to the cases. Drawing again adds nothing, and a larger size only adds to a smaller one."""
-    judge = assignment.judge
-    draw = _Draw(judge, size, seed)
-    for output in _outputs(source, assignment):
-        draw.offer(output)
-    drawn = draw.result()
-    if not drawn:
+def make_cases_file(project: Project, name: str) -> None:
+    """Makes a cases file with no rows if there is none, so that a missing one can always be taken for a mistake."""
+    cases = project.entry(name).cases
+    path = project.path(cases)
+    if project.tree.version(path) is None:
+        _write(Path(path), b"" if cases.rows else new_file(path, ["id"], []))
+
+
+def draw_at_random(assignment: Assignment, source: Path, size: int, seed: int) -> Sample:
+    """Adds a random sample. Drawing again adds nothing, and a larger size only adds to a smaller one."""
+    drawn, counts = _lowest_ranks(assignment, source, size, str(seed))
+    present = {likeness(case, assignment.judge)[0] for case in assignment.file.cases}
+    how = Drawn(digest([each.likeness for each in drawn]))
+    new = [(each, how) for each in drawn if each.likeness not in present]
+    return _save(assignment, source, drawn, new, counts)
+
+
+async def draw_by_verdict(assignment: Assignment, source: Path, size: int, seed: int, options: CallOptions) -> Sample:
+    """Adds a sample from each of the judge's verdicts, in proportion to the square root of its count."""
+    judge, policy = assignment.judge, assignment.project.policy(assignment.judge.name)
+    most = limits.ROWS if judge.verdict_columns else max(_SCORED, _SCORED_PER_DRAWN * size)
+    scored, counts = _lowest_ranks(assignment, source, most, "scored")
+    cases = [each.case for each in scored]
+    asking = ask(judge, queries(dict.fromkeys(judge.criteria, cases)), options, max_unreadable=policy.max_unreadable)
+    check_budget(judge.name, len(asking.missing), policy.max_calls)
+    results = await asking.fetch()
+    by_criterion = {
+        name: [
+            criterion.scale.levels[each.verdict.mark.level] if each.verdict.mark else UNREADABLE
+            for each in results.of(name)
+        ]
+        for name, criterion in judge.criteria.items()
+    }
+    # A draw serves every criterion. It helps most where the verdicts are most one-sided, without being all alike.
+    criterion = max(by_criterion, key=lambda name: max(Counter(by_criterion[name]).values()) % len(scored))
+    verdicts = {each.likeness: verdict for each, verdict in zip(scored, by_criterion[criterion], strict=True)}
+    draw = digest([criterion, *itertools.chain(*sorted(verdicts.items()))])
+    totals = Counter(verdicts.values())
+
+    # A case that was got in another way stays out, or that sample would lose its rarer cases to this one.
+    present = {likeness(case, judge)[0]: case.drawn and case.drawn.draw for case in assignment.file.cases}
+    available = defaultdict(list)
+    for each in sorted(scored, key=lambda each: digest([str(seed), each.likeness])):
+        if present.get(each.likeness, draw) == draw:
+            available[verdicts[each.likeness]].append(each)
+    used_up = [verdict for verdict in totals if verdict not in available]
+    if sum(totals[verdict] for verdict in used_up) > MOST_UNLABELLED_SHARE * len(scored):
         raise InputError(
-            f"{source}: no output here has all of {listed(judge.shown)}, which the judge is shown. "
-            f"Its columns are {listed(draw.columns) or 'none'}.",
+            f"{source}: every output that the judge calls {listed(used_up)} is already a case, so a draw from the "
+            "rest would be one-sided. Draw from other outputs.",
             code="no_outputs",
         )
-    added = 0
-
-    def plan(table: Table) -> Edit | None:
-        nonlocal added
-        edit = _addition(assignment, table, drawn)
-        added = len(edit.rows)
-        return edit if added else None
-
-    try:
-        assignment.cases_file.update(plan)
-    except UnfitTextError as error:
-        raise InputError(f"{error} Nothing was added. {_copy_to_json_lines(assignment)}", code="unfit_text") from None
-    copied = {"id", *stored_columns(["id", *assignment.case_columns], assignment.layout), *assignment.required_columns}
-    uncopied = dict.fromkeys(column for output in drawn for column in output.stored if column not in copied)
-    return SampleResult(draw.outputs, draw.incomplete, len(drawn), added, tuple(uncopied))
+    drawn = _allocated(available, totals, size)
+    new = [
+        (each, Drawn(draw, verdicts[each.likeness], totals[verdicts[each.likeness]] / len(scored)))
+        for each in drawn
+        if each.likeness not in present
+    ]
+    sample = _save(assignment, source, drawn, new, counts)
+    taken = Counter(verdicts[each.likeness] for each in drawn)
+    parts = ", ".join(f"{taken[verdict]:,} of {total:,} {quoted(verdict)}" for verdict, total in totals.most_common())
+    return sample._replace(summary=f"{sample.summary} By the verdict on {quoted(criterion)}: {parts}.")
 
 
-def _outputs(source: Path, assignment: Assignment) -> Iterator[_Output]:
-    """Reads the outputs a part at a time, so that the limits on a cases file do not apply."""
-    path = source.as_posix()
-    names = assignment.case_columns
-    layout = assignment.layout
+def _allocated(available: Mapping[str, Sequence[_Output]], totals: Mapping[str, int], size: int) -> list[_Output]:
+    """Deals out the places as seats are dealt out in an election, so that a larger size only adds to a smaller one."""
+    claims = [
+        (place and (place + 0.5) / sqrt(totals[verdict]), verdict, place)  # Each verdict gets its first place at once.
+        for verdict, outputs in available.items()
+        for place in range(min(len(outputs), size))
+    ]
+    return [available[verdict][place] for _, verdict, place in sorted(claims)[:size]]
+
+
+def _lowest_ranks(assignment: Assignment, source: Path, size: int, seed: str) -> tuple[list[_Output], Counter[str]]:
+    """Returns the distinct outputs with the lowest seeded digests, so the file's order makes no difference.
+
+    It also counts the `outputs`, and those of them that are `incomplete`.
+    """
+    judge = assignment.judge
+    group = assignment.project.group(judge.name)
+    needed = [*judge_columns(judge), *group]
+    counts: Counter[str] = Counter()
+    columns: dict[str, str] = {}
+    ranks: list[int] = []
+    kept: dict[int, _Output] = {}
+    for stored, named in _read_outputs(assignment, source):
+        counts["outputs"] += 1
+        columns |= {} if kept else stored
+        is_blank = any(
+            names and not any(named.get(name, "").strip() for name in names) for names in (judge.shown, group)
+        )
+        if is_blank or not all(name in named for name in needed):
+            counts["incomplete"] += 1
+            continue
+        key = digest([named[name] for name in sorted(judge.shown)])
+        case = Case(named.get("id", "").strip() or f"sample-{key[:12]}", key, named)
+        alike = likeness(case, judge)[0]
+        rank = int(digest([seed, alike]), 16)
+        if rank not in kept:
+            kept[rank] = _Output(alike, stored, case)
+            heapq.heappush(ranks, rank)
+            if len(ranks) > size:
+                del kept[heapq.heappop(ranks)]
+    if not kept:
+        raise InputError(
+            f"{source}: no output here has all of {listed(needed)}, which the judge needs. "
+            f"Its columns are {listed(columns) or 'none'}.",
+            code="no_outputs",
+        )
+    return [kept[rank] for rank in sorted(kept, reverse=True)], counts
+
+
+def _read_outputs(assignment: Assignment, source: Path) -> Iterator[tuple[Mapping[str, str], Mapping[str, str]]]:
+    """Yields each output's cells as stored and as the config names them, a part at a time, so that any size will do."""
+    path, project, judge = source.as_posix(), assignment.project, assignment.judge
+    names, layout = case_columns(project, judge), project.layout(judge.name)
     try:
         data = source.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: this file cannot be read ({error.strerror}). Check --sample.") from None
-    rows = iter_rows(data, path, stored_columns(names, layout))
+    rows = iter_rows(data, path, {*names, *stored_columns(names, layout)})
     while part := list(itertools.islice(rows, _ROWS_AT_ONCE)):
         columns = tuple(dict.fromkeys(column for row in part for column in row.cells))
-        named = with_columns(Table(path, "row", columns, part), names, layout).table
-        yield from (_Output(stored.cells, row.cells) for stored, row in zip(part, named.rows, strict=True))
+        named = with_output_columns(Table(path, "row", columns, part), names, layout).table
+        yield from ((stored.cells, row.cells) for stored, row in zip(part, named.rows, strict=True))
 
 
-class _Draw:
-    """Keeps the distinct outputs with the lowest seeded digests, so the file's order makes no difference."""
-
-    def __init__(self, judge: Judge, size: int, seed: int) -> None:
-        self.outputs = self.incomplete = 0
-        self.columns: dict[str, str] = {}
-        self._judge = judge
-        self._size = size
-        self._seed = str(seed)
-        self._ranks: list[int] = []
-        self._kept: dict[int, _Output] = {}
-
-    def offer(self, output: _Output) -> None:
-        cells = output.named
-        self.outputs += 1
-        if not self._kept:
-            self.columns |= output.stored
-        shown = [cells.get(column) for column in self._judge.shown]
-        if None in shown or not any(text and text.strip() for text in shown):
-            self.incomplete += 1
-            return
-        rank = int(digest([self._seed, _likeness(cells, self._judge)]), 16)
-        if rank not in self._kept:
-            self._kept[rank] = output
-            heapq.heappush(self._ranks, rank)
-            if len(self._ranks) > self._size:
-                del self._kept[heapq.heappop(self._ranks)]
-
-    def result(self) -> list[_Output]:
-        return [self._kept[rank] for rank in sorted(self._kept, reverse=True)]
+def _save(
+    assignment: Assignment,
+    source: Path,
+    drawn: Sequence[_Output],
+    new: Sequence[tuple[_Output, Drawn]],
+    counts: Mapping[str, int],
+) -> Sample:
+    summary = f"Drew {len(drawn):,} of {counted(counts['outputs'], 'output')}"
+    if new:
+        others = judges_beside(assignment.project, assignment.judge)
+        rows = [_cells_to_keep(assignment, others, each) for each, _ in new]
+        content = "".join(sorted(sample_line(cells, how) for cells, (_, how) in zip(rows, new, strict=True)))
+        # Named by its content, so that two clones never write different files under one name.
+        path = assignment.folder / "samples" / f"{person(source.stem)[:40] or 'sample'}-{digest([content])[:8]}.jsonl"
+        _write(path, content.encode())
+        summary += f" and added {len(new):,} in {path}"
+    summary += "."
+    if len(new) < len(drawn):
+        summary += f" The cases already had {len(drawn) - len(new):,} of them."
+    if counts["incomplete"]:
+        summary += f" Skipped {counted(counts['incomplete'], 'output')} lacking a column that the judge needs."
+    if new:
+        copied = {start for cells in rows for path in cells for start in prefixes(path)}
+        copied |= set(case_columns(assignment.project, assignment.judge))
+        if left := dict.fromkeys(column for each, _ in new for column in each.stored if column not in copied):
+            summary += f" Did not copy {listed(left)}, which the config does not use."
+    return Sample(frozenset(each.case.key for each in drawn), summary)
 
 
-def _likeness(cells: Cells, judge: Judge) -> str:
-    return likeness(Case("", "", cells), judge)[0]
+def _cells_to_keep(assignment: Assignment, others: Sequence[Judge], output: _Output) -> dict[str, str]:
+    """Returns what the judges of the cases file read of an output, by path. The rest may be personal data."""
+    project, judge = assignment.project, assignment.judge
+    source = project.layout(judge.name).source
+    cells = {source("id"): output.case.id}
+    cells |= {source(name): output.case.row.get(name, "") for name in case_columns(project, judge) if name != "id"}
+    stored = Table("", "row", tuple(output.stored), [Row(1, output.stored)])
+    for other in others:
+        paths = [project.layout(other.name).source(name) for name in case_columns(project, other)]
+        with suppress(InputError):  # That judge then does without this case.
+            found = with_columns(stored, paths, AS_STORED).table.rows[0].cells
+            cells = cells | {path: found[path] for path in paths if path in found and path not in cells}
+    # A part of a value that is kept whole would be found twice.
+    return {path: cell for path, cell in cells.items() if cells.keys().isdisjoint(prefixes(path)[:-1])}
 
 
-def _addition(assignment: Assignment, table: Table, drawn: Sequence[_Output]) -> Edit:
-    """Returns the edit that adds the drawn outputs which the cases lack."""
-    judge = assignment.judge
-    layout = assignment.layout
-    named = with_columns(table, assignment.case_columns, layout)
-    if table.rows:
-        named.require(shown_columns(judge))
-    present = {_likeness(case.row, judge) for case in cases_showing(named.table, judge.shown)}
-    ids = {row.cells.get("id", "").strip() for row in named.table.rows}
-    copied = _copied_columns(assignment, drawn)
-    adds_id = ("id" in table.columns or not table.columns) and layout.source("id") == "id" and "id" not in copied
-    rows = []
-    for output in drawn:
-        alike = _likeness(output.named, judge)
-        if alike in present:
-            continue
-        used = without_unused_parts(output.stored, ["id", *assignment.case_columns], layout)
-        row = {column: used.get(column, "") for column in copied}
-        if adds_id:
-            given = output.stored.get("id", "").strip()
-            row["id"] = given if given and given not in ids else f"sample-{alike[:12]}"
-            ids.add(row["id"])
-        rows.append(row)
-    columns = ["id", *copied] if adds_id else list(copied)
-    if not assignment.has_own_file:
-        columns += assignment.required_columns
-    return Edit(tuple(dict.fromkeys(columns)), rows=rows)
-
-
-def _copied_columns(assignment: Assignment, drawn: Sequence[_Output]) -> list[str]:
-    """Returns only the columns that `check` reads: another may hold a model's verdict under a label column's name."""
-    layout = assignment.layout
-    available = {column for output in drawn for column in output.stored}
-    names = list(assignment.case_columns)
-    if layout.source("id") != "id":
-        names.insert(0, "id")
-    copied = []
-    for name in names:
-        copied += sorted(stored_columns([name], layout) & available) or [layout.source(name)]
-    labels = label_columns_in_cases(assignment.configured)
-    if shared := stored_columns(labels, layout).intersection(copied):
-        raise InputError(
-            f"{listed(sorted(shared))} holds both a part of each case and its label, so a sample could bring in a "
-            "model's verdict as a label. Keep the labels in a column or a file of their own.",
-            code="nested_label_column",
-        )
-    return list(dict.fromkeys(copied))
-
-
-def _copy_to_json_lines(assignment: Assignment) -> str:
-    """Copies the cases so far to JSON Lines, which holds any text, and says how to go on."""
-    advice = f"Name a .jsonl file under `cases` in {assignment.project.source.path}, and run this again."
-    table = assignment.cases_file.table()
-    if not table.rows:
-        return advice
-    copy = Path(table.path).with_suffix(".jsonl")
-    content = new_file(copy.as_posix(), Edit(table.columns, rows=[row.cells for row in table.rows]))
+def _write(path: Path, content: bytes) -> None:
     try:
-        write_whole(copy, content, overwrite=False)
-    except OSError:
-        return advice
-    return f"{advice} Your cases so far have been copied to {copy} for that."
+        write_whole(path, content)
+    except OSError as error:
+        raise InputError(f"{path}: this file cannot be written ({error.strerror}).", code="cannot_save") from None

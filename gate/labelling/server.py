@@ -4,7 +4,7 @@ import contextlib
 import socket
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from flask import Flask, Response, request, send_file
 from pydantic import BaseModel, ValidationError
@@ -14,7 +14,8 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 import gate.render
 from gate.cases.case import digest
 from gate.errors import GateError, InputError
-from gate.labelling.session import LabellingSession, OutdatedError, page_instructions, page_question
+from gate.labelling.questions import annotator_instructions, question_of
+from gate.labelling.session import LabellingSession
 
 _LOOPBACK = "127.0.0.1"
 # Below the ports that systems hand out at random.
@@ -30,12 +31,11 @@ _HEADERS = {
 
 
 class _Label(BaseModel):
-    """A label to save in place of `was`."""
+    """An answer to save. A blank `value` takes the last one back."""
 
     case: str
     criterion: str
     value: str
-    was: str = ""
 
 
 class _Step(BaseModel):
@@ -43,14 +43,13 @@ class _Step(BaseModel):
 
     session: str
     label: _Label | None = None
-    lost: Literal["restore", "dismiss"] | None = None
     stay: str | None = None
     skipped: frozenset[str] = frozenset()
 
 
 class _QuietHandler(WSGIRequestHandler):
     def log(self, type: str, message: str, *args: Any) -> None:
-        """Logs nothing: a line for each key press would bury the config lines that the command prints."""
+        """Logs nothing: a line for each key press would bury what the command prints."""
 
 
 def listen(session: LabellingSession, port: int | None) -> BaseWSGIServer:
@@ -104,13 +103,8 @@ def make_app(session: LabellingSession) -> Flask:
             raise BadRequest("This is not a request that the page makes.") from None
         if asked.session != setup["session"]:
             raise InputError("This tab belongs to an earlier `kappa-gate label`. Reload it.", code="earlier_session")
-        if asked.lost:
-            session.resolve_lost(asked.lost)
-        try:
-            if asked.label:
-                session.label(asked.label.case, asked.label.criterion, asked.label.value, asked.label.was)
-        except OutdatedError as error:
-            return asdict(session.view(None, asked.skipped)) | {"refused": str(error)}
+        if asked.label:
+            session.label(asked.label.case, asked.label.criterion, asked.label.value)
         return asdict(session.view(asked.stay, asked.skipped))
 
     return app
@@ -123,13 +117,12 @@ def _setup(session: LabellingSession) -> dict[str, Any]:
     setup = {
         "judge": judge.name,
         "annotator": assignment.annotator,
-        "file": assignment.labels_file.path,
-        "review": session.is_review,
+        "kind": session.kind,
         "answer": None if judge.compare else judge.answer,
-        "questions": [asdict(page_question(judge, criterion)) for criterion in judge.criteria.values()],
-        "instructions": page_instructions(judge),
+        "questions": [asdict(question_of(judge, criterion)) for criterion in judge.criteria.values()],
+        "instructions": annotator_instructions(assignment.project, judge),
     }
-    # A tab left open must not write into another's column, or by an earlier rubric.
+    # A tab left open must not vote under another's name, or by an earlier rubric.
     identity = [_destination(session), repr(setup)]
     if judge.compare:
         identity += judge.compare
@@ -139,7 +132,7 @@ def _setup(session: LabellingSession) -> dict[str, Any]:
 def _destination(session: LabellingSession) -> str:
     """Returns a digest of where the labels go."""
     assignment = session.assignment
-    return digest([str(Path(assignment.labels_file.path).resolve()), *assignment.own_columns.values()])
+    return digest([str(assignment.folder.resolve()), assignment.judge.name, assignment.annotator])
 
 
 def _refuse_other_origins() -> None:

@@ -264,6 +264,8 @@ def _sample(sample: Sample) -> str:
     place = ", ".join(f"{for_html(name)} {as_html_code(value)}" for name, value in sample.place)
     lines = [f"<b>Labelled {as_html_code(sample.label)}, judged {as_html_code(sample.verdict)}</b> · {place}"]
     lines += [line for reading in sample.readings for line in _reading(reading)]
+    if sample.ruling:
+        lines.append(f"<sub>Wrong label? Run {as_html_code(sample.ruling)}</sub>")
     context = f"<blockquote>{_parts(sample.context)}</blockquote>" if sample.context else "<p></p>"
     return "".join(f"<div>{line}</div>" for line in lines) + context
 

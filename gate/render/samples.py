@@ -1,12 +1,13 @@
 """Which cases are quoted, and what a quoted case shows in any medium."""
 
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from gate.calibration.results import CaseResult, Detail, level_name
+from gate.calibration.results import CaseResult, Detail, label_name, level_name
 from gate.calibration.unreadable import QUOTE_FAULTS
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
@@ -25,6 +26,7 @@ _ANSWER = 700
 _REASONING = 300
 _QUOTE = 200
 _TRACEBACK = 1200
+_LONGEST_ID = 200
 _MOST_FIELDS = 5
 _MOST_EVIDENCE = 3
 
@@ -56,13 +58,17 @@ class Reading:
 
 @dataclass(frozen=True)
 class Sample:
-    """A quoted case. `place` has its id, criterion and slices, and `context` its text, as a `field` for each column."""
+    """A quoted case. `place` has its id, criterion and slices, and `context` its text, as a `field` for each column.
+
+    `ruling` is the command that corrects or settles its label, where the judge or an annotator disagrees with it.
+    """
 
     label: str
     verdict: str
     place: list[tuple[str, str]]
     readings: list[Reading]
     context: list[Part]
+    ruling: str = ""
 
 
 @dataclass(frozen=True)
@@ -84,11 +90,15 @@ def sections(detail: Detail | None, most: int) -> Iterator[Section]:
         ("Broken by this change", lambda each: each.broken),
         ("Unreadable verdicts", lambda each: each.verdict.mark is None),
         (disagreements, lambda each: not each.agrees and not each.broken and each.verdict.mark is not None),
+        ("Disputed by the annotators", lambda each: bool(each.tally.split)),
         ("Fixed by this change", lambda each: each.fixed),
         ("Pairs that flipped with the order", lambda each: each.verdict.flipped),
         ("Quotes not found", _misquotes),
         ("Passes with a note", lambda each: each.agrees and _is_noted_pass(each, detail)),
-        ("Agreements", lambda each: each.agrees and not each.fixed and bool(detail.judge.shown)),
+        (
+            "Agreements",
+            lambda each: each.agrees and not each.fixed and not each.tally.split and bool(detail.judge.shown),
+        ),
     ]
     shown: set[tuple[str, str]] = set()
     among = "" if detail.held_out is None else " development cases"
@@ -196,12 +206,21 @@ def _sample(detail: Detail, criterion: str, result: CaseResult) -> Sample:
         replies += result.before.replies
     quotes = [point.quote for reply in replies for point in _shown_evidence(reply) if point.found]
     return Sample(
-        _level(result.label, asked.scale),
+        one_line(label_name(result, asked.scale), 60),
         _level(result.verdict.mark, asked.scale),
         [(one_line(name, 40), one_line(value, 80)) for name, value in place],
         readings,
         list(_context(judge, row, quotes)),
+        _ruling_command(detail, result),
     )
+
+
+def _ruling_command(detail: Detail, result: CaseResult) -> str:
+    is_in_doubt = result.tally.split or (result.verdict.mark and not result.agrees)
+    name = result.case.id
+    if not (is_in_doubt and detail.label_command and name.isprintable() and len(name) <= _LONGEST_ID):
+        return ""
+    return f"{detail.label_command} --case {shlex.quote(name)}"
 
 
 def _readings(verdict: Verdict, criterion: Criterion, *, before: bool = False) -> Iterator[Reading]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gate.calibration.numbers import format_number, format_share
+from gate.calibration.numbers import format_count, format_number, format_share
 from gate.calibration.report import Check, JudgeReport, Metrics, Result, ThresholdResult
 from gate.calibration.results import UNREADABLE
 from gate.text import counted, quoted
@@ -17,6 +17,7 @@ TITLES = {
     "recall": "Lowest recall of a level",
     "slice_kappa": "Weakest slice (κ)",
     "kappa_drop": "Change in κ",
+    "base_labels": "Change in κ, on the base's labels",
     "order_bias": "Flips with answer order",
     "holdout": "Sound holdout",
     "recorded": "Judge run by the gate",
@@ -164,7 +165,7 @@ def error_rates(metrics: Metrics) -> list[ErrorRate]:
         if recall and recall.value is not None and recall.interval:
             row = metrics.confusion[index]
             interval = " to ".join(map(format_share, recall.interval))
-            counts = f"{row[index]:,} of {sum(row):,} labelled {level}"
+            counts = f"{format_count(row[index])} of {format_count(sum(row))} labelled {level}"
             rates.append(ErrorRate(name, format_share(recall.value), interval, counts))
     return rates
 
@@ -197,6 +198,12 @@ def _agreement(metrics: Metrics) -> str:
         text += f" and quadratic κ {format_number(metrics.kappa_quadratic, metrics.min_kappa)}."
     if metrics.mae is not None:
         text += f" Mean absolute error is {format_number(metrics.mae, places=2)}."
+    if metrics.weighted:
+        text += f" The figures are weighted, since {metrics.weighted:,} of the cases were drawn by verdict."
+    if metrics.disputed:
+        text += " Each disputed case is shared among its votes."
+    if metrics.groups and metrics.groups < metrics.cases:
+        text += f" The intervals resample {counted(metrics.groups, 'group')}."
     return text
 
 
@@ -205,7 +212,7 @@ def _confusion_grid(metrics: Metrics) -> Grid:
     if metrics.unreadable:
         verdicts.append(UNREADABLE)
     rows = [
-        [f"labelled {quoted(level)}", *(f"{count:,}" for count in counts[: len(verdicts)])]
+        [f"labelled {quoted(level)}", *map(format_count, counts[: len(verdicts)])]
         for level, counts in zip(metrics.levels, metrics.confusion, strict=True)
         if any(counts)
     ]

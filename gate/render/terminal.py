@@ -168,6 +168,8 @@ def _sample(sample: Sample) -> str:
     place = ", ".join(f"{name} {value}" for name, value in sample.place)
     lines = [line for reading in sample.readings for line in _reading(reading)]
     lines += _parts(sample.context)
+    if sample.ruling:
+        lines.append(f"Wrong label? Run: {sample.ruling}")
     return "\n".join([f"Labelled {sample.label}, judged {sample.verdict} ({place})", *map(_indented, lines)])
 
 

@@ -3,22 +3,24 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from gate.calibration.report import Notice
-from gate.calibration.results import NoBase, case_results
+from gate.calibration.limit_checks import base_labels_check
+from gate.calibration.report import Check, Notice
+from gate.calibration.results import NoBase, case_results, with_base
+from gate.calibration.rules import apply_rules
 from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup
-from gate.cases.labels import Labels
-from gate.changes.base import Base, LabelEdit
+from gate.cases.labels import Labelled, Labels
+from gate.changes.base import Base, BaseCase, LabelEdit
 from gate.changes.notices import warning
 from gate.config.chat_judge import ChatMethod
 from gate.config.code_judge import CodeMethod, origin_of, with_origins
 from gate.config.judge import Judge
 from gate.config.policy import ANY_FALL, Policy
-from gate.config.scale import normalise_level
+from gate.config.scale import Scale, normalise_level
 from gate.errors import MeasureError, NoModelError, OutageError, RequestError
 from gate.judges.ask import Asking, Judged, Results, ask, is_over, labelled_queries, queries
 from gate.judges.code.stored import StoredResults
-from gate.judges.verdict import Query
+from gate.judges.verdict import NOT_ASKED, Query
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
 
@@ -109,6 +111,48 @@ def require_base(setup: CalibrationSetup, base: Asking, error: MeasureError, *, 
         ) from None
 
 
+def cases_to_compare_on(setup: CalibrationSetup, base: Base | None) -> dict[str, Sequence[BaseCase]]:
+    """Returns the base's own cases, for each criterion on which both judges must be asked about them."""
+    if not (base and base.judge) or setup.requirements.allows_any_fall:
+        return {}
+    return {
+        name: cases
+        for name, cases in base.cases.items()
+        if _has_same_levels(base.judge, setup.judge, name)
+        and (not base.judge.verdict_columns or _keeps_most_cases(base, setup, name))
+    }
+
+
+def checks_on_base_labels(setup: CalibrationSetup, base: Base | None, head: Results, before: Results) -> list[Check]:
+    """Compares the two judges on the base's cases and labels. A case that the head cannot be given is its miss."""
+    from gate.calibration.metrics import LevelCodes, agreement_metrics, compare_with_base  # It loads numpy.
+
+    checks = []
+    for name, cases in cases_to_compare_on(setup, base).items():
+        criterion, old_scale = setup.judge.criteria[name], before.judge.criteria[name].scale
+        labelled = [_on_scale(each.labelled, old_scale, criterion.scale) for each in cases]
+        verdicts = {each.case.id: NOT_ASKED for each in labelled} | head.verdicts(name)
+        results = with_base(case_results(labelled, verdicts), criterion.scale, before.verdicts(name), old_scale)
+        codes = LevelCodes.of(results, criterion.scale)
+        own = []
+        for weighting in setup.requirements.weightings_of(criterion):
+            change = compare_with_base(results, codes, quadratic=weighting == "quadratic")
+            metrics = agreement_metrics(codes, criterion.scale, weighting)
+            metrics = metrics.model_copy(update={"base": change, "cases": len(cases)})
+            for found in apply_rules(metrics, setup.requirements, name):
+                if found.rule.check == "kappa_drop" and found.result != "skip":
+                    own.append(base_labels_check(found, metrics, sum(each.for_head is None for each in cases)))
+        checks += sorted(own, key=lambda check: check.result != "fail")[:1]
+    return checks
+
+
+def _on_scale(labelled: Labelled, old: Scale, new: Scale) -> Labelled:
+    """Returns a label that is a score as the head's threshold reads it."""
+    if labelled.label.number is None or old.range != new.range or labelled.tally.split:
+        return labelled
+    return replace(labelled, label=new.mark(repr(labelled.label.number)) or labelled.label)
+
+
 def edited_label_queries(judge: Judge, edits: Sequence[LabelEdit]) -> list[Query]:
     """Returns a query for each case whose label the change edits, or none if the judge cannot read those cases."""
     if _absent_columns(judge, [edit.case for edit in edits]):
@@ -144,7 +188,7 @@ def _kappa_on_own_labels(judge: str, base: Base, options: CallOptions) -> list[N
     from gate.calibration.metrics import gated_kappa  # It loads numpy.
 
     assert base.setup, "only labels that load can be edited"
-    edited = {edit.criterion for edit in base.edits}
+    edited = {edit.criterion for edit in base.edits if edit.is_checked} - base.cases.keys()
     labels = {name: own.cases for name, own in base.setup.dataset.checked.items() if name in edited}
     asking = ask(base.setup.judge, labelled_queries(labels), options)
     if asking.missing:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from gate.calibration.checks import too_few_for_holdout
 from gate.calibration.probes import probe_queries
-from gate.calibration.report import Check, JudgeReport, Notice
+from gate.calibration.report import Check, JudgeReport, Notice, worst
 from gate.calibration.results import NoBase
 from gate.calibration.setup_checks import refuse_unusable_verdicts
 from gate.cases.dataset import CalibrationSetup
@@ -17,13 +17,15 @@ from gate.changes.base import Base
 from gate.config.code_judge import CodeMethod
 from gate.config.scale import Mark
 from gate.errors import MeasureError
-from gate.judges.ask import Asking, Judged, Results, ask, labelled_queries, missing_calls
+from gate.judges.ask import Asking, Judged, Results, ask, labelled_queries, missing_calls, queries
 from gate.judges.verdict import Call
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
 from gate.runs.base import (
     base_queries,
     base_to_ask,
+    cases_to_compare_on,
+    checks_on_base_labels,
     edited_label_queries,
     label_edit_notices,
     refuse_empty_replies,
@@ -127,11 +129,15 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
     refuse_unusable_verdicts(setup)
     judge, dataset, policy = setup.judge, setup.dataset, setup.requirements.policy
     cases = {name: dataset.cases(name) for name in judge.criteria}
+    # Where the change edits the labels too, both judges are also asked about the cases as the base has them.
+    of_base = cases_to_compare_on(setup, base)
+    for_head = queries({name: [each.for_head for each in own if each.for_head] for name, own in of_base.items()})
+    for_base = queries({name: [each.labelled.case for each in own] for name, own in of_base.items()})
     asks: dict[Purpose, Asking] = {
         # Results that a killed run left unchecked may be used only where control cases can check them now.
         "head": ask(
             judge,
-            labelled_queries(cases),
+            labelled_queries(cases) + for_head,
             options,
             max_unreadable=policy.max_unreadable,
             only_checked=not runs_code(judge, options),
@@ -145,7 +151,7 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
         if dataset.holdout:
             asks["base_on_development"] = ask_base(base_queries(base, dataset.development, not_compared))
         # Replies that were withheld during an outage would lower the base's kappa, and hide a fall.
-        asks["base"] = ask_base(base_queries(base, dataset.checked, not_compared), retry_withheld=True)
+        asks["base"] = ask_base(base_queries(base, dataset.checked, not_compared) + for_base, retry_withheld=True)
         for purpose, each in zip(_ON_EDITS, (judge, before), strict=True):
             if on_edits := edited_label_queries(each, base.edits):
                 asks[purpose] = ask(each, on_edits, options)
@@ -194,6 +200,9 @@ async def calibrate(plan: Plan, *, fail_fast: bool = False) -> JudgeReport:
         report = judge_report(setup, asks["head"].results(), asks["probes"].results(), before, not_compared, stopped_by)
     else:
         report = unmeasured_report(setup, error)
+    if error is None and before and not stopped_by and not asks["base"].missing:
+        checks = (*report.checks, *checks_on_base_labels(setup, plan.base, asks["head"].results(), before[-1]))
+        report = report.model_copy(update={"checks": checks, "verdict": worst(check.result for check in checks)})
     if error is None and isinstance(setup.judge.method, CodeMethod):
         dependencies = dict(setup.judge.method.dependencies)
         findings = (_MEASURED_AGAIN, *report.findings) if observer.has_dropped else report.findings

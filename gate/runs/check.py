@@ -58,7 +58,7 @@ async def check(
         except GateError as error:
             return withhold_pass(report, str(error))
 
-    # 4. A judge that fails, but is no worse than its failing base, may merge: `ratchet_passed` makes the status 0.
+    # 4. A judge whose base fails too may merge, if it only gains labels or is no worse. A notice makes the status 0.
     return report.with_notices(await ratchet_notices(change, report, on_means, options))
 
 

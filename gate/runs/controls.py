@@ -14,7 +14,7 @@ from typing import NamedTuple, NoReturn
 
 from gate.calibration.numbers import exact
 from gate.calibration.report import JudgeReport
-from gate.calibration.results import CaseResult, case_results
+from gate.calibration.results import CaseResult, add_to_matrix, case_results
 from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup
 from gate.config.code_judge import CodeMethod, origin_of, with_origins
@@ -80,7 +80,9 @@ def choose_controls(results: CaseResults, misses: int = 0) -> list[Control]:
 
     They are development cases, unless it has been asked about none.
     """
-    usable = [(name, each) for name, own in results.items() for each in own if each.verdict.mark]
+    usable = [
+        (name, each) for name, own in results.items() for each in own if each.verdict.mark and not each.tally.split
+    ]
     usable = [(name, each) for name, each in usable if not each.case.held_out] or usable
     right = [(name, each) for name, each in usable if each.agrees]
     wrong = [(name, each) for name, each in usable if not each.agrees]
@@ -370,9 +372,9 @@ def _misses_min_kappa(setup: CalibrationSetup, results: CaseResults) -> bool:
     for name, own in results.items():
         criterion = setup.judge.criteria[name]
         levels = len(criterion.scale.levels)
-        confusion = [[0] * (levels + 1) for _ in range(levels)]
+        confusion = [[0.0] * (levels + 1) for _ in range(levels)]
         for each in own:
-            confusion[each.label.level][each.verdict.mark.level if each.verdict.mark else levels] += 1
+            add_to_matrix(confusion, each, each.verdict.mark.level if each.verdict.mark else levels)
         value = kappa(confusion, quadratic=criterion.kappa == "quadratic")
         if value is not None and value < exact(setup.requirements.policy.min_kappa):
             return True

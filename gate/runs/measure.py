@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 
 from gate.calibration.metrics import LevelCodes, agreement_metrics
 from gate.calibration.report import Metrics
-from gate.cases.labels import read_label, respellings
+from gate.cases.label_columns import read_label, respellings
 from gate.config.criterion import level_scale
 from gate.config.scale import Scale, as_number
 from gate.errors import InputError
@@ -33,7 +33,9 @@ def measure(
         )
     missing = len(scale.levels)
     labelled = [index for index, label in enumerate(human) if label != missing]
-    metrics = agreement_metrics(LevelCodes(missing, human, judge).subset(labelled), scale)
+    metrics = agreement_metrics(
+        LevelCodes(missing, [human[at] for at in labelled], [judge[at] for at in labelled]), scale
+    )
     counts = {
         "left_out": {"unlabelled": len(human) - len(labelled)} if len(labelled) < len(human) else {},
         "unreadable_causes": {"blank": metrics.unreadable} if metrics.unreadable else {},

@@ -1,13 +1,15 @@
-"""`policy.ratchet`: while the base's judge fails, a change that makes nothing worse may merge."""
+"""While the base's judge fails, a change may merge if it only adds labels, or by `policy.ratchet` if it is no worse."""
 
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
 
+from gate.calibration.checks import checks_before_any_call
 from gate.calibration.report import JudgeReport, Notice, Report
 from gate.calibration.rules import MEAN_DECIMALS, RuleResult
 from gate.cases.dataset import CalibrationSetup
 from gate.changes.base import Base
+from gate.changes.labels import only_adds_labels
 from gate.changes.notices import warning
 from gate.changes.review import Change
 from gate.llm.calls import CallOptions
@@ -20,13 +22,18 @@ _log = logging.getLogger(__name__)
 async def ratchet_notices(
     change: Change, report: Report, means: Mapping[str, RuleResults], options: CallOptions
 ) -> list[Notice]:
-    """Returns `ratchet_passed` if a failing report may merge, `ratchet_off` if only the setting stops it, or nothing.
+    """Returns the notices that let a failing report merge, `ratchet_off` if only the setting stops it, or nothing.
 
     `means` has, by judge, the results on the mean of several runs, which count in place of this run's.
     """
     if report.verdict != "fail" or any(notice.result == "fail" for notice in report.notices):
         return []
     failing = [setup for setup in change.setups if report.judges[setup.judge.name].verdict == "fail"]
+    more_labelled = [setup.judge.name for setup in failing if await _only_gains_labels(setup, change, options)]
+    added = [warning("labels_added", judges=more_labelled)] if more_labelled else []
+    failing = [setup for setup in failing if setup.judge.name not in more_labelled]
+    if not failing:
+        return added
     is_on = all(setup.requirements.policy.ratchet for setup in failing)
     if not is_on and all(change.bases[setup.judge.name].is_unchanged for setup in failing):
         return []  # No judge changed, so advice to turn the ratchet on would not help.
@@ -44,7 +51,19 @@ async def ratchet_notices(
         if not before or not _is_no_worse(judge, now, before, rule_results(base.setup, before)):
             _log.info("Judge %s cannot use the ratchet: its base does not fail, or a check is worse.", name)
             return []
-    return [warning("ratchet_passed" if is_on else "ratchet_off", judges=[setup.judge.name for setup in failing])]
+    names = [setup.judge.name for setup in failing]
+    return [*added, warning("ratchet_passed", judges=names)] if is_on else [warning("ratchet_off", judges=names)]
+
+
+async def _only_gains_labels(setup: CalibrationSetup, change: Change, options: CallOptions) -> bool:
+    """Tells whether the change only adds labels to a judge that fails without them too."""
+    base = change.bases[setup.judge.name]
+    if not (base.setup and only_adds_labels(base, setup)):
+        return False
+    if any(check.result == "fail" for check in checks_before_any_call(base.setup)):
+        return True
+    before = await _calibrate_base(base.setup, options, setup.requirements.policy.max_calls)
+    return before is not None and before.verdict == "fail"
 
 
 async def _calibrate_base(setup: CalibrationSetup, options: CallOptions, most_calls: int) -> JudgeReport | None:
@@ -59,7 +78,7 @@ async def _calibrate_base(setup: CalibrationSetup, options: CallOptions, most_ca
 
 def _is_comparable(setup: CalibrationSetup, base: Base, judge: JudgeReport) -> bool:
     """Tells whether every label of the base is kept, and every criterion with its kind of kappa."""
-    if base.setup is None or base.edits or judge.partial:
+    if base.setup is None or any(edit.is_checked for edit in base.edits) or judge.partial:
         return False
     if base.packages != "none" and any(metrics.base is None for metrics in judge.criteria.values()):
         return False  # Measured here, the base would have the head's packages, and so all its faults.

@@ -93,11 +93,15 @@ def decide_threshold(
     rate = min(Fraction(sum(map(all, passes)), distinct), Fraction(sum(map(sum, passes)), rows))
     unreadable = sum(any(each.mark is None for each in copies) for copies in outputs)
 
-    let_through = [sum(row[level] for level in passing) + row[-1] for row in metrics.confusion]
+    # Weighted or grouped cases tell less than their number, and the interval must allow for that.
+    confusion = [[count / metrics.design_effect for count in row] for row in metrics.confusion]
+    let_through = [sum(row[level] for level in passing) + row[-1] for row in confusion]
+    held_back = [sum(count for level, count in enumerate(row[:-1]) if level not in passing) for row in confusion]
+    failing = [level for level in range(len(confusion)) if level not in passing]
     true_passes = sum(let_through[level] for level in passing)
-    human_passes = sum(sum(metrics.confusion[level]) for level in passing)
-    human_fails = metrics.cases - human_passes
-    true_fails = human_fails - (sum(let_through) - true_passes)
+    human_passes = true_passes + sum(held_back[level] for level in passing)
+    true_fails = sum(held_back[level] for level in failing)
+    human_fails = true_fails + sum(let_through[level] for level in failing)
     corrected = corrected_pass_rate(int(rate * distinct), distinct, true_passes, human_passes, true_fails, human_fails)
 
     code, reason = _against_threshold(corrected, threshold.min_pass_rate)

@@ -1,10 +1,9 @@
-"""Reads JSON and JSON Lines files, and edits them value by value so that the user's spacing and key order stay."""
+"""Reads JSON and JSON Lines files."""
 
-import io
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -13,14 +12,11 @@ from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import decode, open_text
 from gate.tables.table import (
-    Edit,
     JsonCell,
     Row,
     Table,
-    cell_value,
     check_extent,
     field_too_long,
-    is_plain_number,
     over_limit,
 )
 from gate.text import listed, normalise_column, quoted, suggest, whole_characters
@@ -49,13 +45,12 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 def read_json(data: bytes, path: str, wanted: Collection[str], array_path: str | None) -> Table:
     """Reads one object a line, or an array of objects. `array_path` leads to an array inside an object."""
-    keys: Keys = ()
     if array_path is None and not is_array(data):
         refuse_wrapped_cases(data, path, wanted)
         unit = "line"
         found = line_rows(data, path, limited=True)
     else:
-        keys, records = _find_array(_parse(decode(data, path), path), path, array_path)
+        records = _find_array(_parse(decode(data, path), path), path, array_path)
         check_extent(path, len(records), 0)
         unit = "record"
         found = (Row(n, record_cells(record, f"{path}, record {n}")) for n, record in enumerate(records, 1))
@@ -65,7 +60,7 @@ def read_json(data: bytes, path: str, wanted: Collection[str], array_path: str |
         rows.append(row)
         columns |= row.cells
         check_extent(path, len(rows), len(columns))
-    return Table(path, unit, tuple(columns), rows, rows[0].number if rows else 1, keys)
+    return Table(path, unit, tuple(columns), rows, rows[0].number if rows else 1)
 
 
 def line_rows(data: bytes, path: str, *, limited: bool = False) -> Iterator[Row]:
@@ -141,16 +136,16 @@ def _parse(text: str, path: str, line: int | None = None) -> object:
     )
 
 
-def _find_array(document: object, path: str, array_path: str | None) -> tuple[Keys, list[Any]]:
-    """Returns the array of cases, and the keys that lead to it."""
+def _find_array(document: object, path: str, array_path: str | None) -> list[Any]:
+    """Returns the array of cases."""
     if isinstance(document, list):
         if array_path is not None:
             raise InputError(
                 f"{path}: this file is itself an array, so `rows` has nothing to name. Remove `rows`.", code="bad_rows"
             )
-        return (), document
+        return document
     arrays = list(_arrays(_record(document, path)))
-    matches = [(keys, array) for keys, array in arrays if ".".join(keys) == array_path]
+    matches = [array for keys, array in arrays if ".".join(keys) == array_path]
     if len(matches) > 1:
         raise InputError(
             f"{path}: two arrays have the path {quoted(array_path)}. Rename the key that holds a dot.", code="bad_rows"
@@ -223,114 +218,3 @@ def _too_deep(place: str) -> InputError:
     return InputError(
         f"{place}: this is nested deeper than the limit of {limits.NESTING} levels. Flatten it.", code="too_deep"
     )
-
-
-# Editing in place.
-
-_PLAIN_DECODER = json.JSONDecoder()
-_BETWEEN = re.compile(r"[\s,:]*")
-
-
-def edit_json(data: bytes, table: Table, edit: Edit) -> bytes:
-    text = data.decode()
-    opening = _array_start(text, table.array_keys) if table.array_keys or is_array(data) else None
-    starts = list(_line_starts(text) if opening is None else _item_starts(text, opening))
-    # A JSON file has no header, so a column exists only once some record has its key.
-    blank = {column: "" for column in edit.columns if column not in table.columns}
-    labels = {number: blank | dict(cells) for number, cells in edit.labels.items()}
-    spellings = {
-        normalise_column(member.key): member.key
-        for row in table.rows[:1]
-        for member in _members(text, text.index("{", starts[row.number - 1]))
-    }
-    if edit.rows:
-        records = [_new_record(cells, edit, spellings) for cells in edit.rows]
-        text = _append_lines(text, records) if opening is None else _append_items(text, opening, starts, records)
-    for number in sorted(labels, reverse=True):
-        for column, label in labels[number].items():
-            text = _put(text, text.index("{", starts[number - 1]), spellings.get(column, column), label)
-    return text.encode()
-
-
-@dataclass(frozen=True)
-class _Member:
-    key: str
-    start: int
-    key_end: int
-    value_start: int
-    end: int
-
-
-def _next(text: str, position: int) -> int:
-    match = _BETWEEN.match(text, position)
-    return match.end() if match else position
-
-
-def _line_starts(text: str) -> Iterator[int]:
-    position = 0
-    for line in io.StringIO(text, newline=""):
-        yield position
-        position += len(line)
-
-
-def _array_start(text: str, keys: tuple[str, ...]) -> int:
-    position = text.index("{" if keys else "[")
-    for key in keys:
-        position = next(member.value_start for member in _members(text, position) if member.key == key)
-    return position
-
-
-def _item_starts(text: str, opening: int) -> Iterator[int]:
-    position = _next(text, opening + 1)
-    while text[position] != "]":
-        yield position
-        position = _next(text, _PLAIN_DECODER.raw_decode(text, position)[1])
-
-
-def _members(text: str, opening: int) -> Iterator[_Member]:
-    position = _next(text, opening + 1)
-    while text[position] != "}":
-        key, key_end = _PLAIN_DECODER.raw_decode(text, position)
-        value_start = _next(text, key_end)
-        end = _PLAIN_DECODER.raw_decode(text, value_start)[1]
-        yield _Member(key, position, key_end, value_start, end)
-        position = _next(text, end)
-
-
-def _put(text: str, opening: int, key: str, label: str) -> str:
-    value = label if label in ("true", "false") or is_plain_number(label) else _dump(label or None)
-    members = list(_members(text, opening))
-    for member in reversed(members):
-        if normalise_column(member.key) == normalise_column(key):
-            return text[: member.value_start] + value + text[member.end :]
-    last = members[-1]
-    colon = text[last.key_end : last.value_start]
-    comma = text[members[-2].end : last.start] if len(members) > 1 else ", "
-    return f"{text[: last.end]}{comma}{_dump(key)}{colon}{value}{text[last.end :]}"
-
-
-def _dump(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _new_record(cells: Mapping[str, str], edit: Edit, spellings: Mapping[str, str]) -> str:
-    values = {column: cell_value(cells[column]) if column in cells else None for column in edit.columns}
-    return _dump({spellings.get(column, column): value for column, value in values.items()})
-
-
-def _line_end(text: str) -> str:
-    match = re.search(r"\r\n?|\n", text)
-    return match[0] if match else "\n"
-
-
-def _append_lines(text: str, records: list[str]) -> str:
-    end = _line_end(text)
-    opening = "" if not text or text.endswith(("\n", "\r")) else end
-    return text + opening + "".join(record + end for record in records)
-
-
-def _append_items(text: str, opening: int, starts: list[int], records: list[str]) -> str:
-    closing = _PLAIN_DECODER.raw_decode(text, opening)[1] - 1
-    end = len(text[:closing].rstrip())
-    indent = text[opening + 1 : starts[0]] if starts else _line_end(text) + "  "
-    return text[:end] + ("," if starts else "") + ",".join(indent + record for record in records) + text[end:]

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from gate.errors import InputError
@@ -20,17 +20,21 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")  # noqa: RUF001
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One row of a table. `cells` is keyed by normalised name, and lacks columns that the row does not reach."""
+    """One row of a table. `cells` is keyed by normalised name, and lacks columns that the row does not reach.
+
+    `file` is set on a line of a sample, which is not in the table's own file.
+    """
 
     number: int
     cells: Mapping[str, str]
+    file: str = ""
 
 
 @dataclass(frozen=True)
 class Table:
     """The rows of a file under its normalised column names.
 
-    `unit` is what rows are counted in: row, line or record. `array_keys` lead to the rows inside a JSON object.
+    `unit` is what rows are counted in: row, line or record.
     """
 
     path: str
@@ -38,10 +42,9 @@ class Table:
     columns: tuple[str, ...]
     rows: Sequence[Row]
     header_number: int = 1
-    array_keys: tuple[str, ...] = ()
 
     def place(self, row: Row) -> str:
-        return f"{self.path}, {self.unit} {row.number}"
+        return f"{row.file}, line {row.number}" if row.file else f"{self.path}, {self.unit} {row.number}"
 
 
 class JsonCell(str):
@@ -70,11 +73,6 @@ def strings_in(value: Any) -> Iterator[str]:
 def is_formula(text: str) -> bool:
     """Whether a spreadsheet that opens a CSV file could run this cell."""
     return bool(_FORMULA.match(text))
-
-
-def annotator_column(criterion: str, annotator: str) -> str:
-    """Returns the name of the column that holds one person's labels."""
-    return normalise_column(f"{criterion}_by_{annotator}")
 
 
 def check_extent(path: str, rows: int, columns: int) -> None:
@@ -217,26 +215,3 @@ def _unlike(title: Mapping[str, str], rows: Iterator[Row], refusal: InputError) 
         if any(normalise_text(row.cells.get(name, "")) == value for name, value in values.items()):
             raise refusal
         yield row
-
-
-# Editing in place.
-
-_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,11}|-?(0|[1-9][0-9]{0,5})\.[0-9]{0,7}[1-9]")
-
-
-@dataclass(frozen=True)
-class Edit:
-    """Columns to add where absent, labels to set by row number, and rows to append. Column names are normalised."""
-
-    columns: Sequence[str] = ()
-    labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
-    rows: Sequence[Mapping[str, str]] = ()
-
-
-class UnfitTextError(InputError):
-    """The file's format has no way to hold a text both unchanged and harmless. JSON always has."""
-
-
-def is_plain_number(text: str) -> bool:
-    """Whether the text, stored as a number, reads back the same."""
-    return bool(_NUMBER.fullmatch(text)) and "e" not in repr(float(text))

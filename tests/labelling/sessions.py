@@ -1,6 +1,5 @@
 """Shared steps of the labelling tests. Each works on the project in the working folder."""
 
-import asyncio
 import json
 from pathlib import Path
 
@@ -9,11 +8,8 @@ import pytest
 from gate.cases.dataset import load_setup
 from gate.config.project import open_local_project
 from gate.errors import InputError
-from gate.labelling.assignment import assign
-from gate.labelling.review import ReviewSession
+from gate.labelling.assignment import Assignment, cases_to_label
 from gate.labelling.session import LabellingSession
-from gate.llm.calls import CallOptions
-from gate.llm.store import Store
 
 PAIR_PROMPT = "{{ question }}\nFirst: {{ chosen }}\nSecond: {{ rejected }}"
 PAIR_SETTINGS = ("compare: [chosen, rejected]", "reply: {better: {pattern: '(a|b)', levels: [a, b]}}")
@@ -32,16 +28,16 @@ def project():
     return open_local_project(Path("kappa-gate.yml"))
 
 
-def open_session(annotator=None, labels_file=None):
-    session = LabellingSession(assign(project(), None, annotator, labels_file and Path(labels_file)))
-    session.check_can_save()
-    return session
+def open_assignment(annotator="ann"):
+    opened = project()
+    return Assignment(opened, opened.judge("main"), annotator)
 
 
-def open_review(environ=None):
-    session = ReviewSession(assign(project(), None, None))
-    asyncio.run(session.choose_cases(CallOptions(Store(Path("cache")), environ or {}, offline=not environ)))
-    return session
+def open_session(annotator="ann", choose=cases_to_label):
+    assignment = open_assignment(annotator)
+    return LabellingSession(assignment, choose(assignment))
+
+
 
 
 def key_of(session, answer):
@@ -53,7 +49,7 @@ def key_of(session, answer):
 
 def give(session, answer, value, criterion="grounded"):
     key = key_of(session, answer)
-    session.label(key, criterion, value, "")
+    session.label(key, criterion, value)
     return key
 
 
@@ -71,11 +67,6 @@ def refusal(action, *arguments):
     return caught.value
 
 
-def follow_advice(session):
-    """Pastes the `labels` lines that the command prints, in place of any at the end of the config."""
-    config = Path("kappa-gate.yml")
-    lines = session.view().progress.advice.split("\n\n")[1]
-    config.write_text(config.read_text().split("    labels:")[0] + lines + "\n")
 
 
 def annotators(criterion="grounded"):

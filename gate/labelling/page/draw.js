@@ -16,6 +16,7 @@ function show(element, text, holder = element) {
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 const drawn = new Map();
+let marking;
 
 // A button that is replaced between the press and the release loses its click, so only a change is drawn.
 function hasChanged(part, ...state) {
@@ -23,12 +24,14 @@ function hasChanged(part, ...state) {
   return drawn.set(part, JSON.stringify(state)).get(part) !== before;
 }
 
+const KINDS = { vote: "", review: "Review", ruling: "Rulings" };
+
 export function drawSetup(setup) {
   document.title = `${setup.judge} · Kappa Gate`;
   byId("judge").textContent = setup.judge;
-  byId("who").textContent = [setup.review && "Review", setup.annotator, setup.file].filter(Boolean).join(" · ");
+  byId("who").textContent = [KINDS[setup.kind], setup.annotator].filter(Boolean).join(" · ");
   byId("arrows").hidden = setup.questions.length < 2;
-  byId("tally").hidden = setup.review;
+  byId("tally").hidden = setup.kind !== "vote";
   show(byId("instructions"), setup.instructions, byId("instructions").lastElementChild);
 }
 
@@ -36,17 +39,10 @@ export function drawProblem(text) {
   show(byId("problem"), text);
 }
 
-export function drawProgress(setup, view, question) {
-  const { done, goal, unit, advice, balance } = view.progress;
-  const reached = done >= goal;
-  const enough = reached && !setup.review;
-  byId("count").textContent = enough ? `${done} ${unit}: enough to check` : `${done} of ${goal} ${unit}`;
-  Object.assign(byId("progress"), { max: goal, value: done, className: reached ? "reached" : "" });
-  const left = [`${view.left} left`, view.skipped && `${view.skipped} skipped`];
-  byId("left").textContent = left.filter(Boolean).join(" · ");
-  show(byId("advice"), advice, byId("advice").lastElementChild);
-  show(byId("lost"), view.lost.message, byId("lost").firstElementChild);
-  byId("restore").hidden = !view.lost.restorable;
+export function drawProgress({ done, total, skipped, balance }, question) {
+  byId("count").textContent = `${done.toLocaleString("en")} of ${total.toLocaleString("en")} done`;
+  Object.assign(byId("progress"), { max: total, value: done, className: done === total ? "reached" : "" });
+  byId("left").textContent = skipped ? `${skipped} skipped` : "";
   drawBalance(question, balance[question.name] ?? []);
 }
 
@@ -86,15 +82,15 @@ function field(name, { text, blocks }, judged) {
   return section;
 }
 
-// Long context scrolls in its own box, so that the answer under it stays on the first screen.
-function clipLongContext() {
-  const main = byId("case");
-  const context = main.querySelectorAll(".field:not(.judged):has(~ .judged, ~ .pair)");
-  const long = [...context].filter((section) => section.offsetHeight > Math.max(260, main.clientHeight / 2));
-  main.style.setProperty("--clipped", long.length);
-  for (const section of long) {
+// The fields share the window's height, and one that is too long for its share scrolls. A chat starts at its last turn.
+function markClippedFields() {
+  for (const section of byId("case").querySelectorAll(".field")) {
+    const content = section.lastChild;
+    if (content.scrollHeight <= content.clientHeight + 1) continue;
     section.classList.add("clipped");
-    section.firstChild.append(toggle("Show all", "Show less", (all) => section.classList.toggle("clipped", !all)));
+    section.firstChild.append(toggle("Show all", "Show less", (all) => section.classList.toggle("whole", all)));
+    const lastTurn = content.querySelector(":scope > .content-turn:last-child");
+    if (lastTurn) content.scrollTop = lastTurn.getBoundingClientRect().top - content.getBoundingClientRect().top;
   }
 }
 
@@ -102,24 +98,19 @@ export function drawCase(setup, shown) {
   const fields = shown.fields.map(([name, cell]) => field(name, cell, name === setup.answer));
   const pair = shown.pair.map((cell, side) => field("AB"[side], cell, true));
   byId("case").replaceChildren(...fields, ...(pair.length ? [make("div", { className: "pair" }, ...pair)] : []));
+  byId("case").scrollTo(0, 0);
   // The levels are drawn next, and in a narrow window they take some of the height.
-  requestAnimationFrame(clipLongContext);
+  cancelAnimationFrame(marking);
+  marking = requestAnimationFrame(markClippedFields);
   drawn.delete("end");
 }
 
-function nextStep(setup, { done, goal, advice }) {
-  if (setup.review) return "Stop the command with Ctrl+C to see how many labels changed.";
-  if (advice) return "Your labels are saved, but some are not counted yet. The note below says why.";
-  if (done >= goal) return "Every label is saved. Stop the command with Ctrl+C, then run kappa-gate check.";
-  return `The check needs ${goal - done} more. Add cases to the file, or draw them with kappa-gate label --sample FILE.`;
-}
-
-export function drawEnd(setup, view, unskip) {
-  const next = nextStep(setup, view.progress);
-  if (!hasChanged("end", next, view.skipped)) return;
+export function drawEnd(view, unskip) {
+  if (!hasChanged("end", view.skipped)) return;
   const again = make("button", { id: "unskip", onclick: unskip }, `Go through ${counted(view.skipped, "skipped case")}`);
-  const title = make("h2", {}, view.skipped ? "Only skipped cases are left" : "Every case is labelled");
-  byId("case").replaceChildren(make("div", { id: "end" }, title, make("p", {}, next), view.skipped && again));
+  const title = make("h2", {}, view.skipped ? "Only skipped cases are left" : "Every case is done");
+  const next = make("p", {}, "Your answers are saved. Stop the command with Ctrl+C, and it says what to do next.");
+  byId("case").replaceChildren(make("div", { id: "end" }, title, next, view.skipped && again));
 }
 
 function anchor(level) {
@@ -134,9 +125,11 @@ function anchor(level) {
   );
 }
 
-export function drawQuestion(question, key, given, choose) {
-  if (!hasChanged("question", question.name, key, given)) return;
+export function drawQuestion(question, shown, given, choose) {
+  if (!hasChanged("question", question.name, shown.key, given)) return;
   byId("question").textContent = question.text;
+  const votes = shown.votes[question.name]?.map(([annotator, value]) => `${annotator}: ${value}`);
+  show(byId("votes"), votes && `Votes so far: ${votes.join(" · ") || "none"}. Your answer settles the case.`);
   byId("levels").replaceChildren(
     ...question.levels.map((level) => {
       const properties = { className: "level", value: level.value, onclick: () => choose(level.value) };
@@ -147,12 +140,13 @@ export function drawQuestion(question, key, given, choose) {
   );
   byId("guide").replaceChildren(...question.guide.map(anchor));
   show(byId("score"), question.score_hint, byId("number").labels[0]);
-  byId("number").value = Number.isNaN(Number(given)) ? "" : given;
+  byId("number").placeholder = Number.isNaN(Number(given)) ? "" : given;
+  document.querySelector("aside").scrollTo(0, 0);
 }
 
-// `marks` has your label for each criterion, a tick for one that cannot be changed here, or nothing.
-export function drawCriteria(questions, active, marks, select) {
-  if (!hasChanged("criteria", active, marks)) return;
+export function drawCriteria(questions, active, given, select) {
+  const marks = questions.map((question) => given[question.name]);
+  if (!hasChanged("criteria", active, given)) return;
   byId("criteria").replaceChildren(
     ...questions.map((question, index) => {
       const properties = { ariaCurrent: index === active, onclick: () => select(index) };

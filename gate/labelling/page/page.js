@@ -1,23 +1,37 @@
-// What each key and button does. Labels live in the file: this tab keeps only its undo list and its skips.
+// What each key and button does. Votes live in the file: this tab keeps only its undo list and its skips.
+//
+// Within a case, a key acts at once on what the tab knows, and its save waits in a queue. So however slow the saves
+// are, each key goes to the criterion that it was typed for.
 
 import { byId, drawCase, drawCriteria, drawEnd, drawProblem, drawProgress, drawQuestion, drawSetup } from "./draw.js";
 
 // Nobody reads a case this fast, so an earlier key or click was meant for the case before.
 const SHORTEST_LOOK_MS = 300;
-// The same key again this soon is one press that bounced, even where it would label the next criterion.
-const BOUNCE_MS = 150;
+// Keys this close together belong to one run of typing.
+const PAUSE_MS = 500;
 const RECONNECT_MS = 1000;
 
 let setup;
 let view;
+// The annotator's answers on the case that is shown, with those that are still being saved.
+let given = {};
 let active = 0;
+// A finished case that was opened again stays open until the annotator moves on.
+let isRevisit = false;
+let moves = 0;
+let shownAt = -Infinity;
+let ignoredAt = -Infinity;
 let skipped = [];
 let queue = Promise.resolve();
 let waiting = 0;
-let shownAt = 0;
-let lastPress = {};
+let failures = 0;
 let reconnecting;
 const history = [];
+
+const questions = () => setup.questions.filter((question) => question.name in given);
+const question = () => questions()[active];
+const isOpen = (each) => !given[each.name];
+const titleOf = (each, value) => each.levels.find((level) => level.value === value)?.title ?? value;
 
 async function call(path, options) {
   clearTimeout(reconnecting);
@@ -33,54 +47,74 @@ async function call(path, options) {
 async function step(request) {
   const body = JSON.stringify({ session: setup.session, skipped, ...request });
   const next = await call("api/step", { method: "POST", headers: { "Content-Type": "application/json" }, body });
-  const moved = !view || next.case?.key !== view.case?.key;
+  const before = view;
   view = next;
-  drawProblem(view.refused);
-  if (!moved) return;
+  drawProblem("");
+  if (before && view.case?.key === before.case?.key) return;
+  takeSavedAnswers();
+  isRevisit = !questions().some(isOpen);
+  if (before) shownAt = performance.now();
   if (view.case) drawCase(setup, view.case);
-  active = Math.max(0, setup.questions.findIndex(isOpen));
-  shownAt = performance.now();
   byId("case").dataset.key = view.case?.key ?? "";
-  byId("case").scrollTo(0, 0);
 }
 
-const isOpen = (question) => view.case?.open.includes(question.name);
-const given = (question) => view.case?.given[question.name] ?? "";
-const titleOf = (question, value) => question.levels.find((level) => level.value === value)?.title ?? value;
+function takeSavedAnswers() {
+  given = { ...view.case?.given };
+  active = Math.max(0, questions().findIndex(isOpen));
+  byId("number").value = "";
+}
 
 function draw() {
-  const question = setup.questions[active];
-  const marks = setup.questions.map((each) => (isOpen(each) || !view.case ? "" : given(each) || "✓"));
-  if (!view.case) drawEnd(setup, view, () => act(unskip));
-  drawProgress(setup, view, question);
-  drawCriteria(setup.questions, active, marks, (index) => act(() => select(index)));
-  drawQuestion(question, view.case?.key, given(question), (value) => actOnCase(() => choose(value), value));
+  if (!view) return;
+  if (view.case) drawQuestion(question(), view.case, given[question().name], (value) => press(() => choose(value)));
+  else drawEnd(view, () => move(unskip));
+  drawProgress(view, question() ?? setup.questions[0]);
+  drawCriteria(questions(), active, given, select);
   byId("ask").hidden = byId("skip").disabled = !view.case;
+  byId("skip").lastChild.textContent = isRevisit && view.case ? " Next" : " Skip";
   byId("undo").disabled = !history.length;
   byId("back").disabled = !view.previous;
   if (document.activeElement === document.body) byId("case").focus({ preventScroll: true });
 }
 
-function act(action) {
+// Runs the actions in order. After a failure, those behind it are dropped, and the page shows what was saved.
+function enqueue(action, always = () => {}) {
+  const failuresBefore = failures;
   waiting += 1;
   document.body.ariaBusy = true;
   queue = queue
-    .then(action)
-    .then(() => view && draw())
-    .catch((error) => drawProblem(error.message))
-    .finally(() => (document.body.ariaBusy = --waiting > 0));
+    .then(() => failures === failuresBefore && action())
+    .catch((error) => {
+      failures += 1;
+      ignoredAt = performance.now();
+      drawProblem(error.message);
+      say("Not saved");
+      if (view) takeSavedAnswers();
+    })
+    .finally(() => {
+      always();
+      draw();
+      document.body.ariaBusy = --waiting > 0;
+    });
 }
 
-// Quick typing is kept in order, but never carries over to a case that was not yet seen, or past a failure.
-function actOnCase(action, press) {
+// An action that may show another case. No answer is taken until it has.
+function move(action) {
+  moves += 1;
+  enqueue(action, () => (moves -= 1));
+}
+
+// Takes a key or a click, unless it was meant for a case that had not been seen. Then the rest of that run of typing
+// is ignored too, or a score would lose its first digit, and a level would go to the wrong criterion.
+function press(action) {
   const now = performance.now();
-  const bounced = press === lastPress.press && now - lastPress.at < BOUNCE_MS;
-  lastPress = { press, at: now };
-  if (bounced) return;
-  if (now - shownAt < SHORTEST_LOOK_MS) return say("Ignored: this case had only just appeared");
-  const key = view?.case?.key;
-  const behindOthers = waiting > 0;
-  act(() => key && key === view.case?.key && !(behindOthers && !byId("problem").hidden) && action());
+  const takesSeveralKeys = questions().length > 1 || question()?.score_hint;
+  if (moves || now - shownAt < SHORTEST_LOOK_MS || (takesSeveralKeys && now - ignoredAt < PAUSE_MS)) {
+    ignoredAt = now;
+    say("Ignored: typed before this case could be read");
+  } else if (view.case) {
+    action();
+  }
 }
 
 function say(text) {
@@ -88,29 +122,51 @@ function say(text) {
 }
 
 function select(index) {
-  active = (index + setup.questions.length) % setup.questions.length;
+  if (!view.case) return;
+  active = (index + questions().length) % questions().length;
+  byId("number").value = "";
+  draw();
 }
 
-async function choose(value) {
-  const question = setup.questions[active];
-  const label = { case: view.case.key, criterion: question.name, value, was: given(question) };
-  if (!isOpen(question) && !label.was) throw new Error(`This case already has a label for ${question.name}.`);
-  const later = [...setup.questions.slice(active + 1), ...setup.questions.slice(0, active)].find(isOpen);
-  say("Not saved yet");
-  await step({ label, stay: later && label.case });
-  if (view.refused) return say("Not saved");
-  history.push(label);
+function choose(value) {
+  const asked = question();
+  const label = { case: view.case.key, criterion: asked.name, value };
+  const was = given[asked.name];
+  given[asked.name] = value;
+  const stays = isRevisit || questions().some(isOpen);
+  const inTurn = [...questions().slice(active + 1), ...questions().slice(0, active)];
+  const next = isRevisit ? questions()[active + 1] : inTurn.find(isOpen);
   byId("case").focus({ preventScroll: true });
-  if (later && view.case?.key === label.case) select(setup.questions.indexOf(later));
-  say(`Saved ${question.name}: ${titleOf(question, value)}`);
+  select(questions().indexOf(next ?? asked));
+  say("Not saved yet");
+  (stays ? enqueue : move)(async () => {
+    await step({ label, stay: stays ? label.case : null });
+    history.push({ ...label, value: was });
+    if (waiting === 1) say(`Saved ${asked.name}: ${titleOf(asked, value)}`);
+  });
 }
 
-async function skip() {
+function chooseScore() {
+  const text = byId("number").value.trim();
+  const [low, high] = question().range;
+  const score = Number(text.replace(",", "."));
+  if (!text) return;
+  if (score >= low && score <= high) return choose(text);
+  // The scores typed after it were meant for the later criteria.
+  ignoredAt = performance.now();
+  byId("number").select();
+  drawProblem(`${text} is not a score from ${low} to ${high}, so it was not saved.`);
+}
+
+function skip() {
   const key = view.case.key;
-  await step({ skipped: [...skipped, key] });
-  skipped.push(key);
-  history.push({ case: key });
-  say("Skipped");
+  if (isRevisit) return move(() => step({}));
+  move(async () => {
+    await step({ skipped: [...skipped, key] });
+    skipped.push(key);
+    history.push({ case: key });
+    say("Skipped");
+  });
 }
 
 async function unskip() {
@@ -121,69 +177,76 @@ async function unskip() {
 async function back() {
   if (!view.previous) return;
   await step({ stay: view.previous });
-  say("Choose another label, or press S to keep this one");
+  say("Change what you like, then press S to go on");
 }
 
 async function undo() {
   const last = history.at(-1);
   if (!last) return;
   skipped = skipped.filter((key) => key !== last.case);
-  await step({ stay: last.case, label: last.criterion && { ...last, value: last.was, was: last.value } });
+  await step({ stay: last.case, label: last.criterion && last });
   history.pop();
-  if (view.refused) return say("Not undone");
-  if (last.criterion) select(setup.questions.findIndex((question) => question.name === last.criterion));
+  takeSavedAnswers();
+  isRevisit = !questions().some(isOpen);
+  if (last.criterion) active = questions().findIndex((each) => each.name === last.criterion);
   say("Undone");
 }
 
-// Shows the file as it is now, as after an editor, another tab or a restart.
+// Shows the votes as they are now, as after another tab or a restart.
 function refresh() {
-  act(async () => {
+  enqueue(async () => {
     if (!setup) drawSetup((setup = await call("api/setup")));
     await step({ stay: view?.case?.key });
+    if (waiting === 1 && JSON.stringify(given) !== JSON.stringify(view.case?.given ?? {})) takeSavedAnswers();
   });
 }
 
-function chooseByKey(key) {
-  const level = setup.questions[active].levels.find((each) => each.key === key);
+function typeKey(event, key) {
+  const number = byId("number");
+  const level = question().levels.find((each) => each.key === key);
   if (level) return choose(level.value);
+  if (!question().score_hint || !/^[-\d.,n]$/.test(key)) return;
+  event.preventDefault();
+  number.focus();
+  number.value = key === "n" ? "" : key;
 }
 
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  const number = byId("number");
-  if (event.target === number) return void (key === "escape" && byId("case").focus());
-  if (!view || event.repeat || event.altKey) return;
-  if (event.ctrlKey || event.metaKey) return void (key === "z" && !event.shiftKey && act(undo));
-  if (key === "u") act(undo);
-  else if (key === "s") actOnCase(skip, key);
-  else if (key === "backspace") act(back);
-  else if (key === "arrowright") act(() => select(active + 1));
-  else if (key === "arrowleft") act(() => select(active - 1));
-  else if (/^[-\d.,n]$/.test(key) && !byId("score").hidden) {
-    event.preventDefault();
-    number.focus();
-    number.value = key === "n" ? "" : key;
-  } else if (/^[a-z0-9]$/.test(key)) actOnCase(() => chooseByKey(key), key);
+  if (!view || event.altKey) return;
+  if (event.target === byId("number")) {
+    if (key === "escape") byId("case").focus();
+    else if (key.length === 1 || key === "enter") {
+      let isTaken = false;
+      press(() => (isTaken = true));
+      if (!isTaken) event.preventDefault();
+    }
+    return;
+  }
+  if (event.repeat) return;
+  if (event.ctrlKey || event.metaKey) return void (key === "z" && !event.shiftKey && move(undo));
+  if (key === "u") move(undo);
+  else if (key === "s") press(skip);
+  else if (key === "backspace") move(back);
+  else if (key === "arrowright") select(active + 1);
+  else if (key === "arrowleft") select(active - 1);
+  else if (/^([-a-z0-9.,]|enter)$/.test(key)) press(() => typeKey(event, key));
 });
 
 // A clicked button would keep the focus, and Space, pressed to scroll, would click it again.
 document.addEventListener("click", (event) => {
   if (event.detail && event.target.closest("button, summary")) byId("case").focus({ preventScroll: true });
 });
-// The second click of a slow double click would land on the next case.
+// The second click of a slow double click would land on the next criterion or case.
 byId("levels").addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), { capture: true });
-byId("undo").onclick = () => act(undo);
-byId("back").onclick = () => act(back);
-byId("skip").onclick = () => actOnCase(skip, "s");
-byId("restore").onclick = () => act(() => step({ lost: "restore" }));
-byId("dismiss").onclick = () => act(() => step({ lost: "dismiss" }));
+byId("undo").onclick = () => move(undo);
+byId("back").onclick = () => move(back);
+byId("skip").onclick = () => press(skip);
 byId("score").onsubmit = (event) => {
   event.preventDefault();
-  const value = byId("number").value.trim();
-  // If the score is refused, the next digit starts another.
-  byId("number").select();
-  if (value) actOnCase(() => choose(value), "enter");
+  press(chooseScore);
 };
 window.addEventListener("focus", refresh);
+window.addEventListener("beforeunload", (event) => waiting && event.preventDefault());
 
 refresh();

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
-from gate.calibration.numbers import format_interval, format_kappa_limit, format_number, format_share
+from gate.calibration.numbers import format_count, format_interval, format_kappa_limit, format_number, format_share
 from gate.calibration.report import Interval, Metrics, Report
 from gate.calibration.results import UNREADABLE
 from gate.render.html import cases as case_list
@@ -80,6 +80,7 @@ def environment() -> Environment:
         "digest": _digest,
         "shorten": shorten,
         "share": format_share,
+        "cases": format_count,
         "kappa_limit": format_kappa_limit,
     }
     jinja.globals |= {

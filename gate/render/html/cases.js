@@ -19,7 +19,7 @@ function matching(data, filters) {
     (row) =>
       (!filters.show || row.tags.includes(filters.show)) &&
       fits("criterion", row.criterion) &&
-      fits("label", row.cell[0]) &&
+      row.cell[0].some((label) => fits("label", label)) &&
       fits("verdict", row.cell[1]) &&
       data.cases[row.case].slices.every(([column, key]) => fits(`slice-${column}`, key)) &&
       (!words || searchable(data.cases[row.case]).includes(words)),

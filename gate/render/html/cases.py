@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from gate.calibration.report import Check, Metrics
-from gate.calibration.results import UNREADABLE, CaseResult, Detail, ProbeFailure, level_name
+from gate.calibration.results import UNREADABLE, CaseResult, Detail, ProbeFailure, add_to_matrix, label_name, level_name
 from gate.calibration.unreadable import QUOTE_FAULTS
 from gate.cases.case import Case
 from gate.config.criterion import Criterion
@@ -140,10 +140,12 @@ def cases_outside_slices(metrics: Metrics) -> dict[str, tuple[int, int]]:
     return {column: (slices[column], metrics.cases - held) for column, held in cases.items() if held < metrics.cases}
 
 
-def listed_confusion(results: Sequence[CaseResult], levels: int) -> list[list[int]]:
+def listed_confusion(results: Sequence[CaseResult], levels: int) -> list[list[float]]:
     """Returns the confusion matrix of the listed cases. With a holdout, the report's is of the other cases."""
-    counts = Counter((each.label.level, each.verdict.mark.level if each.verdict.mark else levels) for each in results)
-    return [[counts[label, verdict] for verdict in range(levels + 1)] for label in range(levels)]
+    matrix = [[0.0] * (levels + 1) for _ in range(levels)]
+    for each in results:
+        add_to_matrix(matrix, each, each.verdict.mark.level if each.verdict.mark else levels)
+    return matrix
 
 
 def _slice_key(value: str) -> str:
@@ -176,7 +178,7 @@ def _tags(result: CaseResult, criterion: Criterion, probes: Iterable[str]) -> li
         "unreadable": verdict.mark is None,
         "misquoted": needs_evidence and any(point.found is False for point in verdict.evidence),
         "no_evidence": needs_evidence and not all(reply.evidence for reply in verdict.replies),
-        "disputed": len({vote.level for vote in result.votes.values()}) > 1,
+        "disputed": len({vote.level for _, vote in result.tally.votes}) > 1 and not result.tally.ruled_by,
     }
     return [*(tag for tag in applies if applies[tag]), *(f"probe_{probe}" for probe in probes)]
 
@@ -198,13 +200,18 @@ def _row(row: _Row, judge: Judge, fields: Mapping[str, _Field]) -> _Json:
     result = row.result
     verdict = result.verdict
     scale = row.criterion.scale
-    votes = result.votes if len(result.votes) > 1 else {}
+    votes = list(result.tally.votes)
+    if result.tally.ruled_by:
+        votes.append((f"ruling by {result.tally.ruled_by}", result.label))
     return {
         "criterion": row.criterion.name,
         "tags": row.tags,
-        "cell": [scale.levels[result.label.level], scale.levels[verdict.mark.level] if verdict.mark else UNREADABLE],
-        "label": level_name(result.label, scale),
-        "votes": [[annotator, level_name(vote, scale)] for annotator, vote in votes.items()],
+        "cell": [
+            [scale.levels[mark.level] for mark in result.tally.split or [result.label]],
+            scale.levels[verdict.mark.level] if verdict.mark else UNREADABLE,
+        ],
+        "label": label_name(result, scale),
+        "votes": [[annotator, level_name(vote, scale)] for annotator, vote in votes if len(votes) > 1],
         "now": _verdict(verdict, judge, row.criterion, fields, row.criterion.reading.quote_from),
         # The base judge may have been allowed to quote from other columns.
         "before": result.before and _verdict(result.before, judge, row.criterion, fields, judge.shown),

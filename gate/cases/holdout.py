@@ -1,0 +1,85 @@
+"""Which cases are held out. A hash of a case's id or group decides, so no prompt, label or order of rows does."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from gate.cases.case import Case, content_columns, digest
+from gate.cases.columns import NamedTable, with_columns
+from gate.cases.copies import CopyKeys, comparable_text
+from gate.config.judge import Judge
+from gate.config.project import AS_STORED, Project
+from gate.config.yaml import as_yaml
+from gate.errors import InputError
+from gate.text import listed
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """The share of cases that is set aside, and the columns or paths, as the file names them, that decide their side.
+
+    Two holdouts with the same `hashed` are the same draw: the larger share holds all the cases of the smaller.
+    """
+
+    share: float
+    hashed: tuple[str, ...]
+
+    def holds(self, row: Mapping[str, str]) -> bool:
+        # Changing this hash would redraw every user's holdout.
+        drawn = digest(["holdout", *sorted(comparable_text(row.get(column, "")) for column in self.hashed)])
+        return int(drawn[:8], 16) < self.share * 2**32
+
+
+def holdout_of(project: Project, name: str) -> Holdout | None:
+    """Returns a judge's own holdout, without loading the judge or its cases."""
+    share = project.entry(name).holdout
+    hashed = map(project.layout(name).source, project.group(name) or ["id"])
+    return Holdout(share, tuple(sorted(hashed))) if share else None
+
+
+def holdouts_on(project: Project, cases_file: str) -> set[Holdout]:
+    """Returns the holdouts of all the judges that read a cases file."""
+    found = (holdout_of(project, name) for name in project.judges_reading(cases_file))
+    return set(filter(None, found))
+
+
+def held_out_keys(
+    holdout: Holdout, named: NamedTable, cases: Sequence[Case], copies: Mapping[str, CopyKeys], judge: Judge
+) -> set[str]:
+    """Returns the keys of the cases that the judge's own holdout sets aside. Copies are all on one side."""
+    is_by_id = holdout.hashed == (named.layout.source("id"),)
+    hashed = with_columns(named.stored, holdout.hashed, AS_STORED)
+    if is_by_id and named.stored.rows and holdout.hashed[0] not in hashed.table.columns:
+        shown = list(content_columns(judge)) or "COLUMN"
+        raise InputError(
+            f"{named.stored.path}: the cases have no ids, by which `holdout` divides them. Add an `id` column, or "
+            f"divide them by their text: add `group: {as_yaml(shown)}` to the judge, and do not change it later.",
+            code="missing_id",
+        )
+    hashed.require(dict.fromkeys(holdout.hashed, "by which `holdout` divides the cases (see `group`)"))
+    rows = hashed.table.rows
+    for row in rows:
+        if not any(row.cells.get(column, "").strip() for column in holdout.hashed):
+            raise InputError(
+                f"{named.stored.place(row)}: {listed(holdout.hashed)} is blank, and `holdout` divides the cases by it. "
+                "Fill it in.",
+                code="missing_value",
+            )
+    is_held: dict[str, bool] = {}
+    for case, row in sorted(zip(cases, rows, strict=True), key=lambda pair: (len(pair[0].id), pair[0].id)):
+        copy_set = copies[case.key].loose[0]
+        if copy_set not in is_held:
+            is_held[copy_set] = holdout.holds(row.cells)
+        elif not is_by_id and not holdout.holds(row.cells):
+            is_held[copy_set] = False  # The rest of this copy's group can be learnt from, so it is not unseen.
+    return {case.key for case in cases if is_held[copies[case.key].loose[0]]}
+
+
+def keys_held_by_others(
+    holdouts: Collection[Holdout], named: NamedTable, cases: Sequence[Case], copies: Mapping[str, CopyKeys]
+) -> set[str]:
+    """Returns the keys of the cases that one of these holdouts sets aside, and of their copies."""
+    held = set()
+    for holdout in holdouts:
+        rows = with_columns(named.stored, holdout.hashed, AS_STORED).table.rows
+        held |= {copies[case.key].loose[0] for case, row in zip(cases, rows, strict=True) if holdout.holds(row.cells)}
+    return {case.key for case in cases if copies[case.key].loose[0] in held} if held else set()
