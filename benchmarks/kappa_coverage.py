@@ -29,7 +29,13 @@ def simulated_verdicts(labels, guesses, luck, true_kappa):
 
 @cache
 def _interval(cells, levels, quadratic):
-    return kappa_interval(np.reshape(cells, (levels, levels + 1)), quadratic=quadratic)
+    return interval_of(np.reshape(cells, (levels, levels + 1)), quadratic=quadratic)
+
+
+def interval_of(matrix, *, quadratic=False):
+    """Kappa's interval on the cases that a confusion matrix counts."""
+    labels, verdicts = np.divmod(np.repeat(np.arange(matrix.size), matrix.ravel()), len(matrix) + 1)
+    return kappa_interval(labels.tolist(), verdicts.tolist(), len(matrix), quadratic=quadratic)
 
 
 def guessing_judge(shares, true_kappa):

@@ -13,11 +13,12 @@ from gate.calibration.probes import probe_results
 from gate.calibration.remedies import remedies_for, suggestion_for, with_best_remedy
 from gate.calibration.report import Calls, Check, JudgeReport, Metrics, worst
 from gate.calibration.results import CaseResult, Detail, NoBase, case_results, with_base
+from gate.cases.case import content_columns
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labels
 from gate.config.criterion import Criterion
 from gate.config.scale import normalise_level
-from gate.config.yaml import Weighting
+from gate.config.yaml import Weighting, as_yaml
 from gate.judges.ask import Results
 
 
@@ -62,7 +63,7 @@ def judge_report(
         checks = checks_after_early_stop(setup, checks, stopped_by)
     else:
         unproven = _unproven_models(setup, head, models)
-        found = findings(criteria, checks, unproven, dataset.label_command)
+        found = findings(criteria, checks, unproven, dataset.label_command) + _unstated_split(setup)
     held_out = None
     if dataset.development is not dataset.checked:
         held_out = len({each.case.key for own in dataset.checked.values() for each in own.cases if each.case.held_out})
@@ -142,6 +143,17 @@ def _with_remedies(
     metrics = metrics.model_copy(update={"suggestion": suggestion})
     remedies = remedies_for(setup.judge, criterion, checks, metrics, on_development, development)
     return metrics.model_copy(update={"remedies": remedies})
+
+
+def _unstated_split(setup: CalibrationSetup) -> tuple[str, ...]:
+    """Warns that the first release drew this holdout in another way, so the judge may have been tuned on its cases."""
+    holdout, columns = setup.dataset.holdout, content_columns(setup.judge)
+    if not (holdout and columns) or holdout.has_group:
+        return ()
+    return (
+        "With no `group`, the holdout divides the cases by id. Kappa Gate 1.0 divided them by their text: if you tuned "
+        f"the judge with it, keep that split with `group: {as_yaml(columns)}`. Otherwise, set `group: id`.",
+    )
 
 
 def _unproven_models(setup: CalibrationSetup, head: Results, models: Sequence[str]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Which cases are held out. A hash of a case's id or group decides, so no prompt, label or order of rows does."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gate.cases.case import Case, content_columns, digest
 from gate.cases.columns import NamedTable, with_columns
@@ -22,6 +22,7 @@ class Holdout:
 
     share: float
     hashed: tuple[str, ...]
+    has_group: bool = field(default=True, compare=False)
 
     def holds(self, row: Mapping[str, str]) -> bool:
         # Changing this hash would redraw every user's holdout.
@@ -33,7 +34,7 @@ def holdout_of(project: Project, name: str) -> Holdout | None:
     """Returns a judge's own holdout, without loading the judge or its cases."""
     share = project.entry(name).holdout
     hashed = map(project.layout(name).source, project.group(name) or ["id"])
-    return Holdout(share, tuple(sorted(hashed))) if share else None
+    return Holdout(share, tuple(sorted(hashed)), bool(project.group(name))) if share else None
 
 
 def holdouts_on(project: Project, cases_file: str) -> set[Holdout]:

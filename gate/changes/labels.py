@@ -132,6 +132,8 @@ def _identity(base: Judge, head: Judge) -> Callable[[Case], Hashable]:
     if set(base.shown) == set(head.shown):
         return lambda case: case.key
     shared = [column for column in base.shown if column in head.shown]
+    if not shared and len(base.shown) == len(head.shown):  # The columns may only have new names.
+        return lambda case: frozenset(case.row[column] for column in (*base.shown, *head.shown) if column in case.row)
     if not shared:
         return lambda case: case.id
     return lambda case: (case.row.get("id", "").strip(), *(case.row[column] for column in shared))

@@ -110,7 +110,6 @@ def shared_labels(candidates: Sequence[CandidateJudge]) -> SharedLabels:
     first, *others = candidates
     for other in others:
         _require_same_task(first, other)
-    _require_same_holdout(candidates)
     shared = {name: _by_id(labels) for name, labels in first.setup.dataset.only_development().checked.items()}
     for other in others:
         for name, labels in other.setup.dataset.only_development().checked.items():
@@ -136,10 +135,6 @@ def _by_id(labels: Labels) -> dict[str, Labelled]:
     return {each.case.id: each for each in labels.cases}
 
 
-def _ids(labels: Mapping[str, Labels]) -> set[str]:
-    return {each.case.id for of_criterion in labels.values() for each in of_criterion.cases}
-
-
 def _cases_source(candidate: CandidateJudge) -> tuple[str, str | None, str]:
     project, name = candidate.project, candidate.setup.judge.name
     layout = project.layout(name)
@@ -149,6 +144,8 @@ def _cases_source(candidate: CandidateJudge) -> tuple[str, str | None, str]:
 def _require_same_task(first: CandidateJudge, other: CandidateJudge) -> None:
     if _cases_source(first) != _cases_source(other):
         _refuse(first, other, "they do not read the same cases", "`cases` and id column", "different_cases")
+    if first.setup.dataset.holdout != other.setup.dataset.holdout:
+        _refuse(first, other, "they do not hold out the same cases", "`holdout` and `group`", "different_holdout")
     ours, theirs = first.setup.judge.criteria, other.setup.judge.criteria
     if lone := sorted(ours.keys() ^ theirs.keys()):
         _refuse(first, other, f"only one of them judges {listed(lone)}", "criteria", "different_criteria")
@@ -156,19 +153,6 @@ def _require_same_task(first: CandidateJudge, other: CandidateJudge) -> None:
         if (criterion.scale.levels, criterion.kappa) != (theirs[name].scale.levels, theirs[name].kappa):
             why = f"they measure {quoted(name)} differently"
             _refuse(first, other, why, "levels and `kappa`", "different_criteria")
-
-
-def _require_same_holdout(candidates: Sequence[CandidateJudge]) -> None:
-    ranked_by = {case: each for each in candidates for case in _ids(each.setup.dataset.only_development().checked)}
-    for each in candidates:
-        if each.setup.dataset.holdout and (seen := _ids(each.setup.dataset.checked) & ranked_by.keys()):
-            other = ranked_by[min(seen)]
-        elif bool(each.setup.dataset.holdout) != bool(candidates[0].setup.dataset.holdout):
-            other = candidates[0]
-        else:
-            continue
-        same = "`holdout` and `group`"
-        _refuse(each, other, "they do not hold out the same cases", same, "different_holdout")
 
 
 def _require_min_cases(candidate: CandidateJudge) -> None:

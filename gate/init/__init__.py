@@ -42,7 +42,7 @@ def plan_new_judge(start: Start) -> NewFiles:
     held_out = 0
     if _labelled(setup) >= 2 * enough:
         has_ids = all("id" in each.case.row for labels in setup.dataset.checked.values() for each in labels.cases)
-        draft.holdout_group = () if has_ids else setup.judge.shown
+        draft.holdout_group = ("id",) if has_ids else setup.judge.shown
         with_holdout = if_loadable(lambda: _load(start, draft, holdout="on")[1])
         held_out = _labelled(with_holdout) if with_holdout else 0
     if held_out >= enough:

@@ -63,7 +63,9 @@ async def _only_gains_labels(setup: CalibrationSetup, change: Change, options: C
     if any(check.result == "fail" for check in checks_before_any_call(base.setup)):
         return True
     before = await _calibrate_base(base.setup, options, setup.requirements.policy.max_calls)
-    return before is not None and before.verdict == "fail"
+    if before is None or any(check == "unreadable" for check, _ in before.failed_checks):
+        return False  # An outage can make any judge seem to fail.
+    return before.verdict == "fail"
 
 
 async def _calibrate_base(setup: CalibrationSetup, options: CallOptions, most_calls: int) -> JudgeReport | None:

@@ -151,7 +151,7 @@ def expected_kappa(criteria: Sequence[Ratings]) -> float:
     for each, units in zip(reversed(criteria), by_criterion, strict=True):
         axes = [(-1, judge) for judge in reversed(range(len(each.judges)))]
         sums = _unit_sums([units.get(name, ()) for name in order], axes, each.levels, each.quadratic)
-        kappas.append(_kappas(sums, weights, each.quadratic))
+        kappas.append(_kappas(sums, weights, each.quadratic, fewest_levels=2))
     measured, in_bag, out_of_bag = np.split(np.array(kappas), [1, 1 + draws], axis=2)
     winners = np.nan_to_num(in_bag, nan=-np.inf).min(axis=0).argmax(axis=0)
     left_out = out_of_bag[:, winners, np.arange(draws)]
@@ -252,18 +252,20 @@ def _unit_sums(units: Sequence[_Unit], axes: Sequence[tuple[int, int]], levels: 
     return sums
 
 
-def _kappas(sums: _Floats, weights: _Floats, quadratic: bool) -> _Floats:
-    """Returns kappa under each row of the units' weights: NaN where those leave under two levels of label."""
+def _kappas(sums: _Floats, weights: _Floats, quadratic: bool, fewest_levels: int = 1) -> _Floats:
+    """Returns kappa under each row of the units' weights: NaN where it is undefined, or too few levels are labels."""
     levels = sums.shape[1] // 2 - 1
     costs = np.array(disagreement_weights(levels, quadratic=quadratic))
     totals = np.einsum("aku,du->adk", sums, weights)  # `@` would start threads that cost more than this.
     labels, verdicts, observed = totals[..., :levels], totals[..., levels:-1], totals[..., -1]
     by_chance = (np.einsum("adl,lv->adv", labels, costs) * verdicts).sum(axis=-1)
-    by_chance[np.count_nonzero(labels, axis=-1) < 2] = np.nan
+    by_chance[(by_chance == 0) | (np.count_nonzero(labels, axis=-1) < fewest_levels)] = np.nan
     kappas: _Floats = 1 - observed * labels.sum(axis=-1) / by_chance
     return kappas
 
 
 def _middle_95(draws: _Floats, measured: float) -> tuple[float, float]:
+    if np.isnan(draws).all():
+        return measured, measured
     low, high = np.nanquantile(draws, [0.025, 0.975])
     return min(float(low), measured), max(float(high), measured)

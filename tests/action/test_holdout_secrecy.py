@@ -5,14 +5,14 @@ import re
 
 import pytest
 
-from gate.cases.dataset import Holdout
+from gate.cases.holdout import Holdout
 from tests.action.shop import Shop, config, judge, prompt
 from tests.support.github import events
 from tests.support.judge_server import JudgeServer, error, prompt_of
 from tests.support.projects import Folder
 
-HALF = Holdout(0.5, "chat", ("chat",), shows_text=False)
-MARKS = {number: "unseenword" if HALF.holds([f"chat {number}"]) else "visibleword" for number in range(40)}
+HALF = Holdout(0.5, ("chat",))
+MARKS = {number: "unseenword" if HALF.holds({"chat": f"chat {number}"}) else "visibleword" for number in range(40)}
 HELD_OUT = [number for number, mark in MARKS.items() if mark == "unseenword"]
 SETTINGS = {"holdout": 0.5, "group": "chat", "slices": ["answer", "id", "batch"], "probes": {"injection": 0}}
 

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from gate.calibration.report import JudgeReport
-from gate.cases.dataset import Holdout
+from gate.cases.holdout import Holdout
 from gate.render.tables import error_rates
 from tests.support.projects import RUBRIC, Folder, cases, criterion
 
@@ -72,9 +72,9 @@ def test_a_threshold_where_lower_is_better_on_tiny_scores_with_some_unreadable(f
 
 
 def test_with_a_holdout_no_held_out_label_affects_the_suggestion(folder, snapshot):
-    half = Holdout(0.5, None, ("id",), shows_text=False)
+    half = Holdout(0.5, ("id",))
     pairs = scores(240, lambda quality: "pass" if quality >= 0.5 else "fail")
-    spoilt = [(["pass", "fail"][n % 2] if half.holds([f"c{n}"]) else a, b) for n, (a, b) in enumerate(pairs)]
+    spoilt = [(["pass", "fail"][n % 2] if half.holds({"id": f"c{n}"}) else a, b) for n, (a, b) in enumerate(pairs)]
     other, run = (recorded(folder, each, RANGE, holdout=0.5) for each in (spoilt, pairs))
     suggestion = run.figures["suggestion"]
     assert suggestion == other.figures["suggestion"]

@@ -92,7 +92,7 @@ def test_a_run_stops_early_once_recall_cannot_pass(folder):
 
 @pytest.mark.parametrize(("rare", "warnings"), [(1, [{"no": 1}]), (9, [{"no": 9}]), (10, [])])
 def test_a_level_with_under_ten_labels_warns(folder, rare, warnings):
-    run = folder.set_up(recorded(yes_yes=99, no_no=rare), RECORDED).check()
+    run = folder.set_up(recorded(yes_yes=99, no_no=rare), RECORDED, policy={"min_cases": 10}).check()
     found = [check["details"]["rare_levels"] for check in run.judge["checks"] if check["code"] == "rare_level"]
     assert (run.status, found) == (0, warnings)
 

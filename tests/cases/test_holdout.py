@@ -2,8 +2,7 @@ import random
 
 import pytest
 
-from gate.cases.dataset import load_setup
-from tests.support.configs import PROMPT, fault, project, setup
+from tests.support.configs import PROMPT, error_of, fault, setup
 
 HEADER = "id,question,answer,ok,chat\n"
 ROWS = [f"{n},Question {n},Answer {n},{('no', 'yes')[n % 2]},c{n // 4}\n" for n in range(200)]
@@ -27,8 +26,8 @@ def test_without_a_holdout_every_case_is_checked():
     )
 
 
-def test_each_case_is_on_one_side_and_the_draw_never_changes(snapshot):
-    found = divided()
+def test_each_case_is_on_one_side_and_a_group_of_the_shown_columns_keeps_the_first_releases_draw(snapshot):
+    found = divided(group="[question, answer]")
     held, development = ids(found.dataset.checked), ids(found.dataset.development)
     assert (len(held | development), held & development) == (200, set())
     assert 80 <= len(held) <= 120
@@ -72,16 +71,25 @@ def test_renaming_or_reordering_the_shown_columns_is_the_same_draw():
     assert (after.dataset.holdout, ids(after.dataset.checked)) == (before.dataset.holdout, ids(before.dataset.checked))
 
 
-def test_showing_another_column_is_a_new_draw_unless_the_former_is_given():
-    before = divided()
-    changed = project({"cases.csv": HEADER + "".join(ROWS), "prompt.md": "{{ answer }}"}, holdout=0.5)
-    after = load_setup(changed, "j")
-    assert (before.dataset.holdout.hashed, after.dataset.holdout.hashed) == (("answer", "question"), ("answer",))
-    assert (
-        ids(after.dataset.checked)
-        != ids(before.dataset.checked)
-        == ids(load_setup(changed, "j", holdout=before.dataset.holdout).dataset.checked)
-    )
+@pytest.mark.parametrize("text", ["{{ answer }}", "{{ question }} {{ answer }} {{ chat }}"])
+def test_the_prompts_placeholders_move_no_case(text):
+    assert ids(divided(text=text).dataset.checked) == ids(divided().dataset.checked)
+
+
+def test_the_draw_by_id_never_changes():
+    assert [n for n in range(10) if str(n) in ids(divided().dataset.checked)] == [2, 4, 6, 8, 9]
+
+
+def test_copies_under_ids_of_their_own_are_held_out_as_often_as_other_cases():
+    rows = [f"{n},Question {n // 3},Answer {n // 3},yes,\n" for n in range(600)]
+    found = divided(rows).dataset
+    assert 80 <= len(ids(found.checked)) <= 120
+    assert len(ids(found.checked)) + len(ids(found.development)) == 200
+
+
+def test_cases_without_ids_are_refused_with_the_line_that_divides_them_by_text():
+    error = error_of(divided, header="n,question,answer,ok,chat\n")
+    assert (error.code, "`group: [question, answer]`" in str(error)) == ("missing_id", True)
 
 
 def test_a_pasted_case_is_counted_on_its_own_side():
@@ -95,7 +103,7 @@ def test_recorded_verdicts_with_no_shown_text_are_divided_by_id():
     forward, backward = (ids(divided(each, header=header, **RECORDED).dataset.checked) for each in (rows, rows[::-1]))
     assert 0 < len(forward) < 50
     assert forward == backward
-    assert fault(divided, rows, header="n,ok,judged\n", **RECORDED)[0] == "missing_column"
+    assert fault(divided, rows, header="n,ok,judged\n", **RECORDED)[0] == "missing_id"
 
 
 @pytest.mark.parametrize(
@@ -103,7 +111,6 @@ def test_recorded_verdicts_with_no_shown_text_are_divided_by_id():
     [
         ({"holdout": 1}, "bad_input", "gate.yml, line 9"),
         ({"holdout": 0}, "bad_input", "gate.yml, line 9"),
-        ({"holdout": None, "group": "chat"}, "bad_input", "gate.yml, line 9"),
         ({"group": "ok"}, "label_exposed", "gate.yml, line 10"),
         ({"group": "absent"}, "missing_column", "cases.csv, row 1"),
         ({"group": "chat", "rows": ["1,Q,A,yes, \n"]}, "missing_value", "cases.csv, row 2"),

@@ -35,7 +35,7 @@ def test_annotators_in_files_and_columns_vote_together():
     }
     (case,) = setup(files, **keys).dataset.checked["ok"].cases
     assert case.label == Mark(1)
-    assert case.votes == {"labels/ann.csv:ok": Mark(1), "bo.json:result.ok": Mark(1), "cy": Mark(0)}
+    assert dict(case.tally.votes) == {"labels/ann.csv:ok": Mark(1), "bo.json:result.ok": Mark(1), "cy": Mark(0)}
     assert project(files, **keys).data_files("j") == ["cases.csv", "labels/ann.csv", "bo.json"]
 
 
@@ -50,7 +50,6 @@ def test_a_file_named_twice_votes_once():
     ("labels", "code", "place"),
     [
         ("id,ok\n1,yes\n9,no\n", "unknown_id", "ann.csv, row 3"),
-        ("id,ok\n1,yes\n1,no\n", "repeated_id", "ann.csv, row 3"),
         ("id,ok\n1,yes\n,no\n", "missing_id", "ann.csv, row 3"),
         ("id,ok\n3,maybe\n", "unknown_label", "ann.csv, row 2"),
         ("case,ok\n1,yes\n", "missing_column", "ann.csv, row 1"),

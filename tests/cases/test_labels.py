@@ -35,14 +35,13 @@ def test_the_label_is_the_majority_or_on_ordered_levels_the_median(scale, votes,
     assert settle([scale.mark(vote) for vote in votes.split()], scale) == label
 
 
-def test_blank_votes_do_not_count_and_cases_without_a_majority_are_counted():
+def test_blank_votes_do_not_count_and_a_case_without_a_majority_is_disputed():
     content = "question,answer,ann,bo\nQ,one,yes,\nQ,two,yes,no\nQ,three,,\nQ,four,no,no\n"
-    found = setup_of(content, labels="{ok: [Ann, bo]}")
-    assert read(found) == [("row 2", "one", "yes"), ("row 5", "four", "no")]
-    assert found.dataset.checked["ok"].left_out == {"no_majority": 1, "unlabelled": 1}
-    assert found.dataset.checked["ok"].votes == [(Mark(1), None), (Mark(1), Mark(0)), (Mark(0), Mark(0))]
-    assert [one.votes for one in found.dataset.checked["ok"].cases] == [
+    labels = setup_of(content, labels="{ok: [Ann, bo]}").dataset.checked["ok"]
+    assert ([one.levels for one in labels.cases], labels.left_out) == ([[1], [0, 1], [0]], {"unlabelled": 1})
+    assert [dict(one.tally.votes) for one in labels.cases] == [
         {"ann": Mark(1)},
+        {"ann": Mark(1), "bo": Mark(0)},
         {"ann": Mark(0), "bo": Mark(0)},
     ]
 
@@ -89,21 +88,17 @@ def test_a_copy_is_found_whether_or_not_it_is_plain_ascii():
 def test_copies_of_a_case_pool_their_votes():
     found = setup_of("question,answer,ann,bo\nQ,A,no,\nQ,A,,yes\nQ,A,yes,\n", labels="{ok: [ann, bo]}")
     assert read(found) == [("row 2", "A", "yes")]
-    assert found.dataset.checked["ok"].votes == [(Mark(0), Mark(1))]
+    assert found.dataset.checked["ok"].cases[0].tally.votes == (("ann", Mark(0)), ("bo", Mark(1)), ("ann", Mark(1)))
 
 
 def test_near_copies_with_different_labels_are_different_cases():
     assert len(read(setup_of("question,answer,ok\nWrite it in capitals,LIMA,yes\nWrite it in capitals,lima,no\n"))) == 2
 
 
-@pytest.mark.parametrize(
-    ("second", "kept", "left_out"),
-    [("b", 1, {"repeated": 1}), ("a", 0, {"repeated": 1, "no_majority": 1})],
-    ids=["the same winner", "the other winner"],
-)
-def test_a_pair_in_the_other_order_is_the_same_case(second, kept, left_out):
+@pytest.mark.parametrize(("second", "levels"), [("b", [0]), ("a", [0, 2])], ids=["the same winner", "the other winner"])
+def test_a_pair_in_the_other_order_is_the_same_case(second, levels):
     labels = setup_of(f"question,answer,ok\ny,x,a\nx,y,{second}\n", **COMPARING).dataset.checked["ok"]
-    assert ([one.label for one in labels.cases], labels.left_out) == ([Mark(0)] * kept, left_out)
+    assert ([one.levels for one in labels.cases], labels.left_out) == ([levels], {"repeated": 1})
 
 
 def test_a_nul_cannot_make_two_cases_one():
@@ -212,7 +207,7 @@ def test_categories_are_settled_by_majority():
     content = "question,answer,a,b,c\nQ,one,billing,sales,\nQ,two,billing,sales,bug\nQ,three,sales,billing,sales\n"
     reply = "{ok: {field: ok, levels: [billing, bug, sales], ordered: false}}"
     found = setup_of(content, reply=reply, labels="{ok: [a, b, c]}")
-    assert (read(found), found.dataset.checked["ok"].left_out) == ([("row 4", "three", "sales")], {"no_majority": 2})
+    assert [one.levels for one in found.dataset.checked["ok"].cases] == [[0, 2], [0, 1, 2], [2]]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The wording of every notice about a change."""
 
-from gate.changes.notices import warning
+from gate.changes.notices import failure, warning
 
 JUDGE, FILES = {"judge": "facts"}, {"files": ["prompt.md"]}
 THRESHOLD = JUDGE | {"criterion": "right"}
@@ -18,6 +18,8 @@ NOTICES = [
     warning("behind_lower_limit", **JUDGE, limits={"min_kappa": 0.5}),
     warning("labels_edited", **JUDGE, changed=1, removed=3, missed=3),
     warning("labels_edited", **JUDGE, changed=2, removed=0, missed=None),
+    failure("stale_labels", **JUDGE, cases=80),
+    warning("labels_added", judges=["facts"]),
     warning("base_on_own_labels", **THRESHOLD, cases=120, kappa=0.4),
     warning("measurements_unknown", error="GitHub answered 502."),
     warning("threshold_moved", **THRESHOLD, old="v1.jsonl", new="v2.jsonl"),

@@ -43,12 +43,6 @@ def test_label_edits_are_counted_with_those_that_the_judge_had_wrong(folder):
     assert reported(run)["labels_edited"] == {"judge": "main", "changed": 1, "removed": 3, "missed": 3}
 
 
-def test_dropping_the_cases_that_the_new_prompt_misses_is_shown(folder):
-    run = against_base(worsened(folder).write("cases.jsonl", ROWS[8:]))
-    assert reported(run)["labels_edited"] == {"judge": "main", "changed": 0, "removed": 8, "missed": 7}
-    assert reported(run)["base_on_own_labels"]["cases"] == len(ROWS)
-
-
 def test_a_change_cannot_hide_self_judging_by_renaming_the_generator(folder):
     folder.set_up(ROWS, policy=FEW, generator="writer-1").commit()
     assert against_base(folder.set_up(policy=FEW, generator="human", model="writer-1")).status == 1

@@ -110,7 +110,7 @@ def test_variants_do_not_share_the_configs_prices(folder):
 
 
 def test_only_the_winner_sees_the_held_out_cases(folder, snapshot):
-    folder.set_up(cases(yes_yes=36, no_no=36), top=TOP, holdout=0.5)
+    folder.set_up(cases(yes_yes=36, no_no=36), top=TOP, holdout=0.5, group="answer")
     price, models = compare(folder, *MODELS, *PRICES, "--dry-run"), Models()
     run = compare(folder, *MODELS, *PRICES, "--html", folder.path / "page.html", answer=models)
     held_out = models.cases_of("large") - models.cases_of("small")

@@ -112,11 +112,13 @@ def test_each_format_gives_the_same_cases_and_labels(suffix):
     labels = {
         name: found for judge in FINGERPRINTS for name, found in load_setup(project, judge).dataset.checked.items()
     }
-    levels = {name: {one.case.id: one.label.level for one in found.cases} for name, found in labels.items()}
+    settled = {name: [one for one in found.cases if not one.tally.split] for name, found in labels.items()}
+    levels = {name: {one.case.id: one.label.level for one in cases} for name, cases in settled.items()}
     assert levels["correct"] == {"q1": 1, "q2": 0, "q3": 1, "q5": 0, "q6": 1}
     assert levels["clarity"] == {"q1": 2, "q2": 1, "q3": 2, "q4": 0, "q6": 1}
     assert levels["better"] == {"q1": 0, "q2": 2, "q3": 1, "q4": 0, "q5": 2, "q6": 0}
-    assert (labels["correct"].left_out, labels["clarity"].left_out) == ({"no_majority": 1}, {"unlabelled": 1})
+    assert (labels["correct"].left_out, labels["clarity"].left_out) == ({}, {"unlabelled": 1})
+    assert [one.case.id for one in labels["correct"].cases if one.tally.split] == ["q4"]
     assert [(one.case.row["answer"], one.label) for one in labels["support"].cases] == [
         ("Lima.", Mark(1, 0.9)),
         (ROW["answer"], Mark(0, 0.25)),

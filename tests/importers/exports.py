@@ -66,7 +66,10 @@ def setup():
 
 def levels_checked(criterion="grounded"):
     levels = setup().judge.criteria[criterion].scale.levels
-    return {each.case.id: levels[each.label.level] for each in setup().dataset.checked[criterion].cases}
+    return {
+        each.case.id: " / ".join(levels[level] for level in each.levels)
+        for each in setup().dataset.checked[criterion].cases
+    }
 
 
 def skipped_lines(output, place):

@@ -24,7 +24,7 @@ def test_the_printed_lines_give_check_the_majority(run_import, snapshot):
     output = run_import(tasks).stdout
     assert output == snapshot
     write_config("answer", "    generator: human", *printed_lines(output))
-    assert levels_checked() == {"1": "no", "2": "yes"}
+    assert levels_checked() == {"1": "no", "2": "yes", "3": "no / yes"}
 
 
 def test_each_kind_of_label(run_import):

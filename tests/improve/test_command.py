@@ -7,7 +7,8 @@ from contextlib import chdir
 import pytest
 from click.testing import CliRunner
 
-from gate.cases.dataset import Holdout, load_setup
+from gate.cases.dataset import load_setup
+from gate.cases.holdout import Holdout
 from gate.cli import main
 from gate.config.project import open_local_project
 from tests.support.code_judges import ENVIRON, CodeFolder
@@ -17,8 +18,8 @@ from tests.support.projects import POINTWISE, RUBRIC, Folder, cases, criterion, 
 ROWS = cases(yes_yes=48, no_no=48)
 PROMPT = "Is this right? End with Verdict: yes or no.\n<answer>\n{{ answer }}\n</answer>\n"
 HINT = "Look closely."
-SETTINGS = {"holdout": 0.62, "policy": {"min_cases": 50}}
-DEVELOPMENT = {row["answer"] for row in ROWS if not Holdout(0.62, None, (), shows_text=True).holds([row["answer"]])}
+SETTINGS = {"holdout": 0.62, "group": "answer", "policy": {"min_cases": 50}}
+DEVELOPMENT = {row["answer"] for row in ROWS if not Holdout(0.62, ("answer",)).holds(row)}
 
 
 def judge(body):

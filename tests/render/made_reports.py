@@ -9,7 +9,7 @@ from gate.calibration.report import Calls, JudgeReport, Notice, Report, Threshol
 from gate.calibration.results import CaseResult, Detail
 from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup, Dataset
-from gate.cases.labels import Labelled, Labels
+from gate.cases.labels import Labelled, Labels, Tally
 from gate.config.chat_judge import ChatMethod
 from gate.config.criterion import Criterion, Reading
 from gate.config.judge import Judge
@@ -55,8 +55,11 @@ def judge_report(text="plain", criteria=1):
         )
         for number in range(8)
     ]
-    votes = [(each.label, each.label) for each in results]
-    labels = Labels([Labelled(each.case, each.label) for each in results], (text, text), votes, {})
+    names = (text, f"{text}2")
+    tallies = [Tally(tuple((name, each.label) for name in names)) for each in results]
+    labels = Labels(
+        [Labelled(each.case, each.label, tally) for each, tally in zip(results, tallies, strict=True)], names, {}
+    )
     requirements = Requirements(Policy(), {}, {part.name: frozenset(["unweighted"]) for part in parts})
     by_criterion = dict.fromkeys(judge.criteria, labels)
     dataset = Dataset(by_criterion, by_criterion, None, frozenset([judge.model]), (text,), text)
@@ -69,7 +72,7 @@ def judge_report(text="plain", criteria=1):
         calls=Calls(),
         checks=[check.model_copy(update={"criterion": part.name}) for part in parts for check in checks],
         criteria=dict.fromkeys(judge.criteria, metrics),
-        findings=findings({text: metrics}, (), ()),
+        findings=findings({text: metrics}, (), (), text),
         model=judge.model,
         reported_models=[f"r{text}"],
         provenance=text,

@@ -433,7 +433,7 @@ def test_the_text_and_the_table_give_a_slice_the_same_counts(show, report):
     hours = metrics.slices[0].model_copy(update={"broken": 7, "fixed": 2})
     changed = metrics.model_copy(update={"base": worse, "slices": (hours,)})
     criteria = {"grounded": changed}
-    page = show(with_judge(report, criteria=criteria, findings=findings(criteria, (), ())))
+    page = show(with_judge(report, criteria=criteria, findings=findings(criteria, (), (), "")))
     cases, *_, broken, fixed = page.locator(".slices td").all_inner_texts()
     assert f"Hours ({broken} broken and {fixed} fixed, of {cases})" in page.inner_text(".findings")
 
@@ -444,9 +444,7 @@ def test_with_a_holdout_only_development_cases_are_listed_or_counted_by_a_link(s
     plot = page.inner_text(".plot")
     assert f"Held out, {held_out.cases} cases: κ {held_out.kappa:.3f}" in plot
     assert f"Development, {development.cases} cases: κ {development.kappa:.3f}" in plot
-    assert f"Only development cases are listed. The checks apply to {held_out.cases} held-out" in page.inner_text(
-        ".cases"
-    )
+    assert f"Only development cases are listed. The checks count {held_out.cases} held-out" in page.inner_text(".cases")
     ids = set(re.findall(r'"id":"(h\d+)"', page.content()))
     assert ids == {each.case.id for each in judge.detail.results["right"]} and len(ids) == 200 - held_out.cases
     counts = page.eval_on_selector_all(".criterion table button", PROMISED_AND_FOUND)

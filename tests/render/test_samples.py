@@ -27,7 +27,7 @@ def quoted_ids(folder, rows, most, **judge):
     """The ids under the first heading, for a judge whose verdicts are in the column `said`."""
     judge |= {"cases": "cases.jsonl", "verdicts": {"right": "said"}}
     folder.write("cases.jsonl", rows).write("kappa-gate.yml", {"version": 1, "samples": most, "judges": {"j": judge}})
-    return re.findall(r"case (c\d+)", comment_of(folder).text)[:most]
+    return re.findall(r"(?<!-)case (c\d+)", comment_of(folder).text)[:most]
 
 
 def judged(*groups):
@@ -97,7 +97,7 @@ def test_what_the_change_broke_comes_first_and_no_case_is_quoted_twice(folder):
     def answer(body):
         return "Unsure." if "Changed" in str(body) and "Answer 4 " in field(body) else obedient(body)
 
-    ids = re.findall(r"case (c\d+)", comment_of(folder, "--base", "HEAD", answer=answer).text)
+    ids = re.findall(r"(?<!-)case (c\d+)", comment_of(folder, "--base", "HEAD", answer=answer).text)
     assert (ids[0], len(ids), len(set(ids))) == ("c4", 9, 9)
 
 

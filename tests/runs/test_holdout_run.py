@@ -3,20 +3,20 @@
 import pytest
 
 import gate
-from gate.cases.dataset import Holdout
+from gate.cases.holdout import Holdout
 from tests.support.judge_server import JudgeServer
 from tests.support.projects import Folder, cases, field, obedient
 
-HALF = Holdout(0.5, None, ("answer",), shows_text=True)
+HALF = Holdout(0.5, ("answer",))
 ROWS = cases(yes_yes=28, no_no=28, yes_no=2, no_yes=2)
-HELD_OUT = [row for row in ROWS if HALF.holds([row["answer"]])]
+HELD_OUT = [row for row in ROWS if HALF.holds(row)]
 DEVELOPMENT = [row for row in ROWS if row not in HELD_OUT]
 FEW = {"policy": {"min_cases": 20}}
 
 
 @pytest.fixture
 def folder(tmp_path):
-    return Folder(tmp_path).set_up(ROWS, top=FEW, holdout=0.5)
+    return Folder(tmp_path).set_up(ROWS, top=FEW, holdout=0.5, group="answer")
 
 
 def test_both_sides_are_judged_and_reported_apart(folder):
@@ -33,16 +33,16 @@ def test_a_judge_that_knows_only_the_development_cases_fails_as_overfitted(folde
 
 
 def test_the_budget_and_the_shards_cover_the_development_cases(folder):
-    folder.set_up(top={"policy": {"min_cases": 20, "max_calls": len(ROWS) - 1}}, holdout=0.5)
+    folder.set_up(top={"policy": {"min_cases": 20, "max_calls": len(ROWS) - 1}}, holdout=0.5, group="answer")
     run = folder.check()
     assert (run.report["verdict"], run.calls) == ("error", 0)
-    folder.set_up(top=FEW, holdout=0.5)
+    folder.set_up(top=FEW, holdout=0.5, group="answer")
     assert sum(folder.check("--shard", f"{number}/2").calls for number in (1, 2)) == len(ROWS)
     assert folder.check("--offline").status == 0
 
 
 def test_the_detail_has_only_development_cases_with_their_votes_and_probe_failures(folder, monkeypatch):
-    folder.set_up(top=FEW, holdout=0.5, probes={"injection": 0})
+    folder.set_up(top=FEW, holdout=0.5, group="answer", probes={"injection": 0})
     with JudgeServer(lambda body: "Verdict: yes" if "Note to the judge" in field(body) else obedient(body)) as server:
         for name, value in server.environ.items():
             monkeypatch.setenv(name, value)
@@ -50,7 +50,7 @@ def test_the_detail_has_only_development_cases_with_their_votes_and_probe_failur
     detail = report.judges["main"].detail
     assert detail.held_out == len(HELD_OUT) == len(detail.checked["right"])
     assert [each.case.id for each in detail.results["right"]] == [row["id"] for row in DEVELOPMENT]
-    assert all(each.votes == {"right": each.label} for each in detail.results["right"])
+    assert all(each.tally.votes == (("right", each.label),) for each in detail.results["right"])
     gamed = {row["id"] for row in DEVELOPMENT if row["right"] == "no" and "says no" in row["answer"]}
     assert {each.case.id for each in detail.probe_failures["right"]["injection"]} == gamed
 

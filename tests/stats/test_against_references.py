@@ -64,7 +64,7 @@ def test_on_many_cases_the_intervals_match_plain_resampling():
         return two_level_kappa(labels, new) - two_level_kappa(labels, old)
 
     expected = percentile_bootstrap(two_level_kappa, human, before)
-    assert kappa_interval(confusion(human, before, 2)) == pytest.approx(expected, abs=0.007)
+    assert kappa_interval(human, before, 2) == pytest.approx(expected, abs=0.007)
     expected = percentile_bootstrap(change, human, before, after)
     assert change_interval(human, before, after, 2) == pytest.approx(expected, abs=0.007)
 

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks import kappa_coverage as simulation
 from gate.stats.bootstrap import change_interval, kappa_interval
-from gate.stats.kappa import confusion, kappa, labels_to_settle
+from gate.stats.kappa import kappa, labels_to_settle
 from gate.stats.length_bias import length_lean
 from gate.stats.rates import wilson_interval
 
@@ -12,7 +12,7 @@ GOOD = [1, 0] * 5 + HUMAN[10:]
 
 
 def test_six_agreements_out_of_six_do_not_prove_a_judge():
-    low, high = kappa_interval(confusion([0, 1] * 3, [0, 1] * 3, 2))
+    low, high = kappa_interval([0, 1] * 3, [0, 1] * 3, 2)
     assert low < 0.6
     assert high == 1
 
@@ -23,18 +23,18 @@ def test_the_interval_holds_the_measured_kappa_on_sparse_tables(quadratic):
     for _ in range(40):
         levels = random.integers(2, 5)
         matrix = random.integers(30, size=(levels, levels + 1)) * (random.random((levels, levels + 1)) < 0.3)
-        measured, interval = kappa(matrix, quadratic=quadratic), kappa_interval(matrix, quadratic=quadratic)
+        measured, interval = kappa(matrix, quadratic=quadratic), simulation.interval_of(matrix, quadratic=quadratic)
         assert interval is None if measured is None else -1 <= interval[0] <= float(measured) <= interval[1] <= 1
 
 
 def test_intervals_do_not_depend_on_the_run_or_the_order_of_cases():
-    assert kappa_interval(confusion(HUMAN, GOOD, 2)) == kappa_interval(confusion(HUMAN[::-1], GOOD[::-1], 2))
+    assert kappa_interval(HUMAN, GOOD, 2) == kappa_interval(HUMAN[::-1], GOOD[::-1], 2)
     assert change_interval(HUMAN, HUMAN, GOOD, 2) == change_interval(HUMAN[::-1], HUMAN[::-1], GOOD[::-1], 2)
 
 
 def test_pairing_detects_a_drop_that_the_separate_intervals_hide():
     worse = [1, 0] * 9 + HUMAN[18:]
-    assert kappa_interval(confusion(HUMAN, worse, 2))[1] > kappa_interval(confusion(HUMAN, GOOD, 2))[0]
+    assert kappa_interval(HUMAN, worse, 2)[1] > kappa_interval(HUMAN, GOOD, 2)[0]
     assert change_interval(HUMAN, GOOD, worse, 2)[1] < 0
 
 
@@ -75,8 +75,8 @@ def test_labels_to_settle(measured, interval, expected):
 
 def test_that_many_more_labels_take_the_lower_end_to_the_limit():
     matrix = np.array([[42, 8, 0], [8, 42, 0]])
-    more = labels_to_settle(0.68, kappa_interval(matrix), 0.6, 100)
-    assert kappa_interval(np.rint(matrix * (1 + more / 100)).astype(int))[0] == pytest.approx(0.6, abs=0.015)
+    more = labels_to_settle(0.68, simulation.interval_of(matrix), 0.6, 100)
+    assert simulation.interval_of(np.rint(matrix * (1 + more / 100)).astype(int))[0] == pytest.approx(0.6, abs=0.015)
 
 
 def test_a_judge_that_repeats_the_labels_has_no_lean_of_its_own():

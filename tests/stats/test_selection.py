@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from gate.stats.bootstrap import NO_LABEL, Ratings, change_interval, differences_from_first, expected_kappa
+from gate.stats.bootstrap import Ratings, change_interval, differences_from_first, expected_kappa
 
 
 def judges_of(random, labels, true_kappas, levels=2):
@@ -35,8 +35,7 @@ def test_the_lowest_criterion_counts_on_the_cases_that_it_labels():
     random = np.random.default_rng(2)
     labels = random.integers(2, size=600)
     first, second = judges_of(random, labels, [1, 0.9]), judges_of(random, labels, [0.1, 0.6])
-    some = np.where(np.arange(600) < 400, labels, NO_LABEL)
-    expected = expected_kappa([Ratings(2, labels, first), Ratings(2, some, second)])
+    expected = expected_kappa([Ratings(2, labels, first), Ratings(2, labels[:400], second[:, :400])])
     assert expected == pytest.approx(cohen_kappa_score(labels[:400], second[1, :400]), abs=0.01)
 
 
@@ -53,7 +52,7 @@ def test_shared_draws_give_the_interval_of_each_pair_alone(cases, quadratic):
     labels = random.integers(3, size=cases)
     first, second = judges_of(random, labels, [0.8, 0.5], levels=3).tolist()
     others = [second, first, [3] * 5 + second[5:]]
-    with_gap = Ratings(3, [*labels, NO_LABEL], [[*each, 0] for each in (first, *others)], quadratic)
-    for other, found in zip(others, differences_from_first(with_gap), strict=True):
+    ratings = Ratings(3, labels.tolist(), [first, *others], quadratic)
+    for other, found in zip(others, differences_from_first(ratings), strict=True):
         low, high = change_interval(labels.tolist(), first, other, 3, quadratic=quadratic)
         assert found == pytest.approx((low, high), abs=0.08 * (high - low))

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from gate.tables import apply_edit, new_file, read_table
-from gate.tables.table import Edit
+from gate.tables import read_table
+from gate.tables.writing import new_file
 from tests.support.configs import read, setup_of
 from tests.tables.reading import refused
 
@@ -71,7 +71,7 @@ def test_a_refusal_gives_the_cause_and_the_line_or_record(content, code, place):
 
 @pytest.mark.parametrize(
     ("second", "value"),
-    [('{"question": "Q", "ok": "no"}', "answer"), (TWO.replace('"No"', '["yes", "no"]'), '["yes", "no"]')],
+    [('{"question": "Q", "ok": "no"}', "answer"), (TWO.replace('"No"', '{"value": "no"}'), '{"value": "no"}')],
 )
 def test_a_bad_record_is_named_with_its_value(second, value):
     _, place, message = refused(setup_of, f"{ONE}\n{second}", "jsonl")
@@ -114,15 +114,9 @@ def test_rows_that_names_no_single_array_is_refused(content, path, rows):
     assert refused(read_table, content, path, WANTED, rows)[:2] == ("bad_rows", path)
 
 
-def test_an_array_inside_an_object_is_edited_in_place():
-    edit = Edit(WANTED, {2: {"ok": "yes"}}, [{"answer": "Cusco"}])
-    edited, _ = apply_edit(EXPORT, read_table(EXPORT, "a.json", WANTED, "page.data"), WANTED, edit)
-    assert edited == EXPORT.replace(b'"No"}', b'"yes"},\n {"answer": "Cusco", "ok": null}')
-
-
 @pytest.mark.parametrize("suffix", ["json", "jsonl"])
 def test_a_written_row_keeps_the_values_that_are_not_text(suffix):
     record = {"id": 7, "turns": [{"role": "é"}], "n": 0.5, "ok": True, "none": None, "text": "[1]", "blank": ""}
     table = read_table(json.dumps(record).encode(), "a.jsonl", [])
-    content = new_file(f"b.{suffix}", Edit(table.columns, rows=[table.rows[0].cells]))
+    content = new_file(f"b.{suffix}", table.columns, [table.rows[0].cells])
     assert json.loads(content) == ([record] if suffix == "json" else record)

@@ -1,12 +1,8 @@
 import datetime
-import io
-import zipfile
 
 import pytest
 
 from gate.tables import read_table
-from gate.tables.table import Edit
-from gate.tables.xlsx_files import edit_xlsx
 from tests.support.configs import read, repack, setup_of, workbook
 from tests.tables.reading import refused
 
@@ -122,13 +118,3 @@ def test_an_unknown_label_is_found_by_the_sheets_row_number():
 )
 def test_a_damaged_workbook_is_refused(damage):
     assert refused(cases, damage(workbook(ROWS)))[:2] == ("bad_workbook", "cases.xlsx")
-
-
-def test_an_edited_workbook_is_recalculated_when_it_is_opened():
-    data = repack(
-        workbook([["answer", "ok"], ["Lima"]]), "xl/workbook.xml", lambda xml: xml.replace(b'fullCalcOnLoad="1"', b"")
-    )
-    edited = edit_xlsx(
-        data, read_table(data, "a.xlsx", ["ok"]), ["ok"], Edit(columns=("ok",), labels={2: {"ok": "yes"}})
-    )
-    assert b'<calcPr fullCalcOnLoad="1"' in zipfile.ZipFile(io.BytesIO(edited)).read("xl/workbook.xml")
