@@ -97,9 +97,8 @@ class LabellingSession:
                 f"{quoted(value)} is not on the scale of {quoted(criterion)}, so it was not saved.", code="off_scale"
             )
         mark = mark and self._as_seen(case, mark)
-        # Undoing a ruling brings back the one that this person had made before.
-        stored = mark or (self.assignment.own_answer(case, criterion, "ruling") if self.kind == "ruling" else None)
         with self._lock:
+            stored = self._earlier_ruling(case, criterion) if self.kind == "ruling" and not mark else mark
             self.assignment.save(self.kind, [Answer(case, criterion, stored)])
             self._note(key, criterion, mark)
             if self._is_open(key):
@@ -111,6 +110,17 @@ class LabellingSession:
     def answers(self) -> list[Answer]:
         """Returns the answers that stand, whether they were given now or before."""
         return [Answer(self._asked[key].case, name, mark) for (key, name), mark in self._answers.items()]
+
+    def _earlier_ruling(self, case: Case, criterion: str) -> Mark | None:
+        """Returns the ruling that an undo must save again: the one that stood at the start, if it was this person's."""
+        if (case.key, criterion) not in self._answers:
+            raise InputError(
+                "That ruling cannot be undone after a restart. Rule on the case again.", code="cannot_undo"
+            )
+        found = self.assignment.labelled(case, criterion)
+        # One that had been overruled would now be the latest, and so would settle the case.
+        stood = found and found.tally.ruled_by == self.assignment.annotator
+        return self.assignment.own_answer(case, criterion, "ruling") if stood else None
 
     def _note(self, key: str, criterion: str, mark: Mark | None) -> None:
         if was := self._answers.pop((key, criterion), None):

@@ -2,8 +2,18 @@ import socket
 
 import pytest
 
+from gate.labelling.assignment import Asked, Task
 from gate.labelling.server import listen, make_app
-from tests.labelling.sessions import PAIR_PROMPT, PAIR_SETTINGS, checked, jsonl, numbered, open_session, refusal
+from tests.labelling.sessions import (
+    PAIR_PROMPT,
+    PAIR_SETTINGS,
+    checked,
+    jsonl,
+    numbered,
+    open_session,
+    refusal,
+    write_reviewable_project,
+)
 
 OWN = {"Host": "127.0.0.1:8000", "Origin": "http://127.0.0.1:8000"}
 
@@ -55,22 +65,35 @@ def test_another_host_gets_no_page(client, path):
 def test_bad_requests_save_nothing(client):
     assert label(client, "=1+1").json["code"] == "off_scale"
     assert label(client, session="of an earlier run").json["code"] == "earlier_session"
+    assert ask(client, label={"case": "gone", "criterion": "grounded", "value": "no"}).json["code"] == "not_asked"
     assert ask(client, label="yes").status_code == 400
     assert checked() == {}
 
 
 def test_only_what_the_judge_sees_reaches_the_browser(make_project):
-    hidden = {"id": "secret-id", "verdict": "secret-verdict", "better": "b", "better_by_bo": "b", "model": "secret"}
+    hidden = {"id": "secret-id", "verdict": "secret-verdict", "better": "b", "model": "secret"}
     record = {"question": "q", "chosen": "x", "rejected": "y"} | hidden
     make_project("cases.jsonl", jsonl([record]), *PAIR_SETTINGS, prompt=PAIR_PROMPT)
+    theirs = open_session("secret-annotator")
+    theirs.label(theirs.view().case.key, "better", "a")
     client = make_app(open_session("ann")).test_client()
     view = ask(client)
     everything = view.text + client.get("/api/setup", headers=OWN).text
     assert [word for word in ("secret", "chosen", "rejected") if word in everything] == []
-    assert set(view.json["case"]) == {"key", "fields", "pair", "open", "given"}
-    assert list(dict(view.json["case"]["fields"])) == ["question"]
-    assert (sorted(cell["text"] for cell in view.json["case"]["pair"]), view.json["case"]["given"]) == (["x", "y"], {})
-    assert [count for _, count in view.json["progress"]["balance"]["better"]] == [0, 0, 0]
+    case = view.json["case"]
+    assert set(case) == {"key", "fields", "pair", "given", "votes"}
+    assert (list(dict(case["fields"])), sorted(cell["text"] for cell in case["pair"])) == (["question"], ["x", "y"])
+    assert (case["given"], case["votes"], view.json["done"]) == ({"better": ""}, {}, 0)
+    assert [count for _, count in view.json["balance"]["better"]] == [0, 0, 0]
+
+
+@pytest.mark.usefixtures("make_project")
+def test_a_review_shows_neither_the_old_label_nor_the_verdict():
+    write_reviewable_project(30, 15)
+    review = open_session(choose=lambda own: Task("review", [Asked(case, ("grounded",)) for case in own.cases]))
+    view = ask(make_app(review).test_client())
+    assert [word for word in ('"yes"', '"no"', "said") if word in view.text] == []
+    assert (view.json["case"]["given"], view.json["done"], view.json["total"]) == ({"grounded": ""}, 0, 30)
 
 
 def test_it_listens_on_loopback_and_explains_a_busy_port(make_project):
