@@ -15,6 +15,8 @@ function show(element, text, holder = element) {
 
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
+export const titleOf = (question, value) => question.levels.find((level) => level.value === value)?.title ?? value;
+
 const drawn = new Map();
 let marking;
 
@@ -37,6 +39,10 @@ export function drawSetup(setup) {
 
 export function drawProblem(text) {
   show(byId("problem"), text);
+}
+
+export function drawRefusal(text) {
+  show(byId("refusal"), text);
 }
 
 export function drawProgress({ done, total, skipped, balance }, question) {
@@ -107,7 +113,8 @@ export function drawCase(setup, shown) {
 
 export function drawEnd(view, unskip) {
   if (!hasChanged("end", view.skipped)) return;
-  const again = make("button", { id: "unskip", onclick: unskip }, `Go through ${counted(view.skipped, "skipped case")}`);
+  const skipped = counted(view.skipped, "skipped case");
+  const again = make("button", { id: "unskip", onclick: unskip }, `Go through ${skipped}`);
   const title = make("h2", {}, view.skipped ? "Only skipped cases are left" : "Every case is done");
   const next = make("p", {}, "Your answers are saved. Stop the command with Ctrl+C, and it says what to do next.");
   byId("case").replaceChildren(make("div", { id: "end" }, title, next, view.skipped && again));
@@ -128,7 +135,7 @@ function anchor(level) {
 export function drawQuestion(question, shown, given, choose) {
   if (!hasChanged("question", question.name, shown.key, given)) return;
   byId("question").textContent = question.text;
-  const votes = shown.votes[question.name]?.map(([annotator, value]) => `${annotator}: ${value}`);
+  const votes = shown.votes[question.name]?.map(([name, value]) => `${name}: ${titleOf(question, value)}`);
   show(byId("votes"), votes && `Votes so far: ${votes.join(" · ") || "none"}. Your answer settles the case.`);
   byId("levels").replaceChildren(
     ...question.levels.map((level) => {
@@ -153,4 +160,6 @@ export function drawCriteria(questions, active, given, select) {
       return make("button", properties, question.name, marks[index] && make("b", {}, marks[index]));
     }),
   );
+  // In a narrow window they are one row, which scrolls.
+  byId("criteria").children[active]?.scrollIntoView({ block: "nearest", inline: "center" });
 }

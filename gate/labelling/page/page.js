@@ -3,7 +3,18 @@
 // Within a case, a key acts at once on what the tab knows, and its save waits in a queue. So however slow the saves
 // are, each key goes to the criterion that it was typed for.
 
-import { byId, drawCase, drawCriteria, drawEnd, drawProblem, drawProgress, drawQuestion, drawSetup } from "./draw.js";
+import {
+  byId,
+  drawCase,
+  drawCriteria,
+  drawEnd,
+  drawProblem,
+  drawProgress,
+  drawQuestion,
+  drawRefusal,
+  drawSetup,
+  titleOf,
+} from "./draw.js";
 
 // Nobody reads a case this fast, so an earlier key or click was meant for the case before.
 const SHORTEST_LOOK_MS = 300;
@@ -24,6 +35,7 @@ let ignoredAt = -Infinity;
 let skipped = [];
 let queue = Promise.resolve();
 let waiting = 0;
+let unsaved = 0;
 let failures = 0;
 let reconnecting;
 const history = [];
@@ -31,17 +43,21 @@ const history = [];
 const questions = () => setup.questions.filter((question) => question.name in given);
 const question = () => questions()[active];
 const isOpen = (each) => !given[each.name];
-const titleOf = (each, value) => each.levels.find((level) => level.value === value)?.title ?? value;
+const takesSeveralKeys = () => questions().length > 1 || question()?.score_hint;
+const isInIgnoredRun = () => takesSeveralKeys() && performance.now() - ignoredAt < PAUSE_MS;
+const isTooSoon = () => moves || performance.now() - shownAt < SHORTEST_LOOK_MS || isInIgnoredRun();
 
 async function call(path, options) {
   clearTimeout(reconnecting);
-  const response = await fetch(path, options).catch(() => {
-    reconnecting = setTimeout(refresh, RECONNECT_MS);
-    throw new Error("kappa-gate label has stopped. Earlier labels are saved. Start it again, and this tab goes on.");
-  });
-  const body = await response.json();
+  const response = await fetch(path, options).catch(reconnectLater);
+  const body = await response.json().catch(reconnectLater);
   if (!response.ok) throw new Error(body.error);
   return body;
+}
+
+function reconnectLater() {
+  reconnecting = setTimeout(refresh, RECONNECT_MS);
+  throw new Error("kappa-gate label has stopped. Earlier labels are saved. Start it again, and this tab goes on.");
 }
 
 async function step(request) {
@@ -52,16 +68,20 @@ async function step(request) {
   drawProblem("");
   if (before && view.case?.key === before.case?.key) return;
   takeSavedAnswers();
-  isRevisit = !questions().some(isOpen);
-  if (before) shownAt = performance.now();
+  shownAt = performance.now();
   if (view.case) drawCase(setup, view.case);
-  byId("case").dataset.key = view.case?.key ?? "";
 }
 
 function takeSavedAnswers() {
   given = { ...view.case?.given };
   active = Math.max(0, questions().findIndex(isOpen));
+  isRevisit = !questions().some(isOpen);
+  clearScore();
+}
+
+function clearScore() {
   byId("number").value = "";
+  drawRefusal("");
 }
 
 function draw() {
@@ -86,10 +106,12 @@ function enqueue(action, always = () => {}) {
     .then(() => failures === failuresBefore && action())
     .catch((error) => {
       failures += 1;
-      ignoredAt = performance.now();
       drawProblem(error.message);
-      say("Not saved");
-      if (view) takeSavedAnswers();
+      if (!unsaved) return;
+      unsaved = 0;
+      ignoredAt = performance.now();
+      say("failed", "Not saved");
+      takeSavedAnswers();
     })
     .finally(() => {
       always();
@@ -101,30 +123,36 @@ function enqueue(action, always = () => {}) {
 // An action that may show another case. No answer is taken until it has.
 function move(action) {
   moves += 1;
+  say("moving", "");
   enqueue(action, () => (moves -= 1));
 }
 
 // Takes a key or a click, unless it was meant for a case that had not been seen. Then the rest of that run of typing
 // is ignored too, or a score would lose its first digit, and a level would go to the wrong criterion.
 function press(action) {
-  const now = performance.now();
-  const takesSeveralKeys = questions().length > 1 || question()?.score_hint;
-  if (moves || now - shownAt < SHORTEST_LOOK_MS || (takesSeveralKeys && now - ignoredAt < PAUSE_MS)) {
-    ignoredAt = now;
-    say("Ignored: typed before this case could be read");
-  } else if (view.case) {
-    action();
-  }
+  if (isTooSoon()) ignore();
+  else if (view.case) action();
 }
 
-function say(text) {
+function ignore() {
+  ignoredAt = performance.now();
+  say("ignored", "Ignored: too soon. Pause, then answer.");
+}
+
+function say(state, text) {
+  byId("status").dataset.state = state;
   byId("status").textContent = text;
+}
+
+// Says that an action has ended. If a later key was ignored, that stays, or the key would seem to have been saved.
+function conclude(state, text) {
+  if (byId("status").dataset.state !== "ignored") say(state, text);
 }
 
 function select(index) {
   if (!view.case) return;
   active = (index + questions().length) % questions().length;
-  byId("number").value = "";
+  clearScore();
   draw();
 }
 
@@ -138,12 +166,18 @@ function choose(value) {
   const next = isRevisit ? questions()[active + 1] : inTurn.find(isOpen);
   byId("case").focus({ preventScroll: true });
   select(questions().indexOf(next ?? asked));
-  say("Not saved yet");
+  unsaved += 1;
   (stays ? enqueue : move)(async () => {
     await step({ label, stay: stays ? label.case : null });
     history.push({ ...label, value: was });
-    if (waiting === 1) say(`Saved ${asked.name}: ${titleOf(asked, value)}`);
+    unsaved -= 1;
+    if (unsaved) return;
+    // The server spells scores its own way, and another tab may have taken an answer back.
+    if (stays) given = { ...view.case?.given };
+    else takeSavedAnswers();
+    conclude("saved", `Saved ${asked.name}: ${titleOf(asked, value)}`);
   });
+  say("saving", "Not saved yet");
 }
 
 function chooseScore() {
@@ -155,7 +189,7 @@ function chooseScore() {
   // The scores typed after it were meant for the later criteria.
   ignoredAt = performance.now();
   byId("number").select();
-  drawProblem(`${text} is not a score from ${low} to ${high}, so it was not saved.`);
+  drawRefusal(`${text} is not a score from ${low} to ${high}, so it was not saved.`);
 }
 
 function skip() {
@@ -165,7 +199,7 @@ function skip() {
     await step({ skipped: [...skipped, key] });
     skipped.push(key);
     history.push({ case: key });
-    say("Skipped");
+    conclude("skipped", "Skipped");
   });
 }
 
@@ -177,7 +211,7 @@ async function unskip() {
 async function back() {
   if (!view.previous) return;
   await step({ stay: view.previous });
-  say("Change what you like, then press S to go on");
+  conclude("back", "Change what you like, then press S to go on");
 }
 
 async function undo() {
@@ -187,9 +221,8 @@ async function undo() {
   await step({ stay: last.case, label: last.criterion && last });
   history.pop();
   takeSavedAnswers();
-  isRevisit = !questions().some(isOpen);
   if (last.criterion) active = questions().findIndex((each) => each.name === last.criterion);
-  say("Undone");
+  conclude("undone", "Undone");
 }
 
 // Shows the votes as they are now, as after another tab or a restart.
@@ -208,25 +241,30 @@ function typeKey(event, key) {
   if (!question().score_hint || !/^[-\d.,n]$/.test(key)) return;
   event.preventDefault();
   number.focus();
-  number.value = key === "n" ? "" : key;
+  // After a click elsewhere, the field may hold the start of this score.
+  if (key !== "n") number.setRangeText(key, number.selectionStart, number.selectionEnd, "end");
+}
+
+function typeInScore(event, key) {
+  if (key === "escape") {
+    clearScore();
+    byId("case").focus();
+  } else if ((key.length === 1 || key === "enter") && isTooSoon()) {
+    event.preventDefault();
+    ignore();
+  }
 }
 
 document.addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
   if (!view || event.altKey) return;
-  if (event.target === byId("number")) {
-    if (key === "escape") byId("case").focus();
-    else if (key.length === 1 || key === "enter") {
-      let isTaken = false;
-      press(() => (isTaken = true));
-      if (!isTaken) event.preventDefault();
-    }
-    return;
-  }
+  if (event.target === byId("number")) return typeInScore(event, key);
   if (event.repeat) return;
   if (event.ctrlKey || event.metaKey) return void (key === "z" && !event.shiftKey && move(undo));
   if (key === "u") move(undo);
   else if (key === "s") press(skip);
+  // Amid ignored typing, Backspace was meant to correct a digit, and what follows would change the case before.
+  else if (key === "backspace" && isInIgnoredRun()) ignore();
   else if (key === "backspace") move(back);
   else if (key === "arrowright") select(active + 1);
   else if (key === "arrowleft") select(active - 1);
