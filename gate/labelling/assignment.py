@@ -2,7 +2,7 @@
 
 import getpass
 import subprocess
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -123,7 +123,9 @@ def cases_to_label(assignment: Assignment, first: Collection[str] = ()) -> Task:
     """Returns the cases that need this annotator's vote, and those that have it. The keys in `first` come first.
 
     A label that names nobody may well be their own, so such cases are asked about only once no other is left.
+    For `ANYONE`, so may any label.
     """
+    annotator = assignment.annotator
     cases = sorted(assignment.cases, key=lambda case: case.key not in first)
     if not cases:
         raise InputError(
@@ -132,22 +134,22 @@ def cases_to_label(assignment: Assignment, first: Collection[str] = ()) -> Task:
             code="no_cases",
         )
 
-    def asked_unless_by(people: set[str]) -> list[Asked]:
+    def asked_unless(is_theirs: Callable[[frozenset[str]], bool]) -> list[Asked]:
         def is_asked(case: Case, name: str) -> bool:
             found = assignment.labelled(case, name)
-            return not (found and found.tally.people & people) or bool(assignment.own_answer(case, name, "vote"))
+            return not (found and is_theirs(found.tally.people)) or bool(assignment.own_answer(case, name, "vote"))
 
         every = (
             Asked(case, tuple(name for name in assignment.judge.criteria if is_asked(case, name))) for case in cases
         )
         return [each for each in every if each.criteria]
 
-    task = Task("vote", asked_unless_by({assignment.annotator, ""}))
+    task = Task("vote", asked_unless(lambda people: annotator in (ANYONE, *people) or "" in people))
     if unanswered(assignment, task):
         return task
-    task = Task("vote", asked_unless_by({assignment.annotator}))
+    task = Task("vote", asked_unless(lambda people: annotator in people))
     if unanswered(assignment, task):
-        return task._replace(note="Every case has a label. Your votes will be second opinions on those in the file.")
+        return task._replace(note="Every case has a label. These votes will be second opinions.")
     return task
 
 

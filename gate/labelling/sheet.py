@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +24,13 @@ from gate.text import counted, listed, normalise_column, normalise_text, quoted
 _KINDS: tuple[Kind, ...] = ("vote", "review", "ruling")
 _KEY = re.compile(r"(vote|review|ruling)-([0-9a-f]{12})(?:-(.+))?")
 # Text that a spreadsheet may take for a date, a number or a truth value when it opens a CSV file, and save otherwise.
-_CONVERTED = re.compile(r"(?is)\s*(?:true|false|(?=.{0,40}$)(?=.*\d)[\W\d]*(?:[^\W\d]+[\W\d]*)?)\s*")
+_CONVERTED = re.compile(
+    r"""\s* (?: true | false |
+        (?=.{0,40}$) (?=.*\d) (?![a-z]\d)  # Short and with a digit, but no name such as B12.
+        [\W\d]* (?:[^\W\d]+ [\W\d]*)? (?:[ap]m)?  # At most one word, which may be a month.
+    ) \s*""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
 _WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,9}")
 
 
@@ -37,9 +43,13 @@ class Headers(NamedTuple):
 
 
 class SheetAnswers(NamedTuple):
-    """The answers in a sheet, by their kind, and the annotator that it was made for, if any."""
+    """The answers in a sheet, by their kind, and the annotator that it was made for, if any.
+
+    `overruling` has the key and the criterion of each ruling that knowingly goes against the one that stands.
+    """
 
     answers: Mapping[Kind, Sequence[Answer]]
+    overruling: Collection[tuple[str, str]]
     annotator: str
     unanswered: int
 
@@ -107,9 +117,12 @@ def read_sheet(assignment: Assignment, path: Path) -> SheetAnswers:
         if len(annotators) > 1:
             raise _refusal(table, row, "this row is from another person's sheet. Import each apart.", "mixed_sheet")
     answers = defaultdict(list)
-    for (kind, _, _), (answer, _) in given.items():
+    overruling = set()
+    for (kind, key, name), (answer, row) in given.items():
         answers[kind].append(answer)
-    return SheetAnswers(answers, annotators.pop() if annotators else "", unanswered)
+        if kind == "ruling" and _overrules(assignment, answer, row.cells.get(normalise_column(headers.votes), "")):
+            overruling.add((key, name))
+    return SheetAnswers(answers, overruling, annotators.pop() if annotators else "", unanswered)
 
 
 def record_answers(assignment: Assignment, sheet: SheetAnswers, *, is_named: bool) -> str:
@@ -117,9 +130,12 @@ def record_answers(assignment: Assignment, sheet: SheetAnswers, *, is_named: boo
     new: dict[Kind, list[Answer]] = {}
     replaced = 0
     for kind, answers in sheet.answers.items():
-        earlier = [assignment.own_answer(each.case, each.criterion, kind) for each in answers]
-        new[kind] = [each for each, was in zip(answers, earlier, strict=True) if was != each.mark]
-        replaced += sum(was not in (None, each.mark) for each, was in zip(answers, earlier, strict=True))
+        new[kind] = []
+        for each in answers:
+            was = assignment.own_answer(each.case, each.criterion, kind)
+            replaced += was not in (None, each.mark)
+            if was != each.mark or (each.case.key, each.criterion) in sheet.overruling:
+                new[kind].append(each)
     if replaced and not is_named:
         raise InputError(
             f"This sheet would replace {counted(replaced, 'earlier answer')} of {quoted(assignment.annotator)}, and "
@@ -184,8 +200,18 @@ def _votes_in_words(assignment: Assignment, case: Case, criteria: Sequence[str])
     for name in criteria:
         for annotator, mark in assignment.votes_on(case, name):
             text = mark_text(other_slot(mark) if is_shown_swapped(judge, case, "") else mark, judge, name)
-            lines.append(f"{annotator} on {name}: {text}" if len(judge.criteria) > 1 else f"{annotator}: {text}")
+            is_clear = len(judge.criteria) == 1 or annotator == name  # A shared column goes by its criterion's name.
+            lines.append(f"{annotator}: {text}" if is_clear else f"{annotator} on {name}: {text}")
     return fit_for_sheet("\n".join(lines))
+
+
+def _overrules(assignment: Assignment, answer: Answer, votes_shown: str) -> bool:
+    """Tells whether a ruling differs from the standing one, which its row shows. An old sheet must not undo that."""
+    case, name, mark = answer
+    found = assignment.labelled(case, name)
+    if not found or not found.tally.ruled_by or assignment.votes_on(case, name)[-1][1] == mark:
+        return False
+    return _comparable(_votes_in_words(assignment, case, [name]).splitlines()[-1]) in _comparable(votes_shown)
 
 
 def _for_csv(text: str) -> str:
@@ -224,7 +250,8 @@ def _rows(assignment: Assignment, table: Table, headers: Headers) -> Iterator[tu
 
 def _comparable(text: str) -> str:
     """Returns text without what a spreadsheet may change by itself: white space, and the apostrophe that guards it."""
-    return "".join(normalise_text(text).split()).lstrip("'")
+    plain = "".join(normalise_text(text).split()).lstrip("'")
+    return plain.replace("x005f_", "")  # openpyxl drops this escape from a saved workbook, even where it is text.
 
 
 def _answer(assignment: Assignment, table: Table, row: Row, name: str) -> Mark | None:

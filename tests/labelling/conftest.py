@@ -8,6 +8,14 @@ criteria:
       no: {means: Something is made up., example: It opened on the moon.}
       yes: {means: All is in the source., example: It opened in spring.}
 """
+TWO_CRITERIA = f"""{RUBRIC}\
+  tone:
+    question: How polite is it?
+    levels:
+      1: {{means: Rude., example: Go away.}}
+      2: {{means: Plain., example: It is shut.}}
+      3: {{means: Warm., example: Glad to help.}}
+"""
 CONFIG = """\
 version: 1
 judges:
@@ -34,3 +42,13 @@ def make_project(tmp_path, monkeypatch):
         return tmp_path / name
 
     return make
+
+
+@pytest.fixture
+def git_user(tmp_path_factory, monkeypatch):
+    """Gives git a user, and none of the settings of whoever runs the tests."""
+    config = tmp_path_factory.mktemp("home") / "gitconfig"
+    config.write_text("[user]\nname = Git User\nemail = user@example.com\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(config))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    return config
