@@ -99,8 +99,8 @@ def label_command(
         )
     project = open_local_project(config)
     name = chosen_judge(project, judge)
-    if sample and sample.exists():
-        make_cases_file(project, name)
+    if sample:
+        make_cases_file(project, name, sample)
     assignment = _open(project, name, annotator_named(annotator))
     if export and annotator is None:
         assignment.annotator = ANYONE

@@ -76,7 +76,7 @@ def review_summary(assignment: Assignment, review: Review, answers: Sequence[Ans
             if each == name and mark
         ]
         changed = [(old, new, verdict) for old, new, verdict in own if old != new]
-        line = f"{name}: {len(changed):,} of {counted(len(own), 'answer')} differ from the label"
+        line = f"{name}: {len(changed):,} of {counted(len(own), 'answer')} differed from the label"
         if review.verdicts:
             toward = sum(new == verdict for _, new, verdict in changed)
             away = sum(old == verdict for old, _, verdict in changed)

@@ -56,8 +56,10 @@ def usual_size(project: Project, name: str) -> int:
     return int(project.policy(name).min_cases * 6 / 5 / (project.entry(name).holdout or 1))
 
 
-def make_cases_file(project: Project, name: str) -> None:
+def make_cases_file(project: Project, name: str, source: Path) -> None:
     """Makes a cases file with no rows if there is none, so that a missing one can always be taken for a mistake."""
+    if not source.exists():
+        raise InputError(f"{source}: there is no such file. Check --sample.")
     cases = project.entry(name).cases
     path = project.path(cases)
     if project.tree.version(path) is None:

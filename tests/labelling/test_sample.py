@@ -1,74 +1,99 @@
+"""`label --sample`, at random and `--by-verdict`."""
+
 import json
+import shutil
+from collections import Counter
 from pathlib import Path
 
-import openpyxl
 import pytest
+import yaml
+from sklearn.metrics import cohen_kappa_score
 
-from gate.errors import InputError
+from gate.cases.dataset import load_setup
 from gate.files import limits
-from gate.labelling.assignment import assign
-from gate.labelling.sample import add_sample
-from gate.tables import read_table
-from tests.labelling.sessions import checked, give, jsonl, numbered, open_session, project, refusal
-
-FORMATS = ["cases.csv", "cases.tsv", "cases.jsonl", "cases.json", "cases.xlsx"]
-AWKWARD = ['say "hi", then; go', '"quoted"', "two\nlines\tand a tab", " é😀 ", "007", "-5", "<b>&amp;</b>", "true"]
-FORMULAS = ["=1+1", "- a list", "+cmd|x", " @SUM(A1)"]
-
-
-def draw(content, size=100, seed=0, name="outputs.jsonl"):
-    Path(name).write_text(content)
-    return add_sample(assign(project(), None, None), Path(name), size, seed)
-
-
-def outputs(answers):
-    return jsonl({"question": "q", "answer": answer} for answer in answers)
-
-
-def cells(file, column="answer"):
-    return [row.cells.get(column, "") for row in read_table(file.read_bytes(), file.name, ["answer"]).rows]
-
-
-@pytest.mark.parametrize("name", FORMATS)
-def test_a_sample_starts_a_file_and_adds_to_it(make_project, name):
-    file = make_project(f"labels/{name}", None)
-    draw(outputs(AWKWARD[:3]))
-    assert checked() == {}
-    give(open_session(), '"quoted"', "yes")
-    assert draw(outputs(AWKWARD)).added == len(AWKWARD) - 3
-    assert sorted(cells(file)) == sorted(AWKWARD)
-    assert checked() == {'"quoted"': "yes"}
-
-
-@pytest.mark.parametrize(
-    ("name", "before", "after"),
-    [
-        ("a.csv", "Answer;x;Question\r\nold;1;q", "Answer;x;Question;grounded\r\nold;1;q;\r\nnew;;q;\r\n"),
-        (
-            "a.jsonl",
-            '{"Question":"q","answer":"old"}',
-            '{"Question":"q","answer":"old"}\n{"Question": "q", "answer": "new", "grounded": null}\n',
-        ),
-    ],
+from gate.tables.writing import new_file
+from tests.labelling.sessions import (
+    RECORDED_CONFIG,
+    answer_sheet,
+    checked,
+    column,
+    exported,
+    jsonl,
+    label,
+    numbered,
+    pooled,
+    project,
+    refused,
+    stored,
 )
-def test_new_rows_follow_the_files_own_form(make_project, name, before, after):
-    file = make_project(name, before)
-    draw(outputs(["new", "OLD"]))
-    assert file.read_bytes().decode() == after
+from tests.support import projects
+from tests.support.judge_server import JudgeServer
+
+pytestmark = pytest.mark.usefixtures("make_project")
+AWKWARD = ['say "hi", then; go', "a\r\nb\tc", " é😀 ", "007", "=1+1", "bell\a", "_x000A_", "x\u2028y\x85z", "[1, 2]"]
+SAMPLE = ("--sample", "outputs.jsonl")
+
+
+def draw(content, *options, name="outputs.jsonl"):
+    """Draws from these outputs, and returns the rows of the sheet of the drawn cases."""
+    Path(name).write_text(content)
+    return exported("--sample", name, *options)
+
+
+def sampled():
+    return [line["case"] for lines in stored("samples").values() for line in lines]
+
+
+def outputs(answers, **more):
+    return jsonl({"question": "q", "answer": answer, **more} for answer in answers)
+
+
+@pytest.mark.parametrize("name", ["cases.csv", "cases.tsv", "cases.jsonl", "cases.json", "cases.xlsx"])
+@pytest.mark.parametrize("old", [{}, {"old": "no"}], ids=["missing", "with a case"])
+def test_a_sample_holds_any_text_and_leaves_the_teams_file_alone(make_project, name, old):
+    row = {"question": "q", "answer": "old", "grounded": "no"}
+    file = make_project(name, new_file(name, list(row), [row])) if old else make_project(f"new/{name}", None)
+    before = old and file.read_bytes()
+    Path("outputs.jsonl").write_text(outputs(AWKWARD))
+    answer_sheet("yes", *SAMPLE)
+    assert checked() == old | dict.fromkeys(AWKWARD, "yes")
+    assert before == (old and file.read_bytes())
 
 
 def test_the_seed_alone_decides_the_sample(make_project):
-    def drawn(content, size, seed, name="outputs.jsonl"):
-        file = make_project("cases.jsonl", "")
-        draw(content, size, seed, name)
-        return cells(file)
+    def drawn(content, *options, name="outputs.jsonl"):
+        shutil.rmtree("cases.labels", ignore_errors=True)
+        return column(draw(content, "--size", 100, *options, name=name))
 
-    first = drawn(numbered(1000), 100, 0)
+    make_project("cases.jsonl", "")
+    first = drawn(numbered(1000))
     backwards = "question\tanswer\n" + "".join(f"q{n}\ta{n}\n" for n in reversed(range(1000)) for _ in range(1 + n % 2))
-    assert drawn(backwards, 100, 0, "outputs.tsv") == first
+    assert drawn(backwards, name="outputs.tsv") == first
     assert 35 < sum(int(answer[1:]) < 500 for answer in first) < 65
-    assert (draw(numbered(1000), 100).added, draw(numbered(1000), 130).added) == (0, 30)
-    assert len(set(drawn(numbered(1000), 100, 1)) & set(first)) < 25
+    assert len(set(drawn(numbered(1000), "--seed", 1)) & set(first)) < 25
+
+
+def test_drawing_again_adds_nothing_and_a_larger_size_adds_the_rest(make_project):
+    make_project("cases.csv", None)
+    for size, total in ((10, 10), (10, 10), (4, 10), (13, 13)):
+        assert (len(draw(numbered(100), "--size", size)), len(sampled())) == (size, total)
+
+
+@pytest.mark.parametrize(("settings", "size"), [([], 12), (["holdout: 0.5"], 24)])
+def test_the_usual_size_gives_enough_cases_to_check(make_project, settings, size):
+    make_project("cases.csv", None, "policy: {min_cases: 10}", *settings)
+    assert len(draw(numbered(100))) == size
+
+
+def test_drawn_cases_come_first_in_the_queue(make_project):
+    make_project("cases.jsonl", outputs(f"old {n}" for n in range(20)))
+    drawn = column(draw(numbered(50), "--size", 5))
+    assert column(exported()[:5]) == drawn
+
+
+def test_a_copy_of_a_case_is_not_added(make_project):
+    make_project("cases.jsonl", outputs(["old"]))
+    assert column(draw(outputs(["new", "OLD."]))) == column(sampled()) == ["new"]
 
 
 @pytest.mark.parametrize("name", ["outputs.jsonl", "outputs.csv"])
@@ -76,65 +101,54 @@ def test_the_source_may_have_more_rows_than_a_cases_file(make_project, monkeypat
     monkeypatch.setattr(limits, "ROWS", 5_000)
     make_project("cases.csv", None)
     content = "question,answer\n" + "".join(f"q,a{n}\n" for n in range(5_100)) if "csv" in name else numbered(5_100)
-    drawn = draw(content, name=name)
-    assert (drawn.outputs, drawn.size, drawn.added) == (5_100, 100, 100)
+    assert len(draw(content, "--size", 100, name=name)) == 100
 
 
-def test_a_verdict_in_the_outputs_never_becomes_a_label(make_project):
-    file = make_project("cases.jsonl", '{"id": "7", "question": "q", "answer": "old"}\n', "slices: [topic]")
-    drawn = draw(numbered(2, id="7", grounded="yes", email="private", topic="tax") + '{"question": "q"}\n')
-    added = [json.loads(line) for line in file.read_text().splitlines()[1:]]
-    assert [(list(record), record["topic"]) for record in added] == [
-        (["id", "question", "answer", "topic", "grounded"], "tax")
-    ] * 2
-    assert (checked(), drawn.incomplete, len(set(cells(file, "id")))) == ({}, 1, 3)
-    assert drawn.uncopied == ("email",)
+def test_unused_columns_and_a_models_verdict_are_never_copied(make_project, snapshot):
+    make_project("cases.jsonl", outputs(["old"], topic="law", grounded="no"), "slices: [topic]")
+    content = numbered(2, grounded="yes", email="private", topic="tax") + outputs(["old"]) + '{"question": "q"}\n'
+    Path("outputs.jsonl").write_text(content)
+    assert label(*SAMPLE, "--export", "sheet.csv") == snapshot
+    assert [(list(case), case["topic"]) for case in sampled()] == [(["id", "question", "answer", "topic"], "tax")] * 2
+    assert checked() == {"old": "no"}
 
 
-def test_a_sample_keeps_the_form_of_nested_outputs(make_project):
-    file = make_project("cases.jsonl", None, "columns: {id: trace, question: input.0.content, answer: output}")
-    record = {"trace": "t1", "input": [{"role": "user", "content": "why"}], "output": "so"}
-    assert [draw(jsonl([record | {"email": "private"}])).added for _ in range(2)] == [1, 0]
-    assert json.loads(file.read_text()) == record | {"input": [{"content": "why"}], "grounded": None}
+def test_outputs_that_share_an_id_stay_apart(make_project):
+    make_project("cases.jsonl", outputs(["old"], id="7", grounded="no"))
+    for answers in (["one", "two"], ["three"]):
+        draw(outputs(answers, id="7"))
+    answer_sheet("yes")
+    ids = {answer: each.case.id for answer, each in pooled().items()}
+    assert (len(set(ids.values())), ids["old"]) == (4, "7")
+    assert column(exported("--case", ids["two"])) == ["two"]
 
 
 @pytest.mark.parametrize("spelled", [lambda value: value, json.dumps], ids=["object", "JSON text"])
-def test_a_sample_copies_only_the_used_parts_of_a_nested_output(make_project, spelled):
-    columns = "columns: {question: input.messages.role=user.-1.content, answer: output.text}"
-    file = make_project("cases.jsonl", None, columns)
+def test_only_the_used_parts_of_a_nested_output_are_copied(make_project, spelled):
+    columns = "columns: {id: trace.id, question: input.messages.role=user.-1.content, answer: output.text}"
+    make_project("cases.jsonl", None, columns)
     turns = [("system", "private"), ("user", "private"), ("user", "why"), ("tool", "private")]
     request = {"user": {"email": "private"}, "messages": [{"role": role, "content": text} for role, text in turns]}
-    record = {"input": spelled(request), "output": {"Text": "so", "token": "private"}}
-    assert [draw(jsonl([record])).added for _ in range(2)] == [1, 0]
-    assert "private" not in file.read_text()
-    assert [text in file.read_text() for text in ("why", "so")] == [True, True]
+    record = {"trace": {"id": "t1"}, "input": spelled(request), "output": {"Text": "so", "token": "private"}}
+    for _ in range(2):
+        draw(jsonl([record]))
+    assert [sorted(case.values()) for case in sampled()] == [["so", "t1", "why"]]
+    answer_sheet("yes")
+    assert (checked(), checked(column="question"), pooled()["so"].case.id) == ({"so": "yes"}, {"why": "yes"}, "t1")
 
 
-def test_a_workbook_holds_formula_text_as_text(make_project):
-    file = make_project("cases.xlsx", None)
-    draw(outputs(FORMULAS))
-    assert sorted(cells(file)) == sorted(FORMULAS)
-    assert {cell.data_type for cell in openpyxl.load_workbook(file).active["C"]} == {"s"}
-
-
-@pytest.mark.parametrize("text", [*FORMULAS, "a\r\nb"])
-def test_text_that_csv_cannot_hold_leads_to_json_lines(make_project, text):
-    before = "question,answer,grounded,note\nq,old,yes,mine\n"
-    file = make_project("cases.csv", before)
-    with pytest.raises(InputError, match=r"cases\.jsonl"):
-        draw(outputs(["fine", text]))
-    assert file.read_text() == before
-    file = make_project("cases.jsonl", None)
-    draw(outputs(["fine", text]))
-    assert sorted(cells(file)) == sorted(["old", "fine", text])
-    assert (checked(), cells(file, "note")[0]) == ({"old": "yes"}, "mine")
-
-
-@pytest.mark.parametrize("text", ["bell\a", "x" * 40_000, "_x000A_"], ids=["control", "long", "escape"])
-def test_text_that_a_workbook_cannot_hold_is_refused(make_project, text):
-    file = make_project("cases.xlsx", None)
-    assert refusal(draw, outputs([text])).code == "unfit_text"
-    assert not file.exists()
+def test_a_second_judge_of_the_file_gets_the_cases_that_it_can_read(make_project):
+    make_project("cases.jsonl", None)
+    config = yaml.safe_load(Path("kappa-gate.yml").read_text())
+    config["judges"]["wide"] = config["judges"]["main"] | {"show": ["question", "answer", "source"]}
+    Path("kappa-gate.yml").write_text(json.dumps(config))
+    draw(outputs(["bare"]) + outputs(["cited"], source="book", email="private"), "--judge", "main")
+    assert "private" not in str(sampled())
+    rows = exported("--judge", "main", "--annotator", "ann")
+    Path("sheet.csv").write_text(Path("sheet.csv").read_text("utf-8").replace('""\n', "yes\n"), "utf-8")
+    label("--judge", "main", "--import", "sheet.csv")
+    wide = load_setup(project(), "wide").dataset.cases("grounded")
+    assert (column(rows), [each.case.row["source"] for each in wide]) == (["bare", "cited"], ["book"])
 
 
 @pytest.mark.parametrize(
@@ -143,12 +157,116 @@ def test_text_that_a_workbook_cannot_hold_is_refused(make_project, text):
         ("a.jsonl", '{"question": "q", "reply": "r"}\n', "`question`, `reply`"),
         ("a.jsonl", numbered(1) + "{oops\n", "line 2"),
         ("a.csv", "question,answer\nq,a\nq,a,b\n", "row 3"),
-        ("a.jsonl", '{"question": "q", "answer": "a", "answer": "b"}\n', "`answer`"),
         ("a.csv", "", "a.csv"),
         ("a.txt", "text", ".jsonl"),
     ],
 )
 def test_a_bad_source_is_explained(make_project, name, content, cause):
     make_project("cases.csv", None)
-    with pytest.raises(InputError, match=cause):
-        draw(content, name=name)
+    Path(name).write_text(content)
+    assert (cause in str(refused("--sample", name)), sampled()) == (True, [])
+
+
+def write_recorded(levels="[no, yes]", **counts):
+    """Writes a judge with recorded verdicts, and so many outputs with each."""
+    Path("kappa-gate.yml").write_text(RECORDED_CONFIG.replace("[no, yes]", levels))
+    rows = ({"answer": f"{said} number {n}", "said": said} for said, count in counts.items() for n in range(count))
+    Path("outputs.jsonl").write_text(jsonl(rows))
+
+
+def drawn_verdicts():
+    return Counter((line["verdict"], line["share"]) for lines in stored("samples").values() for line in lines)
+
+
+def test_each_verdict_gets_places_by_the_square_root_of_its_count():
+    write_recorded("[bad, fair, good]", good=900, fair=400, bad=100, garbled=200)
+    for size, expected in ((37, [15, 10, 5, 7]), (37, [15, 10, 5, 7]), (74, [30, 20, 10, 14]), (4, [30, 20, 10, 14])):
+        exported(*SAMPLE, "--by-verdict", "--size", size)
+        kinds = [("good", 9 / 16), ("fair", 4 / 16), ("bad", 1 / 16), ("unreadable", 2 / 16)]
+        assert drawn_verdicts() == dict(zip(kinds, expected, strict=True))
+
+
+def test_a_rare_verdict_gives_all_that_it_has_and_the_sheet_does_not_show_it():
+    write_recorded(yes=97, no=3)
+    rows = exported(*SAMPLE, "--by-verdict", "--size", 50)
+    assert (drawn_verdicts(), list(rows[0])) == ({("yes", 0.97): 47, ("no", 0.03): 3}, ["key", "answer", "grounded"])
+
+
+def test_a_draw_is_refused_once_a_verdicts_outputs_are_all_cases():
+    write_recorded(yes=90, no=10)
+    Path("cases.jsonl").write_text("".join(Path("outputs.jsonl").read_text().splitlines(keepends=True)[90:]))
+    assert (refused(*SAMPLE, "--by-verdict").code, sampled()) == ("no_outputs", [])
+
+
+def test_labels_of_one_verdict_alone_do_not_count():
+    write_recorded(yes=90, no=10)
+    answer_sheet(lambda row: "yes" * row["answer"].startswith("yes"), *SAMPLE, "--by-verdict", "--size", 20)
+    assert load_setup(project(), "main").dataset.checked["grounded"].left_out["incomplete_draw"] == 15
+
+
+def test_with_several_criteria_the_most_one_sided_decides():
+    config = RECORDED_CONFIG.replace("{grounded: said}", "{grounded: said, even: half, same: all}")
+    levels = "{levels: [no, yes]}"
+    Path("kappa-gate.yml").write_text(config.replace(levels, f"{levels}, even: {levels}, same: {levels}"))
+    rows = ({"answer": f"a{n}", "said": n >= 10, "half": n % 2 == 0, "all": True} for n in range(100))
+    draw(jsonl(rows), "--by-verdict", "--size", 20)
+    assert drawn_verdicts() == {("yes", 0.9): 15, ("no", 0.1): 5}
+
+
+@pytest.mark.parametrize("kind", ["recorded", "called"])
+def test_kappa_is_weighted_by_the_draw_even_half_labelled_or_after_the_judge_changes(folder, kind):
+    def number(answer):
+        return int(answer.split()[1])
+
+    def said(answer):
+        return answer.split()[3]
+
+    def changed(answer):
+        return "no" if number(answer) % 5 == 0 else truth[answer]
+
+    def half(row):
+        return truth[row["answer"]] if number(row["answer"]) % 2 else ""
+
+    def expected(judge, answers):
+        labelled = Counter(map(said, answers))
+        weights = [{"yes": 0.9, "no": 0.1}[said(each)] / (labelled[said(each)] / len(answers)) for each in answers]
+        labels, verdicts = [truth[each] for each in answers], list(map(judge, answers))
+        weighted = cohen_kappa_score(labels, verdicts, sample_weight=weights)
+        assert abs(weighted - cohen_kappa_score(labels, verdicts)) > 0.01, "the weights matter"
+        return pytest.approx(weighted)
+
+    rows = projects.cases(yes_yes=160, no_yes=20, no_no=14, yes_no=6)
+    truth = {row["answer"]: row["right"] for row in rows}
+    folder.write("outputs.jsonl", [row | {"said": said(row["answer"]), "new": changed(row["answer"])} for row in rows])
+    recorded = {"reply": {"right": {"levels": ["no", "yes"]}}, "show": ["answer"], "verdicts": {"right": "said"}}
+    folder.set_up(kind=projects.POINTWISE if kind == "called" else recorded, policy={"min_cases": 10})
+    with JudgeServer(projects.obedient) as server:
+        options = [*SAMPLE, "--by-verdict", "--size", 60, "--cache", "cache"]
+        drawn = column(answer_sheet(half, *options, criterion="right", environ=server.environ))
+    assert len(server.requests) == (200 if kind == "called" else 0)
+    assert Counter(map(said, drawn)) == {"yes": 45, "no": 15}
+    run = folder.check()
+    assert (run.figures["kappa"], run.calls) == (expected(said, [each for each in drawn if number(each) % 2]), 0)
+
+    answer_sheet(lambda row: truth[row["answer"]], criterion="right")
+    assert folder.check().figures["kappa"] == expected(said, drawn)
+
+    folder.set_up(model="judge-2", policy={"min_cases": 10})
+    run = folder.check(answer=lambda body: projects.replying(body, changed(projects.field(body))))
+    assert run.figures["kappa"] == expected(changed, drawn)
+
+
+def test_a_draw_over_max_calls_makes_none(folder):
+    folder.set_up(policy={"max_calls": 10}).write("outputs.jsonl", projects.cases(yes_yes=20))
+    run = folder.run("label", *SAMPLE, "--by-verdict", "--export", "sheet.csv")
+    assert (run.status, run.calls, sampled()) == (3, 0, [])
+
+
+def test_pairs_are_drawn_by_their_one_verdict_from_both_orders(folder):
+    def prefers_good(body):
+        return f"Verdict: {'a' if 'good' in projects.field(body, 'one') else 'b'}"
+
+    texts = [(f"The good {n}", f"The poor {n}")[:: 1 if n >= 4 else -1] for n in range(40)]
+    folder.set_up(kind=projects.PAIRWISE).write("outputs.jsonl", [{"one": one, "two": two} for one, two in texts])
+    run = folder.run("label", *SAMPLE, "--by-verdict", "--size", 12, "--export", "sheet.csv", answer=prefers_good)
+    assert (run.calls, drawn_verdicts()) == (80, {("a", 0.9): 9, ("b", 0.1): 3})
