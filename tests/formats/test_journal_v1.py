@@ -9,36 +9,52 @@ from pathlib import Path
 
 import pytest
 
-from tests.labelling.sessions import jsonl, open_session
+from tests.labelling.sessions import checked, exported, jsonl, pooled, stored
 
 SAMPLE = Path(__file__).parent / "journal-v1"
 CASES = Path("cases.jsonl")
+RECORDS = list(map(json.loads, (SAMPLE / CASES).read_text("utf-8").splitlines()))
+LABELS = {record["answer"]: record["grounded"] for record in RECORDS if record["grounded"]}
+UNLABELLED = [{"answer": record["answer"], "said": record["said"]} for record in RECORDS]
 
 
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(SAMPLE / "kappa-gate.yml", tmp_path)
-    shutil.copy(SAMPLE / CASES, tmp_path)
     Path(".kappa-gate/label").mkdir(parents=True)
     shutil.copy(SAMPLE / "cases.jsonl.d0d2fbbd.journal", ".kappa-gate/label")
 
 
-def filled_cells(file):
-    records = map(json.loads, file.read_text("utf-8").splitlines())
-    return [{column: value for column, value in record.items() if value} for record in records]
+def migrate(records):
+    """Runs `label` on these cases, and returns the number of each annotator's votes."""
+    CASES.write_text(jsonl(records))
+    exported("--annotator", "ann")
+    assert CASES.read_text() == jsonl(records)
+    return {name: len(votes) for name, votes in stored("votes").items()}
 
 
-def test_every_label_is_restored_to_a_file_that_lost_them_all():
-    CASES.write_text(jsonl({"answer": case["answer"], "said": case["said"]} for case in filled_cells(CASES)))
-    session = open_session()
-    assert (session.view().lost.restorable, session.view().lost.without_case) == (30, 0)
-    session.resolve_lost("restore")
-    assert filled_cells(CASES) == filled_cells(SAMPLE / CASES)
+def test_every_label_that_the_file_lost_becomes_a_vote_once():
+    assert [migrate(UNLABELLED) for _ in range(2)] == [{"ann": 30}] * 2
+    assert checked() == LABELS
 
 
-def test_a_label_that_is_back_at_an_earlier_value_is_lost():
-    assert open_session().view().lost.restorable == 0
-    first, *others = filled_cells(CASES)
-    CASES.write_text(jsonl([first | {"grounded": first["before_review_grounded"]}, *others]))
-    assert open_session().view().lost.restorable == 1
+def test_an_intact_file_gains_no_vote():
+    assert (migrate(RECORDS), checked()) == ({}, LABELS)
+
+
+def test_a_label_waits_until_its_case_is_back():
+    assert (migrate(UNLABELLED[10:]), migrate(UNLABELLED)) == ({"ann": 20}, {"ann": 30})
+    assert checked() == LABELS
+
+
+def test_a_label_that_is_back_at_an_earlier_value_is_disputed_and_one_changed_since_is_kept():
+    first, second, *others = RECORDS
+    assert migrate([first | {"grounded": "yes"}, second | {"grounded": "no"}, *others]) == {"ann": 1}
+    assert (pooled()["a0"].levels, pooled()["a1"].levels) == ([0, 1], [0])
+
+
+def test_a_personal_columns_label_goes_to_its_annotator_even_after_half_a_line():
+    journal = next(Path(".kappa-gate/label").iterdir())
+    journal.write_text(journal.read_text().replace('"grounded"', '"grounded_by_bob"') + '\n["0793')
+    assert (migrate(UNLABELLED), migrate(UNLABELLED), checked()) == ({"bob": 30}, {"bob": 30}, LABELS)
