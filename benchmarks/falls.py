@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from tabulate import tabulate
 
-from gate.calibration.metrics import LevelCodes, agreement_metrics
+from gate.calibration.metrics import LevelCodes, agreement_metrics, compare_with_base
 from gate.calibration.rules import apply_rules
 from gate.config.policy import Policy
 from gate.config.project import Requirements
@@ -32,7 +32,8 @@ def flipped(random, verdicts, share):
 
 def fall(labels, before, after):
     """Returns the result of the `kappa_drop` rule for one run."""
-    metrics = agreement_metrics(LevelCodes(2, labels.tolist(), after.tolist(), before.tolist()), SCALE)
+    codes = LevelCodes(2, labels.tolist(), after.tolist(), before.tolist())
+    metrics = agreement_metrics(codes, SCALE).model_copy(update={"base": compare_with_base((), codes, quadratic=False)})
     return next(found for found in apply_rules(metrics, ON_A_PULL_REQUEST, "") if found.rule.check == "kappa_drop")
 
 

@@ -39,7 +39,7 @@ CONFIG = """\
 version: 1
 judges:
   simulated:
-    {model: judge, generator: human, prompt: prompt.md, cases: cases.jsonl, holdout: 0.5,
+    {model: judge, generator: human, prompt: prompt.md, cases: cases.jsonl, holdout: 0.5, group: answer,
      reply: {right: {levels: [no, yes]}}}
 """
 VERDICTS = [from_one_reply(ParsedReply(Mark(level))) for level in (0, 1)]

@@ -332,10 +332,8 @@ class _Loader:
         # With `labels: {new: old}`, a criterion that was renamed keeps its votes.
         names = {name: {normalise_column(name), own[0].column} for name, own in request.sources.items()}
         votes, without_case = votes_by_case(in_folder, names, named, cases, judge)
-        columns = {}
-        for name in judge.criteria:
-            has_votes = bool(votes[name] or without_case[name])
-            columns[name] = self._label_columns(request, name, named, cases, has_votes=has_votes)
+        has_votes = any(votes.values()) or any(without_case.values())
+        columns = {name: self._label_columns(request, name, named, cases, has_votes=has_votes) for name in votes}
         tables = [column.table for own in columns.values() for column in own]
         if tables and not any(set(request.voting) <= set(table.columns) for table in tables):
             place = self._project.source.place("judges", judge.name, "votes")

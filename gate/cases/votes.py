@@ -21,6 +21,7 @@ from gate.config.project import AS_STORED
 from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import Tree, open_text, require
+from gate.files.writing import write_whole
 from gate.tables.table import over_limit
 from gate.text import normalise_text, quoted
 
@@ -32,7 +33,7 @@ _Record = TypeVar("_Record", bound="Record")
 _START, _END = '{"format": 1, ', 'Z"}'
 _DIGEST_LENGTH = 16
 # With this, git joins two clones' additions to one file, and reports no conflict.
-_ATTRIBUTES = "*.jsonl merge=union\n"
+_ATTRIBUTES = b"*.jsonl merge=union\n"
 
 
 class Record(BaseModel):
@@ -133,8 +134,8 @@ def append_votes(folder: Path, annotator: str, votes: Sequence[Vote]) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         attributes = folder / ".gitattributes"
-        if not attributes.exists() or not attributes.stat().st_size:
-            attributes.write_text(_ATTRIBUTES, newline="\n")
+        if not attributes.exists():
+            write_whole(attributes, _ATTRIBUTES)
         with path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
             opening = b"" if file.read(1) in (b"", b"\n") else b"\n"  # Half a line must not spoil the next.

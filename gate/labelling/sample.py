@@ -110,7 +110,7 @@ async def draw_by_verdict(assignment: Assignment, source: Path, size: int, seed:
             "rest would be one-sided. Draw from other outputs.",
             code="no_outputs",
         )
-    drawn = _allocated(available, totals, size)
+    drawn = allocated(available, totals, size)
     new = [
         (each, Drawn(draw, verdicts[each.likeness], totals[verdicts[each.likeness]] / len(scored)))
         for each in drawn
@@ -122,7 +122,7 @@ async def draw_by_verdict(assignment: Assignment, source: Path, size: int, seed:
     return sample._replace(summary=f"{sample.summary} By the verdict on {quoted(criterion)}: {parts}.")
 
 
-def _allocated(available: Mapping[str, Sequence[_Output]], totals: Mapping[str, int], size: int) -> list[_Output]:
+def allocated(available: Mapping[str, Sequence[_Output]], totals: Mapping[str, int], size: int) -> list[_Output]:
     """Deals out the places as seats are dealt out in an election, so that a larger size only adds to a smaller one."""
     claims = [
         (place and (place + 0.5) / sqrt(totals[verdict]), verdict, place)  # Each verdict gets its first place at once.
