@@ -16,7 +16,7 @@ from tabulate import tabulate
 from gate.calibration.metrics import LevelCodes, agreement_metrics
 from gate.calibration.results import CaseResult
 from gate.cases.case import Case, Drawn
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.cases.samples import draw_weights
 from gate.config.project import open_local_project
 from gate.config.scale import Mark, Scale

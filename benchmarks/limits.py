@@ -35,7 +35,7 @@ judges:
 
 READER = r"""
 import json, pathlib, re, sys, time
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.errors import GateError
 from gate.config.project import open_local_project
 try:

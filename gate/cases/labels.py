@@ -8,11 +8,16 @@ from functools import cache
 from typing import NamedTuple
 
 from gate.cases.case import Case
+from gate.cases.columns import NamedTable
 from gate.cases.copies import CopyKeys, originals
-from gate.cases.label_columns import Ballot, Ballots
+from gate.cases.label_columns import Ballot, Ballots, allowed_labels, label_spellings
 from gate.cases.samples import draw_weights
-from gate.cases.votes import Kind, Vote
-from gate.config.scale import Mark, Scale, other_slot
+from gate.cases.votes import Kind, Vote, source_now
+from gate.config.judge import Judge
+from gate.config.project import Project
+from gate.config.scale import Mark, Scale, normalise_level, other_slot
+from gate.errors import InputError
+from gate.text import quoted
 
 
 class Tally(NamedTuple):
@@ -113,6 +118,36 @@ def pool_votes(
         cases = len({case.id for case, _ in voted})
         pools.append(Pool(first, Labelled(first, *found, repeats=repeats or ()), cases, len(ids) - cases))
     return pools
+
+
+def read_vote(vote: Vote, project: Project, judge: Judge, criterion: str, named: NamedTable) -> Mark | None:
+    """Returns a vote of the labels folder as a mark, for a pair in the order of `compare`. None takes a vote back."""
+    mark = _vote_mark(vote.value, project, judge, criterion)
+    if mark and vote.compare and judge.compare:
+        is_reversed = source_now(vote.compare[0], named) == named.layout.source(judge.compare[1])
+        return other_slot(mark) if is_reversed else mark
+    return mark
+
+
+def _vote_mark(value: str | None, project: Project, judge: Judge, criterion: str) -> Mark | None:
+    scale = judge.criteria[criterion].scale
+    if value is None:
+        return None
+    if mark := scale.mark(value):
+        return mark
+    # A vote is stored as its level, so `label_values` applies only to one that is no level any more.
+    entry = project.entry(judge.name)
+    level = label_spellings(judge.criteria[criterion], entry.label_values).get(normalise_level(value), value)
+    if level is None:
+        return None
+    if mark := scale.mark(level):
+        return mark
+    raise InputError(
+        f"{project.path(entry.cases.labels_folder)}: the vote {quoted(value)} on {quoted(criterion)} is not "
+        f"{allowed_labels(scale)}. If that level was renamed, map it with `label_values`. If the criterion now means "
+        "something else, give it a new name.",
+        code="unknown_label",
+    )
 
 
 def standing_votes(votes: Iterable[tuple[Vote, bool]], read: Callable[[Vote], Mark | None]) -> Standing:

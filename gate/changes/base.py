@@ -7,9 +7,10 @@ from operator import attrgetter
 from typing import Literal, TypeVar
 
 from gate.cases.case import Case
-from gate.cases.dataset import CalibrationSetup, load_setup
+from gate.cases.dataset import CalibrationSetup
 from gate.cases.holdout import Holdout, holdout_of, holdouts_on
 from gate.cases.labels import Labelled
+from gate.cases.loading import load_setup
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.policy import Policy, salvage_policy

@@ -7,8 +7,9 @@ from functools import partial
 
 from gate.calibration.report import Notice
 from gate.cases.case import generator_names
-from gate.cases.dataset import CalibrationSetup, load_setup, load_setups
+from gate.cases.dataset import CalibrationSetup
 from gate.cases.holdout import Holdout
+from gate.cases.loading import load_setup, load_setups
 from gate.changes.base import (
     Base,
     base_without_config,

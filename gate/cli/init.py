@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from gate.cases.columns import stored_columns
-from gate.cases.dataset import case_columns
+from gate.cases.loading import case_columns
 from gate.cli import say
 from gate.cli.options import FILE, config_option
 from gate.config.judge import Judge

@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 from gate.calibration.checks import checks_before_any_call
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.cases.votes import check_writable, votes_file
 from gate.changes.base import if_loadable
 from gate.cli import say

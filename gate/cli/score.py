@@ -11,7 +11,8 @@ from typing import Any
 
 import click
 
-from gate.cases.dataset import CalibrationSetup, load_setup
+from gate.cases.dataset import CalibrationSetup
+from gate.cases.loading import load_setup
 from gate.cases.outputs import read_outputs
 from gate.cli import say
 from gate.cli.options import (

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from gate.calibration.checks import require_enough, too_few_for_holdout
-from gate.cases.dataset import CalibrationSetup, load_setup, load_setups
+from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labelled, Labels
+from gate.cases.loading import load_setup, load_setups
 from gate.config.chat_judge import ChatMethod
 from gate.config.project import Project, chosen_judges
 from gate.config.prompts import split_reference

@@ -9,8 +9,9 @@ from pydantic import Field
 
 from gate.calibration.checks import require_enough
 from gate.calibration.report import Calls, Interval, ReportPart
-from gate.cases.dataset import CalibrationSetup, load_setup
+from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labelled
+from gate.cases.loading import load_setup
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.project import Project

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from gate.cases.dataset import CalibrationSetup, load_setup, load_setups
+from gate.cases.dataset import CalibrationSetup
+from gate.cases.loading import load_setup, load_setups
 from gate.changes.base import if_loadable
 from gate.config.project import Project, open_local_project, open_project
 from gate.errors import InputError

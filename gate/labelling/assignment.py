@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gate.cases.case import Case, content_columns, digest
-from gate.cases.dataset import load_cases_file, read_vote
-from gate.cases.labels import Labelled, standing_votes
+from gate.cases.labels import Labelled, read_vote, standing_votes
+from gate.cases.loading import load_cases_file
 from gate.cases.votes import Kind, Vote, append_votes, digests_of, person
 from gate.changes.base import if_loadable
 from gate.config.judge import Judge

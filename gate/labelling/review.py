@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gate.cases.case import Case, digest
-from gate.cases.dataset import load_setup
 from gate.cases.labels import Labelled
+from gate.cases.loading import load_setup
 from gate.errors import InputError
 from gate.judges.ask import ask, labelled_queries
 from gate.labelling.assignment import Answer, Asked, Assignment, Task

@@ -13,7 +13,7 @@ from gate.calibration.results import UNREADABLE
 from gate.cases.case import Case, Drawn, digest, judge_columns
 from gate.cases.columns import prefixes, stored_columns, with_columns
 from gate.cases.copies import likeness
-from gate.cases.dataset import case_columns
+from gate.cases.loading import case_columns
 from gate.cases.outputs import with_output_columns
 from gate.cases.samples import MOST_UNLABELLED_SHARE, sample_line
 from gate.cases.votes import person

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.cases.outputs import outputs_from_mapping, read_outputs, read_release_outputs
 from gate.tables.table import cell_value
 from tests.support.configs import config, fault, messages, project, read, refusal, setup, setup_of, workbook

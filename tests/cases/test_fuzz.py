@@ -13,7 +13,7 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.config.project import open_project
 from gate.errors import InputError
 from gate.judges.sources import source_for

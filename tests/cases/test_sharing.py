@@ -1,6 +1,6 @@
 import pytest
 
-from gate.cases.dataset import load_setup, load_setups
+from gate.cases.loading import load_setup, load_setups
 from gate.config.project import open_project
 from tests.support.configs import MemoryTree, workbook
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.changes.review import review_change
 from gate.config.project import open_local_project, open_project
 from gate.files.tree import GitTree

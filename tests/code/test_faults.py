@@ -151,6 +151,14 @@ def test_a_symlink_must_be_covered_like_the_file_that_it_names(folder):
     assert folder.configure(watch=["current.md"]).check().status == 0
 
 
+def test_the_votes_may_not_be_read_and_no_glob_covers_them(folder):
+    (folder.path / "cases.labels/votes").mkdir(parents=True)
+    folder.write("cases.labels/votes/ann.jsonl", "").write("notes.md", "")
+    folder.function("open('cases.labels/votes/ann.jsonl').read()").configure(watch=["notes.md"])
+    assert error_of(folder).code == "reads_labels"
+    assert "matches no file" in folder.configure(watch=["**/votes/*"]).check().err
+
+
 def test_the_labels_may_not_be_read_even_if_git_ignores_them(folder):
     folder.write(".gitignore", "cases.jsonl").function("open('cases.jsonl').read()").commit()
     assert error_of(folder).code == "reads_labels"

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from gate.cases.dataset import load_setup
+from gate.calibration.judge_report import unmeasured_report
+from gate.cases.loading import load_setup
 from gate.config.project import open_local_project, open_project
 from gate.config.scale import Mark
 from tests.support.configs import MemoryTree, calls
@@ -128,3 +129,16 @@ def test_each_format_gives_the_same_cases_and_labels(suffix):
         ('"ありがとう" 🙂', Mark(1, 0.75)),
     ]
     assert load_setup(project, "rubric").dataset.generators == {"llama-3-70b", "claude-sonnet-4-5"}
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"),
+    [
+        ("rubric", "e4b60c64492d613bbd741964f3c85626e294b04b4e46a11dd257ee9b007b927f"),
+        ("rubric-pair", "ab74659fc6bfbc3a8251283f0be99e36be9c3bf29fd8275c96da31d07fe67e31"),
+        ("pair", "ab74659fc6bfbc3a8251283f0be99e36be9c3bf29fd8275c96da31d07fe67e31"),
+        ("range", "ad3fd7bd87ffb19e3154cc4d11a3705c5fd332b27269f16bf003bef3fa0e70a7"),
+    ],
+)
+def test_the_labels_digest_is_as_released(project, name, digest):
+    assert unmeasured_report(load_setup(project, name)).labels_digest == digest

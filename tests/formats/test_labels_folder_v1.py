@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.config.project import open_local_project
 from tests.support.projects import Folder
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.config.project import open_local_project
 
 

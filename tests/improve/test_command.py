@@ -7,8 +7,8 @@ from contextlib import chdir
 import pytest
 from click.testing import CliRunner
 
-from gate.cases.dataset import load_setup
 from gate.cases.holdout import Holdout
+from gate.cases.loading import load_setup
 from gate.cli import main
 from gate.config.project import open_local_project
 from tests.support.code_judges import ENVIRON, CodeFolder

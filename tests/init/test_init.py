@@ -11,7 +11,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.cli import main
 from gate.config.project import open_local_project
 from gate.judges.reading import parse_reply
@@ -455,3 +455,10 @@ def test_on_a_terminal_it_asks():
         os.close(terminal)
     assert (setup().judge.model, setup().dataset.generators) == ("my-judge", {"my-writer"})
     assert len(setup().dataset.checked["relevance"].cases) == 30
+
+
+def test_labels_that_are_words_are_not_put_in_the_order_of_the_alphabet():
+    write_outputs(grade=["wrong", "partial", "correct"])
+    output = run("init", "--cases", "outputs.jsonl", "--labels", "grade")
+    assert setup().judge.criteria["relevance"].scale.categorical
+    assert "`ordered: false`" in output

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 from click.testing import CliRunner
 
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.cli import main
 from gate.cli.label import label_command
 from gate.config.project import open_local_project

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from tests.labelling.sessions import (
     RECORDED_CONFIG,
     answer_sheet,

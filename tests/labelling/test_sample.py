@@ -9,7 +9,7 @@ import pytest
 import yaml
 from sklearn.metrics import cohen_kappa_score
 
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.files import limits
 from gate.tables.writing import new_file
 from tests.labelling.sessions import (

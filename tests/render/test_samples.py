@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import pytest
 from hypothesis import given, settings
@@ -168,3 +169,10 @@ def test_an_excerpt_is_short_and_marks_its_quote(before, after, neighbours):
     leaves = [leaf for part in parts for leaf in part.children]
     assert [text for leaf in leaves for text, is_quoted in leaf.pieces() if is_quoted] == ["the very quote"]
     assert sum(len(leaf.text) for leaf in leaves) < 800
+
+
+def test_the_command_beside_a_miss_names_its_case_whatever_the_id_holds(folder):
+    rows = cases(yes_no=1, yes_yes=1, no_no=1)
+    rows[0]["id"] = name = "it's <b>$(reboot)</b> @team"
+    (command,) = (text for text in comment_of(folder.set_up(rows)).inside("code") if "--case" in text)
+    assert shlex.split(command) == ["kappa-gate", "label", "--case", name]

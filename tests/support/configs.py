@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from gate.cases.case import Case
-from gate.cases.dataset import load_setup
+from gate.cases.loading import load_setup
 from gate.config.project import open_project
 from gate.errors import InputError
 from gate.files.tree import CommitTree, Entry

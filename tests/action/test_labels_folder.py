@@ -1,0 +1,44 @@
+"""The Action reads the labels folder, through the API or in the workspace."""
+
+import pytest
+
+from tests.action.shop import CASES, SLOPPY, UNRELATED, cases
+from tests.support.github import events
+from tests.support.votes import vote
+
+ANN = "cases.labels/votes/ann.jsonl"
+
+
+def rulings(value, numbers):
+    return "".join(vote(value, kind="ruling", answer=f"answer {number}") for number in numbers)
+
+
+@pytest.mark.parametrize("how", ["api", "a tree too large to list at once", "workspace"])
+def test_a_pull_request_that_only_adds_votes_is_measured(shop, hub, how):
+    hub.tree_limit = 2 if "large" in how else hub.tree_limit
+    pull = hub.open_pull({ANN: "".join(vote("yes", answer=f"answer {number}") for number in (1, 3))})
+    event = events.pull_request(pull)
+    run = shop.run(event, **({"source": "workspace", "checkout": event.sha} if how == "workspace" else {}))
+    assert (run.verdict, run.metrics["disputed"], run.metrics["kappa"]) == ("pass", 2, 0.9)
+    assert "<code>kappa-gate label --case case-1</code>" in run.summary
+
+
+def test_rulings_that_agree_with_a_broken_prompt_do_not_pass_it(shop, hub):
+    pull = hub.open_pull(SLOPPY | {ANN: rulings("yes", range(1, 12, 2))})
+    run = shop.run(events.pull_request(pull))
+    assert (run.metrics["kappa"], shop.states(pull.head_sha)[0]) == (1, "failure")
+
+
+def test_votes_that_do_not_change_cost_an_unrelated_pull_request_no_download(shop, hub):
+    hub.commit({ANN: rulings("yes", [0])})
+    before = shop.run(events.pull_request(hub.open_pull(UNRELATED)))
+    hub.commit({f"cases.labels/votes/{name}.jsonl": rulings("yes", [number]) for number, name in enumerate("bcd")})
+    after = shop.run(events.pull_request(hub.open_pull(UNRELATED | {"other.txt": "Text."})))
+    assert (after.report["judges"], len(after.requests)) == ({}, len(before.requests))
+
+
+def test_more_labels_for_a_failing_judge_get_success_and_it_stays_unmeasured(shop, hub):
+    hub.commit(SLOPPY | {"cases.jsonl": cases(numbers=range(CASES - 4))})
+    pull = hub.open_pull({"cases.jsonl": cases()})
+    run = shop.run(events.pull_request(pull))
+    assert (run.verdict, run.exit_status, shop.states(pull.head_sha)[0]) == ("fail", 0, "success")
