@@ -210,7 +210,7 @@ def _seconds(text: str, place: str) -> float:
         time = _time_reader().validate_python(text.strip())
     except ValidationError:
         raise InputError(
-            f"{place}: {quoted(text)} is not a time that can be read in one way only. Write it as "
+            f"{place}: {quoted(text)} is not a time in a form that Kappa Gate reads. Write it as "
             "`2026-03-01 14:30:00`, or remove `time` from `votes` to go by the order of the rows.",
             code="bad_time",
         ) from None

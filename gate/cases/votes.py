@@ -29,8 +29,6 @@ from gate.text import normalise_text, quoted
 Kind = Literal["vote", "review", "ruling"]
 _Record = TypeVar("_Record", bound="Record")
 
-# Each line that is written starts and ends so.
-_START, _END = '{"format": 1, ', 'Z"}'
 _DIGEST_LENGTH = 16
 # With this, git joins two clones' additions to one file, and reports no conflict.
 _ATTRIBUTES = b"*.jsonl merge=union\n"
@@ -113,7 +111,9 @@ def read_records(tree: Tree, path: str, model: type[_Record]) -> Iterator[tuple[
                 yield number, model.model_validate_json(text)
             except ValidationError as error:
                 first = error.errors()[0]
-                if not text or (model is _VoteRecord and first["type"] == "json_invalid" and _is_cut_short(text)):
+                # A full disk can cut a vote short. Such a vote was never called saved.
+                is_cut_short = model is _VoteRecord and text.startswith("{") and "EOF while parsing" in first["msg"]
+                if is_cut_short or not text:
                     continue
                 where = f" at {quoted(first['loc'][0])}" if first["loc"] else ""
                 raise InputError(
@@ -121,11 +121,6 @@ def read_records(tree: Tree, path: str, model: type[_Record]) -> Iterator[tuple[
                     "wrote it, upgrade Kappa Gate. Otherwise, restore the line from git or remove it.",
                     code="bad_record",
                 ) from None
-
-
-def _is_cut_short(line: str) -> bool:
-    """Tells whether this is the start of a vote, as a full disk leaves it. Such a vote was never called saved."""
-    return line.startswith(_START[: len(line)]) and not line.endswith(_END)
 
 
 def append_votes(folder: Path, annotator: str, votes: Sequence[Vote]) -> None:

@@ -26,7 +26,7 @@ def test_a_pull_request_that_only_adds_votes_is_measured(shop, hub, how):
 def test_rulings_that_agree_with_a_broken_prompt_do_not_pass_it(shop, hub):
     pull = hub.open_pull(SLOPPY | {ANN: rulings("yes", range(1, 12, 2))})
     run = shop.run(events.pull_request(pull))
-    assert (run.metrics["kappa"], shop.states(pull.head_sha)[0]) == (1, "failure")
+    assert (run.metrics["kappa"], shop.states(pull.head_sha)[-1]) == (1, "failure")
 
 
 def test_votes_that_do_not_change_cost_an_unrelated_pull_request_no_download(shop, hub):
@@ -41,4 +41,4 @@ def test_more_labels_for_a_failing_judge_get_success_and_it_stays_unmeasured(sho
     hub.commit(SLOPPY | {"cases.jsonl": cases(numbers=range(CASES - 4))})
     pull = hub.open_pull({"cases.jsonl": cases()})
     run = shop.run(events.pull_request(pull))
-    assert (run.verdict, run.exit_status, shop.states(pull.head_sha)[0]) == ("fail", 0, "success")
+    assert (run.verdict, run.exit_status, shop.states(pull.head_sha)[-1]) == ("fail", 0, "success")

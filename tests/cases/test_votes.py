@@ -71,7 +71,13 @@ def test_the_time_decides_which_vote_is_later_and_not_the_order_of_the_lines():
 
 
 @pytest.mark.parametrize(
-    "line", ["<<<<<<< HEAD\n", YES.replace('"format": 1', '"format": 2'), YES.replace('"value"', "value"), "[]\n"]
+    "line",
+    [
+        "<<<<<<< HEAD\n",
+        YES.replace('"format": 1', '"format": 2'),
+        YES.replace('"value"', "value"),
+        YES.replace("}\n", ",}\n"),
+    ],
 )
 def test_a_line_that_is_no_vote_is_refused_with_its_place(line):
     assert fault(labels, YES + line) == ("bad_record", "cases.labels/votes/ann.jsonl, line 2")
