@@ -39,7 +39,7 @@ _METRIC_NAMES = {"kappa": "κ", "unreadable": "unreadable verdicts", "quotes": "
 _LEFT_OUT = {
     "unlabelled": "with no label",
     "repeated": "repeated",
-    "without_case": "with votes on text that no case has now",
+    "without_case": "with votes whose text is now in no case, or in several",
     "incomplete_draw": "from a draw by verdict that has no label yet for a common verdict",
     "in_prompt": "used as an example in the prompt or rubric",
 }
@@ -154,7 +154,7 @@ def base_labels_check(found: RuleResult, metrics: Metrics, not_asked: int) -> Ch
         code, message = "clear_fall", f"This change made the judge worse on the labels as they were. {message}"
         advice = (
             "If the old labels or cases were wrong, correct them in a change of their own first. "
-            "A criterion that now means something else needs a new name."
+            "A criterion that now means something else needs a new name and labels of its own."
         )
     check = _check(found, code, details, f"{before} → {after}", message, advice)
     return check.model_copy(update={"name": "base_labels"})

@@ -102,7 +102,7 @@ class LevelCodes:
 
 def rows_of(results: Iterable[_Case]) -> list[tuple[_Case, Mark]]:
     """Returns each case with its label, and a disputed one once with each of its votes."""
-    return [(result, label) for result in results for label in result.tally.split or [result.label]]
+    return [(result, label) for result in results for label in result.marks]
 
 
 def sampling_of(results: Sequence[_Case], *, name_units: bool = False) -> Sampling:
@@ -112,7 +112,7 @@ def sampling_of(results: Sequence[_Case], *, name_units: bool = False) -> Sampli
     if not (name_units or are_groups or any(result.tally.split or result.weight != 1 for result in results)):
         return UNWEIGHTED
     rows = [result for result, _ in rows_of(results)]
-    weights = [result.weight / (len(result.tally.split) or 1) for result in rows]
+    weights = [result.weight / len(result.marks) for result in rows]
     return Sampling(weights, [result.case.group or result.case.id for result in rows], are_groups)
 
 
@@ -329,7 +329,7 @@ def _mean_number_error(readable: Sequence[CaseResult]) -> float | None:
         mark = result.verdict.mark
         if mark and mark.number is not None and label.number is not None:
             errors.append(abs(label.number - mark.number))
-            weights.append(result.weight / (len(result.tally.split) or 1))
+            weights.append(result.weight / len(result.marks))
     return fmean(errors, weights) if errors else None
 
 

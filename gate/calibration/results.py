@@ -30,8 +30,13 @@ class CaseResult:
     weight: float = 1
 
     @property
+    def marks(self) -> tuple[Mark, ...]:
+        """The label, or each vote on a disputed case."""
+        return self.tally.split or (self.label,)
+
+    @property
     def agrees(self) -> bool:
-        return _matches(self.verdict, self.tally.split or [self.label])
+        return _matches(self.verdict, self.marks)
 
     @property
     def agreed_before(self) -> bool:
@@ -60,8 +65,8 @@ def case_counts(cases: Sequence[Labelled | CaseResult], scale: Scale) -> dict[st
     weighted = sum(each.weight != 1 for each in cases)
     labels = [0.0] * len(scale.levels)
     for each in cases:
-        for mark in each.tally.split or [each.label]:
-            labels[mark.level] += 1 / (len(each.tally.split) or 1)
+        for mark in each.marks:
+            labels[mark.level] += 1 / len(each.marks)
     return {
         "cases": len(cases),
         "disputed": sum(bool(each.tally.split) for each in cases),
@@ -89,9 +94,8 @@ def with_base(
 
 def add_to_matrix(matrix: list[list[float]], case: Labelled | CaseResult, verdict: int | None) -> None:
     """Adds a case's weight to a confusion matrix, shared among its votes if it is disputed. None means no mistake."""
-    marks = case.tally.split or [case.label]
-    for mark in marks:
-        matrix[mark.level][mark.level if verdict is None else verdict] += case.weight / len(marks)
+    for mark in case.marks:
+        matrix[mark.level][mark.level if verdict is None else verdict] += case.weight / len(case.marks)
 
 
 def _matches(verdict: Verdict, labels: Iterable[Mark]) -> bool:
@@ -115,6 +119,7 @@ class Detail:
     `probe_failures` is by criterion, then by probe.
     `checked` has the verdict's level, or -1 if unreadable, by the key of each case that the checks apply to.
     `label_command` is the command that labels the cases, or is empty if the page could show nothing of them.
+    `old_labels` has the base's label, by criterion and key, of each case that a change relabels.
     """
 
     judge: Judge
@@ -124,6 +129,7 @@ class Detail:
     probe_failures: Mapping[str, Mapping[str, Sequence[ProbeFailure]]] = field(default_factory=dict)
     checked: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     label_command: str = ""
+    old_labels: Mapping[tuple[str, str], str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def _check(
 
 def _recorded(criterion: str) -> Check:
     message = "The gate did not run this judge: it read verdicts that were recorded in the cases file."
-    advice = "Record them again whenever the judge changes."
+    advice = "Record them again whenever the judge changes. For drawn cases, give `label --sample` the new outputs."
     return _check("recorded", criterion, "warn", "not_run", "no, recorded verdicts", message, advice)
 
 

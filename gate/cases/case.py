@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gate.config.judge import Judge
@@ -15,6 +15,7 @@ from gate.tables import Row, Table
 from gate.text import normalise_column, quoted, shorten, whole_characters
 
 _FEWEST_REPEATED_VALUES = 10
+_SCORE_NAME = re.compile("score|rating|grade|confidence|prob|reason|explanation")
 _WHOLE_DATA_URI = re.compile(r'\s*data:|[\[{].*[^\\]"data:|\["data:', re.DOTALL)
 
 
@@ -48,6 +49,7 @@ def cases_showing(table: Table, columns: Collection[str], *, rows_are_votes: boo
     """
     first_with_id: dict[str, tuple[Row, str]] = {}
     in_order = sorted(columns)
+    shared_ids = set()
     cases = []
     for row in table.rows:
         for column in columns:
@@ -62,7 +64,7 @@ def cases_showing(table: Table, columns: Collection[str], *, rows_are_votes: boo
         key = digest([row.cells[column] for column in in_order] or [name])
         first, first_key = first_with_id.setdefault(name, (row, key))
         if row.file and first_key != key:
-            name += f"-{key[:6]}"  # Outputs from different days may well use one id, and nobody edits a sample.
+            shared_ids.add(name)
         elif first is not row and not (rows_are_votes and first_key == key):
             other_text = ", with other text" if rows_are_votes else ""
             raise InputError(
@@ -71,6 +73,10 @@ def cases_showing(table: Table, columns: Collection[str], *, rows_are_votes: boo
                 code="repeated_id",
             )
         cases.append(Case(name, key, row.cells))
+    # Outputs from different days may well use one id. No sampled case keeps it, so it can name no wrong one.
+    for index, (case, row) in enumerate(zip(cases, table.rows, strict=True)):
+        if row.file and case.id in shared_ids:
+            cases[index] = replace(case, id=f"{case.id}-{case.key[:6]}")
     return cases
 
 
@@ -92,10 +98,12 @@ def refuse_unnamed_repeats(table: Table, judge: Judge, used: Collection[str], *,
 
 def _names_cases(table: Table, column: str, judge: Judge) -> bool:
     """Tells whether a column has many values that repeat, and each always comes with the same verdicts."""
+    if _SCORE_NAME.search(column):  # A score comes with the same verdict too.
+        return False
     verdicts = defaultdict(list)
     for row in table.rows:
         value = row.cells.get(column, "").strip()
-        if value and not re.fullmatch(r"-?[0-9]*\.[0-9]+", value):  # A score repeats with its verdict too.
+        if value and not re.fullmatch(r"-?[0-9]*\.[0-9]+", value):
             verdicts[value].append(tuple(map(row.cells.get, judge.verdict_columns)))
     repeated = [own for own in verdicts.values() if len(own) > 1]
     return len(repeated) >= _FEWEST_REPEATED_VALUES and all(len(set(own)) == 1 for own in repeated)

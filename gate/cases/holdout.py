@@ -47,9 +47,8 @@ def held_out_keys(
     holdout: Holdout, named: NamedTable, cases: Sequence[Case], copies: Mapping[str, CopyKeys], judge: Judge
 ) -> set[str]:
     """Returns the keys of the cases that the judge's own holdout sets aside. Copies are all on one side."""
-    is_by_id = holdout.hashed == (named.layout.source("id"),)
     hashed = with_columns(named.stored, holdout.hashed, AS_STORED)
-    if is_by_id and named.stored.rows and holdout.hashed[0] not in hashed.table.columns:
+    if not holdout.has_group and named.stored.rows and holdout.hashed[0] not in hashed.table.columns:
         shown = list(content_columns(judge)) or "COLUMN"
         raise InputError(
             f"{named.stored.path}: the cases have no ids, by which `holdout` divides them. Add an `id` column, or "
@@ -65,14 +64,9 @@ def held_out_keys(
                 "Fill it in.",
                 code="missing_value",
             )
-    is_held: dict[str, bool] = {}
-    for case, row in sorted(zip(cases, rows, strict=True), key=lambda pair: (len(pair[0].id), pair[0].id)):
-        copy_set = copies[case.key].loose[0]
-        if copy_set not in is_held:
-            is_held[copy_set] = holdout.holds(row.cells)
-        elif not is_by_id and not holdout.holds(row.cells):
-            is_held[copy_set] = False  # The rest of this copy's group can be learnt from, so it is not unseen.
-    return {case.key for case in cases if is_held[copies[case.key].loose[0]]}
+    # Once one copy of a case can be learnt from, none is unseen.
+    seen = {copies[case.key].loose[0] for case, row in zip(cases, rows, strict=True) if not holdout.holds(row.cells)}
+    return {case.key for case in cases if copies[case.key].loose[0] not in seen}
 
 
 def keys_held_by_others(

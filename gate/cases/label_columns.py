@@ -72,7 +72,13 @@ class _Cell(NamedTuple):
 
 
 def join_labels(
-    cases: Sequence[Case], cases_table: Table, labels: Table, source: LabelSource, voting: VoteColumns | None
+    cases: Sequence[Case],
+    cases_table: Table,
+    labels: Table,
+    source: LabelSource,
+    voting: VoteColumns | None,
+    *,
+    is_one_persons: bool,
 ) -> LabelColumn:
     """Joins a file of labels to the cases by id. A case that it does not name is unlabelled."""
     named = with_columns(labels, (source.id, source.column, *vote_columns(voting)), AS_STORED)
@@ -99,6 +105,12 @@ def join_labels(
                 f"{labels.place(row)}: no case in {cases_table.path} has the id {quoted(name)}. "
                 f"Its ids look like {quoted(next(filter(None, ids), ''))}. Correct the id, or remove this row.",
                 code="unknown_id",
+            )
+        if by_id[name] and is_one_persons and not (voting and normalise_column(voting.annotator) in row.cells):
+            raise InputError(
+                f"{labels.place(row)}: the id {quoted(name)} is already in {labels.unit} {by_id[name][0].number}, "
+                "which would give this annotator two votes. Keep one row, or say who voted in each with `votes`.",
+                code="repeated_id",
             )
         by_id[name].append(row)
     # Where several rows of the cases have one id, its labels still count once.

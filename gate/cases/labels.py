@@ -26,14 +26,14 @@ class Tally(NamedTuple):
     `votes` has each vote that stands, with its annotator. For a pair they are in the case's order.
     `split` is empty unless the case is disputed: it then has the votes among which its weight is shared.
     `people` are those who voted, with an empty name for a label that names nobody.
-    `is_on_this_text` means that a vote in the labels folder shows a person to have read the case as it is now.
+    `in_files` has the votes that count from the team's own files. Unlike the others, nothing ties them to the text.
     """
 
     votes: tuple[tuple[str, Mark], ...] = ()
     split: tuple[Mark, ...] = ()
     ruled_by: str = ""
     people: frozenset[str] = frozenset()
-    is_on_this_text: bool = False
+    in_files: tuple[Mark, ...] = ()
 
 
 NO_VOTES = Tally()
@@ -232,5 +232,6 @@ def _tally(in_columns: Ballots, standing: Standing, scale: Scale) -> tuple[Mark,
     label = ruling.mark if ruling else settle(marks, scale)
     split = () if label else tuple(sorted(marks, key=lambda mark: (mark.level, mark.number or 0)))
     people = frozenset(each.person for each in [*ballots, ruling] if each)
+    in_files = () if ruling else tuple(each.mark for each in ballots if any(each is one for one in in_columns))
     votes = tuple((each.annotator, each.mark) for each in ballots)
-    return label or split[0], Tally(votes, split, ruling.person if ruling else "", people, bool(standing))
+    return label or split[0], Tally(votes, split, ruling.person if ruling else "", people, in_files)

@@ -1,5 +1,7 @@
 """Loads a judge's cases and labels from its files and its labels folder. Judges share what they have in common."""
 
+import posixpath
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -27,10 +29,11 @@ from gate.cases.label_columns import (
 from gate.cases.labels import Labels, Pool, count_cases, pool_votes, read_vote
 from gate.cases.prompt_examples import cases_in_prompts
 from gate.cases.samples import Sampled, read_samples
-from gate.cases.votes import Vote, read_votes, votes_by_case
+from gate.cases.votes import Seen, Vote, digests_of, read_votes, votes_by_case
 from gate.config.chat_judge import ChatMethod
 from gate.config.judge import Judge
 from gate.config.project import AS_STORED, LabelSource, Layout, Project
+from gate.config.yaml import as_yaml
 from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import require
@@ -46,7 +49,7 @@ class CasesFile:
     """All the rows of a cases file and its samples, labelled or not. `cases` has one for each row of `named`.
 
     By criterion, `columns` has the labels in the team's own files, and `votes` each case's votes in the labels folder.
-    `without_case` counts the cases that have votes, but whose text no row has or the judge cannot be given.
+    `without_case` has the texts with votes that fit no one case.
     """
 
     named: NamedTable
@@ -55,7 +58,7 @@ class CasesFile:
     columns: Mapping[str, Sequence[LabelColumn]]
     votes: Mapping[str, Mapping[str, Sequence[Vote]]]
     pools: Mapping[str, Sequence[Pool]]
-    without_case: Mapping[str, int]
+    without_case: Mapping[str, Collection[Seen]]
 
 
 @dataclass(frozen=True)
@@ -210,8 +213,8 @@ class _Loader:
         if request.file not in self._one_reading:
             self._one_reading[request.file] = len(neighbours) > 1 and self._one_reading_serves(neighbours)
         wanted = _wanted(neighbours if self._one_reading[request.file] else [request])
-        all_samples = self._read_samples(tuple(self._project.labels_folder_files(request.judge.name, "samples")))
-        samples = [each for each in all_samples if _has_columns(each, request)]
+        all_samples = self._samples(request)
+        samples = [each for each in all_samples if not _missing_columns(each, request)]
         key = (request.path, wanted, request.layout, tuple((each.row.file, each.row.number) for each in samples))
         if key not in self._tables:
             may_be_empty = bool(all_samples) or not request.needs_labels
@@ -231,7 +234,7 @@ class _Loader:
         if table.rows or request.needs_labels:
             shared.named.require(request.needed)
         self._project.refuse_exposed_labels(judge, request.sources, shared.named.overlap)
-        used = stored_columns(request.names, request.layout).union(request.names)
+        used = stored_columns(request.names, request.layout).union(request.names).difference(request.group)
         refuse_unnamed_repeats(table, judge, used, has_votes=bool(request.voting))
         key = (frozenset(judge.shown), request.group)
         if key not in shared.cases:
@@ -283,17 +286,59 @@ class _Loader:
         unseen = own | keys_held_by_others(request.hidden - {holdout}, shared.named, cases, copies)
         cases = [replace(case, held_out=True) if case.key in unseen else case for case in cases]
         file = self.cases_file(request, shared, cases)
+        self._refuse_unusable_samples(request, file)
         checked, development = {}, {}
         for name, pools in file.pools.items():
+            if request.needs_labels and not any(pool.labelled for pool in pools):
+                self._refuse_stray_votes(request, name)
             annotators = [column.source.annotator for column in file.columns[name]]
             count = partial(count_cases, copies=copies, examples=examples, listed=annotators)
             checked[name] = count([pool for pool in pools if pool.case.key in own] if holdout else pools)
             if lost := file.without_case[name]:
-                checked[name] = replace(checked[name], left_out={**checked[name].left_out, "without_case": lost})
+                checked[name] = replace(checked[name], left_out={**checked[name].left_out, "without_case": len(lost)})
             if holdout or unseen:
                 development[name] = count([pool for pool in pools if not pool.case.held_out])
         shared.labels[key] = (checked, development or checked)
         return shared.labels[key]
+
+    def _refuse_unusable_samples(self, request: _Request, file: CasesFile) -> None:
+        """Refuses to go on without a sampled case that has votes for this judge, but lacks a column that it needs."""
+        lost = {seen for own in file.without_case.values() for seen in own}
+        seen_columns = {columns for columns, _ in lost}
+        for sample in self._samples(request):
+            cells = sample.row.cells
+            seen = ((columns, digests_of(cells.get(name, "") for name in columns)) for columns in seen_columns)
+            if not lost.isdisjoint(seen) and (missing := _missing_columns(sample, request)):
+                raise InputError(
+                    f"{file.named.table.place(sample.row)}: this case has votes, but was drawn without "
+                    f"{listed(missing)}. Run `kappa-gate label --sample` on its outputs again, which adds that to "
+                    "every such case. If they lack it too, add it to the `case` on this line, even if empty.",
+                    code="missing_value",
+                )
+
+    def _samples(self, request: _Request) -> list[Sampled]:
+        return self._read_samples(tuple(self._project.labels_folder_files(request.judge.name, "samples")))
+
+    def _refuse_stray_votes(self, request: _Request, criterion: str) -> None:
+        """Refuses a criterion that has no label, if a rename seems to have parted it from its votes."""
+        project, name = self._project, request.judge.name
+        folder = project.path(project.entry(name).cases.labels_folder)
+        parent, own = posixpath.split(folder)
+        beside = project.tree.names_in(parent or ".")
+        stems = Counter(posixpath.splitext(each)[0] for each in beside)
+        orphans = [each for each in beside if each.endswith(".labels") and stems[each.removesuffix(".labels")] == 1]
+        votes = self._read_votes(tuple(project.labels_folder_files(name, "votes")))
+        others = sorted({vote.criterion for vote in votes} - request.judge.criteria.keys())
+        if others and len(project.judges_reading(request.path)) == 1:
+            advice = f"The votes in {folder} are on {listed(others)}. If that is its old name, add "
+            advice += f"`labels: {as_yaml({criterion: others[0]})}` to the judge."
+        elif orphans and own not in beside:
+            advice = f"{listed(orphans)} has no cases file. If it holds this file's votes, rename it to {quoted(own)}."
+        else:
+            return
+        raise InputError(
+            f"{quoted(criterion)} has no label. {advice} Otherwise, run `kappa-gate label`.", code="stray_votes"
+        )
 
     def _copies(self, judge: Judge, shared: _SharedTable, cases: Sequence[Case]) -> Mapping[str, CopyKeys]:
         view = (judge.shown, judge.compare)
@@ -312,11 +357,13 @@ class _Loader:
             if source.path:
                 wanted = frozenset(stored_columns((source.id, source.column), AS_STORED))
                 labels = self._read(source.path, source.rows, wanted, request.judge.name, "labels", criterion)
-                columns.append(join_labels(cases, table, labels, source, voting))
+                columns.append(join_labels(cases, table, labels, source, voting, is_one_persons=len(sources) > 1))
             elif source.column in table.columns:
                 # Whatever an output holds under this name, no person put it there.
                 columns.append(LabelColumn(source, table, [() if row.file else (row,) for row in table.rows]))
             elif len(sources) > 1 or (request.needs_labels and not has_votes):
+                if not has_votes:
+                    self._refuse_stray_votes(request, criterion)
                 purpose = f"which should hold labels for {quoted(criterion)} until `kappa-gate label` has saved some"
                 named.require({source.column: f"{purpose} (see `labels`)"})
         return columns
@@ -347,10 +394,10 @@ def _wanted(requests: Iterable[_Request]) -> frozenset[str]:
     return frozenset(column for request in requests for column in stored_columns(request.names, request.layout))
 
 
-def _has_columns(sample: Sampled, request: _Request) -> bool:
-    """Tells whether a judge can use a sampled case, which may have been drawn for a judge that reads less."""
+def _missing_columns(sample: Sampled, request: _Request) -> list[str]:
+    """Returns what a judge needs and a sampled case lacks, as when it was drawn for a judge that reads less."""
     names = (*judge_columns(request.judge), *request.group)
-    return all(stored_columns([name], request.layout) & sample.row.cells.keys() for name in names)
+    return [name for name in names if stored_columns([name], request.layout).isdisjoint(sample.row.cells)]
 
 
 def _with_samples(stored: Table, samples: Sequence[Sampled]) -> Table:

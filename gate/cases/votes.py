@@ -27,6 +27,8 @@ from gate.text import normalise_text, quoted
 
 # A `review` is a vote from a second look, and a `ruling` one that settles the case.
 Kind = Literal["vote", "review", "ruling"]
+# The columns that a person saw, and the digests of their text.
+Seen = tuple[tuple[str, ...], str]
 _Record = TypeVar("_Record", bound="Record")
 
 _DIGEST_LENGTH = 16
@@ -172,8 +174,8 @@ def votes_by_case(
     named: NamedTable,
     cases: Sequence[Case],
     judge: Judge,
-) -> tuple[dict[str, dict[str, list[Vote]]], dict[str, int]]:
-    """Returns, by criterion, the votes on each case's key, and the number of texts with votes that no case has.
+) -> tuple[dict[str, dict[str, list[Vote]]], dict[str, set[Seen]]]:
+    """Returns, by criterion, the votes on each case's key, and the texts with votes that fit no one case.
 
     `criteria` has the names that each criterion's votes may bear. `cases` has one for each row of the table.
     """
@@ -192,11 +194,12 @@ def votes_by_case(
         for vote in votes:
             if normalised(vote.criterion) not in names or vote.columns not in keys_by_text:
                 continue
-            for key in keys_by_text[vote.columns].get(vote.digests, ()):
-                found[criterion].setdefault(key, []).append(vote)
-            if vote.digests not in keys_by_text[vote.columns]:
-                lost.add(vote.digests)
-        without_case[criterion] = len(lost)
+            matches = keys_by_text[vote.columns].get(vote.digests, ())
+            if len(matches) == 1:
+                found[criterion].setdefault(matches[0], []).append(vote)
+            else:  # If the judge now sees a column that tells several cases apart, the vote is on none of them.
+                lost.add((vote.columns, vote.digests))
+        without_case[criterion] = lost
     return found, without_case
 
 

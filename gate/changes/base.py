@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from operator import attrgetter
+from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from gate.cases.case import Case
@@ -85,27 +84,37 @@ class LabelEdit:
     """A label of the base that the change removes, or else alters.
 
     `levels` has the old label, or the votes in a dispute. `criterion` is the base's name for its criterion,
-    and `new_name` the head's.
+    and `new_name` the head's. `now` is the head's case, if it still has it.
     """
 
     criterion: str
     new_name: str
     case: Case
-    levels: frozenset[str]
-    removed: bool
+    levels: tuple[str, ...]
+    now: Case | None
     is_checked: bool
+
+    @property
+    def removed(self) -> bool:
+        return self.now is None
 
     def criterion_of(self, judge: Judge) -> Criterion:
         return judge.criteria.get(self.criterion) or judge.criteria[self.new_name]
 
     def was_missed(self, verdict: Verdict, scale: Scale) -> bool:
-        return verdict.mark is None or normalise_level(scale.levels[verdict.mark.level]) not in self.levels
+        return verdict.mark is None or normalise_level(scale.levels[verdict.mark.level]) not in map(
+            normalise_level, self.levels
+        )
 
 
 @dataclass(frozen=True, slots=True)
 class BaseCase:
-    """A labelled case of the base, and that case as the head's judge reads it. It is None if the head cannot."""
+    """A labelled case of the base, and that case as the head's judge reads it. It is None if the head cannot.
 
+    `criterion` is the base's name for what the label is about.
+    """
+
+    criterion: str
     labelled: Labelled
     for_head: Case | None
 
@@ -186,24 +195,3 @@ def holdouts_beside(project: Project | None, name: str, cases_file: str) -> set[
         return set()
     own = project.path(project.entry(name).cases) if name in project.config.judges else cases_file
     return if_loadable(lambda: holdouts_on(project, cases_file) | holdouts_on(project, own)) or set()
-
-
-def without_seen_cases(setup: CalibrationSetup, base: CalibrationSetup) -> CalibrationSetup | None:
-    """Moves the base's development cases out of the holdout, where an edited `group` cell has put them.
-
-    Returns None if there are no such cases.
-    """
-    if not (setup.dataset.holdout and base.dataset.holdout):
-        return None
-    identity = attrgetter("case.key" if set(base.judge.shown) == set(setup.judge.shown) else "case.id")
-    seen = {identity(each) for labels in base.dataset.development.values() for each in labels.cases}
-    checked, development = dict(setup.dataset.checked), dict(setup.dataset.development)
-    for name, labels in setup.dataset.checked.items():
-        moved = [each for each in labels.cases if identity(each) in seen]
-        if moved:
-            checked[name] = replace(labels, cases=[each for each in labels.cases if identity(each) not in seen])
-            moved = [replace(each, case=replace(each.case, held_out=False)) for each in moved]
-            development[name] = replace(development[name], cases=[*development[name].cases, *moved])
-    if checked == setup.dataset.checked:
-        return None
-    return replace(setup, dataset=replace(setup.dataset, checked=checked, development=development))

@@ -1,7 +1,7 @@
 """What a change does to a judge's labels, and the base's cases on which a changed judge is compared all the same."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 
 from gate.cases.case import Case
@@ -24,11 +24,7 @@ _FEWEST_RELABELLED_SHARE = 0.05
 def label_edits(base: CalibrationSetup, head: CalibrationSetup) -> Iterator[LabelEdit]:
     """Yields each label of the base that the head has changed or removed."""
     identity = _identity(base.judge, head.judge)
-    renamed = likely_renames(base.judge.criteria, head.judge.criteria)
-    for name in base.judge.criteria:
-        new_name = renamed.get(name, name)
-        if new_name not in head.judge.criteria:
-            continue
+    for name, new_name in _criteria_kept(base.judge, head.judge).items():
         now = {identity(each.case): each for each in head.dataset.cases(new_name)}
         checked = {each.case.id for each in base.dataset.checked[name].cases}
         for each in base.dataset.cases(name):
@@ -37,38 +33,71 @@ def label_edits(base: CalibrationSetup, head: CalibrationSetup) -> Iterator[Labe
             if found and base.dataset.holdout and is_checked and not found.case.held_out:
                 found = None
             levels = _level_names(each, base.judge, name)
-            if found is None or _level_names(found, head.judge, new_name) != levels:
-                yield LabelEdit(name, new_name, each.case, levels, removed=found is None, is_checked=is_checked)
+            new_levels = _level_names(found, head.judge, new_name) if found else ()
+            if set(map(normalise_level, levels)) != set(map(normalise_level, new_levels)):
+                yield LabelEdit(name, new_name, each.case, levels, found.case if found else None, is_checked=is_checked)
 
 
-def answers_with_stale_labels(base: CalibrationSetup, head: CalibrationSetup) -> int:
-    """Counts the cases that have a new answer under their old id and label, if there are too many for corrections."""
-    shared = [column for column in head.judge.shown if column in base.judge.shown]
-    answers = [column for column in shared if column in (*head.judge.judged_columns, *base.judge.judged_columns)]
+def on_the_bases_sides(head: CalibrationSetup, base: CalibrationSetup) -> CalibrationSetup | None:
+    """Moves each case back to the side of the holdout that it has in the base, where a new id or group has moved it.
 
-    def texts(each: Labelled) -> list[str]:
-        return sorted(comparable_text(each.case.row[column]) for column in answers)
+    Returns None if no case has moved.
+    """
+    dataset, identity = head.dataset, _identity(base.judge, head.judge, by_id=False)
+    was_held = {
+        identity(each.case): each.case.held_out for name in base.judge.criteria for each in base.dataset.cases(name)
+    }
+    if not any(was_held.values()):
+        return None
+    checked, development = dict(dataset.checked), dict(dataset.development)
+    for name in head.judge.criteria:
+        cases = []
+        for each in dataset.cases(name):
+            is_held = was_held.get(identity(each.case), each.case.held_out)
+            if not base.dataset.holdout:  # Only a judge's own holdout can make a case one to learn from again.
+                is_held = is_held or each.case.held_out
+            cases.append(replace(each, case=replace(each.case, held_out=is_held)))
+        if cases != list(dataset.cases(name)):
+            development[name] = replace(development[name], cases=[each for each in cases if not each.case.held_out])
+            own = [each for each in cases if each.case.held_out or not dataset.holdout]
+            checked[name] = replace(checked[name], cases=own)
+    if development == dataset.development:
+        return None
+    return replace(head, dataset=replace(dataset, checked=checked, development=development))
+
+
+def answers_with_stale_labels(base: CalibrationSetup, head: CalibrationSetup) -> tuple[int, bool]:
+    """Counts the cases with a new answer under their old id and label, and tells if they are too many for typos."""
+    answers = {*base.judge.judged_columns, *head.judge.judged_columns}
+    others = [column for column in head.judge.shown if column in base.judge.shown and column not in answers]
 
     def name_of(case: Case) -> Hashable:
+        if name := case.row.get("id", "").strip():
+            return name
         # A row's number names no case, so there the rest of its text must be the same too.
-        others = tuple(case.row[column] for column in shared if column not in answers)
-        return case.row.get("id", "").strip() or (others and (case.id, others))
+        return (case.id, *(case.row[column] for column in others)) if others else None
 
-    most = 0
-    for name in head.judge.criteria.keys() & base.judge.criteria.keys():
+    def is_new(was: Case, now: Case) -> bool:
+        # Both ways, since another column may come to be taken for the answer while the judge sees the same one.
+        return not _shows_the_answer(now, head.judge, was, base.judge) and not _shows_the_answer(
+            was, base.judge, now, head.judge
+        )
+
+    found = [(False, 0)]
+    for name, new_name in _criteria_kept(base.judge, head.judge).items():
         before = base.dataset.cases(name)
         by_name = {name_of(each.case): each for each in before if name_of(each.case)}
         known = {each.case.key for each in before}
         rewritten = [
             (was, each)
-            for each in head.dataset.cases(name)
-            if each.case.key not in known and (was := by_name.get(name_of(each.case))) and texts(was) != texts(each)
+            for each in head.dataset.cases(new_name)
+            if each.case.key not in known and (was := by_name.get(name_of(each.case))) and is_new(was.case, each.case)
         ]
-        stale = [was.marks == each.marks for was, each in rewritten if not each.tally.is_on_this_text]
-        is_relabelled = stale.count(False) >= max(_FEWEST_RELABELLED_SHARE * len(stale), 1)
-        if not is_relabelled and len(stale) > max(_MOST_REWRITTEN, _MOST_REWRITTEN_SHARE * len(before)):
-            most = max(most, len(stale))
-    return most
+        stale = [was.tally.in_files == each.tally.in_files for was, each in rewritten if each.tally.in_files]
+        if stale.count(False) < max(_FEWEST_RELABELLED_SHARE * len(stale), 1):
+            found.append((len(stale) > max(_MOST_REWRITTEN, _MOST_REWRITTEN_SHARE * len(before)), len(stale)))
+    are_too_many, count = max(found)
+    return count, are_too_many
 
 
 def is_same_judge(base: Base, head: CalibrationSetup) -> bool:
@@ -100,35 +129,52 @@ def only_adds_labels(base: Base, head: CalibrationSetup) -> bool:
     return added > 0
 
 
-def base_cases(base: CalibrationSetup, head: CalibrationSetup) -> dict[str, list[BaseCase]]:
-    """Returns the base's checked cases for each criterion on which those, or their labels, are not the head's."""
+def base_cases(base: CalibrationSetup, head: CalibrationSetup, names: Mapping[str, str]) -> dict[str, list[BaseCase]]:
+    """Returns the base's checked cases for each criterion that has other cases, labels or levels, or another name.
+
+    `names` has the base's name for each criterion that still means what it did.
+    """
     identity = _identity(base.judge, head.judge)
     found = {}
-    for name, labels in base.dataset.checked.items():
-        if name not in head.judge.criteria:
-            continue
-        before, after = (
-            {identity(each.case): _as_given(each) for each in setup.dataset.checked[name].cases}
-            for setup in (base, head)
-        )
-        if before == after:
+    for name, old_name in names.items():
+        labels = base.dataset.checked[old_name]
+        before = {identity(each.case): _as_given(each) for each in labels.cases}
+        after = {identity(each.case): _as_given(each) for each in head.dataset.checked[name].cases}
+        has_same_levels = base.judge.criteria[old_name].scale.levels == head.judge.criteria[name].scale.levels
+        if name == old_name and has_same_levels and before == after:
             continue
         now = {identity(each.case): each.case for each in head.dataset.cases(name)}
-        found[name] = [_base_case(each, now.get(identity(each.case)), head.judge) for each in labels.cases]
+        found[name] = [_base_case(old_name, each, now.get(identity(each.case)), head.judge) for each in labels.cases]
     return found
 
 
-def _base_case(labelled: Labelled, in_head: Case | None, head: Judge) -> BaseCase:
+def _criteria_kept(base: Judge, head: Judge) -> dict[str, str]:
+    """Returns the head's name for each of the base's criteria that it has, or seems to have renamed."""
+    return {name: name for name in base.criteria if name in head.criteria} | likely_renames(
+        base.criteria, head.criteria
+    )
+
+
+def _shows_the_answer(case: Case, judge: Judge, other: Case, other_judge: Judge) -> bool:
+    """Tells whether a judge sees, in any column of a case, the answer that another judges in its own."""
+    seen = {comparable_text(case.row[column]) for column in judge.shown}
+    return all(comparable_text(other.row[column]) in seen for column in other_judge.judged_columns)
+
+
+def _base_case(criterion: str, labelled: Labelled, in_head: Case | None, head: Judge) -> BaseCase:
     # Verdicts are found by id, and the head may have given this one to another case.
     case = replace(labelled.case, id=f"{labelled.case.id} (as in the base)")
     row = in_head.row if in_head else None
     if row is None and not head.verdict_columns and all(column in case.row for column in head.shown):
         row = case.row
-    return BaseCase(replace(labelled, case=case), None if row is None else replace(case, row=row))
+    return BaseCase(criterion, replace(labelled, case=case), None if row is None else replace(case, row=row))
 
 
-def _identity(base: Judge, head: Judge) -> Callable[[Case], Hashable]:
-    """Returns what tells that two cases are the same: their text, as far as both judges see it, and else their id."""
+def _identity(base: Judge, head: Judge, *, by_id: bool = True) -> Callable[[Case], Hashable]:
+    """Returns what tells that two cases are the same: their text, as far as both judges see it, and else their id.
+
+    Where the judges see different columns, cases with that text in common are told apart `by_id`.
+    """
     if set(base.shown) == set(head.shown):
         return lambda case: case.key
     shared = [column for column in base.shown if column in head.shown]
@@ -136,7 +182,7 @@ def _identity(base: Judge, head: Judge) -> Callable[[Case], Hashable]:
         return lambda case: frozenset(case.row[column] for column in (*base.shown, *head.shown) if column in case.row)
     if not shared:
         return lambda case: case.id
-    return lambda case: (case.row.get("id", "").strip(), *(case.row[column] for column in shared))
+    return lambda case: (case.row.get("id", "").strip() if by_id else "", *(case.row[column] for column in shared))
 
 
 def _counterparts(
@@ -147,9 +193,9 @@ def _counterparts(
     return ((each, now.get(identity(each.case))) for each in base.dataset.cases(criterion))
 
 
-def _level_names(labelled: Labelled, judge: Judge, criterion: str) -> frozenset[str]:
+def _level_names(labelled: Labelled, judge: Judge, criterion: str) -> tuple[str, ...]:
     levels = judge.criteria[criterion].scale.levels
-    return frozenset(normalise_level(levels[level]) for level in labelled.levels)
+    return tuple(dict.fromkeys(levels[level] for level in labelled.levels))
 
 
 def _as_given(labelled: Labelled) -> Hashable:

@@ -198,8 +198,8 @@ def _base_on_own_labels(details: _Details) -> str:
 def _stale_labels(details: _Details) -> str:
     return (
         f"This change gives {counted(details['cases'], 'case')} of {quoted(details['judge'])} a new answer, and keeps "
-        "the label that people gave the old one. Clear those labels and label the cases again with `kappa-gate label`. "
-        "If the labels do hold for the new answers, give the cases new ids."
+        "the label that people gave the old one. Clear those labels, then label the cases again with "
+        "`kappa-gate label`. If the labels do hold for the new answers, give the cases new ids."
     )
 
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 
 from gate.calibration.report import Notice
 from gate.cases.case import generator_names
@@ -19,7 +20,6 @@ from gate.changes.base import (
     if_loadable,
     load_base,
     requirements_in,
-    without_seen_cases,
 )
 from gate.changes.differences import (
     actual_differences,
@@ -27,7 +27,7 @@ from gate.changes.differences import (
     possible_differences,
     with_changed_surroundings,
 )
-from gate.changes.labels import answers_with_stale_labels, base_cases, is_same_judge, label_edits
+from gate.changes.labels import answers_with_stale_labels, base_cases, is_same_judge, label_edits, on_the_bases_sides
 from gate.changes.moves import Configs, former_names, open_configs
 from gate.changes.notices import about_judge, about_project, failure, warning
 from gate.changes.stale_branch import about_stale_branch, without_stale_branch
@@ -158,9 +158,8 @@ def _review_judge(name: str, former: str | None, configs: Configs, base: Tree, *
     strictest = setup.under(before.requirements).under(requirements_in(latest, former or name) if latest else None)
     if old and former:
         strictest = _with_former_generators(strictest, old, former, before.setup)
-        before = _with_label_edits(before, setup, partial(load_setup, old, former, also=columns_of(new, setup.judge)))
-    if before.setup and (stale := answers_with_stale_labels(before.setup, setup)):
-        notices.append(failure("stale_labels", judge=name, cases=stale))
+        before = _with_label_edits(before, setup, old, new)
+    notices += _about_stale_labels(before, setup)
     return _JudgeReview(before, [*notices, *about_judge(setup, before, only_rules=False)], strictest)
 
 
@@ -174,22 +173,37 @@ def _under_base_holdout(
     elif own and before and before.judge and not holdout:
         notices = [warning("holdout_added", judge=name)]
     if not (before and before.setup):  # The base's holdout may be just what is wrong with it.
-        return (holdout and if_loadable(partial(load, holdout=holdout))) or load(), notices
+        return if_loadable(partial(load, holdout=holdout)) or load(), notices
     setup = load(holdout=holdout)
-    if unseen := without_seen_cases(setup, before.setup):
+    if unseen := on_the_bases_sides(setup, before.setup):
         return unseen, [warning("holdout_changed", judge=name)]
     return setup, notices
 
 
-def _with_label_edits(before: Base, setup: CalibrationSetup, load_for_head: Callable[[], CalibrationSetup]) -> Base:
+def _with_label_edits(before: Base, setup: CalibrationSetup, old: Project, new: Project) -> Base:
     """Adds the labels that the change edits and, if it edits the judge too, the base's own cases to compare it on."""
     if before.setup is None:
         return before
-    cases = {}
+    was, cases = before.setup, {}
     if not is_same_judge(before, setup):
-        has_new_columns = not set(setup.judge.shown) <= set(before.setup.judge.shown)
-        cases = base_cases((has_new_columns and if_loadable(load_for_head)) or before.setup, setup)
+        if not set(setup.judge.shown) <= set(was.judge.shown):
+            was = if_loadable(partial(load_setup, old, was.judge.name, also=columns_of(new, setup.judge))) or was
+        names = {name: name for name in setup.judge.criteria if name in was.judge.criteria}
+        # A criterion that has a new name, but reads the same labels, has not come to mean something else.
+        old_sources, new_sources = old.label_sources(was.judge), new.label_sources(setup.judge)
+        for gone, added in product(old_sources.keys() - names.keys(), new_sources.keys() - names.keys()):
+            if set(old_sources[gone]) & set(new_sources[added]):
+                names[added] = gone
+        cases = base_cases(was, setup, names)
     return replace(before, edits=tuple(label_edits(before.setup, setup)), cases=cases)
+
+
+def _about_stale_labels(before: Base, setup: CalibrationSetup) -> list[Notice]:
+    if before.setup is None:
+        return []
+    cases, are_too_many = answers_with_stale_labels(before.setup, setup)
+    notice = failure if are_too_many else warning
+    return [notice("stale_labels", judge=setup.judge.name, cases=cases)] if cases else []
 
 
 def _with_former_generators(

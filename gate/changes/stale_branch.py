@@ -31,6 +31,9 @@ def about_stale_branch(configs: Configs, head: Tree, base: Tree, measured: Mappi
         known = {*references_of(old, name), *references_of(new, own_name)}
         if is_reconfigured and name not in measured:
             known -= set(latest.data_files(name))  # The target's judge may read other columns of them.
+        # A new file in a labels folder was added there, not moved from anywhere.
+        folder = f"{latest.path(entry.cases.labels_folder)}/"
+        known |= {each for each in references if each.startswith(folder) and version(head, each) is None}
         edits = (_edits_to(each, head, base, latest.tree, known) for each in references if each not in known)
         if unmeasured := list(dict.fromkeys(chain.from_iterable(edits))):
             yield failure("behind_judge_files", judge=name, files=unmeasured)
@@ -38,7 +41,8 @@ def about_stale_branch(configs: Configs, head: Tree, base: Tree, measured: Mappi
             continue
         if lowered := old and new and _lowered_limits(name, own_name, new, old, latest):
             yield warning("behind_lower_limit", judge=own_name, limits=lowered)
-        is_touched = is_reconfigured or any(differs(each, base, latest.tree) for each in references)
+        then_and_now = (*references_of(old, name), *references)
+        is_touched = is_reconfigured or any(differs(each, base, latest.tree) for each in then_and_now)
         if old and not is_touched:  # A package that it imports may have changed.
             at_base, on_target = if_loadable(partial(old.code, name)), if_loadable(partial(latest.code, name))
             is_touched = bool(changed_surroundings(at_base, on_target))

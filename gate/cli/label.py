@@ -31,7 +31,7 @@ from gate.labelling.assignment import (
 )
 from gate.labelling.journal import migrate_journals
 from gate.labelling.review import choose_review, review_summary
-from gate.labelling.sample import draw_at_random, draw_by_verdict, make_cases_file, usual_size
+from gate.labelling.sample import draw_at_random, draw_by_verdict, make_cases_file, update_samples, usual_size
 from gate.labelling.session import LabellingSession
 from gate.labelling.sheet import check_sheet_name, export_sheet, read_sheet, record_answers
 from gate.llm.calls import CallOptions
@@ -161,6 +161,9 @@ def _draw(
     assignment: Assignment, outputs: Path, size: int | None, seed: int, calls: CallOptions | None
 ) -> frozenset[str]:
     """Draws a sample, by verdict if the judge may make `calls`, and returns the keys of its cases."""
+    if updated := update_samples(assignment, outputs):
+        say(f"Updated {counted(updated, 'case')} from earlier draws with the columns that they have in {outputs}.")
+        assignment = Assignment(assignment.project, assignment.judge, assignment.annotator)
     size = size or usual_size(assignment.project, assignment.judge.name)
     if calls:
         sample = run_interruptibly(draw_by_verdict(assignment, outputs, size, seed, calls))
@@ -179,13 +182,21 @@ def _export(assignment: Assignment, task: Task, path: Path, size: int | None) ->
     if task.note:
         say(task.note)
     say(export_sheet(assignment, task.kind, asked, path, assignment.annotator if is_named else ""))
+    if not assignment.project.entry(assignment.judge.name).instructions:
+        say("To tell annotators what you mean, write `instructions` under the judge before you export.")
     command = f"{assignment.project.command('label', assignment.judge.name)} --import {shlex.quote(str(path))}"
     say(f"When it comes back, run: {command}" + ("" if is_named else " --annotator NAME"))
 
 
 def _import(assignment: Assignment, path: Path, *, is_named: bool) -> None:
     sheet = read_sheet(assignment, path)
-    if sheet.annotator and not is_named:
+    if sheet.annotator and is_named and sheet.annotator != assignment.annotator:
+        raise InputError(
+            f"{path} was made for {quoted(sheet.annotator)}, so leave out --annotator. If someone else filled it in, "
+            "first put their name at the end of each key. Nothing was recorded.",
+            code="other_annotator",
+        )
+    if sheet.annotator:
         assignment.annotator = annotator_named(sheet.annotator)
     say(record_answers(assignment, sheet, is_named=is_named or bool(sheet.annotator)))
     _say_what_counts(assignment.project, assignment.judge.name)

@@ -136,7 +136,7 @@ class CommitTree(ABC):
         return entry.sha if entry else None
 
     def names_in(self, folder: str) -> Collection[str]:
-        start = self._resolve(folder) + "/"
+        start = f"{self._resolve(folder)}/".removeprefix("./")
         return {path.removeprefix(start).partition("/")[0] for path in self._paths_under(start)}
 
     def _paths_under(self, start: str) -> Iterable[str]:

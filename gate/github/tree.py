@@ -87,7 +87,7 @@ class GitHubTree(CommitTree):
     def _paths_under(self, start: str) -> Iterable[str]:
         if not self._objects.listing(self._commit, recursive=True).truncated:
             return super()._paths_under(start)
-        folder = self._walk_to(start.rstrip("/"))
+        folder = self._walk_to(start.rstrip("/")) if start else Entry(_FOLDER_MODE, self._commit, 0)
         return self._paths_in(folder.sha, start) if folder and folder.mode == _FOLDER_MODE else ()
 
     def _paths_in(self, sha: str, prefix: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import getpass
 import subprocess
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -134,23 +134,26 @@ def cases_to_label(assignment: Assignment, first: Collection[str] = ()) -> Task:
             code="no_cases",
         )
 
-    def asked_unless(is_theirs: Callable[[frozenset[str]], bool]) -> list[Asked]:
-        def is_asked(case: Case, name: str) -> bool:
+    unlabelled, second_opinions = [], []
+    for case in cases:
+        theirs: list[str] = []
+        by_others: list[str] = []
+        for name in assignment.judge.criteria:
             found = assignment.labelled(case, name)
-            return not (found and is_theirs(found.tally.people)) or bool(assignment.own_answer(case, name, "vote"))
-
-        every = (
-            Asked(case, tuple(name for name in assignment.judge.criteria if is_asked(case, name))) for case in cases
-        )
-        return [each for each in every if each.criteria]
-
-    task = Task("vote", asked_unless(lambda people: annotator in (ANYONE, *people) or "" in people))
-    if unanswered(assignment, task):
+            people = found.tally.people if found else ()
+            if not people or assignment.own_answer(case, name, "vote"):
+                theirs.append(name)
+            elif annotator not in people:
+                may_be_their_own = annotator == ANYONE or "" in people
+                (by_others if may_be_their_own else theirs).append(name)
+        if theirs:
+            unlabelled.append(Asked(case, tuple(theirs)))
+        if theirs or by_others:
+            second_opinions.append(Asked(case, (*theirs, *by_others)))
+    task = Task("vote", unlabelled)
+    if second_opinions == unlabelled or unanswered(assignment, task):
         return task
-    task = Task("vote", asked_unless(lambda people: annotator in people))
-    if unanswered(assignment, task):
-        return task._replace(note="Every case has a label. These votes will be second opinions.")
-    return task
+    return Task("vote", second_opinions, "Every case has a label. These votes will be second opinions.")
 
 
 def cases_to_rule_on(assignment: Assignment, ids: Sequence[str], *, disputed: bool) -> Task:

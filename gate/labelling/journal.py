@@ -10,7 +10,7 @@ from gate.cases.case import digest
 from gate.cases.label_columns import people_of, person_of, read_label, respellings
 from gate.config.project import LabelSource
 from gate.errors import InputError
-from gate.labelling.assignment import Answer, Assignment
+from gate.labelling.assignment import Answer, Assignment, annotator_named
 from gate.tables import Row
 from gate.text import normalise_column
 
@@ -61,7 +61,8 @@ def _migrate(assignment: Assignment, path: Path, labels_file: str, rows: Sequenc
             lost[annotator].append(Answer(cases[key], criterion, mark))
         settled.append([key, column, "", ""])
     for annotator, answers in lost.items():
-        assignment.save("vote", answers, annotator)
+        # The journal is of this machine's user, whoever `--annotator` names.
+        assignment.save("vote", answers, annotator or annotator_named(None))
     with path.open("a", encoding="utf-8") as journal:  # A blank label marks the cell as dealt with.
         journal.write("".join(f"\n{json.dumps(line)}" for line in settled))
     return sum(map(len, lost.values()))

@@ -15,7 +15,7 @@ from gate.cases.columns import prefixes, stored_columns, with_columns
 from gate.cases.copies import likeness
 from gate.cases.loading import case_columns
 from gate.cases.outputs import with_output_columns
-from gate.cases.samples import MOST_UNLABELLED_SHARE, sample_line
+from gate.cases.samples import MOST_UNLABELLED_SHARE, read_samples, sample_line
 from gate.cases.votes import person
 from gate.config.judge import Judge
 from gate.config.project import AS_STORED, Project
@@ -34,6 +34,7 @@ _ROWS_AT_ONCE = 5_000
 # A judge that is called scores this many outputs, or more for a large draw. Each share is then good to 2 points.
 _SCORED = 2_000
 _SCORED_PER_DRAWN = 5
+_MOST_TAKEN_SHARE = 0.02
 
 
 class _Output(NamedTuple):
@@ -66,11 +67,44 @@ def make_cases_file(project: Project, name: str, source: Path) -> None:
         _write(Path(path), b"" if cases.rows else new_file(path, ["id"], []))
 
 
+def update_samples(assignment: Assignment, source: Path) -> int:
+    """Gives the cases of earlier draws the columns and recorded verdicts that they have in these outputs now.
+
+    An output is the same case if it has the same text, and the same id if it has one. Returns how many changed.
+    """
+    project, judge = assignment.project, assignment.judge
+    paths = {name: project.layout(judge.name).source(name) for name in ("id", *assignment.visible)}
+    samples = read_samples(project.tree, project.labels_folder_files(judge.name, "samples"))
+    # By the columns that a sample has, then by its text in them.
+    waiting: defaultdict[tuple[str, ...], dict[tuple[str, ...], list[int]]] = defaultdict(dict)
+    for index, (row, _) in enumerate(samples):
+        if names := tuple(name for name in assignment.visible if paths[name] in row.cells):
+            waiting[names].setdefault(tuple(row.cells[paths[name]] for name in names), []).append(index)
+    if not waiting:
+        return 0
+    others, updated = judges_beside(project, judge), {}
+    for stored, named in _read_outputs(assignment, source):
+        for names, by_text in waiting.items():
+            for index in by_text.get(tuple(named.get(name, "") for name in names), ()):
+                cells = samples[index].row.cells
+                if named.get("id", "").strip() in ("", cells.get(paths["id"])) and index not in updated:
+                    output = _Output("", stored, Case(cells.get(paths["id"], ""), "", named))
+                    found = _cells_to_keep(assignment, others, output)
+                    updated[index] = _without_parts({**cells, **{path: cell for path, cell in found.items() if cell}})
+    changed = [index for index, cells in updated.items() if cells != samples[index].row.cells]
+    for file in {samples[index].row.file for index in changed}:
+        own = (index for index, each in enumerate(samples) if each.row.file == file)
+        lines = (sample_line(updated.get(index, samples[index].row.cells), samples[index].drawn) for index in own)
+        _write(Path(file), "".join(lines).encode())
+    return len(changed)
+
+
 def draw_at_random(assignment: Assignment, source: Path, size: int, seed: int) -> Sample:
     """Adds a random sample. Drawing again adds nothing, and a larger size only adds to a smaller one."""
     drawn, counts = _lowest_ranks(assignment, source, size, str(seed))
     present = {likeness(case, assignment.judge)[0] for case in assignment.file.cases}
     how = Drawn(digest([each.likeness for each in drawn]))
+    _refuse_picked_over(assignment, source, drawn, how.draw)
     new = [(each, how) for each in drawn if each.likeness not in present]
     return _save(assignment, source, drawn, new, counts)
 
@@ -79,7 +113,7 @@ async def draw_by_verdict(assignment: Assignment, source: Path, size: int, seed:
     """Adds a sample from each of the judge's verdicts, in proportion to the square root of its count."""
     judge, policy = assignment.judge, assignment.project.policy(assignment.judge.name)
     most = limits.ROWS if judge.verdict_columns else max(_SCORED, _SCORED_PER_DRAWN * size)
-    scored, counts = _lowest_ranks(assignment, source, most, "scored")
+    scored, counts = _lowest_ranks(assignment, source, most, judge.fingerprint)
     cases = [each.case for each in scored]
     asking = ask(judge, queries(dict.fromkeys(judge.criteria, cases)), options, max_unreadable=policy.max_unreadable)
     check_budget(judge.name, len(asking.missing), policy.max_calls)
@@ -92,10 +126,12 @@ async def draw_by_verdict(assignment: Assignment, source: Path, size: int, seed:
         for name, criterion in judge.criteria.items()
     }
     # A draw serves every criterion. It helps most where the verdicts are most one-sided, without being all alike.
-    criterion = max(by_criterion, key=lambda name: max(Counter(by_criterion[name]).values()) % len(scored))
+    varied = [name for name, own in by_criterion.items() if len(set(own)) > 1] or list(by_criterion)
+    criterion = max(varied, key=lambda name: max(Counter(by_criterion[name]).values()))
     verdicts = {each.likeness: verdict for each, verdict in zip(scored, by_criterion[criterion], strict=True)}
     draw = digest([criterion, *itertools.chain(*sorted(verdicts.items()))])
     totals = Counter(verdicts.values())
+    _refuse_picked_over(assignment, source, scored, draw)
 
     # A case that was got in another way stays out, or that sample would lose its rarer cases to this one.
     present = {likeness(case, judge)[0]: case.drawn and case.drawn.draw for case in assignment.file.cases}
@@ -125,11 +161,11 @@ async def draw_by_verdict(assignment: Assignment, source: Path, size: int, seed:
 def allocated(available: Mapping[str, Sequence[_Output]], totals: Mapping[str, int], size: int) -> list[_Output]:
     """Deals out the places as seats are dealt out in an election, so that a larger size only adds to a smaller one."""
     claims = [
-        (place and (place + 0.5) / sqrt(totals[verdict]), verdict, place)  # Each verdict gets its first place at once.
+        (place > 0, (place + 0.5) / sqrt(totals[verdict]), verdict, place)  # Each verdict first gets one place.
         for verdict, outputs in available.items()
         for place in range(min(len(outputs), size))
     ]
-    return [available[verdict][place] for _, verdict, place in sorted(claims)[:size]]
+    return [available[verdict][place] for _, _, verdict, place in sorted(claims)[:size]]
 
 
 def _lowest_ranks(assignment: Assignment, source: Path, size: int, seed: str) -> tuple[list[_Output], Counter[str]]:
@@ -146,10 +182,9 @@ def _lowest_ranks(assignment: Assignment, source: Path, size: int, seed: str) ->
     kept: dict[int, _Output] = {}
     for stored, named in _read_outputs(assignment, source):
         counts["outputs"] += 1
-        columns |= {} if kept else stored
-        is_blank = any(
-            names and not any(named.get(name, "").strip() for name in names) for names in (judge.shown, group)
-        )
+        if not kept:
+            columns |= stored
+        is_blank = _is_blank(named, judge.shown) or (group and _is_blank(named, group))
         if is_blank or not all(name in named for name in needed):
             counts["incomplete"] += 1
             continue
@@ -169,6 +204,23 @@ def _lowest_ranks(assignment: Assignment, source: Path, size: int, seed: str) ->
             code="no_outputs",
         )
     return [kept[rank] for rank in sorted(kept, reverse=True)], counts
+
+
+def _is_blank(cells: Mapping[str, str], names: Sequence[str]) -> bool:
+    return not any(cells.get(name, "").strip() for name in names)
+
+
+def _refuse_picked_over(assignment: Assignment, source: Path, outputs: Sequence[_Output], draw: str) -> None:
+    """Refuses outputs from which another draw by verdict has taken the rare cases, since the rest would flatter."""
+    by_verdict = (case for case in assignment.file.cases if case.drawn and case.drawn.verdict is not None)
+    taken = {case.key for case in by_verdict if case.drawn and case.drawn.draw != draw}
+    if sum(each.case.key in taken for each in outputs) > _MOST_TAKEN_SHARE * len(outputs):
+        raise InputError(
+            f"{source}: an earlier draw by verdict has taken many of the rare cases here, so a new draw would be "
+            "one-sided. Draw from other outputs or, with the same judge, add to that draw with --by-verdict and a "
+            "larger --size.",
+            code="picked_over",
+        )
 
 
 def _read_outputs(assignment: Assignment, source: Path) -> Iterator[tuple[Mapping[str, str], Mapping[str, str]]]:
@@ -224,10 +276,14 @@ def _cells_to_keep(assignment: Assignment, others: Sequence[Judge], output: _Out
     stored = Table("", "row", tuple(output.stored), [Row(1, output.stored)])
     for other in others:
         paths = [project.layout(other.name).source(name) for name in case_columns(project, other)]
-        with suppress(InputError):  # That judge then does without this case.
+        with suppress(InputError):  # That judge cannot read these outputs.
             found = with_columns(stored, paths, AS_STORED).table.rows[0].cells
             cells = cells | {path: found[path] for path in paths if path in found and path not in cells}
-    # A part of a value that is kept whole would be found twice.
+    return _without_parts(cells)
+
+
+def _without_parts(cells: Mapping[str, str]) -> dict[str, str]:
+    """Leaves out each path into a value that is kept whole, since it would be found twice."""
     return {path: cell for path, cell in cells.items() if cells.keys().isdisjoint(prefixes(path)[:-1])}
 
 

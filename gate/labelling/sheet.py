@@ -77,7 +77,7 @@ def export_sheet(assignment: Assignment, kind: Kind, asked: Sequence[Asked], pat
     if len(grid) == 1:
         raise InputError(f"No case fits in a sheet.{note}", code="no_cases")
     if path.suffix.lower() == ".csv":
-        content = csv_content([[_for_csv(text) for text in cells] for cells in grid])
+        content = csv_content([[key, *map(_for_csv, cells)] for key, *cells in grid])
     else:
         from gate.labelling.workbook import annotator_workbook  # It loads openpyxl.
 
@@ -91,6 +91,8 @@ def export_sheet(assignment: Assignment, kind: Kind, asked: Sequence[Asked], pat
 
 def read_sheet(assignment: Assignment, path: Path) -> SheetAnswers:
     """Returns a sheet's answers. It refuses the whole sheet if any row is wrong."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
+        raise InputError(f"{path}: save this sheet as .xlsx or .csv, and import that.", code="unknown_format")
     headers, criteria = _headers(assignment), assignment.judge.criteria
     wanted = list(map(normalise_column, [headers.key, *headers.texts, *criteria]))
     table = read_table(require(FolderTree(), path.as_posix(), limits.DATA_FILE_BYTES), path.as_posix(), wanted)
@@ -128,18 +130,19 @@ def read_sheet(assignment: Assignment, path: Path) -> SheetAnswers:
 def record_answers(assignment: Assignment, sheet: SheetAnswers, *, is_named: bool) -> str:
     """Saves the answers that are new, and returns what to tell the user. `is_named` if someone said whose they are."""
     new: dict[Kind, list[Answer]] = {}
-    replaced = 0
+    replaced = []
     for kind, answers in sheet.answers.items():
         new[kind] = []
         for each in answers:
             was = assignment.own_answer(each.case, each.criterion, kind)
-            replaced += was not in (None, each.mark)
+            if was not in (None, each.mark):
+                replaced.append(each.case.id)
             if was != each.mark or (each.case.key, each.criterion) in sheet.overruling:
                 new[kind].append(each)
     if replaced and not is_named:
         raise InputError(
-            f"This sheet would replace {counted(replaced, 'earlier answer')} of {quoted(assignment.annotator)}, and "
-            "it does not say who filled it in. Name that person with --annotator. Nothing was recorded.",
+            f"This sheet would replace {counted(len(replaced), 'earlier answer')} of {quoted(assignment.annotator)}, "
+            "and it does not say who filled it in. Name that person with --annotator. Nothing was recorded.",
             code="annotator_needed",
         )
     for kind, answers in new.items():
@@ -149,7 +152,7 @@ def record_answers(assignment: Assignment, sheet: SheetAnswers, *, is_named: boo
     noun = "ruling" if set(new) == {"ruling"} else "vote"
     text = f"Recorded {counted(recorded, noun)} of {quoted(assignment.annotator)} in {assignment.folder}."
     if replaced:
-        text += f" Of those, {replaced:,} replaced an earlier answer."
+        text += f" Of those, {len(replaced):,} replaced an earlier answer, on {listed(dict.fromkeys(replaced), 10)}."
     if known := sum(map(len, sheet.answers.values())) - recorded:
         text += f" It already had {known:,} more."
     if sheet.unanswered:
@@ -261,7 +264,8 @@ def _answer(assignment: Assignment, table: Table, row: Row, name: str) -> Mark |
     spellings = label_spellings(criterion, assignment.project.entry(assignment.judge.name).label_values)
     mark = criterion.scale.mark(text) or read_label(text, criterion.scale, respellings(spellings, criterion.scale), ())
     if mark is None and text and spellings.get(normalise_level(text), text) is not None:
-        problem = f"{quoted(text)} in column {quoted(name)} is not an answer. Use {allowed_labels(criterion.scale)}."
+        problem = f"{quoted(text)} in column {quoted(name)} is not an answer. "
+        problem += f"Use {allowed_labels(criterion.scale)}, or leave it blank."
         raise _refusal(table, row, problem, "unknown_label")
     return mark
 

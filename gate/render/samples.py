@@ -86,24 +86,26 @@ def sections(detail: Detail | None, most: int) -> Iterator[Section]:
         return
     others = any(each.broken or each.verdict.mark is None for group in detail.results.values() for each in group)
     disagreements = "Other disagreements with the labels" if others else "Disagreements with the labels"
-    kinds: list[tuple[str, Callable[[CaseResult], bool]]] = [
-        ("Broken by this change", lambda each: each.broken),
-        ("Unreadable verdicts", lambda each: each.verdict.mark is None),
-        (disagreements, lambda each: not each.agrees and not each.broken and each.verdict.mark is not None),
-        ("Disputed by the annotators", lambda each: bool(each.tally.split)),
-        ("Fixed by this change", lambda each: each.fixed),
-        ("Pairs that flipped with the order", lambda each: each.verdict.flipped),
-        ("Quotes not found", _misquotes),
-        ("Passes with a note", lambda each: each.agrees and _is_noted_pass(each, detail)),
+    kinds: list[tuple[str, Callable[[str, CaseResult], bool]]] = [
+        ("Broken by this change", lambda _, each: each.broken),
+        ("Relabelled by this change", lambda name, each: (name, each.case.key) in detail.old_labels),
+        ("Unreadable verdicts", lambda _, each: each.verdict.mark is None),
+        (disagreements, lambda _, each: not each.agrees and not each.broken and each.verdict.mark is not None),
+        ("Disputed by the annotators", lambda _, each: bool(each.tally.split)),
+        ("Fixed by this change", lambda _, each: each.fixed),
+        ("Pairs that flipped with the order", lambda _, each: each.verdict.flipped),
+        ("Quotes not found", lambda _, each: _misquotes(each)),
+        ("Passes with a note", lambda _, each: each.agrees and _is_noted_pass(each, detail)),
         (
             "Agreements",
-            lambda each: each.agrees and not each.fixed and not each.tally.split and bool(detail.judge.shown),
+            lambda _, each: each.agrees and not each.fixed and not each.tally.split and bool(detail.judge.shown),
         ),
     ]
+    results = [(name, each) for name, group in detail.results.items() for each in group]
     shown: set[tuple[str, str]] = set()
     among = "" if detail.held_out is None else " development cases"
     for title, belongs in kinds:
-        members = [(name, each) for name, group in detail.results.items() for each in group if belongs(each)]
+        members = [(name, each) for name, each in results if belongs(name, each)]
         chosen = _varied([(name, each) for name, each in members if (name, each.case.key) not in shown], detail, most)
         if chosen:
             shown |= {(name, result.case.key) for name, result in chosen}
@@ -198,6 +200,10 @@ def _sample(detail: Detail, criterion: str, result: CaseResult) -> Sample:
     place = [("case", result.case.id)]
     if len(judge.criteria) > 1:
         place.append(("criterion", criterion))
+    if old_label := detail.old_labels.get((criterion, result.case.key)):
+        place.append(("label before", old_label))
+    if result.tally.ruled_by:
+        place.append(("ruling by", result.tally.ruled_by))
     place += [(column, row[column]) for column in detail.slices[:2] if row.get(column, "").strip()]
     readings = list(_readings(result.verdict, asked))
     replies = result.verdict.replies

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gate.calibration.limit_checks import base_labels_check
 from gate.calibration.report import Check, Notice
-from gate.calibration.results import NoBase, case_results, with_base
+from gate.calibration.results import NoBase, case_results
 from gate.calibration.rules import apply_rules
 from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup
@@ -16,7 +16,7 @@ from gate.config.chat_judge import ChatMethod
 from gate.config.code_judge import CodeMethod, origin_of, with_origins
 from gate.config.judge import Judge
 from gate.config.policy import ANY_FALL, Policy
-from gate.config.scale import Scale, normalise_level
+from gate.config.scale import Mark, Scale, normalise_level
 from gate.errors import MeasureError, NoModelError, OutageError, RequestError
 from gate.judges.ask import Asking, Judged, Results, ask, is_over, labelled_queries, queries
 from gate.judges.code.stored import StoredResults
@@ -118,8 +118,10 @@ def cases_to_compare_on(setup: CalibrationSetup, base: Base | None) -> dict[str,
     return {
         name: cases
         for name, cases in base.cases.items()
-        if _has_same_levels(base.judge, setup.judge, name)
-        and (not base.judge.verdict_columns or _keeps_most_cases(base, setup, name))
+        if cases
+        and _keeps_the_levels(base.judge.criteria[cases[0].criterion].scale, setup.judge.criteria[name].scale)
+        # Where most cases with recorded verdicts are gone, there is too little to compare.
+        and (not base.judge.verdict_columns or 2 * sum(each.for_head is not None for each in cases) > len(cases))
     }
 
 
@@ -129,10 +131,17 @@ def checks_on_base_labels(setup: CalibrationSetup, base: Base | None, head: Resu
 
     checks = []
     for name, cases in cases_to_compare_on(setup, base).items():
-        criterion, old_scale = setup.judge.criteria[name], before.judge.criteria[name].scale
+        criterion, old_name = setup.judge.criteria[name], cases[0].criterion
+        old_scale = before.judge.criteria[old_name].scale
         labelled = [_on_scale(each.labelled, old_scale, criterion.scale) for each in cases]
         verdicts = {each.case.id: NOT_ASKED for each in labelled} | head.verdicts(name)
-        results = with_base(case_results(labelled, verdicts), criterion.scale, before.verdicts(name), old_scale)
+        old_verdicts = before.verdicts(old_name)
+        results = []
+        for result, each in zip(case_results(labelled, verdicts), cases, strict=True):
+            was = old_verdicts[result.case.id]
+            was = replace(was, mark=was.mark and _same_level(was.mark, old_scale, criterion.scale))
+            label_before = None if result.tally.split else _same_level(each.labelled.label, old_scale, criterion.scale)
+            results.append(replace(result, before=was, label_before=label_before))
         codes = LevelCodes.of(results, criterion.scale)
         own = []
         for weighting in setup.requirements.weightings_of(criterion):
@@ -146,11 +155,22 @@ def checks_on_base_labels(setup: CalibrationSetup, base: Base | None, head: Resu
     return checks
 
 
+def _keeps_the_levels(old: Scale, new: Scale) -> bool:
+    return old.pairwise == new.pairwise and all(map(new.mark, old.levels))
+
+
+def _same_level(mark: Mark, old: Scale, new: Scale) -> Mark:
+    """Returns a mark of the base's scale as the level of that name on the head's."""
+    return new.mark(old.levels[mark.level]) or mark
+
+
 def _on_scale(labelled: Labelled, old: Scale, new: Scale) -> Labelled:
-    """Returns a label that is a score as the head's threshold reads it."""
-    if labelled.label.number is None or old.range != new.range or labelled.tally.split:
-        return labelled
-    return replace(labelled, label=new.mark(repr(labelled.label.number)) or labelled.label)
+    """Returns a label on the head's scale. One that is a score is read by the head's threshold."""
+    split = tuple(_same_level(mark, old, new) for mark in labelled.tally.split)
+    label = _same_level(labelled.label, old, new)
+    if labelled.label.number is not None and old.range == new.range:
+        label = new.mark(repr(labelled.label.number)) or label
+    return replace(labelled, label=label, tally=labelled.tally._replace(split=split))
 
 
 def edited_label_queries(judge: Judge, edits: Sequence[LabelEdit]) -> list[Query]:
@@ -188,7 +208,7 @@ def _kappa_on_own_labels(judge: str, base: Base, options: CallOptions) -> list[N
     from gate.calibration.metrics import gated_kappa  # It loads numpy.
 
     assert base.setup, "only labels that load can be edited"
-    edited = {edit.criterion for edit in base.edits if edit.is_checked} - base.cases.keys()
+    edited = {edit.criterion for edit in base.edits if edit.is_checked and edit.new_name not in base.cases}
     labels = {name: own.cases for name, own in base.setup.dataset.checked.items() if name in edited}
     asking = ask(base.setup.judge, labelled_queries(labels), options)
     if asking.missing:
@@ -220,9 +240,9 @@ def _absent_columns(judge: Judge, cases: Sequence[Case]) -> list[str]:
     return [column for column in judge.shown if any(column not in case.row for case in cases)]
 
 
-def _has_same_levels(base: Judge, head: Judge, criterion: str) -> bool:
-    old = [normalise_level(level) for level in base.criteria[criterion].scale.levels]
-    new = [normalise_level(level) for level in head.criteria[criterion].scale.levels]
+def _has_same_levels(base: Judge, head: Judge, name: str) -> bool:
+    old = [normalise_level(level) for level in base.criteria[name].scale.levels]
+    new = [normalise_level(level) for level in head.criteria[name].scale.levels]
     return old == new and base.pairwise == head.pairwise
 
 

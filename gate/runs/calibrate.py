@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 from typing import Literal
@@ -18,7 +18,7 @@ from gate.config.code_judge import CodeMethod
 from gate.config.scale import Mark
 from gate.errors import MeasureError
 from gate.judges.ask import Asking, Judged, Results, ask, labelled_queries, missing_calls, queries
-from gate.judges.verdict import Call
+from gate.judges.verdict import Call, Query
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
 from gate.runs.base import (
@@ -132,7 +132,7 @@ def plan_calibration(setup: CalibrationSetup, base: Base | None, options: CallOp
     # Where the change edits the labels too, both judges are also asked about the cases as the base has them.
     of_base = cases_to_compare_on(setup, base)
     for_head = queries({name: [each.for_head for each in own if each.for_head] for name, own in of_base.items()})
-    for_base = queries({name: [each.labelled.case for each in own] for name, own in of_base.items()})
+    for_base = [Query(each.criterion, each.labelled.case) for own in of_base.values() for each in own]
     asks: dict[Purpose, Asking] = {
         # Results that a killed run left unchecked may be used only where control cases can check them now.
         "head": ask(
@@ -200,9 +200,8 @@ async def calibrate(plan: Plan, *, fail_fast: bool = False) -> JudgeReport:
         report = judge_report(setup, asks["head"].results(), asks["probes"].results(), before, not_compared, stopped_by)
     else:
         report = unmeasured_report(setup, error)
-    if error is None and before and not stopped_by and not asks["base"].missing:
-        checks = (*report.checks, *checks_on_base_labels(setup, plan.base, asks["head"].results(), before[-1]))
-        report = report.model_copy(update={"checks": checks, "verdict": worst(check.result for check in checks)})
+    if error is None and not stopped_by:
+        report = _with_label_edits(report, plan)
     if error is None and isinstance(setup.judge.method, CodeMethod):
         dependencies = dict(setup.judge.method.dependencies)
         findings = (_MEASURED_AGAIN, *report.findings) if observer.has_dropped else report.findings
@@ -220,6 +219,22 @@ def calibration_notices(plan: Plan) -> list[Notice]:
     on_edits = [plan.asks[purpose] for purpose in _ON_EDITS if purpose in plan.asks]
     answered = [asking.results() for asking in on_edits if not asking.missing]
     return label_edit_notices(plan.name, plan.base, answered, plan.options)
+
+
+def _with_label_edits(report: JudgeReport, plan: Plan) -> JudgeReport:
+    """Adds the comparison on the base's labels, and the old label of each case that the change relabels."""
+    if not (plan.base and report.detail):
+        return report
+    checks = report.checks
+    if plan.base.cases and "base" in plan.asks and not plan.asks["base"].missing:
+        checks += tuple(
+            checks_on_base_labels(plan.setup, plan.base, plan.asks["head"].results(), plan.asks["base"].results())
+        )
+    old_labels = {(edit.new_name, edit.now.key): " / ".join(edit.levels) for edit in plan.base.edits if edit.now}
+    detail = replace(report.detail, old_labels=old_labels)
+    return report.model_copy(
+        update={"checks": checks, "verdict": worst(check.result for check in checks), "detail": detail}
+    )
 
 
 async def _ask_head(plan: Plan, fail_fast: bool) -> Check | None:

@@ -128,19 +128,24 @@ def _measurements(
             continue
         if judge.partial and ("kappa", name) not in judge.failed_checks:
             continue
+        # Disputed cases are not in `labels_digest`, but other disputes are other labels.
+        disputes = sorted(
+            (each.case.key, each.levels) for each in setup.dataset.checked[name].cases if each.tally.split
+        )
+        labels = short_digest(judge.labels_digest, disputes) if disputes else judge.labels_digest
         held_to = required.policy.kappa_bound, sorted(required.weightings[name])
         measurements[name] = Measurement(
             run=secrets.token_hex(3),
             commit=commit[:7],
             name=short_digest(setup.judge.name, name),
-            series=short_digest(version, judge.labels_digest, name, held_to),
+            series=short_digest(version, labels, name, held_to),
             verdicts=short_digest(sorted(levels.items())),
             is_fresh=is_fresh,
             kappa=kappa,
             value=float(value),
             base=short_digest(base.judge.fingerprint if base and base.judge else None),
             drop=as_float(results["kappa_drop", name].value),
-            lineage=short_digest(essential, judge.labels_digest, name, held_to),
+            lineage=short_digest(essential, labels, name, held_to),
         )
     return measurements
 

@@ -1,8 +1,10 @@
 """The Action reads the labels folder, through the API or in the workspace."""
 
+import json
+
 import pytest
 
-from tests.action.shop import CASES, SLOPPY, UNRELATED, cases
+from tests.action.shop import CASES, SLOPPY, THOROUGH, UNRELATED, cases
 from tests.support.github import events
 from tests.support.votes import vote
 
@@ -42,3 +44,25 @@ def test_more_labels_for_a_failing_judge_get_success_and_it_stays_unmeasured(sho
     pull = hub.open_pull({"cases.jsonl": cases()})
     run = shop.run(events.pull_request(pull))
     assert (run.verdict, run.exit_status, shop.states(pull.head_sha)[-1]) == ("fail", 0, "success")
+
+
+def test_a_push_that_adds_disputed_cases_is_not_averaged_with_the_one_before(shop, hub, empty_store):
+    pull = hub.open_pull(THOROUGH)
+    assert shop.run(events.pull_request(pull)).verdict == "pass"
+    disputed = "".join(json.dumps({"answer": f"answer {n}", "right": ["yes", "no"]}) + "\n" for n in range(100, 130))
+    pull.push({"cases.jsonl": cases() + disputed})
+    assert shop.run(events.pull_request(pull)).verdict == "fail"
+
+
+def test_a_branch_is_behind_a_target_that_has_deleted_votes(shop, hub):
+    hub.commit({ANN: rulings("yes", [1])})
+    pull = hub.open_pull(THOROUGH)
+    hub.commit({ANN: None})
+    assert "behind_judge_change" in shop.run(events.pull_request(pull)).notices
+
+
+def test_new_votes_on_the_target_do_not_block_an_unrelated_branch(shop, hub):
+    hub.commit({"app.py": "x = 1\n"})
+    pull = hub.open_pull({"app.py": "x = 2\n"})
+    hub.commit({"app.py": None, "main.py": "x = 1\n", ANN: rulings("yes", [0])})
+    assert shop.run(events.pull_request(pull)).verdict == "pass"

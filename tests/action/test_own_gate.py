@@ -233,4 +233,9 @@ def test_dropped_cases_are_counted_and_the_base_is_shown_on_its_own_labels(shop,
     easy = cases(numbers=[n for n in range(CASES) if n % 2 == 0 or n > 12])
     run = shop.run(events.pull_request(hub.open_pull(config({"facts": renamed}) | {"cases.jsonl": easy})))
     assert run.notices["labels_edited"] == {"judge": "facts", "changed": 0, "removed": 6, "missed": 6}
-    assert run.notices["base_on_own_labels"] == {"judge": "facts", "criterion": "right", "cases": CASES, "kappa": 0.4}
+    if criterion == "right":
+        before = run.notices["base_on_own_labels"]["kappa"]
+    else:  # The new name changes the judge, so it is compared there.
+        checks = run.report["judges"]["facts"]["checks"]
+        (before,) = (check["details"]["before"] for check in checks if check["name"] == "base_labels")
+    assert before == 0.4

@@ -80,13 +80,6 @@ def test_the_draw_by_id_never_changes():
     assert [n for n in range(10) if str(n) in ids(divided().dataset.checked)] == [2, 4, 6, 8, 9]
 
 
-def test_copies_under_ids_of_their_own_are_held_out_as_often_as_other_cases():
-    rows = [f"{n},Question {n // 3},Answer {n // 3},yes,\n" for n in range(600)]
-    found = divided(rows).dataset
-    assert 80 <= len(ids(found.checked)) <= 120
-    assert len(ids(found.checked)) + len(ids(found.development)) == 200
-
-
 def test_cases_without_ids_are_refused_with_the_line_that_divides_them_by_text():
     error = error_of(divided, header="n,question,answer,ok,chat\n")
     assert (error.code, "`group: [question, answer]`" in str(error)) == ("missing_id", True)

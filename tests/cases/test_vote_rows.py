@@ -99,10 +99,21 @@ def test_a_vote_that_cannot_be_placed_is_refused(row, keys, code):
 
 def test_recorded_verdicts_with_a_row_for_each_vote_need_the_column_that_names_a_case():
     content = "trace,ok,said\n" + "".join(f"t{n},yes,{('no', 'yes')[n % 2]}\n" for n in range(40) for _ in range(3))
-    assert fault(labels, content, **RECORDED)[0] == "missing_id"
+    assert fault(labels, content, **RECORDED)[0] == fault(labels, content, group="trace", **RECORDED)[0] == "missing_id"
     assert len(levels(content, columns="{id: trace}", **RECORDED)) == 40
 
 
 def test_recorded_verdicts_on_several_answers_to_each_question_need_no_id():
     content = "question,ok,said\n" + "".join(f"q{n // 3},yes,{('no', 'yes')[n % 2]}\n" for n in range(120))
+    assert len(levels(content, **RECORDED)) == 120
+
+
+def test_one_annotators_file_may_not_repeat_an_id():
+    files = {"ann.csv": "id,ok\n1,no\n1,no\n"}
+    keys = {"files": files, "labels": "{ok: [bo, {file: ann.csv}]}"}
+    assert fault(labels, "id,question,answer,bo\n1,Q,A,yes\n", **keys) == ("repeated_id", "ann.csv, row 3")
+
+
+def test_a_score_beside_recorded_verdicts_is_not_taken_for_an_id():
+    content = "score,ok,said\n" + "".join(f"{n % 40},yes,{('no', 'yes')[n % 40 >= 20]}\n" for n in range(120))
     assert len(levels(content, **RECORDED)) == 120

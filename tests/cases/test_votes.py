@@ -1,11 +1,12 @@
 """Which case and which judge a vote in the labels folder counts for."""
 
+import json
 from functools import partial
 
 import pytest
 
 from tests.support import votes
-from tests.support.configs import fault, setup
+from tests.support.configs import error_of, fault, setup
 
 CASES = "id,question,answer,rival\n1,Q,A,R\n"
 vote = partial(votes.vote, criterion="ok")
@@ -81,3 +82,24 @@ def test_the_time_decides_which_vote_is_later_and_not_the_order_of_the_lines():
 )
 def test_a_line_that_is_no_vote_is_refused_with_its_place(line):
     assert fault(labels, YES + line) == ("bad_record", "cases.labels/votes/ann.jsonl, line 2")
+
+
+def test_votes_that_a_rename_has_left_behind_are_pointed_out():
+    error = error_of(labels, criterion="fine", reply="{fine: {field: ok, levels: [no, yes]}}")
+    assert (error.code, "`labels: {fine: ok}`" in str(error)) == ("stray_votes", True)
+    error = error_of(setup, {"cases.csv": "question,answer,ok\nQ,A,\n", "old.labels/votes/ann.jsonl": YES})
+    assert (error.code, "`old.labels`" in str(error)) == ("stray_votes", True)
+
+
+def test_a_vote_is_not_spread_over_cases_that_a_new_column_tells_apart():
+    found = labels(vote("yes", answer="A"), "question,answer\nQ,A\nOther,A\n")
+    assert (found.cases, found.left_out["without_case"]) == ([], 1)
+
+
+def test_an_id_that_two_samples_share_names_neither():
+    def line(answer):
+        case = {"id": "7", "question": "Q", "answer": answer}
+        return json.dumps({"format": 1, "draw": "d", "verdict": None, "share": 1, "case": case})
+
+    files = {f"cases.labels/samples/{name}.jsonl": line(name) for name in ("B", "C")} | {"bo.csv": "id,ok\n7,no\n"}
+    assert fault(labels, files=files, labels="{ok: {file: bo.csv}}")[0] == "unknown_id"

@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.changes import against_base, reported
 from tests.support.judge_server import prompt_of
-from tests.support.projects import PROMPT, cases, field, obedient, replying
+from tests.support.projects import POINTWISE, PROMPT, cases, field, obedient, replying
+from tests.support.votes import vote
 
 ROWS = cases(yes_yes=150, no_no=150)
 MISSED = {row["id"] for row in ROWS[:70]}
@@ -87,12 +88,11 @@ def test_new_answers_under_old_ids_and_labels_are_blocked(folder):
 @pytest.mark.parametrize(
     "rows",
     [
-        regenerated(10),
         regenerated(200, right=None),
         [row | {"id": f"new-{row['id']}"} for row in regenerated(200)],
         [row | {"right": "no"} if row["id"].endswith("0") else row for row in regenerated(200)],
     ],
-    ids=["a few corrections", "labels cleared", "new ids", "labelled again"],
+    ids=["labels cleared", "new ids", "labelled again"],
 )
 def test_new_answers_are_otherwise_welcome(folder, rows):
     assert "stale_labels" not in reported(changed(folder, rows, PROMPT))
@@ -135,3 +135,54 @@ def test_labels_that_make_a_passing_judge_fail_do_not_merge(folder):
 def test_adding_labels_lets_nothing_else_through(folder, file, content):
     folder.set_up(ROWS[130:170]).commit().write("cases.jsonl", ROWS[110:190])
     assert against_base(folder.write(file, content)).status == 1
+
+
+def test_a_new_name_for_a_criterion_that_reads_the_same_labels_hides_nothing(folder):
+    folder.set_up(ROWS).commit().write("prompt.md", BROKEN)
+    renamed = {"prompt": "prompt.md", "reply": {"sound": POINTWISE["reply"]["right"]}}
+    run = against_base(folder.set_up(without_the_missed(), renamed, labels={"sound": "right"}), judge)
+    assert (run.status, run.check("base_labels")["details"]["broken"]) == (1, 70)
+    own_labels = [row | {"sound": row["right"]} for row in without_the_missed()]
+    assert against_base(folder.set_up(own_labels, renamed), judge).status == 0
+
+
+def test_a_vote_on_a_new_answer_does_not_excuse_the_old_label_beside_it(folder):
+    folder.set_up(ROWS).commit()
+    (folder.path / "cases.labels/votes").mkdir(parents=True)
+    rows = regenerated(200)
+    folder.write("cases.labels/votes/ann.jsonl", "".join(vote(row["right"], answer=row["answer"]) for row in rows))
+    assert against_base(folder.write("cases.jsonl", rows)).status == 1
+    assert against_base(folder.write("cases.jsonl", regenerated(200, right=None))).status == 0
+
+
+def test_a_few_new_answers_under_old_labels_are_a_warning(folder):
+    run = changed(folder, regenerated(10), PROMPT)
+    assert (run.status, reported(run)["stale_labels"]["cases"]) == (0, 10)
+
+
+def test_the_reviewer_sees_each_relabelled_case_with_its_old_label(folder):
+    folder.set_up(ROWS).commit().write("cases.jsonl", [ROWS[0] | {"right": "no"}, *ROWS[1:]])
+    assert "(case c0, label before yes)" in folder.check("--base", "HEAD", "--details").out
+
+
+@pytest.mark.parametrize("levels", [["no", "yes", "unsure"], ["unsure", "yes", "no"]])
+def test_a_new_level_hides_nothing(folder, levels):
+    folder.set_up(ROWS).commit().write("prompt.md", BROKEN)
+    reply = {"right": POINTWISE["reply"]["right"] | {"levels": levels, "ordered": False}}
+    run = against_base(folder.set_up(without_the_missed(), reply=reply), judge)
+    details = run.check("base_labels")["details"]
+    assert (run.status, details["before"], details["after"]) == (1, 1, pytest.approx(8 / 15))
+
+
+def test_new_answers_in_a_new_column_under_a_new_criterion_are_blocked_too(folder):
+    folder.set_up(ROWS).commit().write("prompt.md", PROMPT.replace("{{ answer }}", "{{ reply }}"))
+    rows = [row | {"reply": f"{row['answer']} Again."} for row in ROWS]
+    folder.set_up(rows, reply={"sound": POINTWISE["reply"]["right"]}, labels={"sound": "right"})
+    assert reported(against_base(folder, judge))["stale_labels"]["cases"] == 300
+
+
+def test_showing_the_judge_one_more_column_gives_it_no_new_answer(folder):
+    rows = [{"id": row["id"], "text": row["answer"], "source": row["id"], "right": row["right"]} for row in ROWS]
+    prompt = PROMPT.replace("{{ answer }}", "{{ text }}")
+    folder.set_up(rows).write("prompt.md", prompt).commit().write("prompt.md", prompt + "{{ source }}")
+    assert against_base(folder, judge).status == 0

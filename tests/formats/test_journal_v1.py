@@ -21,6 +21,8 @@ UNLABELLED = [{"answer": record["answer"], "said": record["said"]} for record in
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for name, value in {"COUNT": "1", "KEY_0": "user.name", "VALUE_0": "Ann"}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
     shutil.copy(SAMPLE / "kappa-gate.yml", tmp_path)
     Path(".kappa-gate/label").mkdir(parents=True)
     shutil.copy(SAMPLE / "cases.jsonl.d0d2fbbd.journal", ".kappa-gate/label")
@@ -29,7 +31,7 @@ def project(tmp_path, monkeypatch):
 def migrate(records):
     """Runs `label` on these cases, and returns the number of each annotator's votes."""
     CASES.write_text(jsonl(records))
-    exported("--annotator", "ann")
+    exported("--annotator", "someone else")
     assert CASES.read_text() == jsonl(records)
     return {name: len(votes) for name, votes in stored("votes").items()}
 

@@ -23,6 +23,7 @@ from tests.labelling.sessions import (
     numbered,
     pooled,
     project,
+    refusal,
     refused,
     stored,
 )
@@ -137,7 +138,7 @@ def test_only_the_used_parts_of_a_nested_output_are_copied(make_project, spelled
     assert (checked(), checked(column="question"), pooled()["so"].case.id) == ({"so": "yes"}, {"why": "yes"}, "t1")
 
 
-def test_a_second_judge_of_the_file_gets_the_cases_that_it_can_read(make_project):
+def test_a_second_judge_of_the_file_gets_its_columns_too_and_drops_no_labelled_case(make_project):
     make_project("cases.jsonl", None)
     config = yaml.safe_load(Path("kappa-gate.yml").read_text())
     config["judges"]["wide"] = config["judges"]["main"] | {"show": ["question", "answer", "source"]}
@@ -147,8 +148,10 @@ def test_a_second_judge_of_the_file_gets_the_cases_that_it_can_read(make_project
     rows = exported("--judge", "main", "--annotator", "ann")
     Path("sheet.csv").write_text(Path("sheet.csv").read_text("utf-8").replace('""\n', "yes\n"), "utf-8")
     label("--judge", "main", "--import", "sheet.csv")
+    assert (column(rows), refusal(load_setup, project(), "wide").code) == (["bare", "cited"], "missing_value")
+    draw(outputs(["bare"], source="web"), "--judge", "main")
     wide = load_setup(project(), "wide").dataset.cases("grounded")
-    assert (column(rows), [each.case.row["source"] for each in wide]) == (["bare", "cited"], ["book"])
+    assert sorted(each.case.row["source"] for each in wide) == ["book", "web"]
 
 
 @pytest.mark.parametrize(
@@ -270,3 +273,35 @@ def test_pairs_are_drawn_by_their_one_verdict_from_both_orders(folder):
     folder.set_up(kind=projects.PAIRWISE).write("outputs.jsonl", [{"one": one, "two": two} for one, two in texts])
     run = folder.run("label", *SAMPLE, "--by-verdict", "--size", 12, "--export", "sheet.csv", answer=prefers_good)
     assert (run.calls, drawn_verdicts()) == (80, {("a", 0.9): 9, ("b", 0.1): 3})
+
+
+def labelled_draw(*options):
+    """Labels a draw from 200 outputs as the recorded judge does, which fails a tenth. Returns the outputs."""
+    rows = [{"answer": f"a{n}", "chat": n // 2, "said": "yes" if n % 10 else "no"} for n in range(200)]
+    Path("kappa-gate.yml").write_text(RECORDED_CONFIG)
+    Path("outputs.jsonl").write_text(jsonl(rows))
+    answer_sheet(lambda row: "no" if row["answer"].endswith("0") else "yes", *SAMPLE, "--size", 40, *options)
+    return rows
+
+
+def test_drawing_from_outputs_with_new_recorded_verdicts_updates_the_earlier_cases():
+    Path("outputs.jsonl").write_text(jsonl(row | {"said": "yes"} for row in labelled_draw()))
+    exported(*SAMPLE, "--size", 40)
+    assert [each.case.row["said"] for each in pooled().values()] == ["yes"] * 40
+
+
+def test_a_column_that_labelled_samples_lack_is_refused_until_the_outputs_supply_it():
+    labelled_draw()
+    before = checked()
+    Path("kappa-gate.yml").write_text(RECORDED_CONFIG + "    group: chat\n")
+    Path("cases.jsonl").write_text(jsonl([{"answer": "old", "chat": "x", "said": "no", "grounded": "no"}]))
+    assert refusal(checked).code == "missing_value"
+    exported(*SAMPLE, "--size", 40)
+    assert checked() == before | {"old": "no"}
+
+
+@pytest.mark.parametrize("options", [["--seed", 1], ["--by-verdict"]])
+def test_outputs_whose_rare_cases_are_taken_give_no_second_draw(options):
+    rows = labelled_draw("--by-verdict")
+    Path("outputs.jsonl").write_text(jsonl([*rows, {"answer": "one more", "said": "no"}]))
+    assert refused(*SAMPLE, *options, "--export", "second.csv").code == "picked_over"

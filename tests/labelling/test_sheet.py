@@ -247,10 +247,10 @@ def test_a_sheet_is_never_overwritten(make_project):
         ([], [], "git-user"),
         (["--annotator", "Zoë O'Neil"], [], "zoë-o-neil"),
         ([], ["--annotator", "Bob"], "bob"),
-        (["--annotator", "ann"], ["--annotator", "../bob"], "bob"),
+        ([], ["--annotator", "../bob"], "bob"),
     ],
 )
-def test_votes_are_filed_under_the_last_person_named(make_project, at_export, at_import, expected):
+def test_votes_are_filed_under_the_person_named(make_project, at_export, at_import, expected):
     make_project("cases.jsonl", numbered(1))
     save_rows("sheet.csv", filled("sheet.csv", *at_export))
     label("--import", "sheet.csv", *at_import)
@@ -283,3 +283,18 @@ def test_what_a_round_trip_says(make_project, snapshot):
     said += "".join(label("--import", "my sheet.csv", "--annotator", "ann") for _ in range(2))
     answer_sheet("yes")
     assert said + label("--export", "none.csv", "--annotator", "ann") == snapshot
+
+
+def test_one_persons_sheet_is_not_recorded_as_anothers(make_project):
+    make_project("cases.jsonl", numbered(1))
+    save_rows("sheet.csv", filled("sheet.csv", "--annotator", "ann"))
+    assert refused("--import", "sheet.csv", "--annotator", "bob").code == "other_annotator"
+
+
+def test_a_key_that_is_all_digits_is_read_back(make_project):
+    make_project("cases.jsonl", numbered(1000))
+    rows = filled("sheet.csv")
+    assert any(row["key"].removeprefix("vote-").isdigit() for row in rows)
+    save_rows("sheet.csv", rows)
+    label("--import", "sheet.csv", "--annotator", "ann")
+    assert len(checked()) == 1000

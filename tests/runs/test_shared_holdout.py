@@ -3,6 +3,8 @@
 import pytest
 
 from gate.cases.holdout import Holdout
+from gate.cases.loading import load_setup
+from gate.config.project import open_local_project
 from tests.support.projects import cases
 
 ROWS = [
@@ -45,6 +47,15 @@ def test_a_judge_shows_no_case_that_its_neighbour_holds_out(folder, other, check
     assert run.figures["cases"] == checked
 
 
+def test_nor_a_copy_of_one_in_the_columns_that_its_neighbour_sees(folder):
+    rows = [row | {"id": f"{row['id']}{copy}", "source": copy} for row in ROWS for copy in "ab"]
+    configure(folder, one=judge("answer", holdout=0.5), two=judge("source", "answer", holdout=0.5))
+    project = open_local_project(folder.write("cases.jsonl", rows).path / "kappa-gate.yml")
+    held_out = {each.case.row["answer"] for each in load_setup(project, "one").dataset.checked["right"].cases}
+    assert held_out
+    assert held_out.isdisjoint(row["answer"] for row in shown(folder, "--judge", "two")[1])
+
+
 def test_nor_one_that_the_change_stops_holding_out(folder):
     configure(folder, one=judge("answer", holdout=0.5), two=judge("answer")).commit()
     _, rows = shown(configure(folder, two=judge("source", "answer")), "--base", "HEAD")
@@ -55,3 +66,13 @@ def test_nor_one_that_the_change_stops_holding_out(folder):
 def test_a_holdout_with_no_group_gives_the_line_that_keeps_the_first_releases_split(folder, settings, is_said):
     run = configure(folder, one=judge("answer", holdout=0.5, **settings)).check()
     assert any("`group: [answer]`" in finding for finding in run.judge["findings"]) == is_said
+
+
+@pytest.mark.parametrize("name", ["one", "two"])
+def test_new_ids_show_no_case_that_the_base_holds_out(folder, name):
+    configure(folder, one=judge("answer", holdout=0.5), two=judge("answer")).commit()
+    folder.write("cases.jsonl", [row | {"id": f"new-{row['id']}"} for row in ROWS])
+    run, rows = shown(folder, "--base", "HEAD", "--judge", name)
+    assert rows
+    assert not [row for row in rows if row in HELD_OUT]
+    assert run.figures["cases"] == (len(HELD_OUT) if name == "one" else len(ROWS))

@@ -207,7 +207,7 @@ def _row(row: _Row, judge: Judge, fields: Mapping[str, _Field]) -> _Json:
         "criterion": row.criterion.name,
         "tags": row.tags,
         "cell": [
-            [scale.levels[mark.level] for mark in result.tally.split or [result.label]],
+            [scale.levels[mark.level] for mark in result.marks],
             scale.levels[verdict.mark.level] if verdict.mark else UNREADABLE,
         ],
         "label": label_name(result, scale),
