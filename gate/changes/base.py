@@ -102,9 +102,9 @@ class LabelEdit:
         return judge.criteria.get(self.criterion) or judge.criteria[self.new_name]
 
     def was_missed(self, verdict: Verdict, scale: Scale) -> bool:
-        return verdict.mark is None or normalise_level(scale.levels[verdict.mark.level]) not in map(
-            normalise_level, self.levels
-        )
+        """Tells whether the verdict was not wholly right, as none is on a disputed case."""
+        said = verdict.mark and normalise_level(scale.levels[verdict.mark.level])
+        return any(said != normalise_level(level) for level in self.levels)
 
 
 @dataclass(frozen=True, slots=True)

@@ -73,3 +73,11 @@ def test_cutting_the_rules_loses_the_adversarial_sets(check, tmp_path):
     assert [judge["criteria"]["better"]["base"][key] for key in ("broken", "fixed")] == [41, 4]
     lost = {each["value"].lower(): each["broken"] - each["fixed"] for each in judge["criteria"]["better"]["slices"]}
     assert (lost.pop("natural"), sum(lost.values())) == (1, 36)
+
+
+def test_the_disputes_of_two_annotators_are_shared(check, tmp_path):
+    for name in ("cases.csv", "prompt.md"):
+        shutil.copy(DATA / "nq301" / name, tmp_path)
+    (tmp_path / "two.yml").write_text((DATA / "nq301/gpt-4.yml").read_text().replace(", annotator3", ""))
+    figures = check(tmp_path / "two.yml")[1]["criteria"]["correct"]
+    assert (figures["kappa"], figures["disputed"]) == (pytest.approx(0.626, abs=5e-4), 195)
