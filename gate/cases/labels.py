@@ -83,7 +83,7 @@ class Pool(NamedTuple):
     unlabelled: int
 
 
-# One person's votes in the labels folder, as they count on one case: by annotator and kind, the oldest first.
+# The votes in the labels folder that count on one case: by annotator and kind, the oldest first.
 Standing = dict[tuple[str, Kind], Mark]
 
 
@@ -222,16 +222,15 @@ def _tally(in_columns: Ballots, standing: Standing, scale: Scale) -> tuple[Mark,
         # A case's only label, if it names nobody, is the one that a review is a second look at.
         if kind == "review" and len(ballots) == 1 and not ballots[0].person:
             ballots = []
-        ballots = [
-            *(each for each in ballots if each not in own),
-            Ballot(own[0].annotator if own else name, name, mark),
-        ]
+        ballots = [each for each in ballots if each not in own]
+        ballots.append(Ballot(own[0].annotator if own else name, name, mark))
     if not ballots and not ruling:
         return None
     marks = [each.mark for each in ballots]
     label = ruling.mark if ruling else settle(marks, scale)
     split = () if label else tuple(sorted(marks, key=lambda mark: (mark.level, mark.number or 0)))
     people = frozenset(each.person for each in [*ballots, ruling] if each)
+    # By identity, since a vote that replaces a label in a column may be equal to it.
     in_files = () if ruling else tuple(each.mark for each in ballots if any(each is one for one in in_columns))
     votes = tuple((each.annotator, each.mark) for each in ballots)
     return label or split[0], Tally(votes, split, ruling.person if ruling else "", people, in_files)

@@ -33,7 +33,7 @@ _Record = TypeVar("_Record", bound="Record")
 
 _DIGEST_LENGTH = 16
 # With this, git joins two clones' additions to one file, and reports no conflict.
-_ATTRIBUTES = b"*.jsonl merge=union\n"
+_ATTRIBUTES = b"votes/*.jsonl merge=union\n"
 
 
 class Record(BaseModel):

@@ -79,9 +79,9 @@ def answers_with_stale_labels(base: CalibrationSetup, head: CalibrationSetup) ->
 
     def is_new(was: Case, now: Case) -> bool:
         # Both ways, since another column may come to be taken for the answer while the judge sees the same one.
-        return not _shows_the_answer(now, head.judge, was, base.judge) and not _shows_the_answer(
-            was, base.judge, now, head.judge
-        )
+        if _shows_the_answer(now, head.judge, was, base.judge):
+            return False
+        return not _shows_the_answer(was, base.judge, now, head.judge)
 
     found = [(False, 0)]
     for name, new_name in _criteria_kept(base.judge, head.judge).items():
@@ -106,13 +106,13 @@ def is_same_judge(base: Base, head: CalibrationSetup) -> bool:
     old, new = base.setup.judge, head.judge
     if old.fingerprint != new.fingerprint or dependencies_of(old) != dependencies_of(new) or base.changed_around:
         return False
-    pairs = (pair for name in new.criteria for pair in _counterparts(base.setup, head, name) if new.verdict_columns)
-    return all(
-        was.case.row.get(column) == now.case.row.get(column)
-        for was, now in pairs
-        for column in new.verdict_columns
-        if now
-    )
+    if not new.verdict_columns:
+        return True
+    for name in new.criteria:
+        for was, now in _counterparts(base.setup, head, name):
+            if now and any(was.case.row.get(column) != now.case.row.get(column) for column in new.verdict_columns):
+                return False
+    return True
 
 
 def only_adds_labels(base: Base, head: CalibrationSetup) -> bool:

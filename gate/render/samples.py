@@ -88,7 +88,7 @@ def sections(detail: Detail | None, most: int) -> Iterator[Section]:
     disagreements = "Other disagreements with the labels" if others else "Disagreements with the labels"
     kinds: list[tuple[str, Callable[[str, CaseResult], bool]]] = [
         ("Broken by this change", lambda _, each: each.broken),
-        ("Relabelled by this change", lambda name, each: (name, each.case.key) in detail.old_labels),
+        ("Relabelled to agree with the judge", lambda name, each: each.agrees and _is_relabelled(name, each, detail)),
         ("Unreadable verdicts", lambda _, each: each.verdict.mark is None),
         (disagreements, lambda _, each: not each.agrees and not each.broken and each.verdict.mark is not None),
         ("Disputed by the annotators", lambda _, each: bool(each.tally.split)),
@@ -184,6 +184,10 @@ def _badness(result: CaseResult, scale: Scale) -> tuple[float, ...]:
 
 def _misquotes(result: CaseResult) -> bool:
     return any(point.found is False for point in result.verdict.evidence)
+
+
+def _is_relabelled(criterion: str, result: CaseResult, detail: Detail) -> bool:
+    return (criterion, result.case.key) in detail.old_labels and not result.tally.split
 
 
 def _is_noted_pass(result: CaseResult, detail: Detail) -> bool:
