@@ -15,7 +15,7 @@ from gate.cases.columns import prefixes, stored_columns, with_columns
 from gate.cases.copies import likeness
 from gate.cases.loading import case_columns
 from gate.cases.outputs import with_output_columns
-from gate.cases.samples import MOST_UNLABELLED_SHARE, read_samples, sample_line
+from gate.cases.samples import MOST_UNLABELLED_SHARE, Sampled, read_samples, sample_line
 from gate.cases.votes import person
 from gate.config.judge import Judge
 from gate.config.project import AS_STORED, Project
@@ -35,6 +35,9 @@ _ROWS_AT_ONCE = 5_000
 _SCORED = 2_000
 _SCORED_PER_DRAWN = 5
 _MOST_TAKEN_SHARE = 0.02
+
+# An output's cells as its file has them, and as the config names them.
+_Cells = tuple[Mapping[str, str], Mapping[str, str]]
 
 
 class _Output(NamedTuple):
@@ -70,27 +73,20 @@ def make_cases_file(project: Project, name: str, source: Path) -> None:
 def update_samples(assignment: Assignment, source: Path) -> int:
     """Gives the cases of earlier draws the columns and recorded verdicts that they have in these outputs now.
 
-    An output is the same case if it has the same text, and the same id if it has one. Returns how many changed.
+    Returns how many changed.
     """
     project, judge = assignment.project, assignment.judge
-    paths = {name: project.layout(judge.name).source(name) for name in ("id", *assignment.visible)}
+    path_of = project.layout(judge.name).source
     samples = read_samples(project.tree, project.labels_folder_files(judge.name, "samples"))
-    # By the columns that a sample has, then by its text in them.
-    waiting: defaultdict[tuple[str, ...], dict[tuple[str, ...], list[int]]] = defaultdict(dict)
-    for index, (row, _) in enumerate(samples):
-        if names := tuple(name for name in assignment.visible if paths[name] in row.cells):
-            waiting[names].setdefault(tuple(row.cells[paths[name]] for name in names), []).append(index)
-    if not waiting:
-        return 0
+    outputs, columns = _outputs_of(samples, assignment, source)
+    # Where the new run gave no verdict, the old one must not stand in for it.
+    no_verdicts = {path_of(name): "" for name in judge.verdict_columns if name in columns}
     others, updated = judges_beside(project, judge), {}
-    for stored, named in _read_outputs(assignment, source):
-        for names, by_text in waiting.items():
-            for index in by_text.get(tuple(named.get(name, "") for name in names), ()):
-                cells = samples[index].row.cells
-                if named.get("id", "").strip() in ("", cells.get(paths["id"])) and index not in updated:
-                    output = _Output("", stored, Case(cells.get(paths["id"], ""), "", named))
-                    found = _cells_to_keep(assignment, others, output)
-                    updated[index] = _without_parts({**cells, **{path: cell for path, cell in found.items() if cell}})
+    for index, (stored, named) in outputs.items():
+        cells = samples[index].row.cells
+        found = _cells_to_keep(assignment, others, stored, Case(cells.get(path_of("id"), ""), "", named))
+        filled = {path: cell for path, cell in found.items() if cell}
+        updated[index] = _without_parts({**cells, **no_verdicts, **filled})
     changed = [index for index, cells in updated.items() if cells != samples[index].row.cells]
     for file in {samples[index].row.file for index in changed}:
         own = (index for index, each in enumerate(samples) if each.row.file == file)
@@ -168,6 +164,30 @@ def allocated(available: Mapping[str, Sequence[_Output]], totals: Mapping[str, i
     return [available[verdict][place] for _, _, verdict, place in sorted(claims)[:size]]
 
 
+def _outputs_of(samples: Sequence[Sampled], assignment: Assignment, source: Path) -> tuple[dict[int, _Cells], set[str]]:
+    """Returns the output of each sampled case, by the case's index, and the columns that any output fills in.
+
+    An output is the same case if it has the same text, and the same id if it has one.
+    """
+    path_of = assignment.project.layout(assignment.judge.name).source
+    # By the columns that a sample has, then by its text in them.
+    waiting: defaultdict[tuple[str, ...], dict[tuple[str, ...], list[int]]] = defaultdict(dict)
+    for index, (row, _) in enumerate(samples):
+        if names := tuple(name for name in assignment.visible if path_of(name) in row.cells):
+            waiting[names].setdefault(tuple(row.cells[path_of(name)] for name in names), []).append(index)
+    if not waiting:
+        return {}, set()
+    outputs: dict[int, _Cells] = {}
+    columns: set[str] = set()
+    for stored, named in _read_outputs(assignment, source):
+        columns.update(name for name, cell in named.items() if cell)
+        for names, by_text in waiting.items():
+            for index in by_text.get(tuple(named.get(name, "") for name in names), ()):
+                if named.get("id", "").strip() in ("", samples[index].row.cells.get(path_of("id"))):
+                    outputs.setdefault(index, (stored, named))
+    return outputs, columns
+
+
 def _lowest_ranks(assignment: Assignment, source: Path, size: int, seed: str) -> tuple[list[_Output], Counter[str]]:
     """Returns the distinct outputs with the lowest seeded digests, so the file's order makes no difference.
 
@@ -223,8 +243,8 @@ def _refuse_picked_over(assignment: Assignment, source: Path, outputs: Sequence[
         )
 
 
-def _read_outputs(assignment: Assignment, source: Path) -> Iterator[tuple[Mapping[str, str], Mapping[str, str]]]:
-    """Yields each output's cells as stored and as the config names them, a part at a time, so that any size will do."""
+def _read_outputs(assignment: Assignment, source: Path) -> Iterator[_Cells]:
+    """Yields each output's cells, and reads the file a part at a time, so that any size will do."""
     path, project, judge = source.as_posix(), assignment.project, assignment.judge
     names, layout = case_columns(project, judge), project.layout(judge.name)
     try:
@@ -248,7 +268,7 @@ def _save(
     summary = f"Drew {len(drawn):,} of {counted(counts['outputs'], 'output')}"
     if new:
         others = judges_beside(assignment.project, assignment.judge)
-        rows = [_cells_to_keep(assignment, others, each) for each, _ in new]
+        rows = [_cells_to_keep(assignment, others, each.stored, each.case) for each, _ in new]
         content = "".join(sorted(sample_line(cells, how) for cells, (_, how) in zip(rows, new, strict=True)))
         # Named by its content, so that two clones never write different files under one name.
         path = assignment.folder / "samples" / f"{person(source.stem)[:40] or 'sample'}-{digest([content])[:8]}.jsonl"
@@ -267,17 +287,19 @@ def _save(
     return Sample(frozenset(each.case.key for each in drawn), summary)
 
 
-def _cells_to_keep(assignment: Assignment, others: Sequence[Judge], output: _Output) -> dict[str, str]:
+def _cells_to_keep(
+    assignment: Assignment, others: Sequence[Judge], stored: Mapping[str, str], case: Case
+) -> dict[str, str]:
     """Returns what the judges of the cases file read of an output, by path. The rest may be personal data."""
     project, judge = assignment.project, assignment.judge
     source = project.layout(judge.name).source
-    cells = {source("id"): output.case.id}
-    cells |= {source(name): output.case.row.get(name, "") for name in case_columns(project, judge) if name != "id"}
-    stored = Table("", "row", tuple(output.stored), [Row(1, output.stored)])
+    cells = {source("id"): case.id}
+    cells |= {source(name): case.row.get(name, "") for name in case_columns(project, judge) if name != "id"}
+    table = Table("", "row", tuple(stored), [Row(1, stored)])
     for other in others:
         paths = [project.layout(other.name).source(name) for name in case_columns(project, other)]
         with suppress(InputError):  # That judge cannot read these outputs.
-            found = with_columns(stored, paths, AS_STORED).table.rows[0].cells
+            found = with_columns(table, paths, AS_STORED).table.rows[0].cells
             cells = cells | {path: found[path] for path in paths if path in found and path not in cells}
     return _without_parts(cells)
 

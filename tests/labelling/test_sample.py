@@ -290,6 +290,22 @@ def test_drawing_from_outputs_with_new_recorded_verdicts_updates_the_earlier_cas
     assert [each.case.row["said"] for each in pooled().values()] == ["yes"] * 40
 
 
+@pytest.mark.parametrize("failed", [{"said": ""}, {"said": None}, {}], ids=["blank", "null", "absent"])
+def test_an_output_on_which_the_new_judge_gave_no_verdict_does_not_keep_the_old_one(failed):
+    rows = [{"answer": row["answer"]} | failed for row in labelled_draw()]
+    Path("outputs.jsonl").write_text(jsonl([*rows, {"answer": "one more", "said": "no"}]))
+    exported(*SAMPLE, "--size", 40)
+    assert [each.case.row["said"] for each in pooled().values()] == [""] * 40
+
+
+def test_outputs_that_record_no_verdicts_erase_none():
+    rows = labelled_draw()
+    before = sampled()
+    Path("outputs.jsonl").write_text(jsonl({"answer": row["answer"]} for row in rows))
+    assert refused(*SAMPLE, "--export", "second.csv").code == "no_outputs"
+    assert sampled() == before
+
+
 def test_a_column_that_labelled_samples_lack_is_refused_until_the_outputs_supply_it():
     labelled_draw()
     before = checked()
