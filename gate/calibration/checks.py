@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from gate.calibration.limit_checks import Measured, limit_check, limit_in_words, not_compared_check
 from gate.calibration.report import Check, Metrics
-from gate.calibration.results import NoBase, add_to_matrix, case_counts
+from gate.calibration.results import NoBase, case_counts, perfect_matrix
 from gate.calibration.rules import apply_rules
 from gate.calibration.setup_checks import SETUP_CHECKS, setup_checks
 from gate.cases.dataset import CalibrationSetup
@@ -44,9 +44,7 @@ def checks_before_any_call(setup: CalibrationSetup) -> list[Check]:
     certain = []
     for name, criterion in setup.judge.criteria.items():
         labels, levels = setup.dataset.checked[name], criterion.scale.levels
-        perfect = [[0.0] * (len(levels) + 1) for _ in levels]
-        for each in labels.cases:
-            add_to_matrix(perfect, each, None)
+        perfect = perfect_matrix(labels.cases, criterion.scale)
         known = case_counts(labels.cases, criterion.scale) | {"left_out": dict(labels.left_out)}
         metrics = Metrics.from_counts(levels, perfect, kappa=1, kappa_interval=(1, 1), **known)
         for check in criterion_checks(setup, criterion, [metrics]):

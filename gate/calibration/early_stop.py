@@ -6,9 +6,8 @@ import numpy as np
 
 from gate.calibration.checks import checks_before_any_call
 from gate.calibration.limit_checks import cannot_pass_check
-from gate.calibration.metrics import verdict_code
 from gate.calibration.report import Check, Metrics
-from gate.calibration.results import add_to_matrix
+from gate.calibration.results import add_to_matrix, matrix_of, perfect_matrix, verdict_code
 from gate.calibration.rules import apply_rules
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labelled
@@ -48,12 +47,9 @@ class BestCase:
 
     def __init__(self, setup: CalibrationSetup, criterion: Criterion) -> None:
         self._criterion, self._requirements = criterion, setup.requirements
-        levels, cases = len(criterion.scale.levels), setup.dataset.checked[criterion.name].cases
-        self._judged = [[0.0] * (levels + 1) for _ in range(levels)]
-        perfect = [[0.0] * (levels + 1) for _ in range(levels)]
-        for each in cases:
-            add_to_matrix(perfect, each, None)
-        self._labels = np.sum(perfect, axis=1)
+        cases = setup.dataset.checked[criterion.name].cases
+        self._judged = matrix_of((), criterion.scale)
+        self._labels = np.sum(perfect_matrix(cases, criterion.scale), axis=1)
         self._is_weighted = any(each.weight != 1 for each in cases)
         self._flips = self._unevidenced = 0
 
@@ -90,14 +86,17 @@ class BestCase:
         if not np.array_equal(all_right, for_kappa):
             matrices.append(for_kappa)
         for matrix in matrices:
-            # Flips and quotes are counted here without weights, so they stop only a run that has none.
-            readable = 0 if self._is_weighted else round(matrix[:, :-1].sum())
+            readable = round(matrix[:, :-1].sum())
+            flips = self._flips if scale.pairwise else None
+            evidenced = readable - self._unevidenced if reading.evidence and readable else None
+            if self._is_weighted:  # These two are counted without weights, so they cannot stop a weighted run.
+                flips = evidenced = None
             yield Metrics.from_counts(
                 scale.levels,
                 matrix.tolist(),
                 gated_on=weighting,
-                flips=self._flips if scale.pairwise and not self._is_weighted else None,
-                evidenced=readable - self._unevidenced if reading.evidence and readable else None,
+                flips=flips,
+                evidenced=evidenced,
                 kappa_interval=(1, 1),
                 kappa_quadratic_interval=(1, 1),
             )

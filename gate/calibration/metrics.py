@@ -23,13 +23,12 @@ from gate.calibration.report import (
     Recall,
     Slice,
 )
-from gate.calibration.results import CaseResult, case_counts
+from gate.calibration.results import CaseResult, case_counts, verdict_code
 from gate.cases.labels import Labelled, Labels
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.scale import TIE, A, B, Mark, Scale
 from gate.config.yaml import Weighting
-from gate.judges.verdict import Verdict
 from gate.stats.bootstrap import UNWEIGHTED, Sampling, change_interval, group_effect, kappa_interval
 from gate.stats.kappa import Matrix, agreement, confusion, kappa, labels_to_settle, majority_baseline
 from gate.stats.length_bias import length_lean
@@ -114,11 +113,6 @@ def sampling_of(results: Sequence[_Case], *, name_units: bool = False) -> Sampli
     rows = [result for result, _ in rows_of(results)]
     weights = [result.weight / len(result.marks) for result in rows]
     return Sampling(weights, [result.case.group or result.case.id for result in rows], are_groups)
-
-
-def verdict_code(verdict: Verdict, scale: Scale) -> int:
-    mark = verdict.mark
-    return len(scale.levels) if mark is None else mark.level
 
 
 def annotator_agreement(labels: Labels, scale: Scale, *, quadratic: bool) -> tuple[AnnotatorAgreement, ...]:

@@ -92,10 +92,33 @@ def with_base(
     return compared
 
 
-def add_to_matrix(matrix: list[list[float]], case: Labelled | CaseResult, verdict: int | None) -> None:
-    """Adds a case's weight to a confusion matrix, shared among its votes if it is disputed. None means no mistake."""
+def verdict_code(verdict: Verdict, scale: Scale) -> int:
+    """Returns a verdict's column in a confusion matrix. The one after the last level is `unreadable`."""
+    mark = verdict.mark
+    return len(scale.levels) if mark is None else mark.level
+
+
+def matrix_of(results: Iterable[CaseResult], scale: Scale) -> list[list[float]]:
+    """Returns the weighted confusion matrix, without loading numpy, which would delay a run's first call."""
+    matrix = [[0.0] * (len(scale.levels) + 1) for _ in scale.levels]
+    for each in results:
+        add_to_matrix(matrix, each, verdict_code(each.verdict, scale))
+    return matrix
+
+
+def perfect_matrix(cases: Iterable[Labelled], scale: Scale) -> list[list[float]]:
+    """Returns the weighted confusion matrix in which every label and vote is matched."""
+    matrix = matrix_of((), scale)
+    for each in cases:
+        for mark in each.marks:
+            matrix[mark.level][mark.level] += each.weight / len(each.marks)
+    return matrix
+
+
+def add_to_matrix(matrix: list[list[float]], case: Labelled | CaseResult, verdict: int) -> None:
+    """Adds a case's weight to a confusion matrix, shared among its votes if it is disputed."""
     for mark in case.marks:
-        matrix[mark.level][mark.level if verdict is None else verdict] += case.weight / len(case.marks)
+        matrix[mark.level][verdict] += case.weight / len(case.marks)
 
 
 def _matches(verdict: Verdict, labels: Iterable[Mark]) -> bool:

@@ -14,7 +14,7 @@ from typing import NamedTuple, NoReturn
 
 from gate.calibration.numbers import exact
 from gate.calibration.report import JudgeReport
-from gate.calibration.results import CaseResult, add_to_matrix, case_results
+from gate.calibration.results import CaseResult, case_results, matrix_of
 from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup
 from gate.config.code_judge import CodeMethod, origin_of, with_origins
@@ -368,14 +368,9 @@ def _all_alike(results: CaseResults) -> bool:
 
 
 def _misses_min_kappa(setup: CalibrationSetup, results: CaseResults) -> bool:
-    # It counts by itself, since `confusion` would make the first call wait for numpy to load.
     for name, own in results.items():
         criterion = setup.judge.criteria[name]
-        levels = len(criterion.scale.levels)
-        confusion = [[0.0] * (levels + 1) for _ in range(levels)]
-        for each in own:
-            add_to_matrix(confusion, each, each.verdict.mark.level if each.verdict.mark else levels)
-        value = kappa(confusion, quadratic=criterion.kappa == "quadratic")
+        value = kappa(matrix_of(own, criterion.scale), quadratic=criterion.kappa == "quadratic")
         if value is not None and value < exact(setup.requirements.policy.min_kappa):
             return True
     return False

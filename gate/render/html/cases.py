@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from gate.calibration.report import Check, Metrics
-from gate.calibration.results import UNREADABLE, CaseResult, Detail, ProbeFailure, add_to_matrix, label_name, level_name
+from gate.calibration.results import UNREADABLE, CaseResult, Detail, ProbeFailure, label_name, level_name, matrix_of
 from gate.calibration.unreadable import QUOTE_FAULTS
 from gate.cases.case import Case
 from gate.config.criterion import Criterion
@@ -140,12 +140,9 @@ def cases_outside_slices(metrics: Metrics) -> dict[str, tuple[int, int]]:
     return {column: (slices[column], metrics.cases - held) for column, held in cases.items() if held < metrics.cases}
 
 
-def listed_confusion(results: Sequence[CaseResult], levels: int) -> list[list[float]]:
+def listed_confusion(detail: Detail, criterion: str) -> list[list[float]]:
     """Returns the confusion matrix of the listed cases. With a holdout, the report's is of the other cases."""
-    matrix = [[0.0] * (levels + 1) for _ in range(levels)]
-    for each in results:
-        add_to_matrix(matrix, each, each.verdict.mark.level if each.verdict.mark else levels)
-    return matrix
+    return matrix_of(detail.results[criterion], detail.judge.criteria[criterion].scale)
 
 
 def _slice_key(value: str) -> str:
