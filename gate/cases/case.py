@@ -80,6 +80,11 @@ def cases_showing(table: Table, columns: Collection[str], *, rows_are_votes: boo
     return cases
 
 
+def key_of(row: Mapping[str, str], judge: Judge) -> str:
+    """Returns the key that an output would have as a case."""
+    return digest([row[column] for column in sorted(judge.shown)])
+
+
 def refuse_unnamed_repeats(table: Table, judge: Judge, used: Collection[str], *, has_votes: bool) -> None:
     """Refuses recorded verdicts with no id and no `show`, if their rows seem to be several votes on each case."""
     if judge.shown or "id" in table.columns:
@@ -120,11 +125,6 @@ def refuse_attachments(table: Table, columns: Collection[str]) -> None:
                 )
 
 
-def shown_columns(judge: Judge) -> dict[str, str]:
-    """Returns the columns that a judge sees, each with its purpose, for the message if it is missing."""
-    return dict.fromkeys(judge.shown, "which the judge is shown")
-
-
 def content_columns(judge: Judge) -> tuple[str, ...]:
     """Returns the shown columns but the id, which tells nothing of a case unless it is compared or shown alone."""
     if "id" in (judge.compare or ()):
@@ -134,7 +134,8 @@ def content_columns(judge: Judge) -> tuple[str, ...]:
 
 def judge_columns(judge: Judge) -> dict[str, str]:
     """Returns the columns that a judge needs in order to give a verdict, each with its purpose."""
-    return shown_columns(judge) | dict.fromkeys(judge.verdict_columns, "which `verdicts` names")
+    shown = dict.fromkeys(judge.shown, "which the judge is shown")
+    return shown | dict.fromkeys(judge.verdict_columns, "which `verdicts` names")
 
 
 def generator_columns(generator: Generator) -> dict[str, str]:

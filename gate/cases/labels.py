@@ -35,6 +35,13 @@ class Tally(NamedTuple):
     people: frozenset[str] = frozenset()
     in_files: tuple[Mark, ...] = ()
 
+    def with_ruling(self, label: Mark) -> list[tuple[str, Mark]]:
+        """Returns the votes and, if a ruling gave the case this label, that too."""
+        votes = list(self.votes)
+        if self.ruled_by:
+            votes.append((f"ruling by {self.ruled_by}", label))
+        return votes
+
 
 NO_VOTES = Tally()
 

@@ -3,7 +3,15 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from gate.cases.case import Case, authors, cases_showing, digest, generator_columns, generator_names, judge_columns
+from gate.cases.case import (
+    Case,
+    authors,
+    cases_showing,
+    generator_columns,
+    generator_names,
+    judge_columns,
+    key_of,
+)
 from gate.cases.columns import NamedTable, stored_columns, with_columns
 from gate.config.judge import Judge, own_answers
 from gate.config.project import AS_STORED, Layout, Project
@@ -73,8 +81,7 @@ def outputs_from_mapping(case: object, judge: Judge, generator: Generator | str,
             names = " or ".join(map(quoted, dict.fromkeys([layout.source(name), name])))
             advice = "Add it." if name in judge_columns(judge) else 'Add it, or pass `generator="MODEL"`.'
             raise InputError(f"The case has no {names}, {purpose}. {advice}", code="missing_column")
-    key = digest([row[name] for name in sorted(judge.shown)])
-    return _outputs([Case(row.get("id", ""), key, row)], generator)
+    return _outputs([Case(row.get("id", ""), key_of(row, judge), row)], generator)
 
 
 def read_release_outputs(

@@ -23,12 +23,10 @@ _FEWEST_RELABELLED_SHARE = 0.05
 
 def label_edits(base: CalibrationSetup, head: CalibrationSetup) -> Iterator[LabelEdit]:
     """Yields each label of the base that the head has changed or removed."""
-    identity = _identity(base.judge, head.judge)
     for name, new_name in _criteria_kept(base.judge, head.judge).items():
-        now = {identity(each.case): each for each in head.dataset.cases(new_name)}
         checked = {each.case.id for each in base.dataset.checked[name].cases}
-        for each in base.dataset.cases(name):
-            found, is_checked = now.get(identity(each.case)), each.case.id in checked
+        for each, counterpart in _counterparts(base, head, name, new_name):
+            found, is_checked = counterpart, each.case.id in checked
             # A case that leaves the holdout is removed from the checks. A first holdout has a notice of its own.
             if found and base.dataset.holdout and is_checked and not found.case.held_out:
                 found = None
@@ -109,7 +107,7 @@ def is_same_judge(base: Base, head: CalibrationSetup) -> bool:
     if not new.verdict_columns:
         return True
     for name in new.criteria:
-        for was, now in _counterparts(base.setup, head, name):
+        for was, now in _counterparts(base.setup, head, name, name):
             if now and any(was.case.row.get(column) != now.case.row.get(column) for column in new.verdict_columns):
                 return False
     return True
@@ -121,7 +119,7 @@ def only_adds_labels(base: Base, head: CalibrationSetup) -> bool:
         return False
     added = 0
     for name in head.judge.criteria:
-        for was, now in _counterparts(base.setup, head, name):
+        for was, now in _counterparts(base.setup, head, name, name):
             if now is None or not _votes(was) <= _votes(now):
                 return False
         added += sum(_votes(each).total() for each in head.dataset.cases(name))
@@ -186,10 +184,11 @@ def _identity(base: Judge, head: Judge, *, by_id: bool = True) -> Callable[[Case
 
 
 def _counterparts(
-    base: CalibrationSetup, head: CalibrationSetup, criterion: str
+    base: CalibrationSetup, head: CalibrationSetup, criterion: str, new_name: str
 ) -> Iterator[tuple[Labelled, Labelled | None]]:
+    """Returns each of the base's cases with the same case in the head, if that still has it."""
     identity = _identity(base.judge, head.judge)
-    now = {identity(each.case): each for each in head.dataset.cases(criterion)}
+    now = {identity(each.case): each for each in head.dataset.cases(new_name)}
     return ((each, now.get(identity(each.case))) for each in base.dataset.cases(criterion))
 
 

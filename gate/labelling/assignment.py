@@ -18,6 +18,7 @@ from gate.config.judge import Judge
 from gate.config.project import Project
 from gate.config.scale import Mark, other_slot
 from gate.errors import InputError
+from gate.files.writing import write_whole
 from gate.text import listed, quoted
 
 # The annotator of a sheet that is exported for nobody by name. No person has this name, so it has voted on nothing.
@@ -78,9 +79,7 @@ class Assignment:
         found = self.labelled(case, criterion)
         if found is None:
             return []
-        votes = list(found.tally.votes)
-        if found.tally.ruled_by:
-            votes.append((f"ruling by {found.tally.ruled_by}", found.label))
+        votes = found.tally.with_ruling(found.label)
         is_swapped = self.file.copies[case.key].exact[1] != self.file.copies[found.case.key].exact[1]
         return [(name, other_slot(mark) if is_swapped else mark) for name, mark in votes]
 
@@ -239,6 +238,13 @@ def judges_beside(project: Project, judge: Judge) -> list[Judge]:
     names = project.judges_reading(project.path(project.entry(judge.name).cases))
     found = (if_loadable(partial(project.judge, name)) for name in names if name != judge.name)
     return list(filter(None, found))
+
+
+def save_file(path: Path, content: bytes, *, overwrite: bool = True) -> None:
+    try:
+        write_whole(path, content, overwrite=overwrite)
+    except OSError as error:
+        raise InputError(f"{path}: this file cannot be written ({error.strerror}).", code="cannot_save") from None
 
 
 def _refuse_shared_criteria(project: Project, judge: Judge) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gate.calibration.results import UNREADABLE
-from gate.cases.case import Case, Drawn, digest, judge_columns
+from gate.cases.case import Case, Drawn, digest, judge_columns, key_of
 from gate.cases.columns import prefixes, stored_columns, with_columns
 from gate.cases.copies import likeness
 from gate.cases.loading import case_columns
@@ -21,9 +21,8 @@ from gate.config.judge import Judge
 from gate.config.project import AS_STORED, Project
 from gate.errors import InputError
 from gate.files import limits
-from gate.files.writing import write_whole
 from gate.judges.ask import ask, queries
-from gate.labelling.assignment import Assignment, judges_beside
+from gate.labelling.assignment import Assignment, judges_beside, save_file
 from gate.llm.calls import CallOptions
 from gate.runs.cost import check_budget
 from gate.tables import Row, Table, iter_rows
@@ -67,7 +66,7 @@ def make_cases_file(project: Project, name: str, source: Path) -> None:
     cases = project.entry(name).cases
     path = project.path(cases)
     if project.tree.version(path) is None:
-        _write(Path(path), b"" if cases.rows else new_file(path, ["id"], []))
+        save_file(Path(path), b"" if cases.rows else new_file(path, ["id"], []))
 
 
 def update_samples(assignment: Assignment, source: Path) -> int:
@@ -91,7 +90,7 @@ def update_samples(assignment: Assignment, source: Path) -> int:
     for file in {samples[index].row.file for index in changed}:
         own = (index for index, each in enumerate(samples) if each.row.file == file)
         lines = (sample_line(updated.get(index, samples[index].row.cells), samples[index].drawn) for index in own)
-        _write(Path(file), "".join(lines).encode())
+        save_file(Path(file), "".join(lines).encode())
     return len(changed)
 
 
@@ -208,7 +207,7 @@ def _lowest_ranks(assignment: Assignment, source: Path, size: int, seed: str) ->
         if is_blank or not all(name in named for name in needed):
             counts["incomplete"] += 1
             continue
-        key = digest([named[name] for name in sorted(judge.shown)])
+        key = key_of(named, judge)
         case = Case(named.get("id", "").strip() or f"sample-{key[:12]}", key, named)
         alike = likeness(case, judge)[0]
         rank = int(digest([seed, alike]), 16)
@@ -272,7 +271,7 @@ def _save(
         content = "".join(sorted(sample_line(cells, how) for cells, (_, how) in zip(rows, new, strict=True)))
         # Named by its content, so that two clones never write different files under one name.
         path = assignment.folder / "samples" / f"{person(source.stem)[:40] or 'sample'}-{digest([content])[:8]}.jsonl"
-        _write(path, content.encode())
+        save_file(path, content.encode())
         summary += f" and added {len(new):,} in {path}"
     summary += "."
     if len(new) < len(drawn):
@@ -307,10 +306,3 @@ def _cells_to_keep(
 def _without_parts(cells: Mapping[str, str]) -> dict[str, str]:
     """Leaves out each path into a value that is kept whole, since it would be found twice."""
     return {path: cell for path, cell in cells.items() if cells.keys().isdisjoint(prefixes(path)[:-1])}
-
-
-def _write(path: Path, content: bytes) -> None:
-    try:
-        write_whole(path, content)
-    except OSError as error:
-        raise InputError(f"{path}: this file cannot be written ({error.strerror}).", code="cannot_save") from None

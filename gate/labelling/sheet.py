@@ -13,8 +13,7 @@ from gate.config.scale import Mark, normalise_level, other_slot
 from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import FolderTree, require
-from gate.files.writing import write_whole
-from gate.labelling.assignment import Answer, Asked, Assignment, is_shown_swapped, mark_text
+from gate.labelling.assignment import Answer, Asked, Assignment, is_shown_swapped, mark_text, save_file
 from gate.render.cells import Block, cell_blocks
 from gate.render.escape import for_spreadsheet
 from gate.tables import Row, Table, read_table
@@ -82,10 +81,7 @@ def export_sheet(assignment: Assignment, kind: Kind, asked: Sequence[Asked], pat
         from gate.labelling.workbook import annotator_workbook  # It loads openpyxl.
 
         content = annotator_workbook(assignment, kind, grid)
-    try:
-        write_whole(path, content, overwrite=False)
-    except OSError as error:
-        raise InputError(f"{path}: this file cannot be written ({error.strerror}).", code="cannot_save") from None
+    save_file(path, content, overwrite=False)
     return f"Wrote {counted(len(grid) - 1, 'case')} to {path}.{note}"
 
 

@@ -197,9 +197,7 @@ def _row(row: _Row, judge: Judge, fields: Mapping[str, _Field]) -> _Json:
     result = row.result
     verdict = result.verdict
     scale = row.criterion.scale
-    votes = list(result.tally.votes)
-    if result.tally.ruled_by:
-        votes.append((f"ruling by {result.tally.ruled_by}", result.label))
+    votes = result.tally.with_ruling(result.label)
     return {
         "criterion": row.criterion.name,
         "tags": row.tags,
