@@ -218,10 +218,7 @@ class _Loader:
         key = (request.path, wanted, request.layout, tuple((each.row.file, each.row.number) for each in samples))
         if key not in self._tables:
             may_be_empty = bool(all_samples) or not request.needs_labels
-            if may_be_empty and not self._data(request.path, request.judge.name, "cases").strip():
-                stored = Table(request.path, "line", (), [])
-            else:
-                stored = self._read(request.path, request.layout.rows, wanted, request.judge.name, "cases")
+            stored = self._read(*request.file, wanted, request.judge.name, "cases", may_be_empty=may_be_empty)
             names = [name for other in neighbours if other.layout == request.layout for name in other.names]
             self._tables[key] = _SharedTable(
                 with_columns(_with_samples(stored, samples), names, request.layout), samples
@@ -378,15 +375,17 @@ class _Loader:
         paths = {request.layout.source(name) for request in requests for name in request.names}
         return all(set(prefixes(path)).intersection(table.columns) for path in paths)
 
-    def _read(self, path: str, rows: str | None, wanted: frozenset[str], *named_at: str) -> Table:
+    def _read(
+        self, path: str, rows: str | None, wanted: frozenset[str], *named_at: str, may_be_empty: bool = False
+    ) -> Table:
         key = (path, rows, wanted)
         if key not in self._files:
-            self._files[key] = read_table(self._data(path, *named_at), path, wanted, rows)
+            place = self._project.source.place("judges", *named_at)
+            data = require(self._project.tree, path, limits.DATA_FILE_BYTES, place)
+            if may_be_empty and (not data or data.isspace()):
+                return Table(path, "line", (), [])
+            self._files[key] = read_table(data, path, wanted, rows)
         return self._files[key]
-
-    def _data(self, path: str, *named_at: str) -> bytes:
-        place = self._project.source.place("judges", *named_at)
-        return require(self._project.tree, path, limits.DATA_FILE_BYTES, place)
 
 
 def _wanted(requests: Iterable[_Request]) -> frozenset[str]:
