@@ -22,7 +22,6 @@ from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import Tree, open_text, require
 from gate.files.writing import write_whole
-from gate.tables.table import over_limit
 from gate.text import normalise_text, quoted
 
 # A `review` is a vote from a second look, and a `ruling` one that settles the case.
@@ -100,7 +99,11 @@ def read_votes(tree: Tree, paths: Iterable[str]) -> list[Vote]:
                 )
             )
             if len(votes) > limits.VOTES:
-                raise over_limit(path, limits.VOTES, "votes, with the other annotators' files")
+                raise InputError(
+                    f"{path}: with this file, the labels folder is over the limit of {limits.VOTES:,} votes. "
+                    "Divide the cases, with their votes, among several cases files.",
+                    code="over_limit",
+                )
     return sorted(votes, key=lambda vote: vote.time)
 
 

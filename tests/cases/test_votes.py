@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from gate.files import limits
 from tests.support import votes
 from tests.support.configs import error_of, fault, setup
 
@@ -103,3 +104,10 @@ def test_an_id_that_two_samples_share_names_neither():
 
     files = {f"cases.labels/samples/{name}.jsonl": line(name) for name in ("B", "C")} | {"bo.csv": "id,ok\n7,no\n"}
     assert fault(labels, files=files, labels="{ok: {file: bo.csv}}")[0] == "unknown_id"
+
+
+def test_the_limit_on_votes_counts_every_annotators_file(monkeypatch):
+    monkeypatch.setattr(limits, "VOTES", 2)
+    files = {"cases.labels/votes/bo.jsonl": YES}
+    assert levels(files=files) == [[1]]
+    assert fault(labels, YES * 2, files=files)[0] == "over_limit"
