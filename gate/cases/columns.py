@@ -156,7 +156,9 @@ def _follow(value: Any, path: str, location: Location) -> Iterator[_Match]:
 def _in_item(item: Any, path: str) -> Any:
     """Returns what a path after `*` leads to in one item: None for no value, and a list for several."""
     values = [match.value for match in _follow(item, path, ())] if path else [item]
-    return values[0] if len(values) == 1 else values or None
+    if len(values) == 1:
+        return values[0]
+    return values or None
 
 
 def _select(items: list[Any], path: str) -> tuple[list[int], str]:

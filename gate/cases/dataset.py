@@ -15,7 +15,7 @@ class Dataset:
     """A judge's labelled cases, by criterion. `generators` are the models that wrote their answers.
 
     The checks apply to the `checked` cases. The `development` cases may be shown and learnt from.
-    Without a `holdout`, both are all the cases, but that `development` lacks any that another judge holds out.
+    Without a `holdout`, both are all the cases, except that `development` lacks those that another judge holds out.
     `label_command` is the command that labels them.
     """
 

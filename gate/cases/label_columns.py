@@ -78,7 +78,7 @@ def join_labels(
     source: LabelSource,
     voting: VoteColumns | None,
     *,
-    is_one_persons: bool,
+    one_annotator: bool,
 ) -> LabelColumn:
     """Joins a file of labels to the cases by id. A case that it does not name is unlabelled."""
     named = with_columns(labels, (source.id, source.column, *vote_columns(voting)), AS_STORED)
@@ -106,7 +106,7 @@ def join_labels(
                 f"Its ids look like {quoted(next(filter(None, ids), ''))}. Correct the id, or remove this row.",
                 code="unknown_id",
             )
-        if by_id[name] and is_one_persons and not (voting and normalise_column(voting.annotator) in row.cells):
+        if by_id[name] and one_annotator and not (voting and normalise_column(voting.annotator) in row.cells):
             raise InputError(
                 f"{labels.place(row)}: the id {quoted(name)} is already in {labels.unit} {by_id[name][0].number}, "
                 "which would give this annotator two votes. Keep one row, or say who voted in each with `votes`.",

@@ -65,7 +65,7 @@ class CasesFile:
 class _Request:
     """What one judge needs of its files. `needed` maps each column of the cases to what it is needed for.
 
-    `hidden` are the other holdouts on the file, whose cases this judge may not show.
+    `hidden` are all the holdouts on the file, whose cases this judge may not show.
     """
 
     judge: Judge
@@ -354,7 +354,7 @@ class _Loader:
             if source.path:
                 wanted = frozenset(stored_columns((source.id, source.column), AS_STORED))
                 labels = self._read(source.path, source.rows, wanted, request.judge.name, "labels", criterion)
-                columns.append(join_labels(cases, table, labels, source, voting, is_one_persons=len(sources) > 1))
+                columns.append(join_labels(cases, table, labels, source, voting, one_annotator=len(sources) > 1))
             elif source.column in table.columns:
                 # Whatever an output holds under this name, no person put it there.
                 columns.append(LabelColumn(source, table, [() if row.file else (row,) for row in table.rows]))

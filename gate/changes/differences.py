@@ -22,7 +22,7 @@ def possible_differences(name: str, old: Project, new: Project) -> list[str]:
     limits = [key for key, value in new.policy(name) if value != getattr(old.policy(name), key)]
     files, old_files = set(new.files(name)), set(if_loadable(lambda: old.files(name)) or ())
     edited = {path for path in files & old_files if new.tree.version(path) != version(old.tree, path)}
-    if edited and edited.isdisjoint(new.data_files(name)) and _is_same_judge(name, old, new):
+    if edited and edited.isdisjoint(new.data_files(name)) and _has_same_fingerprint_and_limits(name, old, new):
         edited = set()
     around = changed_surroundings(if_loadable(lambda: old.code(name)), new.code(name))
     found = {
@@ -99,7 +99,7 @@ def is_stricter(new: Requirements, old: Requirements) -> bool:
     return bool(tightened) or (both.probes, both.weightings, both.slices) != (old.probes, old.weightings, old.slices)
 
 
-def _is_same_judge(name: str, old: Project, new: Project) -> bool:
+def _has_same_fingerprint_and_limits(name: str, old: Project, new: Project) -> bool:
     before, after = if_loadable(lambda: old.judge(name)), new.judge(name)
     if before is None or before.fingerprint != after.fingerprint:
         return False

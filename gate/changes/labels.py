@@ -36,7 +36,7 @@ def label_edits(base: CalibrationSetup, head: CalibrationSetup) -> Iterator[Labe
                 yield LabelEdit(name, new_name, each.case, levels, found.case if found else None, is_checked=is_checked)
 
 
-def on_the_bases_sides(head: CalibrationSetup, base: CalibrationSetup) -> CalibrationSetup | None:
+def with_base_split(head: CalibrationSetup, base: CalibrationSetup) -> CalibrationSetup | None:
     """Moves each case back to the side of the holdout that it has in the base, where a new id or group has moved it.
 
     Returns None if no case has moved.
@@ -81,7 +81,8 @@ def answers_with_stale_labels(base: CalibrationSetup, head: CalibrationSetup) ->
             return False
         return not _shows_the_answer(was, base.judge, now, head.judge)
 
-    found = [(False, 0)]
+    few: list[int] = []
+    too_many: list[int] = []
     for name, new_name in _criteria_kept(base.judge, head.judge).items():
         before = base.dataset.cases(name)
         by_name = {name_of(each.case): each for each in before if name_of(each.case)}
@@ -92,10 +93,13 @@ def answers_with_stale_labels(base: CalibrationSetup, head: CalibrationSetup) ->
             if each.case.key not in known and (was := by_name.get(name_of(each.case))) and is_new(was.case, each.case)
         ]
         stale = [was.tally.in_files == each.tally.in_files for was, each in rewritten if each.tally.in_files]
-        if stale.count(False) < max(_FEWEST_RELABELLED_SHARE * len(stale), 1):
-            found.append((len(stale) > max(_MOST_REWRITTEN, _MOST_REWRITTEN_SHARE * len(before)), len(stale)))
-    are_too_many, count = max(found)
-    return count, are_too_many
+        if stale.count(False) >= max(_FEWEST_RELABELLED_SHARE * len(stale), 1):
+            continue
+        if len(stale) > max(_MOST_REWRITTEN, _MOST_REWRITTEN_SHARE * len(before)):
+            too_many.append(len(stale))
+        else:
+            few.append(len(stale))
+    return max(too_many or few, default=0), bool(too_many)
 
 
 def is_same_judge(base: Base, head: CalibrationSetup) -> bool:
@@ -148,9 +152,8 @@ def base_cases(base: CalibrationSetup, head: CalibrationSetup, names: Mapping[st
 
 def _criteria_kept(base: Judge, head: Judge) -> dict[str, str]:
     """Returns the head's name for each of the base's criteria that it has, or seems to have renamed."""
-    return {name: name for name in base.criteria if name in head.criteria} | likely_renames(
-        base.criteria, head.criteria
-    )
+    kept = {name: name for name in base.criteria if name in head.criteria}
+    return kept | likely_renames(base.criteria, head.criteria)
 
 
 def _shows_the_answer(case: Case, judge: Judge, other: Case, other_judge: Judge) -> bool:

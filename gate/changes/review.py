@@ -27,7 +27,7 @@ from gate.changes.differences import (
     possible_differences,
     with_changed_surroundings,
 )
-from gate.changes.labels import answers_with_stale_labels, base_cases, is_same_judge, label_edits, on_the_bases_sides
+from gate.changes.labels import answers_with_stale_labels, base_cases, is_same_judge, label_edits, with_base_split
 from gate.changes.moves import Configs, former_names, open_configs
 from gate.changes.notices import about_judge, about_project, failure, warning
 from gate.changes.stale_branch import about_stale_branch, without_stale_branch
@@ -175,8 +175,8 @@ def _under_base_holdout(
     if not (before and before.setup):  # The base's holdout may be just what is wrong with it.
         return if_loadable(partial(load, holdout=holdout)) or load(), notices
     setup = load(holdout=holdout)
-    if unseen := on_the_bases_sides(setup, before.setup):
-        return unseen, [warning("holdout_changed", judge=name)]
+    if restored := with_base_split(setup, before.setup):
+        return restored, [warning("holdout_changed", judge=name)]
     return setup, notices
 
 

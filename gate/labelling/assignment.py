@@ -135,20 +135,22 @@ def cases_to_label(assignment: Assignment, first: Collection[str] = ()) -> Task:
 
     unlabelled, second_opinions = [], []
     for case in cases:
-        theirs: list[str] = []
-        by_others: list[str] = []
+        ask_now: list[str] = []
+        ask_last: list[str] = []
         for name in assignment.judge.criteria:
             found = assignment.labelled(case, name)
             people = found.tally.people if found else ()
             if not people or assignment.own_answer(case, name, "vote"):
-                theirs.append(name)
+                ask_now.append(name)
             elif annotator not in people:
-                may_be_their_own = annotator == ANYONE or "" in people
-                (by_others if may_be_their_own else theirs).append(name)
-        if theirs:
-            unlabelled.append(Asked(case, tuple(theirs)))
-        if theirs or by_others:
-            second_opinions.append(Asked(case, (*theirs, *by_others)))
+                if annotator == ANYONE or "" in people:
+                    ask_last.append(name)
+                else:
+                    ask_now.append(name)
+        if ask_now:
+            unlabelled.append(Asked(case, tuple(ask_now)))
+        if ask_now or ask_last:
+            second_opinions.append(Asked(case, (*ask_now, *ask_last)))
     task = Task("vote", unlabelled)
     if second_opinions == unlabelled or unanswered(assignment, task):
         return task

@@ -105,8 +105,12 @@ def _mixed(
     missed: list[Labelled] = []
     for each in cases:
         verdict = verdicts.get((criterion, each.case.key))
-        if verdict is not None and not each.tally.split and not each.tally.ruled_by:
-            (agreeing if verdict == each.label.level else missed).append(each)
+        if verdict is None or each.tally.split or each.tally.ruled_by:
+            continue
+        if verdict == each.label.level:
+            agreeing.append(each)
+        else:
+            missed.append(each)
     if missed and not agreeing:
         raise InputError(
             f"No verdict on {quoted(criterion)} agrees with its label, so a review could only raise kappa. "

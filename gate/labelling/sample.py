@@ -154,7 +154,7 @@ async def draw_by_verdict(assignment: Assignment, source: Path, size: int, seed:
 
 
 def allocated(available: Mapping[str, Sequence[_Output]], totals: Mapping[str, int], size: int) -> list[_Output]:
-    """Deals out the places as seats are dealt out in an election, so that a larger size only adds to a smaller one."""
+    """Takes outputs of each verdict by the square root of its total. A larger size only adds to a smaller one."""
     claims = [
         (place > 0, (place + 0.5) / sqrt(totals[verdict]), verdict, place)  # Each verdict first gets one place.
         for verdict, outputs in available.items()

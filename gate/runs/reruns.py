@@ -128,7 +128,7 @@ def _measurements(
             continue
         if judge.partial and ("kappa", name) not in judge.failed_checks:
             continue
-        # Disputed cases are not in `labels_digest`, but other disputes are other labels.
+        # `labels_digest` leaves out disputed cases, but a change to those is a change of labels too.
         disputes = sorted(
             (each.case.key, each.levels) for each in setup.dataset.checked[name].cases if each.tally.split
         )
