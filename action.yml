@@ -24,7 +24,7 @@ inputs:
   cache-dir:
     description: The folder that keeps the model's replies. By default, `kappa-gate-cache` in the runner's temporary folder.
   mode:
-    description: "`check` calibrates judges. `release` also holds the candidate's outputs to the config's `release` thresholds."
+    description: "`check` calibrates judges. `release` measures the outputs that the config's `release` names, and compares a pull request's with its base's."
     default: check
   fresh:
     description: "`true` asks the model again instead of using stored replies. By default, only a scheduled run does."

@@ -14,24 +14,24 @@ import numpy as np
 from tabulate import tabulate
 
 from gate.calibration.metrics import LevelCodes, agreement_metrics
-from gate.calibration.results import CaseResult
+from gate.calibration.results import CaseResult, Scored
 from gate.cases.case import Case, Drawn
 from gate.cases.loading import load_setup
 from gate.cases.samples import draw_weights
+from gate.config.judge import Judge, RecordedMethod
 from gate.config.project import open_local_project
 from gate.config.scale import Mark, Scale
-from gate.config.schema import ReleaseThreshold
 from gate.judges.verdict import ParsedReply, from_one_reply
 from gate.labelling.assignment import Answer, Assignment
 from gate.labelling.review import choose_review
 from gate.labelling.sample import allocated
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
-from gate.runs.release import decide_threshold
+from gate.runs.product import pass_rate
 
 SCALE = Scale(("no", "yes"))
 VERDICTS = [from_one_reply(ParsedReply(Mark(level))) for level in (0, 1)]
-THRESHOLD = ReleaseThreshold(judge="j", criterion="ok", outputs="o", pass_levels=["yes"], min_pass_rate=0.5)
+JUDGE = Judge("j", RecordedMethod({}), (), {}, (), None, None)
 LABELS, OUTPUTS, PASS_RATE = 100, 2000, 0.9
 # The shares of people's fails and of their passes that a judge gets right.
 JUDGES = {"even": (0.64, 0.96), "good": (0.82, 0.98), "lenient": (0.5, 0.99), "strict": (0.9, 0.9)}
@@ -66,7 +66,9 @@ def covers(intervals, truth):
 
 
 def corrected_interval(metrics, verdicts):
-    return decide_threshold(THRESHOLD, {1}, metrics, [[VERDICTS[each]] for each in verdicts]).corrected_interval
+    outputs = [Scored(Case(str(index), str(index), {}), VERDICTS[each]) for index, each in enumerate(verdicts)]
+    corrected = pass_rate(outputs, JUDGE, "ok", {1}, metrics, None).corrected
+    return corrected and (corrected.low, corrected.high)
 
 
 def by_verdict(specificity, sensitivity, trials):

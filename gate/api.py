@@ -11,7 +11,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gate.calibration.report import Report
+from gate.calibration.scope import answer_lengths
+from gate.cases.loading import load_setup
 from gate.cases.outputs import Outputs, outputs_from_mapping
+from gate.changes.base import if_loadable
 from gate.changes.review import whole_project
 from gate.config.project import DEFAULT_CONFIG, Project, chosen_judge, open_local_project
 from gate.errors import InputError, MeasureError
@@ -23,6 +26,7 @@ from gate.runs.score import Score, Scorer, read_report
 
 _T = TypeVar("_T")
 _POLL_SECONDS = 0.05
+_RECENT_OUTPUTS = 100
 
 
 class BackgroundLoop:
@@ -120,6 +124,7 @@ class Judge:
         self._project, self._scorer, self._store = project, scorer, store
         self._session = session
         self._unfinished_calibration: Store | None = None
+        self._recent_lengths: dict[str, list[int]] = {}
 
     @property
     def name(self) -> str:
@@ -160,7 +165,14 @@ class Judge:
         )
 
     async def _score(self, outputs: Outputs, options: CallOptions) -> dict[str, Score]:
-        return {score.criterion: score for score in await self._scorer.run(outputs, options)}
+        scorer, recent = self._scorer, self._recent_lengths
+        scoring = await scorer.run(outputs, options)
+        # One output says nothing about a product's typical length, so it is taken with those before it.
+        recent[outputs.cases[0].key] = answer_lengths(outputs.cases, scorer.judge)
+        if len(recent) > _RECENT_OUTPUTS:
+            del recent[next(iter(recent))]
+        lengths = [length for own in recent.values() for length in own]
+        return {score.criterion: score for score in scorer.scores(scoring, lengths)}
 
     async def _calibrate(self, options: CallOptions) -> Report:
         # Even with no folder, replies outlast an interrupt or an error, so the next try pays only for the rest.
@@ -168,7 +180,8 @@ class Judge:
         report = await check(whole_project(self._project, [self.name]), replace(options, store=store))
         if report.verdict == "error":
             raise MeasureError(next(errors(report)))
-        self._scorer, self._unfinished_calibration = replace(self._scorer, report=report), None
+        self._scorer = replace(self._scorer, report=report, has_other_labels=False)
+        self._unfinished_calibration = None
         return report
 
 
@@ -181,9 +194,10 @@ def load_judge(
     offline: bool = False,
     concurrency: int | None = None,
 ) -> Judge:
-    """Loads a judge of a config. `name` may be left out when it has only one. Only `calibrate` reads the labels.
+    """Loads a judge of a config. `name` may be left out when it has only one.
 
-    `calibration` is a JSON report. Replies are stored under `cache` if it is given; `offline` uses only those.
+    `calibration` is a JSON report, which vouches for nothing if the labels are here and differ from its own.
+    Replies are stored under `cache` if it is given; `offline` uses only those.
     `concurrency` is the most calls at once, as with `--concurrency`.
     """
     if concurrency is not None and concurrency < 1:
@@ -192,4 +206,5 @@ def load_judge(
     name = chosen_judge(project, name)
     report = None if calibration is None else read_report(Path(calibration))
     store = None if cache is None else Store(Path(cache).absolute())
-    return Judge(project, Scorer.of(project, name, report), store, _Session(offline, concurrency))
+    labelled = if_loadable(lambda: load_setup(project, name)) if report else None
+    return Judge(project, Scorer.of(project, name, report, labelled), store, _Session(offline, concurrency))

@@ -9,7 +9,7 @@ from typing import Any
 from gate.action.events import CommitFinder, TargetCommit, checks_out_commit, default_branch, trigger_of
 from gate.action.inputs import Inputs, Runner
 from gate.action.runner import Log, set_outputs
-from gate.action.trees import Trees, change_in, code_part, is_code, open_trees, release_projects
+from gate.action.trees import Trees, change_in, code_part, is_code, open_trees, release_in
 from gate.calibration.report import Report
 from gate.changes.review import Change
 from gate.config.judge import Judge
@@ -85,13 +85,12 @@ def has_run_code(code_job: str) -> bool:
 
 
 def _release_work(target: TargetCommit, trees: Trees, inputs: Inputs) -> CodeWork | None:
-    from gate.runs.release import decide_release  # It loads numpy.
+    from gate.runs.release import decide_release  # A check should not wait for this import.
 
-    project, base = release_projects(trees, inputs.config)
-    named = {threshold.judge for each in (project, base) if each for threshold in each.config.release}
-    if not any(is_code(project.judge(name)) for name in project.config.judges if name in named):
+    release = release_in(trees, inputs.config)
+    if not code_part(release.change).setups:
         return None
-    return CodeWork(target.commit, trees, partial(decide_release, project, base=base))
+    return CodeWork(target.commit, trees, partial(decide_release, release))
 
 
 def _has_key(environ: Mapping[str, str]) -> bool:

@@ -21,7 +21,7 @@ from gate.action.inputs import Inputs, Runner, endpoint_environment, read_inputs
 from gate.action.publish import Publisher, Result, decided, failed, skipped, waiting, write_outputs, write_summary
 from gate.action.runner import Log, debug_logging, open_store
 from gate.action.status import GateStatus, SharedStatus, config_label
-from gate.action.trees import Trees, change_in, code_part, open_trees, release_projects
+from gate.action.trees import Trees, change_in, code_part, open_trees, release_in
 from gate.calibration.report import new_report
 from gate.errors import GateError, InputError
 from gate.github.client import Client
@@ -165,16 +165,19 @@ class _Run:
         return decided(report, target.commit, change.samples, self.runner.run_url, publisher.measurements)
 
     def _release(self, target: TargetCommit, trees: Trees, publisher: Publisher) -> Result:
-        from gate.runs.release import decide_release  # It loads numpy.
+        from gate.runs.release import decide_release  # A check should not wait for this import.
 
-        project, base = release_projects(trees, self.inputs.config)
+        release = release_in(trees, self.inputs.config)
+        if not release.entries:
+            return decided(
+                new_report("pass").with_notices(release.change.notices), target.commit, 0, self.runner.run_url
+            )
         if not target.may_spend:
             return waiting(target.commit, None)
         self._begin(publisher)
         with self._call_options(trees) as options:
-            report = run_job(decide_release(project, options, base=base), options)
-        samples = 0 if trees.private.paths else min(each.config.samples for each in (project, base) if each)
-        return decided(trees.private.hidden_in(report), target.commit, samples, self.runner.run_url)
+            report = run_job(decide_release(release, options), options)
+        return decided(trees.private.hidden_in(report), target.commit, release.change.samples, self.runner.run_url)
 
     def _fill_shard(self, target: TargetCommit, trees: Trees, publisher: Publisher) -> Result:
         shard = Shard.parse(self.inputs.shard)

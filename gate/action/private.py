@@ -107,7 +107,7 @@ def private_files(projects: Sequence[Project | None], committed: Sequence[Tree],
         return ()
     paths = [path for name in head.config.judges for path in head.data_files(name)]
     if release:  # The target's thresholds apply too.
-        paths += [head.path(bar.outputs) for each in projects if each for bar in each.config.release]
+        paths += [head.path(file) for each in projects if each for bar in each.config.release for file in bar.files]
     return tuple(path for path in dict.fromkeys(paths) if not any(_holds(tree, head.tree, path) for tree in committed))
 
 

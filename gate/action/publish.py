@@ -47,7 +47,12 @@ def decided(
 ) -> Result:
     report = report.model_copy(update={"commit": commit})
     is_untouched = report.verdict == "pass" and not report.judges and not report.release
-    untouched = NO_JUDGE_CHANGED + (" The gate itself changes: see the comment." if report.notices else "")
+    notices = [notice for notice in report.notices if notice.code != "no_outputs_changed"]
+    untouched = NO_JUDGE_CHANGED
+    if len(notices) < len(report.notices):
+        untouched += " No outputs needed measuring."
+    if notices:
+        untouched += " The gate itself changes: see the comment."
     contents = "every case" if samples else "every metric"
     link = f"\nThe HTML report, with {contents}, is among [this run's artifacts]({run_url}).\n" if report.judges else ""
     ending = measurements_table(report, measurements) + link
@@ -58,7 +63,7 @@ def decided(
         report.exit_status,
         report,
         samples,
-        worth_a_comment=not is_untouched or bool(report.notices),
+        worth_a_comment=not is_untouched or bool(notices),
     )
 
 

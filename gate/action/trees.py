@@ -6,13 +6,15 @@ Both jobs of a workflow for code judges read the change here, so they agree on i
 import posixpath
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from gate.action.events import TargetCommit, checks_out_commit
 from gate.action.inputs import Inputs, Runner
 from gate.action.private import PrivateFiles, private_files
 from gate.changes.base import if_loadable
-from gate.changes.moves import find_config, open_configs
+from gate.changes.moves import config_in, open_configs
+from gate.changes.release import Release, Revisions, plan_release
 from gate.changes.review import Change, review_change, whole_project
 from gate.config.code_judge import CodeMethod
 from gate.config.judge import Judge
@@ -28,7 +30,7 @@ class Trees:
     """The head, the merge base and the target branch's tip. `committed` is all that a checkout may hold."""
 
     head: Tree
-    base: Tree | None
+    base: GitHubTree | None
     tip: Tree | None
     committed: tuple[GitHubTree, ...]
     private: PrivateFiles
@@ -94,8 +96,10 @@ def _with_private_files(trees: Trees, inputs: Inputs) -> Trees:
     if not inputs.from_workspace:
         return trees
     head = if_loadable(lambda: open_project(trees.head, inputs.config))
-    target = if_loadable(lambda: release_projects(trees, inputs.config)[1])
-    paths = private_files([head, target] if trees.tip else [head], trees.committed, release=inputs.release)
+    projects = [head]
+    if trees.tip:
+        projects.append(if_loadable(partial(config_in, trees.tip, inputs.config, head)))
+    paths = private_files(projects, trees.committed, release=inputs.release)
     return replace(trees, private=PrivateFiles(trees.head, paths))
 
 
@@ -109,12 +113,14 @@ def change_in(trees: Trees, config: str) -> Change:
     return replace(change, samples=0) if trees.private.paths else change
 
 
-def release_projects(trees: Trees, config: str) -> tuple[Project, Project | None]:
-    """Returns the head's config and the target branch's. A broken target gives None, so it cannot block its fix."""
-    project, tip = _project_in(trees, config), trees.tip
-    if tip is not None and (path := find_config(tip, config, project)):
-        return project, if_loadable(lambda: open_project(tip, path))
-    return project, None
+def release_in(trees: Trees, config: str) -> Release:
+    """Returns the release entries to decide: those that the change touches, or all where there is no base."""
+    revisions = None
+    if trees.base:
+        revisions = Revisions(config, trees.head, trees.base, trees.base.commit, trees.tip)
+    with trees.private.hidden_in_errors():
+        release = plan_release(_project_in(trees, config), revisions)
+    return replace(release, change=replace(release.change, samples=0)) if trees.private.paths else release
 
 
 def code_part(change: Change) -> Change:

@@ -1,7 +1,5 @@
 """Builds one judge's report from its verdicts: each criterion's results, then its metrics, checks and remedies."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,11 +11,11 @@ from gate.calibration.probes import probe_results
 from gate.calibration.remedies import remedies_for, suggestion_for, with_best_remedy
 from gate.calibration.report import Calls, Check, JudgeReport, Metrics, worst
 from gate.calibration.results import CaseResult, Detail, NoBase, case_results, with_base
+from gate.calibration.scope import labels_digest, scope_of
 from gate.cases.case import content_columns
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labels
 from gate.config.criterion import Criterion
-from gate.config.scale import normalise_level
 from gate.config.yaml import Weighting, as_yaml
 from gate.judges.ask import Results
 
@@ -50,7 +48,8 @@ def judge_report(
             by_weighting = [metrics.model_copy(update={"probes": probes}) for metrics in by_weighting]
         own_checks = criterion_checks(setup, criterion, by_weighting, models, not_compared.get(name))
 
-        criteria[name] = by_weighting[0]
+        scope = scope_of(checked, judge, dataset.generator, criterion.scale, quadratic=by_weighting[0].quadratic)
+        criteria[name] = by_weighting[0].model_copy(update={"scope": scope})
         if dataset.development and not stopped_by:
             to_learn_from = shown[name] if dataset.holdout else checked
             criteria[name] = _with_remedies(setup, criterion, criteria[name], own_checks, to_learn_from)
@@ -92,7 +91,8 @@ def unmeasured_report(setup: CalibrationSetup, error: str | None = None) -> Judg
         model=setup.judge.model,
         provenance=setup.dataset.provenance,
         recorded=bool(setup.judge.verdict_columns),
-        labels_digest=_labels_digest(setup),
+        labels_digest=labels_digest(setup),
+        disputes_digest=labels_digest(setup, disputed=True),
     )
 
 
@@ -167,23 +167,3 @@ def _unproven_models(setup: CalibrationSetup, head: Results, models: Sequence[st
         fewest = min(setup.requirements.policy.min_cases, len(checked) / (2 * len(models)))
         unproven |= {model for model in models if answered[model] < fewest}
     return tuple(sorted(unproven))
-
-
-def _labels_digest(setup: CalibrationSetup) -> str:
-    """Returns a digest of each criterion's cases and labels, whatever their order or the format of their file.
-
-    A disputed case has no label, and is not in it.
-    """
-    digest = hashlib.sha256()
-    for name, labels in sorted(setup.dataset.checked.items()):
-        levels = list(map(normalise_level, setup.judge.criteria[name].scale.levels))
-        # Without `show`, a case's key may be made from its row number, so only a written id identifies it.
-        rows = [
-            f"{each.case.key if setup.judge.shown else each.case.row.get('id', '').strip()} {levels[each.label.level]}"
-            + ("" if each.label.number is None else f" {float(each.label.number)}")
-            + ("" if each.weight == 1 else f" ×{each.weight:.6g}")
-            for each in labels.cases
-            if not each.tally.split
-        ]
-        digest.update(json.dumps([name, sorted(rows)]).encode())
-    return digest.hexdigest()

@@ -36,6 +36,22 @@ def format_share(value: float, limit: float | None = None) -> str:
     return format_percent(100 * exact(value), None if limit is None else float(100 * exact(limit)))
 
 
+def format_rate(value: float, interval: tuple[float, float], limit: float | None = None) -> str:
+    """Formats a share with its interval, whose lower end may be held to a limit."""
+    return f"{format_share(value)} ({format_share(interval[0], limit)} to {format_share(interval[1])})"
+
+
+def format_change(value: float, interval: tuple[float, float], max_drop: float = 0) -> str:
+    """Formats a change in a share, and its interval, in points and with their signs."""
+
+    def points(share: float, limit: float | None = None) -> str:
+        text = format_number(100 * exact(share), limit, places=1)
+        return f"+{text}" if share > 0 else text
+
+    low, high = interval
+    return f"{points(value)} points ({points(low, 0)} to {points(high, float(-100 * exact(max_drop)))})"
+
+
 def format_count(count: float) -> str:
     """Formats a number of cases, which has a decimal only if weights have given it one."""
     return f"{count:,.1f}".removesuffix(".0")

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, InstanceOf, JsonValue
 from pydantic.json_schema import SkipJsonSchema
 
-from gate.calibration.results import Detail
+from gate.calibration.results import Detail, OutputsDetail
 from gate.errors import MeasureError
 
 FEWEST_IN_SLICE = 30
@@ -141,6 +141,29 @@ class Remedy(ReportPart):
     config: SkipJsonSchema[str] = Field("", exclude=True)
 
 
+class GeneratorKappa(ReportPart):
+    """Some labelled cases, and the kappa on them of the weighting that the criterion gates on."""
+
+    cases: int
+    kappa: float | None
+
+
+class AnswerLengths(ReportPart):
+    """The labelled answers' lengths, in characters. Outputs are like them if their median is in a `covered` range."""
+
+    shortest: int
+    median: int
+    longest: int
+    covered: tuple[tuple[int, int], ...]
+
+
+class Scope(ReportPart):
+    """The kind of output that a kappa was measured on. `generators` has those that are known, by name."""
+
+    generators: dict[str, GeneratorKappa]
+    lengths: AnswerLengths | None
+
+
 class Metrics(ReportPart):
     """The measurements of one criterion.
 
@@ -191,6 +214,7 @@ class Metrics(ReportPart):
     groups: int | None = None
     label_counts: tuple[Count, ...] | None = None
     design_effect: float = 1
+    scope: Scope | None = None
 
     @staticmethod
     def from_counts(levels: Sequence[str], confusion: Sequence[Sequence[float]], **known: Any) -> "Metrics":
@@ -318,6 +342,7 @@ class JudgeReport(ReportPart):
     cost: float | None = None
     recorded: bool = False
     labels_digest: str | None = None
+    disputes_digest: str | None = None
     dependencies: dict[str, str] | None = None
     control_cases: dict[str, dict[str, int]] | None = None
     detail: InstanceOf[Detail] | None = Field(None, exclude=True, repr=False)
@@ -328,26 +353,83 @@ class JudgeReport(ReportPart):
         return {(check.name, check.criterion) for check in self.checks if check.result == "fail"}
 
 
+class RateChange(ReportPart):
+    """The change in pass rate from the baseline. `worse` and `better` count inputs, among those that it is `of`."""
+
+    by: Literal["judge", "people"]
+    value: float
+    interval: Interval
+    worse: Count
+    better: Count
+    of: int
+
+    @property
+    def direction(self) -> str:
+        if self.interval[1] < 0:
+            return "worse"
+        return "better" if self.interval[0] > 0 else "no clear change"
+
+    def exceeds(self, max_drop: float) -> bool:
+        """Tells whether this is clearly a larger fall than is allowed."""
+        return self.interval[1] < -max_drop
+
+
+class Inputs(ReportPart):
+    """The baseline's inputs, those of them whose output has `changed` or was `dropped`, and those that are `added`."""
+
+    baseline: int
+    changed: int
+    dropped: int
+    added: int
+
+
+class AuditResult(ReportPart):
+    """A complete audit: its outputs, and those on which people and the judge differ about a pass."""
+
+    folder: str
+    labelled: int
+    only_judge_passed: int
+    only_people_passed: int
+
+
 class ThresholdResult(ReportPart):
-    """One release threshold's result. Rates are shares from 0 to 1."""
+    """One release entry's result. Rates are shares from 0 to 1. `rate` is the one that counts, by its `method`.
+
+    `message` ends with the `advice`, if there is any.
+    """
 
     judge: str
     criterion: str
     outputs: str
     result: Decision
     message: str = ""
-    min_pass_rate: float
+    advice: str = ""
+    min_pass_rate: float | None = None
+    max_drop: float = 0
     cases: int = 0
     copies: int = 0
+    blank: int = 0
     unreadable: int = 0
+    method: Literal["audit", "corrected"] | None = None
+    rate: float | None = None
+    interval: Interval | None = None
     raw_rate: float | None = None
     corrected_rate: float | None = None
     corrected_interval: Interval | None = None
     sensitivity: float | None = None
     specificity: float | None = None
     kappa: float | None = None
+    inputs: Inputs | None = None
+    change: RateChange | None = None
+    audits: tuple[AuditResult, ...] = ()
     code: str = ""
     details: dict[str, JsonValue] = Field(default_factory=dict)
+    detail: InstanceOf[OutputsDetail] | None = Field(None, exclude=True, repr=False)
+
+    @property
+    def finding(self) -> str:
+        """The message without its advice."""
+        return self.message.removesuffix(self.advice).strip()
 
 
 class Report(ReportPart):

@@ -1,8 +1,8 @@
 """A case with its human label and the judge's verdict."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.cases.case import Case
 from gate.cases.labels import NO_VOTES, Labelled, Tally
@@ -155,6 +155,41 @@ class Detail:
     old_labels: Mapping[tuple[str, str], str] = field(default_factory=dict)
 
 
+class Scored(NamedTuple):
+    """A product's output, the judge's verdict on it and any label from an audit. A blank answer has no verdict."""
+
+    case: Case
+    verdict: Verdict | None
+    label: Labelled | None = None
+
+    @property
+    def is_unreadable(self) -> bool:
+        return self.verdict is not None and self.verdict.mark is None
+
+    def passes(self, passing: Collection[int]) -> bool:
+        return self.verdict is not None and self.verdict.mark is not None and self.verdict.mark.level in passing
+
+
+class ScoredPair(NamedTuple):
+    """One input's output in the baseline, and its new one. That is None if the input was dropped."""
+
+    before: Scored
+    after: Scored | None
+
+    def move(self, passing: Collection[int]) -> int:
+        """Returns -1 if it got worse, 1 if it got better, and else 0. A dropped input fails, so it is never a gain."""
+        return (self.after is not None and self.after.passes(passing)) - self.before.passes(passing)
+
+
+@dataclass(frozen=True)
+class OutputsDetail:
+    """The outputs of a release entry that may be quoted. It stays out of the JSON report."""
+
+    judge: Judge
+    worse: Sequence[ScoredPair]
+    disagreements: Sequence[Scored]
+
+
 @dataclass(frozen=True)
 class NoBase:
     """Why a base that exists was not compared. `by_change` is set where the base itself is sound.
@@ -168,7 +203,7 @@ class NoBase:
     error: str = ""
 
 
-def label_name(result: CaseResult, scale: Scale) -> str:
+def label_name(result: CaseResult | Labelled, scale: Scale) -> str:
     """Returns a case's label as people read it, such as `yes`, or `no / yes (disputed)`."""
     if not result.tally.split:
         return level_name(result.label, scale)

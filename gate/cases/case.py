@@ -3,8 +3,9 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 from gate.config.judge import Judge
@@ -152,6 +153,15 @@ def generator_names(generator: Generator, cases: Collection[Case]) -> frozenset[
     elif not written:
         written = {""}
     return frozenset(name for text in written for name in authors(text))
+
+
+def authors_of(cases: Iterable[Case], generator: Generator) -> list[frozenset[str]]:
+    """Returns who wrote each case's answer. Where the config lists several generators, each of them may have."""
+    if not generator.column:
+        names = generator_names(generator, ())
+        return [names for _ in cases]
+    column, in_cell = normalise_column(generator.column), cache(authors)
+    return [in_cell(case.row.get(column, "")) for case in cases]
 
 
 def authors(text: str) -> frozenset[str]:

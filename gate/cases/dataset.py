@@ -1,13 +1,13 @@
 """A judge's labelled cases, on each side of its holdout, and all else that a calibration needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from gate.cases.holdout import Holdout
 from gate.cases.labels import Labelled, Labels
 from gate.config.judge import Judge
 from gate.config.project import Requirements
-from gate.config.schema import Prices
+from gate.config.schema import Generator, Prices
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Dataset:
 
     The checks apply to the `checked` cases. The `development` cases may be shown and learnt from.
     Without a `holdout`, both are all the cases, except that `development` lacks those that another judge holds out.
-    `label_command` is the command that labels them.
+    `label_command` is the command that labels them, and `generator` the setting that says who wrote each answer.
     """
 
     checked: Mapping[str, Labels]
@@ -26,6 +26,7 @@ class Dataset:
     slices: tuple[str, ...] = ()
     provenance: str = ""
     label_command: str = "kappa-gate label"
+    generator: Generator = field(default_factory=Generator)
 
     def cases(self, criterion: str) -> Sequence[Labelled]:
         """Returns all of a criterion's labelled cases, each once. The checked ones come first."""

@@ -204,7 +204,16 @@ class _Loader:
         checked, development = self._sides(request, shared, cases)
         generators = generator_names(entry.generator, cases)
         command = self._project.command("label", judge.name)
-        dataset = Dataset(checked, development, request.holdout, generators, request.slices, entry.provenance, command)
+        dataset = Dataset(
+            checked,
+            development,
+            request.holdout,
+            generators,
+            request.slices,
+            entry.provenance,
+            command,
+            entry.generator,
+        )
         return CalibrationSetup(judge, dataset, requirements, entry.prices)
 
     def table(self, request: _Request) -> _SharedTable:

@@ -1,11 +1,13 @@
-"""Unlabelled outputs for a judge to score: a file of them, one given in Python, or those of a release."""
+"""Unlabelled outputs for a judge to score: a file of them, one given in Python, or a release's with their baseline."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 from gate.cases.case import (
     Case,
-    authors,
     cases_showing,
     generator_columns,
     generator_names,
@@ -21,26 +23,56 @@ from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import Tree, require
 from gate.tables import Row, Table, is_array, read_table, record_cells
-from gate.text import listed, normalise_column, quoted, suggest
+from gate.text import listed, normalise_column, quoted, suggest, visible
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """Unlabelled cases, and who wrote their answers."""
+    """Unlabelled cases, who wrote their answers, and the file that they are from, if any."""
 
     cases: Sequence[Case]
-    generators: frozenset[str]
+    generator: Generator
+    path: str = ""
+
+    @cached_property
+    def generators(self) -> frozenset[str]:
+        return generator_names(self.generator, self.cases)
+
+
+class Pair(NamedTuple):
+    """One input's output in the baseline, and its new one. That is None if the input was dropped."""
+
+    before: Case
+    after: Case | None
+
+    @property
+    def has_changed(self) -> bool:
+        return self.after is None or self.after.key != self.before.key
 
 
 @dataclass(frozen=True)
-class ReleaseOutputs:
-    """A release threshold with its judge, the levels that pass, and the outputs to score."""
+class Baseline:
+    """The outputs to compare with, in a pair for each of them. `options` name them to `label --audit`."""
+
+    outputs: Outputs
+    pairs: Sequence[Pair]
+    version: str | None
+    options: str
+
+
+@dataclass(frozen=True)
+class ReleaseEntry:
+    """An entry of `release` with its judge, the levels that pass, the outputs to score and any baseline."""
 
     threshold: ReleaseThreshold
     judge: Judge
     passing: frozenset[int]
-    cases: Sequence[Case]
-    generators: frozenset[str]
+    outputs: Outputs
+    baseline: Baseline | None = None
+
+    @property
+    def has_a_limit(self) -> bool:
+        return self.baseline is not None or self.threshold.min_pass_rate is not None
 
 
 def read_outputs(
@@ -63,7 +95,7 @@ def read_outputs(
     cases = cases_showing(named.table, judge.shown)
     if not cases:
         raise InputError(f"{path}: there are no outputs in this file. Add a row for each.", code="no_outputs")
-    return _outputs(cases, generator)
+    return _outputs(cases, generator, path)
 
 
 def outputs_from_mapping(case: object, judge: Judge, generator: Generator | str, layout: Layout) -> Outputs:
@@ -84,9 +116,7 @@ def outputs_from_mapping(case: object, judge: Judge, generator: Generator | str,
     return _outputs([Case(row.get("id", ""), key_of(row, judge), row)], generator)
 
 
-def read_release_outputs(
-    project: Project, threshold: ReleaseThreshold, *, outputs_needed: bool = True
-) -> ReleaseOutputs:
+def read_entry(project: Project, threshold: ReleaseThreshold, *, outputs_needed: bool = True) -> ReleaseEntry:
     """Checks a release threshold against its judge, and reads its outputs.
 
     Without `outputs_needed`, the file of outputs may be one that a later step generates.
@@ -105,12 +135,76 @@ def read_release_outputs(
         raise InputError(f"{place}: there is no criterion {quoted(threshold.criterion)}. {choices}")
     passing = _passing_levels(threshold, judge.criteria[threshold.criterion].scale, place)
     path = project.path(threshold.outputs)
-    if not outputs_needed and project.tree.version(path) is None:
-        return ReleaseOutputs(threshold, judge, passing, (), frozenset())
+    if threshold.baseline and project.path(threshold.baseline) == path:
+        raise InputError(f"{place}: `baseline` is the same file as `outputs`. Leave it out to compare with the base.")
     generator = threshold.generator or project.entry(judge.name).generator
+    if not outputs_needed and project.tree.version(path) is None:
+        return ReleaseEntry(threshold, judge, passing, Outputs((), generator))
     outputs = read_outputs(project.tree, path, judge, generator, place, layout=project.layout(judge.name))
     refuse_own_answers(judge, (), outputs.generators)
-    return ReleaseOutputs(threshold, judge, passing, outputs.cases, outputs.generators)
+    return ReleaseEntry(threshold, judge, passing, outputs)
+
+
+def with_baseline(
+    entry: ReleaseEntry, project: Project, tree: Tree, path: str, options: str, generator: Generator | None = None
+) -> ReleaseEntry:
+    """Adds a baseline from a file in `tree`, which is read as the project's judge needs it."""
+    judge = entry.judge
+    if generator is None:
+        # A name under the entry is that of the new outputs' generator, but a column serves for both files.
+        generator = entry.outputs.generator if entry.outputs.generator.column else project.entry(judge.name).generator
+    before = read_outputs(tree, path, judge, generator, layout=project.layout(judge.name))
+    refuse_own_answers(judge, (), before.generators)
+    return replace(entry, baseline=Baseline(before, paired(before, entry.outputs), tree.version(path), options))
+
+
+def paired(before: Outputs, after: Outputs) -> list[Pair]:
+    """Pairs each of the baseline's outputs with the new one that has its id."""
+    require_ids(after)
+    require_ids(before)
+    by_id = {case.id: case for case in after.cases}
+    pairs = [Pair(case, by_id.get(case.id)) for case in before.cases]
+    if not any(pair.after for pair in pairs):
+        raise InputError(
+            f"{before.path}: none of its ids, such as {quoted(before.cases[0].id)}, is among those of the new outputs, "
+            f"such as {quoted(after.cases[0].id)}. An id must name the input, and stay the same from run to run.",
+            code="no_common_id",
+        )
+    return pairs
+
+
+def require_ids(outputs: Outputs) -> None:
+    """Refuses outputs that cannot be paired. Row numbers will not do: one added row would shift all the others."""
+    if unnamed := next((case for case in outputs.cases if not case.row.get("id", "").strip()), None):
+        raise InputError(
+            f"{outputs.path}, {unnamed.id}: this output has no `id`, so it cannot be compared with another version. "
+            "Give each the id of its input, or name that column under the judge: `columns: {id: COLUMN}`.",
+            code="missing_id",
+        )
+
+
+def is_blank(case: Case, judge: Judge) -> bool:
+    """Tells whether an output has no answer. For a pair, it is the judge that weighs a blank against the other."""
+    if judge.pairwise or not judge.answer:
+        return False
+    return not visible(case.row[judge.answer]).strip()
+
+
+def pass_levels(project: Project, judge: Judge, path: str = "") -> dict[str, frozenset[int]]:
+    """Returns the levels that pass, for each criterion that `release` names. An entry for the file at `path` leads."""
+    entries = [each for each in project.config.release if each.judge == judge.name and each.criterion in judge.criteria]
+    entries.sort(key=lambda each: not path or os.path.realpath(project.path(each.outputs)) != os.path.realpath(path))
+    levels: dict[str, frozenset[int]] = {}
+    for each in entries:
+        passing = _passing_levels(each, judge.criteria[each.criterion].scale, project.source.place("release"))
+        levels.setdefault(each.criterion, passing)
+    return levels
+
+
+def best_levels(judge: Judge) -> dict[str, frozenset[int]]:
+    """Returns the best level of each criterion that has one. That is a pass where `release` does not say."""
+    ranked = (each for each in judge.criteria.values() if each.scale.ranked)
+    return {each.name: frozenset([len(each.scale.levels) - 1]) for each in ranked}
 
 
 def refuse_own_answers(judge: Judge, reported_models: Iterable[str], generators: Collection[str]) -> None:
@@ -128,8 +222,10 @@ def _needed(judge: Judge, generator: Generator | str) -> dict[str, str]:
     return judge_columns(judge) | generator_columns(generator)
 
 
-def _outputs(cases: Sequence[Case], generator: Generator | str) -> Outputs:
-    return Outputs(cases, authors(generator) if isinstance(generator, str) else generator_names(generator, cases))
+def _outputs(cases: Sequence[Case], generator: Generator | str, path: str = "") -> Outputs:
+    if isinstance(generator, str):
+        generator = Generator.model_construct(names=(generator,))
+    return Outputs(cases, generator, path)
 
 
 def with_output_columns(stored: Table, needed: Mapping[str, str], layout: Layout) -> NamedTable:

@@ -64,6 +64,11 @@ def find_config(tree: Tree, path: str, known: Project | None) -> str | None:
     return best[0] if best else None
 
 
+def config_in(tree: Tree, path: str, known: Project | None) -> Project | None:
+    """Returns a tree's version of a config, wherever it was. A broken one gives None, so it cannot block its fix."""
+    return _open(tree, find_config(tree, path, known))
+
+
 def former_names(old: Project, new: Project) -> dict[str, str]:
     """Returns each judge's name in the base. A new judge that takes over a removed one's files is that judge."""
     names = {name: name for name in new.config.judges if name in old.config.judges}

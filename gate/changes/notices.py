@@ -14,6 +14,10 @@ from gate.files.tree import Tree
 from gate.text import counted, listed, quoted
 
 
+def note(code: str, **details: Any) -> Notice:
+    return Notice(result="info", code=code, message=_message(code, details), details=details)
+
+
 def warning(code: str, **details: Any) -> Notice:
     return Notice(result="warn", code=code, message=_message(code, details), details=details)
 
@@ -139,6 +143,17 @@ _TEMPLATES = {
         "This change loosens or removes the release threshold on {judge}, {criterion}. "
         "The base's threshold applies until it is merged."
     ),
+    "baseline_edited": (
+        "This change edits the baseline for {judge}, {criterion}. The outputs are compared with the old one too."
+    ),
+    "first_outputs": "The base has no {outputs}, so {judge}, {criterion} is compared from the next change on.",
+    "outputs_not_in_git": (
+        "The base does not have {outputs} in git, so {judge}, {criterion} is not compared with it. "
+        "Have an earlier step generate or fetch the base's outputs too, and name them as `baseline`."
+    ),
+    "nothing_to_compare": "{judge}, {criterion} has no `min_pass_rate`, and this run has no base, so it is left out.",
+    "no_outputs_changed": "This change leaves no outputs to measure, so no call was made.",
+    "other_audits": "Audits of other outputs are not used: {audits}.",
 }
 
 
@@ -210,6 +225,20 @@ def _threshold_dropped(details: _Details) -> str:
     )
 
 
+def _audit_incomplete(details: _Details) -> str:
+    return (
+        f"The audit in {quoted(details['audit'])} is not used, because it lacks {counted(details['left'], 'label')} "
+        f"on {quoted(details['criterion'])}. Finish it with `{details['command']}`."
+    )
+
+
+def _baseline_unusable(details: _Details) -> str:
+    return (
+        f"The outputs for {listed([details['judge'], details['criterion']])} are not compared with the base's, "
+        f"which cannot be used: {details['error']}"
+    )
+
+
 def _setting(value: object) -> str:
     if value is None:
         return "unset"
@@ -223,5 +252,7 @@ _WRITERS: dict[str, Callable[[_Details], str]] = {
     "base_on_own_labels": _base_on_own_labels,
     "stale_labels": _stale_labels,
     "threshold_dropped": _threshold_dropped,
+    "audit_incomplete": _audit_incomplete,
+    "baseline_unusable": _baseline_unusable,
     "measurements_unknown": lambda details: f"This run could not be added to the earlier ones. {details['error']}",
 }

@@ -11,6 +11,7 @@ import click
 from gate.calibration.checks import checks_before_any_call
 from gate.calibration.report import Check, Report
 from gate.calibration.setup_checks import refuse_unusable_verdicts
+from gate.changes.release import Revisions, plan_release
 from gate.changes.review import Change, review_change, whole_project
 from gate.cli import say
 from gate.cli.options import (
@@ -18,6 +19,7 @@ from gate.cli.options import (
     call_options,
     check_outputs,
     config_option,
+    in_repository,
     input_files,
     open_call_options,
     together,
@@ -25,7 +27,7 @@ from gate.cli.options import (
 )
 from gate.config.project import chosen_judges, open_local_project
 from gate.errors import InputError
-from gate.files.tree import FolderTree, GitTree, repository_root
+from gate.files.tree import FolderTree, GitTree
 from gate.interrupt import run_interruptibly
 from gate.runs.check import check, plans_for, run_job
 from gate.runs.shard import Shard, fill_shard
@@ -94,37 +96,44 @@ def check_command(
 
 @click.command("release")
 @config_option
+@click.option("--base", metavar="GIT_REF", help="Compare with the outputs at this ref, under the stricter limits.")
 @_report_options
 @call_options
 def release_command(
     config: Path,
+    base: str | None,
     details: bool,
     json_file: Path | None,
     markdown_file: Path | None,
     html_file: Path | None,
     **call_flags: Any,
 ) -> None:
-    """Hold a release that misses a threshold, or whose judge is unmeasured."""
-    from gate.runs.release import decide_release  # It loads numpy.
+    """Measure a product's outputs, and hold them if they got worse or fall short."""
+    from gate.runs.release import decide_release  # `check` should not wait for this import.
 
     project = open_local_project(config)
     check_outputs([json_file, markdown_file, html_file], input_files(project))
+    revisions = None
+    if base is not None:
+        root, path = in_repository(config)
+        revisions = Revisions(path, FolderTree(root, root), GitTree(root, base), base)
+    release = plan_release(project, revisions)
     options = open_call_options(**call_flags)
-    report = run_job(decide_release(project, options), options)
-    _finish(report, project.config.samples, details, json_file, markdown_file, html_file)
+    report = run_job(decide_release(release, options), options)
+    _finish(report, release.change.samples, details, json_file, markdown_file, html_file)
 
 
 @click.command("lint")
 @config_option
 def lint_command(config: Path) -> None:
     """Run every check that needs no model call."""
-    from gate.cases.outputs import read_release_outputs
+    from gate.cases.outputs import read_entry
     from gate.render.terminal import render_lint
 
     project = open_local_project(config)
     setups = whole_project(project).setups
     for threshold in project.config.release:
-        read_release_outputs(project, threshold, outputs_needed=False)
+        read_entry(project, threshold, outputs_needed=False)
     problems: dict[str, list[Check]] = {}
     for setup in setups:
         refuse_unusable_verdicts(setup)
@@ -137,10 +146,7 @@ def lint_command(config: Path) -> None:
 
 def _against(ref: str, config: Path, judges: list[str]) -> Change:
     """Returns the change from a git ref to the working folder, with these judges measured even if unchanged."""
-    root = repository_root(config)
-    if root is None:
-        raise InputError(f"--base needs a git repository, and {config} is not in one.")
-    path = (config.parent.resolve() / config.name).relative_to(root).as_posix()
+    root, path = in_repository(config)
     return review_change(path, head=FolderTree(root, root), base=GitTree(root, ref), always=judges)
 
 

@@ -12,6 +12,7 @@ import click
 from gate.cli import verbose_option
 from gate.config.project import DEFAULT_CONFIG, Project
 from gate.errors import InputError
+from gate.files.tree import repository_root
 from gate.files.writing import write_whole
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
@@ -61,8 +62,16 @@ def open_call_options(cache: Path, offline: bool, fresh: bool, concurrency: int 
     return CallOptions(Store(cache, fresh=fresh), os.environ, offline, concurrency, sys.stderr.isatty())
 
 
+def in_repository(file: Path) -> tuple[Path, str]:
+    """Returns the root of the git repository that holds a file, and the file's path from there."""
+    root = repository_root(file)
+    if root is None:
+        raise InputError(f"--base needs a git repository, and {file} is not in one.")
+    return root, (file.parent.resolve() / file.name).relative_to(root).as_posix()
+
+
 def input_files(project: Project) -> list[Path]:
-    paths = [project.source.path, *(project.path(each.outputs) for each in project.config.release)]
+    paths = [project.source.path, *(project.path(file) for each in project.config.release for file in each.files)]
     return [Path(path) for path in (*paths, *(path for name in project.config.judges for path in project.files(name)))]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from gate.calibration.scope import answer_lengths
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.loading import load_setup
 from gate.cases.outputs import read_outputs
@@ -29,7 +30,6 @@ from gate.config.project import Project, chosen_judge, open_local_project
 from gate.errors import InputError
 from gate.files.tree import FolderTree
 from gate.interrupt import run_interruptibly
-from gate.llm.calls import CallOptions
 from gate.render.escape import for_spreadsheet
 from gate.runs.controls import OFFLINE_NOTE
 from gate.runs.score import Score, Scorer, read_report, score_summary
@@ -65,7 +65,9 @@ def score_command(
     project = open_local_project(config)
     name = chosen_judge(project, judge)
     check_outputs([csv_file], [input_file, *filter(None, [calibration]), *input_files(project)])
-    scorer = Scorer.of(project, name, read_report(calibration) if calibration else None)
+    report = read_report(calibration) if calibration else None
+    labelled = _labelled_cases(project, name) if report else None
+    scorer = Scorer.of(project, name, report, labelled)
     outputs = read_outputs(
         FolderTree(),
         str(input_file),
@@ -75,30 +77,30 @@ def score_command(
         keep=keep,
     )
     options = open_call_options(**call_flags)
-    labelled = _labelled_cases(project, scorer, options)
-    scores = run_interruptibly(scorer.run(outputs, options, labelled))
+    if report and options.offline and isinstance(scorer.judge.method, CodeMethod):
+        say(OFFLINE_NOTE, err=True)
+    scoring = run_interruptibly(scorer.run(outputs, options, labelled))
+    scores = list(scorer.scores(scoring, answer_lengths(outputs.cases, scorer.judge)))
     rows = {case.id: case.row for case in outputs.cases}
     records = [asdict(score) | _kept(rows[score.id], keep) for score in scores]
     for record in records:
         # An Actions runner obeys `##[` anywhere in a line of its log.
         print(json.dumps(record).replace("##[", "#\\u0023["))
     sys.stdout.flush()
-    say(*options.store.problems, *score_summary(scorer.judge, scores), err=True)
     if csv_file:
         write_file(csv_file, _as_csv(records), "utf-8-sig")
+    say(*options.store.problems, *score_summary(scorer.judge, scores), *scorer.rate_lines(scoring), err=True)
 
 
-def _labelled_cases(project: Project, scorer: Scorer, options: CallOptions) -> CalibrationSetup | None:
-    """Loads the cases among which a code judge's control cases are, or says why there are none."""
-    if not (scorer.report and isinstance(scorer.judge.method, CodeMethod)):
-        return None
-    if options.offline:
-        say(OFFLINE_NOTE, err=True)
-        return None
+def _labelled_cases(project: Project, name: str) -> CalibrationSetup | None:
+    """Loads the judge's cases, or says what cannot be checked without them. Production need not have them."""
     try:
-        return load_setup(project, scorer.judge.name)
+        return load_setup(project, name)
     except InputError as error:
-        say(f"No control case can show that this is the judge that was calibrated. {error}", err=True)
+        if isinstance(project.judge(name).method, CodeMethod):
+            say(f"No control case can show that this is the judge that was calibrated. {error}", err=True)
+        elif project.tree.version(project.path(project.entry(name).cases)):
+            say(f"The labels cannot be compared with the report's. {error}", err=True)
         return None
 
 

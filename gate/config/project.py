@@ -153,14 +153,22 @@ class Project:
         return [*named, *self.labels_folder_files(name, "samples"), *self.labels_folder_files(name, "votes")]
 
     def labels_folder_files(self, name: str, kind: Literal["samples", "votes"]) -> list[str]:
-        folder = f"{self.path(self.entry(name).cases.labels_folder)}/{kind}"
+        return self.records_in(f"{self.entry(name).cases.labels_folder}/{kind}")
+
+    def records_in(self, named: str) -> list[str]:
+        """Returns the JSON Lines files in a folder, which is named from the config's own."""
+        folder = self.path(named)
         names = sorted(self.tree.names_in(folder))
         return [f"{folder}/{each}" for each in names if each.endswith(".jsonl") and not each.startswith(".")]
 
+    def path_to_type(self, named: str) -> str:
+        """Returns the path of a file that the config names, for a message."""
+        # A comment must not name this machine's folders.
+        return named if Path(self.source.path).is_absolute() else self.path(named)
+
     def command(self, verb: str, name: str) -> str:
         """Returns the command for one judge, with only the options that it needs."""
-        path = Path(self.source.path)
-        config = path.name if path.is_absolute() else path.as_posix()  # A comment must not name this machine's folders.
+        config = self.path_to_type(Path(self.source.path).name)
         words = ["kappa-gate", verb]
         if config != DEFAULT_CONFIG:
             words += ["--config", config]

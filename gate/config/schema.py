@@ -317,19 +317,37 @@ def _as_share(rate: float) -> float:
     return rate if rate < 1 else rate / 100
 
 
+def _as_drop(drop: float) -> float:
+    """Returns a fall in pass rate as a share, whether it is written as `0.02` or `2`."""
+    if drop == 1:
+        raise ValueError("this could be one point or all 100. Write 0.01 for one point, or 100 to allow any fall.")
+    return drop if drop < 1 else drop / 100
+
+
 class ReleaseThreshold(Section):
-    """A pass rate that a release must reach."""
+    """A product's outputs, and what their pass rate is held to."""
 
     judge: Name = Field(description="The judge that scores the outputs.")
     criterion: Name = Field(description="One of that judge's criteria.")
     outputs: FilePath = Field(description="The candidate's outputs, with the columns that the judge sees.")
     pass_levels: Names = Field(description="The levels that count as a pass.")
-    min_pass_rate: Annotated[Percent, AfterValidator(_as_share)] = Field(
-        description="The lowest pass rate: `0.8` or `80`. It must be below 100%, which no interval's lower end reaches."
+    min_pass_rate: Annotated[Percent, AfterValidator(_as_share)] | None = Field(
+        None, description="The pass rate that the 95% interval's lower end must reach: `0.8` or `80`."
+    )
+    baseline: FilePath | None = Field(
+        None, description="The outputs to compare with, paired by `id`. Default: `outputs` at the base."
+    )
+    max_drop: Annotated[Percent, AfterValidator(_as_drop)] = Field(
+        0, description="The fall in pass rate that is allowed even when it is clear: `0.02` or `2`."
     )
     generator: GeneratorSetting | None = Field(
         None, description="Who wrote the outputs. Default: the judge's `generator`."
     )
+
+    @property
+    def files(self) -> list[str]:
+        """The outputs, and then any baseline."""
+        return [self.outputs, self.baseline] if self.baseline else [self.outputs]
 
 
 def _known_version(version: int) -> int:
@@ -353,7 +371,7 @@ class Config(Section):
             "Cases that are not committed are quoted only if this is set."
         ),
     )
-    release: tuple[ReleaseThreshold, ...] = Field((), description="The pass rates that `kappa-gate release` applies.")
+    release: tuple[ReleaseThreshold, ...] = Field((), description="The outputs that `kappa-gate release` measures.")
 
     @classmethod
     def _advice_on(cls, key: str) -> str:

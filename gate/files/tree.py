@@ -19,6 +19,7 @@ from gate.text import quoted
 SYMLINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
 _MOST_LINKS = 20
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _INSTALLED = {"node_modules", "__pycache__", ".kappa-gate"}
 
 
@@ -263,6 +264,15 @@ def beside(file: str, relative: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(file), relative.replace("\\", "/")))
 
 
+def holds_content(tree: Tree, path: str) -> bool:
+    """Tells whether a tree has this file itself, and not just a pointer to Git LFS or to a submodule."""
+    try:
+        data = tree.read(path, limits.DATA_FILE_BYTES)
+    except InputError:
+        return False
+    return data is not None and not data.startswith(_LFS_POINTER)
+
+
 def require(tree: Tree, path: str, most_bytes: int, named_at: str = "") -> bytes:
     """Returns the content of a file that must exist. `named_at` is the place that refers to it."""
     data = tree.read(path, most_bytes)
@@ -270,7 +280,7 @@ def require(tree: Tree, path: str, most_bytes: int, named_at: str = "") -> bytes
         if named_at:
             raise InputError(f"{named_at}: there is no file {path}. Paths are relative to the config file.")
         raise InputError(f"There is no file {path}. Check the path.")
-    if data.startswith(b"version https://git-lfs.github.com/spec/"):
+    if data.startswith(_LFS_POINTER):
         raise InputError(
             f"{path}: this is a Git LFS pointer, not the file. Run `git lfs pull`; in the Action, "
             "check out with `lfs: true` and set `source: workspace`.",

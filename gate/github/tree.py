@@ -61,10 +61,10 @@ class GitHubTree(CommitTree):
 
     def __init__(self, objects: Objects, commit: str) -> None:
         self._objects = objects
-        self._commit = commit
+        self.commit = commit
 
     def entry(self, path: str) -> Entry | None:
-        whole = self._objects.listing(self._commit, recursive=True)
+        whole = self._objects.listing(self.commit, recursive=True)
         entry = whole.entries.get(path)
         if entry is None and whole.truncated:
             entry = self._walk_to(path)
@@ -82,12 +82,12 @@ class GitHubTree(CommitTree):
         return super().read(path, most_bytes)
 
     def paths(self) -> Collection[str]:
-        return list(self._paths_in(self._commit, ""))
+        return list(self._paths_in(self.commit, ""))
 
     def _paths_under(self, start: str) -> Iterable[str]:
-        if not self._objects.listing(self._commit, recursive=True).truncated:
+        if not self._objects.listing(self.commit, recursive=True).truncated:
             return super()._paths_under(start)
-        folder = self._walk_to(start.rstrip("/")) if start else Entry(_FOLDER_MODE, self._commit, 0)
+        folder = self._walk_to(start.rstrip("/")) if start else Entry(_FOLDER_MODE, self.commit, 0)
         return self._paths_in(folder.sha, start) if folder and folder.mode == _FOLDER_MODE else ()
 
     def _paths_in(self, sha: str, prefix: str) -> Iterator[str]:
@@ -104,7 +104,7 @@ class GitHubTree(CommitTree):
 
     def _walk_to(self, path: str) -> Entry | None:
         """Finds the entry folder by folder, for a repository too large to be listed at once."""
-        entry: Entry | None = Entry(_FOLDER_MODE, self._commit, 0)
+        entry: Entry | None = Entry(_FOLDER_MODE, self.commit, 0)
         for name in path.split("/"):
             if entry is None or entry.mode != _FOLDER_MODE:
                 return None

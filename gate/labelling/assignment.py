@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from gate.cases.audits import Audit
 from gate.cases.case import Case, content_columns, digest
 from gate.cases.labels import Labelled, read_vote, standing_votes
 from gate.cases.loading import load_cases_file
@@ -51,16 +52,19 @@ class Answer(NamedTuple):
 
 
 class Assignment:
-    """A judge's cases as they were when it was opened. `cases` has each distinct one that has any text."""
+    """A judge's cases, or an audit's outputs, as they were when it was opened.
 
-    def __init__(self, project: Project, judge: Judge, annotator: str) -> None:
+    `cases` has each distinct one that has any text, and `folder` is where the votes go.
+    """
+
+    def __init__(self, project: Project, judge: Judge, annotator: str, audit: Audit | None = None) -> None:
         self.project = project
         self.judge = judge
         self.annotator = annotator
         self.visible = visible_columns(project, judge)
-        self.folder = Path(project.path(project.entry(judge.name).cases.labels_folder))
-        self.file = load_cases_file(project, judge.name)
-        _refuse_shared_criteria(project, judge)
+        self.folder = Path(project.path(audit.folder if audit else project.entry(judge.name).cases.labels_folder))
+        self.file = audit.file if audit else load_cases_file(project, judge.name)
+        _refuse_shared_criteria(project, project.judge(judge.name) if audit else judge)
         self._labelled = {
             name: {self._digest(pool.case): pool.labelled for pool in pools if pool.labelled}
             for name, pools in self.file.pools.items()
@@ -103,7 +107,7 @@ class Assignment:
 
     def _vote(self, annotator: str, kind: Kind, answer: Answer) -> Vote:
         case, criterion, mark = answer
-        source, compare = self.project.layout(self.judge.name).source, self.judge.compare
+        source, compare = self.file.named.layout.source, self.judge.compare
         saw = {source(column): case.row[column] for column in self.visible}
         # An answer is later than those before it on the case, even if a clock is wrong.
         earlier = [vote.time for vote in self.file.votes[criterion].get(case.key, ())[-1:]]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from math import sqrt
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from gate.calibration.results import UNREADABLE
 from gate.cases.case import Case, Drawn, digest, judge_columns, key_of
@@ -35,6 +35,7 @@ _SCORED = 2_000
 _SCORED_PER_DRAWN = 5
 _MOST_TAKEN_SHARE = 0.02
 
+_Item = TypeVar("_Item")
 # An output's cells as its file has them, and as the config names them.
 _Cells = tuple[Mapping[str, str], Mapping[str, str]]
 
@@ -153,7 +154,7 @@ async def draw_by_verdict(assignment: Assignment, source: Path, size: int, seed:
     return sample._replace(summary=f"{sample.summary} By the verdict on {quoted(criterion)}: {parts}.")
 
 
-def allocated(available: Mapping[str, Sequence[_Output]], totals: Mapping[str, int], size: int) -> list[_Output]:
+def allocated(available: Mapping[str, Sequence[_Item]], totals: Mapping[str, int], size: int) -> list[_Item]:
     """Takes outputs of each verdict by the square root of its total. A larger size only adds to a smaller one."""
     claims = [
         (place > 0, (place + 0.5) / sqrt(totals[verdict]), verdict, place)  # Each verdict first gets one place.

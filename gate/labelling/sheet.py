@@ -85,13 +85,18 @@ def export_sheet(assignment: Assignment, kind: Kind, asked: Sequence[Asked], pat
     return f"Wrote {counted(len(grid) - 1, 'case')} to {path}.{note}"
 
 
+def is_sheet_of(assignment: Assignment, path: Path) -> bool:
+    """Tells whether any row of a sheet is a vote on one of this assignment's cases."""
+    table, (key_column, *_) = _read(assignment, path)
+    codes = {_code(assignment, "vote", case) for case in assignment.file.cases}
+    keys = (_KEY.fullmatch(row.cells.get(key_column, "").strip()) for row in table.rows)
+    return any(key and key[2] in codes for key in keys)
+
+
 def read_sheet(assignment: Assignment, path: Path) -> SheetAnswers:
     """Returns a sheet's answers. It refuses the whole sheet if any row is wrong."""
-    if path.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
-        raise InputError(f"{path}: save this sheet as .xlsx or .csv, and import that.", code="unknown_format")
     headers, criteria = _headers(assignment), assignment.judge.criteria
-    wanted = list(map(normalise_column, [headers.key, *headers.texts, *criteria]))
-    table = read_table(require(FolderTree(), path.as_posix(), limits.DATA_FILE_BYTES), path.as_posix(), wanted)
+    table, wanted = _read(assignment, path)
     if missing := [column for column in wanted if column not in table.columns]:
         raise InputError(
             f"{path}, {table.unit} {table.header_number}: there is no column {listed(missing)}. Either it was removed, "
@@ -154,6 +159,15 @@ def record_answers(assignment: Assignment, sheet: SheetAnswers, *, is_named: boo
     if sheet.unanswered:
         text += f" The sheet has {counted(sheet.unanswered, 'row')} with no answer yet."
     return text
+
+
+def _read(assignment: Assignment, path: Path) -> tuple[Table, list[str]]:
+    """Returns a sheet's table and the columns that it should have, of which the key's is the first."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
+        raise InputError(f"{path}: save this sheet as .xlsx or .csv, and import that.", code="unknown_format")
+    headers = _headers(assignment)
+    wanted = list(map(normalise_column, [headers.key, *headers.texts, *assignment.judge.criteria]))
+    return read_table(require(FolderTree(), path.as_posix(), limits.DATA_FILE_BYTES), path.as_posix(), wanted), wanted
 
 
 def _headers(assignment: Assignment) -> Headers:

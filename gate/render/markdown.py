@@ -10,9 +10,9 @@ from gate.calibration.numbers import format_number
 from gate.calibration.report import Report
 from gate.render.cells import Part, text_direction
 from gate.render.escape import as_block, as_code, as_html_code, for_html, for_html_block, for_markdown
-from gate.render.outline import KAPPA_MEANING, RELEASE_ASSUMPTION, JudgeOutline, Outline, Step, outline_of
-from gate.render.samples import Point, Reading, Sample, sections
-from gate.render.tables import RELEASE_HEADERS, Cell
+from gate.render.outline import KAPPA_MEANING, JudgeOutline, Outline, Step, outline_of
+from gate.render.samples import Point, Reading, Sample, Section, release_sections, sections
+from gate.render.tables import Cell
 from gate.runs.reruns import Measurement, counted_in, short_digest
 from gate.text import quoted, shorten
 
@@ -84,11 +84,14 @@ def _first_screen(outline: Outline) -> Iterator[str]:
         yield _code_block(outline.rest_of_error)
     if outline.unmeasured:
         yield _line(outline.unmeasured)
-    if outline.release:
-        rows = [[_ICONS[row.threshold.result], *map(_figure, row.cells)] for row in outline.release]
-        yield _table(["", *RELEASE_HEADERS], rows)
-        yield f"<sub>{RELEASE_ASSUMPTION}</sub>"
-    measured = [judge for judge in outline.judges if judge.rows]
+    for table in outline.release:
+        title, *headers = map(for_markdown, table.headers)
+        yield _table(
+            [f"{_ICONS[table.threshold.result]} {title}", *headers], [list(map(_figure, row)) for row in table.rows]
+        )
+    if outline.assumption:
+        yield f"<sub>{outline.assumption}</sub>"
+    measured = [judge for judge in outline.judges if judge.rows and not _is_background(judge, outline)]
     for judge in measured:
         yield from _check_tables(judge)
         if judge.partial:
@@ -96,6 +99,11 @@ def _first_screen(outline: Outline) -> Iterator[str]:
     if measured:
         yield f"<sub>{KAPPA_MEANING} {_ICONS['warn']} does not block.</sub>"
     yield from _next_steps(outline)
+
+
+def _is_background(judge: JudgeOutline, outline: Outline) -> bool:
+    """Tells whether the comment is about a product, and this judge has nothing that needs the reader's attention."""
+    return bool(outline.release) and not judge.is_urgent
 
 
 def _check_tables(judge: JudgeOutline) -> Iterator[str]:
@@ -138,8 +146,16 @@ def _next_steps(outline: Outline) -> Iterator[str]:
 
 
 def _folds(outline: Outline, samples: int) -> Iterator[str]:
+    for table in outline.release:
+        for index, section in enumerate(release_sections(table.threshold, samples)):
+            if len(outline.release) > 1 and not index:
+                yield for_markdown(table.title)
+            yield _quoted(section, shown=table.threshold.result == "fail" and not index)
     for judge in _failures_first(outline):
         if not judge.criteria:
+            continue
+        if _is_background(judge, outline):
+            yield _fold("The judge's calibration", [*_check_tables(judge), f"<sub>{KAPPA_MEANING}</sub>"])
             continue
         if len(outline.judges) > 1:
             yield f"**Judge** {as_code(judge.name)}"
@@ -158,9 +174,13 @@ def _sample_folds(judge: JudgeOutline, most: int) -> Iterator[str]:
     """Yields a fold for each group of cases. For an urgent judge, the first few faults are in view."""
     earlier = 0
     for section in sections(judge.detail, most):
-        cases = "".join(map(_sample, section.samples))
-        yield _fold(section.title, [f"<p></p>{cases}"], shown=judge.is_urgent and earlier < most and section.has_faults)
+        yield _quoted(section, shown=judge.is_urgent and earlier < most and section.has_faults)
         earlier += len(section.samples)
+
+
+def _quoted(section: Section, *, shown: bool) -> str:
+    cases = "".join(map(_sample, section.samples))
+    return _fold(section.title, [f"<p></p>{cases}"], shown=shown)
 
 
 def _figures(judge: JudgeOutline) -> Iterator[str]:
@@ -262,7 +282,8 @@ def _figure(text: str) -> str:
 
 def _sample(sample: Sample) -> str:
     place = ", ".join(f"{for_html(name)} {as_html_code(value)}" for name, value in sample.place)
-    lines = [f"<b>Labelled {as_html_code(sample.label)}, judged {as_html_code(sample.verdict)}</b> · {place}"]
+    first, second = sample.words
+    lines = [f"<b>{first} {as_html_code(sample.label)}, {second} {as_html_code(sample.verdict)}</b> · {place}"]
     lines += [line for reading in sample.readings for line in _reading(reading)]
     if sample.ruling:
         lines.append(f"<sub>Wrong label? Run {as_html_code(sample.ruling)}</sub>")

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from gate.calibration.numbers import format_money, format_number
 from gate.calibration.report import Check, Decision, JudgeReport, Report, Result
 from gate.calibration.results import Detail
-from gate.render.tables import CriterionTables, ReleaseRow, Row, check_rows, criterion_tables, release_row
+from gate.render.tables import CriterionTables, ReleaseTable, Row, check_rows, criterion_tables, release_table
 from gate.text import counted, listed, quoted
 
 KAPPA_MEANING = (
     "κ (Cohen's kappa) is agreement beyond chance: 1 is perfect, 0 is guessing. Its 95% interval is in brackets."
 )
-RELEASE_ASSUMPTION = (
+_CORRECTION = (
     "The corrected rate allows for the judge's known errors. "
     "It assumes that the judge errs on these outputs as it did on the labelled cases."
 )
@@ -69,7 +69,9 @@ class Outline:
     rest_of_error: str
     # What a failure means for the judges' scores.
     unmeasured: str
-    release: list[ReleaseRow]
+    release: list[ReleaseTable]
+    # What the release's figures take for granted.
+    assumption: str
     judges: list[JudgeOutline]
     steps: list[Step]
     notes: list[str]
@@ -84,7 +86,8 @@ def outline_of(report: Report) -> Outline:
         headline=headline(report),
         rest_of_error=next(errors(report), "").strip().partition("\n")[2],
         unmeasured=_unmeasured(report),
-        release=[release_row(threshold) for threshold in report.release],
+        release=[release_table(threshold) for threshold in report.release],
+        assumption=_assumption(report),
         judges=[_judge_outline(name, judge) for name, judge in report.judges.items()],
         steps=_next_steps(report),
         notes=[notice.message for notice in report.notices if notice.result == "info"],
@@ -98,14 +101,21 @@ def headline(report: Report) -> str:
         return "Could not measure: " + next(errors(report), "the run did not finish.").strip().partition("\n")[0]
     if report.verdict == "fail":
         return _failure_headline(report)
+    if changes := [each for each in report.release if each.change]:
+        lowest = min(changes, key=lambda each: each.change.value if each.change else 0)
+        more = f" (And {len(report.release) - 1:,} more met.)" if len(report.release) > 1 else ""
+        return f"Release cleared{_caveat(report)}: {lowest.finding}{more}{_recorded_note(report)}"
     if report.release:
         met = counted(len(report.release), "threshold")
         return f"Release cleared: {met} met, by measured judges{_caveat(report)}.{_recorded_note(report)}"
     if report.judges:
         return f"Passed: {_agreement(report)}{_caveat(report)}.{_recorded_note(report)}"
+    passed = "Passed: no judge needed calibrating"
+    if any(notice.code == "no_outputs_changed" for notice in report.notices):
+        passed = "Passed: no outputs needed measuring"
     if any(notice.result == "warn" for notice in report.notices):
-        return "Passed: no judge needed calibrating, but the gate itself changes."
-    return "Passed: no judge needed calibrating."
+        return f"{passed}, but the gate itself changes."
+    return f"{passed}."
 
 
 def errors(report: Report) -> Iterator[str]:
@@ -132,7 +142,7 @@ def _failure_headline(report: Report) -> str:
     for name, judge in report.judges.items():
         failed = [check for check in _causes_first(judge) if check.result == "fail"]
         reasons += [_lower(_located(report, name, check)) for check in failed if not _explains_a_failure(judge, check)]
-    reasons += [threshold.message for threshold in report.release if threshold.result == "fail"]
+    reasons += [threshold.finding for threshold in report.release if threshold.result == "fail"]
     reasons += [_lower(notice.message) for notice in report.notices if notice.result == "fail"]
     if report.release:
         opening = "Release held"
@@ -180,6 +190,15 @@ def _unmeasured(report: Report) -> str:
     return f"Scores from {listed(failed, 5)} are now unmeasured. Do not rely on them until every check passes."
 
 
+def _assumption(report: Report) -> str:
+    sentences = []
+    if any(each.change and each.change.by == "judge" for each in report.release):
+        sentences.append("A change by the judge is that in its own verdicts, and people might find another.")
+    if any(each.method == "corrected" for each in report.release):
+        sentences.append(_CORRECTION)
+    return " ".join(sentences)
+
+
 # The steps
 
 
@@ -190,7 +209,10 @@ def _next_steps(report: Report) -> list[Step]:
         steps.append(Step("error", "Fix the cause and run the check again. This is neither a pass nor a fail."))
     steps += [Step("error", error) for error in list(errors(report))[1:]]
     steps += _check_steps(report, "fail")
-    steps += [Step("fail", threshold.message) for threshold in report.release if threshold.result == "fail"]
+    for threshold in report.release:
+        if threshold.result == "fail":
+            is_in_headline = report.verdict == "fail" and not steps
+            steps.append(Step("fail", threshold.advice if is_in_headline and threshold.advice else threshold.message))
     for result in ("fail", "warn"):
         steps += [Step(notice.result, notice.message) for notice in report.notices if notice.result == result]
     return steps + _check_steps(report, "warn")

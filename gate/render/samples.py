@@ -4,10 +4,11 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
-from gate.calibration.results import CaseResult, Detail, label_name, level_name
+from gate.calibration.report import ThresholdResult
+from gate.calibration.results import CaseResult, Detail, Scored, ScoredPair, label_name, level_name
 from gate.calibration.unreadable import QUOTE_FAULTS
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
@@ -60,6 +61,7 @@ class Reading:
 class Sample:
     """A quoted case. `place` has its id, criterion and slices, and `context` its text, as a `field` for each column.
 
+    Its heading is `label` and `verdict`, each after one of the `words`.
     `ruling` is the command that corrects or settles its label, where the judge or an annotator disagrees with it.
     """
 
@@ -69,6 +71,7 @@ class Sample:
     readings: list[Reading]
     context: list[Part]
     ruling: str = ""
+    words: tuple[str, str] = ("Labelled", "judged")
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,24 @@ def sections(detail: Detail | None, most: int) -> Iterator[Section]:
                 samples=[_sample(detail, name, result) for name, result in chosen],
                 has_faults=any(not result.agrees or _misquotes(result) for _, result in chosen),
             )
+
+
+def release_sections(entry: ThresholdResult, most: int) -> Iterator[Section]:
+    """Yields up to `most` of the outputs that got worse, and of those on which people and the judge disagree."""
+    detail = entry.detail
+    if detail is None or not most:
+        return
+    judge, criterion = detail.judge, detail.judge.criteria[entry.criterion]
+    if detail.worse:
+        who = "people's labels" if entry.change and entry.change.by == "people" else "the judge"
+        # An output that is there tells more than one that is missing.
+        chosen = sorted(detail.worse, key=lambda pair: pair.after is None)[:most]
+        title = f"Outputs that got worse, by {who} ({len(chosen):,} of {len(detail.worse):,})"
+        yield Section(title, [_before_and_after(pair, judge, criterion) for pair in chosen], has_faults=True)
+    if detail.disagreements:
+        samples = [_audited(each, judge, criterion) for each in detail.disagreements[:most]]
+        title = f"Outputs on which people and the judge disagree ({len(samples):,} of {len(detail.disagreements):,})"
+        yield Section(title, samples, has_faults=True)
 
 
 def cases_without_verdict(detail: Detail | None, most: int) -> list[str]:
@@ -212,7 +233,7 @@ def _sample(detail: Detail, criterion: str, result: CaseResult) -> Sample:
     readings = list(_readings(result.verdict, asked))
     replies = result.verdict.replies
     if result.before and (result.broken or result.fixed):
-        readings += _readings(result.before, asked, before=True)
+        readings += _readings(result.before, asked, occasion="before this change")
         replies += result.before.replies
     quotes = [point.quote for reply in replies for point in _shown_evidence(reply) if point.found]
     return Sample(
@@ -225,6 +246,57 @@ def _sample(detail: Detail, criterion: str, result: CaseResult) -> Sample:
     )
 
 
+def _before_and_after(pair: ScoredPair, judge: Judge, criterion: Criterion) -> Sample:
+    """Shows the new output with its input, and before each column that has changed, the old one."""
+    before, after = pair
+    readings: list[Reading] = []
+    if after and after.verdict:
+        # The heading gives people's labels where there are any, and the judge's verdict must then be named.
+        readings += _readings(after.verdict, criterion, occasion="the judge, now" if before.label else "")
+    quotes = _found_quotes(after) + _found_quotes(before)
+    old = list(_context(judge, before.case.row, quotes))
+    context = []
+    if after is None:
+        context = old
+    else:
+        old_parts = {part.name: part for part in old}
+        for part in _context(judge, after.case.row, quotes):
+            if old_parts.get(part.name, part) != part:
+                context.append(replace(old_parts[part.name], name=f"{part.name}, before"))
+                part = replace(part, name=f"{part.name}, after")
+            context.append(part)
+    words = ("People's label was", "now") if before.label else ("Was", "now")
+    place = [("input", one_line(before.case.id, 80))]
+    return Sample(
+        _outcome(before, criterion.scale), _outcome(after, criterion.scale), place, readings, context, words=words
+    )
+
+
+def _audited(output: Scored, judge: Judge, criterion: Criterion) -> Sample:
+    assert output.verdict, "a blank answer is never audited"
+    return Sample(
+        _outcome(output, criterion.scale),
+        _level(output.verdict.mark, criterion.scale),
+        [("input", one_line(output.case.id, 80))],
+        list(_readings(output.verdict, criterion)),
+        list(_context(judge, output.case.row, _found_quotes(output))),
+    )
+
+
+def _outcome(output: Scored | None, scale: Scale) -> str:
+    """Returns an output's label if it has one, and else its verdict."""
+    if output is None:
+        return "missing"
+    if output.label:
+        return one_line(label_name(output.label, scale), 60)
+    return _level(output.verdict.mark, scale) if output.verdict else "blank"
+
+
+def _found_quotes(output: Scored | None) -> list[str]:
+    replies = output.verdict.replies if output and output.verdict else ()
+    return [point.quote for reply in replies for point in _shown_evidence(reply) if point.found]
+
+
 def _ruling_command(detail: Detail, result: CaseResult) -> str:
     is_in_doubt = result.tally.split or (result.verdict.mark and not result.agrees)
     name = result.case.id
@@ -233,12 +305,12 @@ def _ruling_command(detail: Detail, result: CaseResult) -> str:
     return f"{detail.label_command} --case {shlex.quote(name)}"
 
 
-def _readings(verdict: Verdict, criterion: Criterion, *, before: bool = False) -> Iterator[Reading]:
+def _readings(verdict: Verdict, criterion: Criterion, *, occasion: str = "") -> Iterator[Reading]:
     for swapped, reply in enumerate(verdict.replies):
-        occasion = ["before this change"] if before else []
+        words = [occasion] if occasion else []
         if len(verdict.replies) > 1:
-            occasion.append("with b first" if swapped else "with a first")
-        title = ", ".join(occasion).capitalize()
+            words.append("with b first" if swapped else "with a first")
+        title = ", ".join(words).capitalize()
         if not title and reply.mark is None:
             title = "Reply"
         choice = _choice(reply, criterion.scale, swapped=bool(swapped)) if title else ""

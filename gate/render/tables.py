@@ -1,11 +1,11 @@
-"""An outline's tables, as plain text: a judge's checks, a criterion's figures, and the release thresholds."""
+"""An outline's tables, as plain text: a judge's checks, a criterion's figures, and the release entries."""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gate.calibration.numbers import format_count, format_number, format_share
+from gate.calibration.numbers import format_change, format_count, format_number, format_rate, format_share
 from gate.calibration.report import Check, JudgeReport, Metrics, Result, ThresholdResult
 from gate.calibration.results import UNREADABLE
 from gate.text import counted, quoted
@@ -31,7 +31,6 @@ TITLES = {
     "probe_reversed_levels": "Probe: levels reversed",
     "probe_repeat": "Probe: asked twice",
 }
-RELEASE_HEADERS = ["Threshold", "Outputs", "Raw pass rate", "Corrected (95% interval)", "Low end needs", "Judge's κ"]
 _HELD_OUT_TITLES = {"cases": "Held-out labelled cases", "kappa": "Held-out agreement (κ)"}
 # A warning with one of these codes says only that there was nothing to check.
 _NOTHING_TO_CHECK = ("not_run", "unknown_generator", "unknown_judge", "no_rubric", "none_asked")
@@ -86,11 +85,16 @@ class CriterionTables:
 
 
 @dataclass(frozen=True)
-class ReleaseRow:
-    """One release threshold, with a cell for each of `RELEASE_HEADERS`."""
+class ReleaseTable:
+    """One release entry's figures. Each row has a title, a figure, who measured it, and its limit."""
 
     threshold: ThresholdResult
-    cells: list[str]
+    title: str
+    rows: list[list[str]]
+
+    @property
+    def headers(self) -> list[str]:
+        return [self.title, "Result (95% interval)", "Measured by", "Limit"]
 
 
 class ErrorRate(NamedTuple):
@@ -135,21 +139,35 @@ def criterion_tables(judge: JudgeReport, criterion: str) -> CriterionTables:
     )
 
 
-def release_row(threshold: ThresholdResult) -> ReleaseRow:
-    corrected = "not available"
-    if threshold.corrected_rate is not None and threshold.corrected_interval:
-        low, high = threshold.corrected_interval
-        ends = f"{format_share(low, threshold.min_pass_rate)} to {format_share(high)}"
-        corrected = f"{format_share(threshold.corrected_rate)} ({ends})"
-    cells = [
-        f"{quoted(threshold.judge)}, {quoted(threshold.criterion)}",
-        f"{threshold.cases:,}",
-        "not scored" if threshold.raw_rate is None else format_share(threshold.raw_rate),
-        corrected,
-        f"≥ {format_share(threshold.min_pass_rate, threshold.min_pass_rate)}",
-        "unmeasured" if threshold.kappa is None else format_number(threshold.kappa),
-    ]
-    return ReleaseRow(threshold, cells)
+def release_table(entry: ThresholdResult) -> ReleaseTable:
+    by_judge = "the judge, " + ("unmeasured" if entry.kappa is None else f"κ {format_number(entry.kappa)}")
+    rows = []
+    if entry.inputs:
+        limit = f"no clear fall over {100 * entry.max_drop:g} points" if entry.max_drop else "no clear fall"
+        if change := entry.change:
+            who = "people" if change.by == "people" else by_judge
+            figure = format_change(change.value, change.interval, entry.max_drop)
+            moved = f"{format_count(change.worse)} worse, {format_count(change.better)} better"
+            rows.append([f"Change: {change.direction}", figure, who, limit])
+            rows.append(
+                [f"Of {counted(change.of, 'input')}" + (" labelled" if who == "people" else ""), moved, who, ""]
+            )
+        else:
+            rows.append(["Change", "unmeasured", "", limit])
+    floor = entry.min_pass_rate
+    limit = "" if floor is None else f"low end ≥ {format_share(floor, floor)}"
+    if entry.rate is not None and entry.interval:
+        who = "people" if entry.method == "audit" else "the judge, corrected"
+        rows.append(["Pass rate", format_rate(entry.rate, entry.interval, floor), who, limit])
+    else:
+        rows.append(["Pass rate", "unmeasured", "", limit])
+    if entry.raw_rate is not None:
+        rows.append([f"Raw rate on {counted(entry.cases, 'output')}", format_share(entry.raw_rate), by_judge, ""])
+    for audit in entry.audits:
+        figure = f"only the judge passed {audit.only_judge_passed:,}, and only people {audit.only_people_passed:,}"
+        rows.append([f"Of {counted(audit.labelled, 'output')} labelled", figure, "", ""])
+    names = ", ".join(map(quoted, dict.fromkeys([entry.judge, entry.criterion])))
+    return ReleaseTable(entry, f"{names} on {quoted(entry.outputs)}", rows)
 
 
 def error_rates(metrics: Metrics) -> list[ErrorRate]:

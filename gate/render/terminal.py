@@ -10,15 +10,16 @@ from tabulate import tabulate
 from gate.calibration.report import Check, Report
 from gate.render.cells import Part
 from gate.render.escape import for_terminal
-from gate.render.outline import RELEASE_ASSUMPTION, JudgeOutline, Outline, Step, is_worth_saying, outline_of
-from gate.render.samples import Reading, Sample, cases_without_verdict, sections
-from gate.render.tables import RELEASE_HEADERS, Cell, Row
+from gate.render.outline import JudgeOutline, Outline, Step, is_worth_saying, outline_of
+from gate.render.samples import Reading, Sample, Section, cases_without_verdict, release_sections, sections
+from gate.render.tables import Cell, ReleaseTable, Row
 from gate.runs.cost import CostEstimate
 from gate.text import counted, listed, quoted
 
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "error": "red"}
 _MOST_COLUMNS = 4
 _MOST_WITHOUT_VERDICT = 3
+_MOST_WITHOUT_DETAILS = 1
 _LOG_WIDTH = 120
 # As wide as a result. The style keeps tabulate from stripping it.
 _NO_RESULT = style("    ", dim=True)
@@ -32,9 +33,9 @@ def render_terminal(
     blocks: list[str] = []
     for judge in outline.judges:
         blocks += _judge(judge, samples, details, width or _LOG_WIDTH)
-    if outline.release:
-        rows = [[_result(row.threshold.result), *map(_plain, row.cells)] for row in outline.release]
-        blocks += [_table(["", *RELEASE_HEADERS], rows), RELEASE_ASSUMPTION]
+    for table in outline.release:
+        blocks += _release(table, samples if details else min(samples, _MOST_WITHOUT_DETAILS))
+    blocks.append(outline.assumption)
     if not details and any(judge.rows for judge in outline.judges):
         blocks.append(style(_details_hint(outline), dim=True))
     blocks.append(_lines(f"Note: {note}" for note in outline.notes))
@@ -86,11 +87,22 @@ def _judge(judge: JudgeOutline, samples: int, details: bool, width: int) -> Iter
     yield judge.partial
 
 
+def _release(table: ReleaseTable, samples: int) -> Iterator[str]:
+    for section in release_sections(table.threshold, samples):
+        yield from _quoted(section)
+    yield f"{_result(table.threshold.result)} {_line(table.title)}"
+    yield _table(["", *table.headers[1:]], [list(map(_plain, row)) for row in table.rows])
+
+
+def _quoted(section: Section) -> Iterator[str]:
+    yield style(section.title, bold=True)
+    yield from (for_terminal(_sample(sample)) for sample in section.samples)
+
+
 def _details(judge: JudgeOutline, samples: int) -> Iterator[str]:
     for section in sections(judge.detail, samples):
         if section.has_faults:
-            yield style(section.title, bold=True)
-            yield from (for_terminal(_sample(sample)) for sample in section.samples)
+            yield from _quoted(section)
     for name, criterion in judge.criteria.items():
         yield _line(f"{quoted(name)}: {criterion.agreement}")
         for grid in criterion.grids:
@@ -170,7 +182,8 @@ def _sample(sample: Sample) -> str:
     lines += _parts(sample.context)
     if sample.ruling:
         lines.append(f"Wrong label? Run: {sample.ruling}")
-    return "\n".join([f"Labelled {sample.label}, judged {sample.verdict} ({place})", *map(_indented, lines)])
+    first, second = sample.words
+    return "\n".join([f"{first} {sample.label}, {second} {sample.verdict} ({place})", *map(_indented, lines)])
 
 
 def _reading(reading: Reading) -> Iterator[str]:

@@ -1,75 +1,116 @@
-"""The release gate: calibrates the judges that the thresholds name, then holds the outputs to those thresholds."""
+"""The release gate: calibrates the entries' judges, scores the outputs, and holds them to their floor and baseline."""
 
-from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from fractions import Fraction
-from functools import partial
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
-from pydantic import JsonValue
-
-from gate.calibration.numbers import format_share
-from gate.calibration.report import Decision, JudgeReport, Metrics, Notice, Report, ThresholdResult, new_report, worst
-from gate.cases.copies import likeness
-from gate.cases.outputs import ReleaseOutputs, read_release_outputs, refuse_own_answers
-from gate.changes.base import if_loadable
-from gate.changes.moves import former_names, likely_renames
-from gate.changes.notices import warning
-from gate.changes.review import review_change, whole_project
+from gate.calibration.numbers import format_change, format_number, format_share
+from gate.calibration.report import (
+    Decision,
+    GeneratorKappa,
+    Inputs,
+    JudgeReport,
+    Notice,
+    RateChange,
+    Report,
+    ThresholdResult,
+    new_report,
+    worst,
+)
+from gate.calibration.results import OutputsDetail, Scored, ScoredPair
+from gate.calibration.scope import Unmeasured
+from gate.cases.audits import Audit, audit_names, audits_folder, change_audit_name, rate_audit_name, read_audit
+from gate.cases.dataset import CalibrationSetup
+from gate.cases.outputs import ReleaseEntry, refuse_own_answers
+from gate.changes.notices import note
+from gate.changes.release import Release
 from gate.config.project import Project
-from gate.config.schema import ReleaseThreshold
 from gate.errors import InputError, MeasureError
-from gate.judges.ask import Asking, Results, ask, missing_calls, queries
-from gate.judges.verdict import Verdict
+from gate.judges.ask import Asking, Results, ask, is_over, missing_calls
 from gate.llm.calls import CallOptions
 from gate.llm.request import Reply
 from gate.runs.calibrate import Plan
 from gate.runs.check import calibrate_all, plans_for
 from gate.runs.controls import CONTROL_CASES, Observer, for_outputs, recorded_controls, runs_code
 from gate.runs.cost import with_spending
+from gate.runs.product import (
+    PassRate,
+    audit_command,
+    audit_result,
+    baseline_to_score,
+    change_by_judge,
+    change_by_people,
+    copies_of,
+    disagreements,
+    incomplete,
+    kappa_on,
+    output_queries,
+    pass_rate,
+    scored_pairs,
+    with_verdicts,
+    worse_by_people,
+)
 from gate.runs.score import another_model, uncalibrated_model
-from gate.stats.rates import CorrectedRate, corrected_pass_rate
 from gate.text import counted, quoted
 
+# Two ways to add up the same counts may differ by this much in floating point.
+_NOISE = 1e-9
 
-async def decide_release(project: Project, options: CallOptions, *, base: Project | None = None) -> Report:
-    """Decides whether a release may go out. With `base`, its thresholds and limits apply too, where stricter."""
-    if not project.config.release:
-        raise InputError(
-            f"{project.source.path}: there is no `release` section. Add the thresholds that a release must meet."
-        )
-    to_score = [read_release_outputs(project, threshold) for threshold in project.config.release]
-    names = [each.judge.name for each in to_score]
-    if base:
-        inherited, notices = _inherited_thresholds(project, to_score, base)
-        to_score += inherited
-        names += [each.judge.name for each in inherited]
-        change = review_change(project.source.path, head=project.tree, base=base.tree, always=names)
-    else:
-        change, notices = whole_project(project, names), []
 
-    plans = {plan.name: plan for plan in plans_for(change, options)}
-    asks = [_ask_outputs(each, plans[each.judge.name]) for each in to_score]
+class Audits(NamedTuple):
+    """An entry's complete audits, and the command that makes or finishes each."""
+
+    of_rate: Audit | None
+    of_change: Audit | None
+    rate_command: str
+    change_command: str
+
+
+class _Finding(NamedTuple):
+    """What one of an entry's limits says. Any `code` but `ok` holds the release."""
+
+    code: str
+    text: str
+    advice: str = ""
+
+
+async def decide_release(release: Release, options: CallOptions) -> Report:
+    """Decides whether the outputs may go out. `changes/release.py` has chosen the entries and their baselines."""
+    project, entries = release.project, release.entries
+    audits, notices = _find_audits(project, entries)
+    plans = {plan.name: plan for plan in plans_for(release.change, options)}
+    asks = [_ask_outputs(entry, plans[entry.judge.name]) for entry in entries]
     try:
         for name, plan in plans.items():
             calls = len(missing_calls(asking for asking in asks if asking.judge.name == name))
             plan.check_budget(calls + (CONTROL_CASES if calls and runs_code(plan.setup.judge, options) else 0))
     except MeasureError as error:
-        return new_report("error", error=str(error)).with_notices(change.notices)
+        return new_report("error", error=str(error)).with_notices(release.change.notices)
 
-    report = await calibrate_all(list(plans.values()), change.notices, options)
+    report = await calibrate_all(list(plans.values()), release.change.notices, options)
     known: dict[str, Reply] = {}
     results = []
     control_calls = Counter[str]()
-    for index, each in enumerate(to_score):
-        plan, calibration = plans[each.judge.name], report.judges[each.judge.name]
+    for index, entry in enumerate(entries):
+        plan, calibration = plans[entry.judge.name], report.judges[entry.judge.name]
+        if calibration.verdict != "pass":
+            finding = _Finding(
+                "judge_unmeasured", "the judge is unmeasured, so it scored nothing. Make its calibration pass."
+            )
+            results.append(_unscored(entry, "fail", finding))
+            continue
         if calibration.control_cases:  # The calibration may have found others.
-            asks[index] = _ask_outputs(each, plan)
+            asks[index] = _ask_outputs(entry, plan)
         observer = Observer(asks[index].judge, options)
-        fetch = partial(observer.fetch_outputs, asks[index], recorded_controls(calibration, plan.setup), known)
-        results.append(await _score(each, fetch, calibration))
+        try:
+            found = await observer.fetch_outputs(asks[index], recorded_controls(calibration, plan.setup), known)
+        except MeasureError as error:
+            results.append(_unscored(entry, "error", _Finding("call_failed", str(error)), error=str(error)))
+        else:
+            known |= found.replies
+            refusal = _if_by_another_model(entry, found, calibration)
+            results.append(refusal or decide_entry(entry, found, calibration, plan.setup, audits[index]))
         control_calls[plan.name] += observer.calls
-        if results[-1].result != "error":
-            known |= asks[index].replies
     judges = {}
     for name, judge in report.judges.items():
         own = [asking for asking in asks if asking.judge.name == name]
@@ -79,168 +120,259 @@ async def decide_release(project: Project, options: CallOptions, *, base: Projec
     return report.with_notices(notices)
 
 
-def decide_threshold(
-    threshold: ReleaseThreshold, passing: Collection[int], metrics: Metrics, outputs: Sequence[Sequence[Verdict]]
+def decide_entry(
+    entry: ReleaseEntry, results: Results, calibration: JudgeReport, setup: CalibrationSetup, audits: Audits
 ) -> ThresholdResult:
-    """Corrects the pass rate for the judge's errors, and holds it to the threshold.
+    """Holds one entry's outputs to its limits, given a measured judge's verdicts on them and on the baseline."""
+    judge, criterion, passing = entry.judge, entry.threshold.criterion, entry.passing
+    metrics, policy = calibration.criteria[criterion], setup.requirements.policy
+    judged = iter(results.of(criterion))
+    head = with_verdicts(entry.outputs.cases, judge, judged)
+    kappa = kappa_on(entry.outputs, judge, metrics, policy.min_kappa)
+    rate = pass_rate(head, judge, criterion, passing, metrics, audits.of_rate)
+    fields = _rate_fields(rate, kappa)
 
-    `outputs` has the verdicts on each distinct output's copies. Copies add no evidence and cannot raise the rate,
-    but a failure that is repeated lowers it.
-    An unreadable verdict takes the side that lowers the rate: a fail here, and a pass in the calibration.
-    """
-    passes = [[each.mark is not None and each.mark.level in passing for each in copies] for copies in outputs]
-    distinct, rows = len(outputs), sum(map(len, outputs))
-    rate = min(Fraction(sum(map(all, passes)), distinct), Fraction(sum(map(sum, passes)), rows))
-    unreadable = sum(any(each.mark is None for each in copies) for copies in outputs)
+    findings: list[_Finding] = []
+    before: list[Scored] = []
+    worse: list[ScoredPair] = []
+    if baseline := entry.baseline:
+        before = with_verdicts(baseline_to_score(baseline.pairs, judge), judge, judged)
+        pairs = scored_pairs(baseline.pairs, head, before)
+        kappas = kappa, kappa_on(baseline.outputs, judge, metrics, policy.min_kappa)
+        finding, found, worse = _compare(entry, pairs, kappas, policy.max_unreadable, audits)
+        findings.append(finding)
+        fields |= found
+    if entry.threshold.min_pass_rate is not None:
+        findings.append(_about_rate(rate, kappa, entry.threshold.min_pass_rate, audits.rate_command))
 
-    # Weighted or grouped cases tell less than their number, and the interval must allow for that.
-    confusion = [[count / metrics.design_effect for count in row] for row in metrics.confusion]
-    let_through = [sum(row[level] for level in passing) + row[-1] for row in confusion]
-    held_back = [sum(count for level, count in enumerate(row[:-1]) if level not in passing) for row in confusion]
-    failing = [level for level in range(len(confusion)) if level not in passing]
-    true_passes = sum(let_through[level] for level in passing)
-    human_passes = true_passes + sum(held_back[level] for level in passing)
-    true_fails = sum(held_back[level] for level in failing)
-    human_fails = true_fails + sum(let_through[level] for level in failing)
-    corrected = corrected_pass_rate(int(rate * distinct), distinct, true_passes, human_passes, true_fails, human_fails)
-
-    code, reason = _against_threshold(corrected, threshold.min_pass_rate)
-    if unreadable and code != "ok":
-        reason += f" No readable verdict on {counted(unreadable, 'output')}, and each counts as failing."
-    if rows > distinct:
-        reason += f" {distinct:,} of the {rows:,} outputs are distinct."
-    return _result(threshold, distinct, "pass" if code == "ok" else "fail", code, reason).model_copy(
-        update={
-            "copies": rows - distinct,
-            "unreadable": unreadable,
-            "raw_rate": float(rate),
-            "corrected_rate": corrected.rate if corrected else None,
-            "corrected_interval": (corrected.low, corrected.high) if corrected else None,
-            "sensitivity": true_passes / human_passes if human_passes else None,
-            "specificity": true_fails / human_fails if human_fails else None,
-            "kappa": metrics.gated_kappa,
-        }
-    )
+    audited = []
+    differing: dict[str, Scored] = {}
+    for audit in filter(None, [audits.of_rate, audits.of_change]):
+        own = disagreements([*head, *before], audit.labels(criterion), passing)
+        audited.append(audit_result(audit, criterion, own, passing))
+        differing |= {each.case.key: each for each in own}
+    detail = _quotable(entry, setup, worse, differing.values())
+    findings.sort(key=lambda finding: finding.code == "ok")
+    result: Decision = "pass" if findings[0].code == "ok" else "fail"
+    return _result(entry, result, findings, audits=tuple(audited), detail=detail, **fields)
 
 
-def _ask_outputs(outputs: ReleaseOutputs, plan: Plan) -> Asking:
+def _ask_outputs(entry: ReleaseEntry, plan: Plan) -> Asking:
     judge = for_outputs(plan.setup.judge, plan.control_cases(), inherit=plan.options.offline)
-    asked = queries({outputs.threshold.criterion: outputs.cases})
+    pairs = entry.baseline.pairs if entry.baseline else None
+    asked = output_queries(judge, [entry.threshold.criterion], entry.outputs.cases, pairs)
     most = plan.setup.requirements.policy.max_unreadable
     return ask(judge, asked, plan.options, max_unreadable=most, only_checked=True)
 
 
-async def _score(
-    outputs: ReleaseOutputs, fetch: Callable[[], Awaitable[Results]], calibration: JudgeReport
-) -> ThresholdResult:
-    """Scores one threshold's outputs, if their judge is measured, and decides the threshold."""
-    threshold = outputs.threshold
-    keys = [likeness(case, outputs.judge)[0] for case in outputs.cases]
-    cases = len(set(keys))
-    if calibration.verdict != "pass":
-        reason = "the judge is unmeasured, so it scored nothing. Make its calibration pass."
-        return _result(threshold, cases, "fail", "judge_unmeasured", reason)
+def _if_by_another_model(entry: ReleaseEntry, results: Results, calibration: JudgeReport) -> ThresholdResult | None:
+    """Returns a failure if the endpoint answered as the outputs' own generator, or as a model that was not measured."""
+    models = results.reported_models()
     try:
-        results = await fetch()
-        refuse_own_answers(outputs.judge, results.reported_models(), outputs.generators)
-    except MeasureError as error:
-        return _result(threshold, cases, "error", "call_failed", str(error), error=str(error))
+        refuse_own_answers(entry.judge, models, entry.outputs.generators)
+        if entry.baseline:
+            refuse_own_answers(entry.judge, models, entry.baseline.outputs.generators)
     except InputError as error:
-        return _result(threshold, cases, "fail", "own_answers", str(error), error=str(error))
-    if model := uncalibrated_model(calibration, results.reported_models()):
-        reason = f"the judge is unmeasured: {another_model(model).reason}. Run again with `fresh`."
-        return _result(threshold, cases, "fail", "another_model", reason, model=model)
-    copies = defaultdict(list)
-    for key, judged in zip(keys, results.of(threshold.criterion), strict=True):
-        copies[key].append(judged.verdict)
-    return decide_threshold(threshold, outputs.passing, calibration.criteria[threshold.criterion], [*copies.values()])
+        return _unscored(entry, "fail", _Finding("own_answers", str(error)), error=str(error))
+    if model := uncalibrated_model(calibration, models):
+        text = f"the judge is unmeasured: {another_model(model).reason}."
+        return _unscored(entry, "fail", _Finding("another_model", text, "Run again with `fresh`."), model=model)
+    return None
 
 
-def _against_threshold(corrected: CorrectedRate | None, limit: float) -> tuple[str, str]:
-    """Returns the code and the reason for a corrected rate. It passes only if its whole interval does."""
-    if corrected is None:
-        return (
-            "judge_too_weak",
-            "the judge is too weak at these levels to correct for. Label more cases on both sides, or fix it.",
-        )
-    start = f"the corrected pass rate is {format_share(corrected.rate, limit)}"
-    low, needed = format_share(corrected.low, limit), format_share(limit, limit)
-    if corrected.low >= limit:
-        return "ok", f"{start}, and at least {low}, against a threshold of {needed}."
-    if min(corrected.rate, corrected.high) < limit:
-        return "too_low", f"{start}, below the threshold of {needed}. Improve the outputs."
-    return (
-        "interval_too_low",
-        f"{start}, but may be as low as {low}, below the threshold of {needed}. Score or label more cases.",
+def _find_audits(project: Project, entries: Sequence[ReleaseEntry]) -> tuple[list[Audits], list[Notice]]:
+    """Returns each entry's complete audits, and notices that name those which are incomplete or of other outputs."""
+    found, notices = [], []
+    unused, used = set(), set()
+    for entry in entries:
+        judge, criterion = entry.judge, entry.threshold.criterion
+        rate_command = audit_command(project, judge, project.path_to_type(entry.threshold.outputs))
+        change_command = f"{rate_command} {entry.baseline.options}" if entry.baseline else ""
+        stored = audit_names(project, judge)
+        wanted = {}
+        if stored:  # The digest of many outputs takes a while.
+            wanted[rate_command] = rate_audit_name(entry.outputs.cases, judge)
+        if stored and entry.baseline:
+            wanted[change_command] = change_audit_name(entry.baseline.pairs, judge)
+        complete = {}
+        for command, name in wanted.items():
+            audit = read_audit(project, judge, name)
+            if audit and audit.unlabelled(criterion):
+                notices.append(incomplete(audit, criterion, command))
+            elif audit:
+                complete[command] = audit
+        folder = audits_folder(project, judge)
+        used |= {f"{folder}/{name}" for name in wanted.values()}
+        if not complete:
+            kinds = ("rate-", "change-") if entry.baseline else ("rate-",)
+            unused |= {f"{folder}/{name}" for name in stored if name.startswith(kinds)}
+        found.append(Audits(complete.get(rate_command), complete.get(change_command), rate_command, change_command))
+    if others := sorted(unused - used):
+        notices.append(note("other_audits", audits=others))
+    return found, notices
+
+
+def _quotable(
+    entry: ReleaseEntry, setup: CalibrationSetup, worse: Sequence[ScoredPair], differing: Collection[Scored]
+) -> OutputsDetail:
+    """Leaves out any output that is also a held-out case, as happens where cases were drawn from the outputs."""
+    hidden = {each.case.key for labels in setup.dataset.checked.values() for each in labels.cases if each.case.held_out}
+    return OutputsDetail(
+        entry.judge,
+        [pair for pair in worse if hidden.isdisjoint(side.case.key for side in pair if side)],
+        [each for each in differing if each.case.key not in hidden],
     )
 
 
-def _result(
-    threshold: ReleaseThreshold, cases: int, result: Decision, code: str, reason: str, **details: JsonValue
-) -> ThresholdResult:
+# The change
+
+
+def _compare(
+    entry: ReleaseEntry,
+    pairs: Sequence[ScoredPair],
+    kappas: Sequence[GeneratorKappa | Unmeasured],
+    max_unreadable: float,
+    audits: Audits,
+) -> tuple[_Finding, dict[str, Any], list[ScoredPair]]:
+    """Returns what the change from the baseline means, its fields in the result, and the pairs that got worse.
+
+    `kappas` are those that apply to the outputs and to the baseline.
+    """
+    criterion, passing, max_drop = entry.threshold.criterion, entry.passing, entry.threshold.max_drop
+    inputs = _inputs(pairs, len(entry.outputs.cases))
+    fields: dict[str, Any] = {"inputs": inputs}
+    obstacle = None
+    if inputs.changed or inputs.dropped or not entry.judge.shown:  # It takes no judge to see that nothing has changed.
+        obstacle = _why_judge_cannot_compare(pairs, kappas, max_unreadable)
+    by_judge = None if obstacle else change_by_judge(pairs, passing)
+    fix = "Fix the outputs that got worse, or first merge a `max_drop` that accepts the fall."
+
+    if audit := audits.of_change:
+        change = change_by_people(audit, entry.judge, criterion, passing, len(pairs))
+        worse = worse_by_people(pairs, audit.labels(criterion), passing)
+        finding = _about_change(change, "people's labels", inputs, max_drop, fix)
+        # A few labels give a wide interval, which would lift many a block that they agree with.
+        if by_judge and by_judge.exceeds(max_drop) and finding.code == "ok" and change.value <= by_judge.value + _NOISE:
+            figure = format_change(by_judge.value, by_judge.interval, max_drop)
+            text = f"the outputs got worse: {figure} in pass rate, by the judge. People find at least as large a fall."
+            finding = _Finding("worse", text, fix)
+    elif by_judge:
+        change, worse, measure = by_judge, [pair for pair in pairs if pair.move(passing) < 0], "the judge"
+        if known := [each.kappa or 0 for each in kappas if isinstance(each, GeneratorKappa)]:
+            fields["kappa"] = min(known)
+            measure += f" (κ {format_number(min(known))})"
+        advice = f"{fix} If you doubt the judge, have people decide: `{audits.change_command}`."
+        finding = _about_change(change, measure, inputs, max_drop, advice)
+    else:
+        assert obstacle, "the judge compares unless there is one"
+        return obstacle._replace(advice=f"Have people compare them: `{audits.change_command}`."), fields, []
+    return finding, fields | {"change": change}, worse
+
+
+def _inputs(pairs: Sequence[ScoredPair], outputs: int) -> Inputs:
+    dropped = sum(after is None for _, after in pairs)
+    changed = sum(after.case.key != before.case.key for before, after in pairs if after)
+    return Inputs(baseline=len(pairs), changed=changed, dropped=dropped, added=outputs - len(pairs) + dropped)
+
+
+def _why_judge_cannot_compare(
+    pairs: Sequence[ScoredPair], kappas: Sequence[GeneratorKappa | Unmeasured], max_unreadable: float
+) -> _Finding | None:
+    for side, kappa in zip(("these outputs", "the baseline"), kappas, strict=True):
+        if isinstance(kappa, Unmeasured):
+            return _Finding(kappa.code, f"the judge is unmeasured on {side}: {kappa.reason}.")
+    # An unreadable verdict is a fail, so many of them in the baseline would hide a fall.
+    unreadable = sum(pair.before.is_unreadable for pair in pairs)
+    if is_over(unreadable, len(pairs), max_unreadable):
+        return _Finding("unreadable", f"the judge has no readable verdict on {unreadable:,} of the baseline's outputs.")
+    return None
+
+
+def _about_change(change: RateChange, measure: str, inputs: Inputs, max_drop: float, advice: str) -> _Finding:
+    opening = "no clear change" if change.direction == "no clear change" else f"the outputs got {change.direction}"
+    text = f"{opening}: {format_change(change.value, change.interval, max_drop)} in pass rate, by {measure}."
+    if change.direction == "worse" and not change.exceeds(max_drop):
+        text += " `max_drop` allows that."
+    if inputs.dropped:
+        text += f" The new outputs lack {counted(inputs.dropped, 'input')} of the baseline, and each counts as failing."
+    if inputs.added:
+        text += f" The baseline lacks {counted(inputs.added, 'input')}, which cannot be compared."
+    return _Finding("worse", text, advice) if change.exceeds(max_drop) else _Finding("ok", text)
+
+
+# The pass rate
+
+
+def _rate_fields(rate: PassRate, kappa: GeneratorKappa | Unmeasured) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "cases": rate.cases,
+        "copies": rate.copies,
+        "blank": rate.blank,
+        "unreadable": rate.unreadable,
+        "raw_rate": rate.raw,
+        "kappa": None,
+    }
+    if isinstance(kappa, GeneratorKappa):
+        fields |= {"kappa": kappa.kappa, "sensitivity": rate.sensitivity, "specificity": rate.specificity}
+        if rate.corrected:
+            fields |= {"corrected_rate": rate.corrected.value, "corrected_interval": rate.corrected[1:]}
+    if estimate := rate.that_counts(kappa):
+        fields |= {"method": rate.method, "rate": estimate.value, "interval": estimate[1:]}
+    return fields
+
+
+def _about_rate(rate: PassRate, kappa: GeneratorKappa | Unmeasured, limit: float, command: str) -> _Finding:
+    """Holds the pass rate to its floor. It passes only if its whole interval does."""
+    estimate = rate.that_counts(kappa)
+    audit = f"Have people label a sample: `{command}`."
+    if estimate is None and isinstance(kappa, Unmeasured):
+        return _Finding(kappa.code, f"the judge is unmeasured on these outputs: {kappa.reason}.", audit)
+    if estimate is None:
+        return _Finding("judge_too_weak", "the judge is too weak at these levels to correct for.", audit)
+
+    start = f"the {'audited' if rate.audited else 'corrected'} pass rate is {format_share(estimate.value, limit)}"
+    low, needed = format_share(estimate.low, limit), format_share(limit, limit)
+    code, text, advice = "ok", f"{start}, and at least {low}, against a threshold of {needed}.", ""
+    if min(estimate.value, estimate.high) < limit:
+        code, text, advice = "too_low", f"{start}, below the threshold of {needed}.", "Improve the outputs."
+    elif estimate.low < limit:
+        code, text = "interval_too_low", f"{start}, but may be as low as {low}, below the threshold of {needed}."
+        advice = "Score more outputs, or label more cases."
+        if rate.audited:
+            advice = f"Score more outputs, or run `{command}` with a larger `--size`."
+    if rate.blank:
+        text += f" No answer in {counted(rate.blank, 'output')}, and each counts as failing."
+    if rate.unreadable and code != "ok" and not rate.audited:
+        text += f" No readable verdict on {counted(rate.unreadable, 'output')}, and each counts as failing."
+    if rate.copies:
+        text += f" {rate.cases:,} of the {rate.cases + rate.copies:,} outputs are distinct."
+    return _Finding(code, text, advice)
+
+
+# The result
+
+
+def _unscored(entry: ReleaseEntry, result: Decision, finding: _Finding, **details: str) -> ThresholdResult:
+    cases = len(copies_of((Scored(case, None) for case in entry.outputs.cases), entry.judge))
+    return _result(entry, result, [finding], cases=cases, details=details)
+
+
+def _result(entry: ReleaseEntry, result: Decision, findings: Sequence[_Finding], **fields: Any) -> ThresholdResult:
+    """Returns an entry's result. The first finding gives it its code and its advice."""
+    threshold = entry.threshold
+    first, *others = findings
+    others = [each for each in others if each.text != first.text]
+    names = ", ".join(map(quoted, dict.fromkeys([threshold.judge, threshold.criterion])))
+    sentences = [first.text, *(each.text[0].upper() + each.text[1:] for each in others), first.advice]
     return ThresholdResult(
         judge=threshold.judge,
         criterion=threshold.criterion,
         outputs=threshold.outputs,
         result=result,
-        message=f"{quoted(threshold.judge)}, {quoted(threshold.criterion)}: {reason}",
+        message=f"{names}: {' '.join(sentences).strip()}",
+        advice=first.advice,
         min_pass_rate=threshold.min_pass_rate,
-        cases=cases,
-        code=code,
-        details=details,
+        max_drop=threshold.max_drop,
+        code=first.code,
+        **fields,
     )
-
-
-# The base's thresholds. Those that a change loosens or removes apply until it is merged.
-
-
-def _inherited_thresholds(
-    project: Project, own: Sequence[ReleaseOutputs], base: Project
-) -> tuple[list[ReleaseOutputs], list[Notice]]:
-    """Returns the base's thresholds that none of the project's `own` is as strict as, and what to tell the reviewer."""
-    thresholds = [_in_new_names(threshold, base, project) for threshold in base.config.release]
-    inherited, notices = [], []
-    for threshold in thresholds:
-        names = {"judge": threshold.judge, "criterion": threshold.criterion}
-        outputs = _new_outputs(threshold, thresholds, project.config.release)
-        if outputs != threshold.outputs:
-            notices.append(warning("threshold_moved", **names, old=threshold.outputs, new=outputs))
-        successors = [
-            each for each in own if _is_alike(each.threshold, threshold) and each.threshold.outputs == outputs
-        ]
-        moved = {"outputs": outputs, "generator": successors[0].threshold.generator} if successors else {}
-        try:
-            earlier = read_release_outputs(project, threshold.model_copy(update=moved))
-        except InputError as error:
-            notices.append(warning("threshold_dropped", **names, error=str(error)))
-            continue
-        if not any(
-            each.passing <= earlier.passing and each.threshold.min_pass_rate >= threshold.min_pass_rate
-            for each in successors
-        ):
-            inherited.append(earlier)
-            notices.append(warning("threshold_loosened", **names))
-    return inherited, notices
-
-
-def _is_alike(one: ReleaseThreshold, other: ReleaseThreshold) -> bool:
-    return (one.judge, one.criterion) == (other.judge, other.criterion)
-
-
-def _in_new_names(threshold: ReleaseThreshold, base: Project, project: Project) -> ReleaseThreshold:
-    """Returns a threshold of the base, with its judge and criterion as the change names them."""
-    name = next((name for name, former in former_names(base, project).items() if former == threshold.judge), None)
-    if name is None:
-        return threshold
-    old, new = if_loadable(lambda: base.judge(threshold.judge)), project.judge(name)
-    renamed = likely_renames(old.criteria, new.criteria) if old else {}
-    return threshold.model_copy(
-        update={"judge": name, "criterion": renamed.get(threshold.criterion, threshold.criterion)}
-    )
-
-
-def _new_outputs(threshold: ReleaseThreshold, old: Sequence[ReleaseThreshold], new: Sequence[ReleaseThreshold]) -> str:
-    """Returns the file that takes the place of a threshold's outputs, since each release may name a new one."""
-    before = [each.outputs for each in old if _is_alike(each, threshold)]
-    after = [each.outputs for each in new if _is_alike(each, threshold)]
-    return likely_renames(before, after).get(threshold.outputs, threshold.outputs)

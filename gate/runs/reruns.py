@@ -129,10 +129,8 @@ def _measurements(
         if judge.partial and ("kappa", name) not in judge.failed_checks:
             continue
         # `labels_digest` leaves out disputed cases, but a change to those is a change of labels too.
-        disputes = sorted(
-            (each.case.key, each.levels) for each in setup.dataset.checked[name].cases if each.tally.split
-        )
-        labels = short_digest(judge.labels_digest, disputes) if disputes else judge.labels_digest
+        is_disputed = judge.criteria[name].disputed > 0
+        labels = short_digest(judge.labels_digest, judge.disputes_digest) if is_disputed else judge.labels_digest
         held_to = required.policy.kappa_bound, sorted(required.weightings[name])
         measurements[name] = Measurement(
             run=secrets.token_hex(3),

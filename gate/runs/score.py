@@ -1,33 +1,52 @@
 """Scores unlabelled outputs, and decides from a stored report whether each score is measured."""
 
+import shlex
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from gate.calibration.numbers import format_number, format_share
-from gate.calibration.report import JudgeReport, Report
+from gate.calibration.numbers import format_number, format_rate, format_share
+from gate.calibration.report import GeneratorKappa, JudgeReport, Report
+from gate.calibration.results import Scored
 from gate.calibration.rules import apply_rules
-from gate.cases.case import generator_names
+from gate.calibration.scope import Unmeasured, has_other_labels, kappa_for, typical_length
+from gate.cases.audits import audit_names, audits_folder, rate_audit_name, read_audit
+from gate.cases.case import Case, authors_of, generator_names
 from gate.cases.dataset import CalibrationSetup
-from gate.cases.outputs import Outputs, refuse_own_answers
+from gate.cases.outputs import Outputs, best_levels, pass_levels, refuse_own_answers
+from gate.changes.notices import note
 from gate.config.code_judge import dependencies_of
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge, own_answers
 from gate.config.project import Project, Requirements
+from gate.config.scale import Mark, Scale
 from gate.errors import InputError, MeasureError
 from gate.files import limits
 from gate.files.tree import FolderTree, decode, require
-from gate.judges.ask import Asking, Judged, ask, queries
-from gate.judges.verdict import Evidence
+from gate.judges.ask import Asking, ask
+from gate.judges.verdict import Evidence, ParsedReply, Verdict, from_one_reply
 from gate.llm.calls import CallOptions
 from gate.runs.calibrate import calibrate, plan_calibration
-from gate.runs.controls import CONTROL_CASES, Control, Observer, for_outputs, recorded_controls
+from gate.runs.controls import CONTROL_CASES, Control, Observer, for_outputs, recorded_controls, runs_code
 from gate.runs.cost import check_budget
-from gate.text import counted, quoted
+from gate.runs.product import (
+    PassRate,
+    audit_command,
+    disagreements,
+    incomplete,
+    kappa_on,
+    output_queries,
+    pass_rate,
+    with_verdicts,
+)
+from gate.text import counted, listed, quoted
+
+_MOST_IDS = 10
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,45 +83,50 @@ class Score:
         return f"{score} ({name} {format_number(self.kappa, places=2)}, n={self.cases})"
 
 
-class Unmeasured(NamedTuple):
-    """Why a score is unmeasured, for a program and for a person."""
+@dataclass(frozen=True)
+class Scoring:
+    """A judge's verdicts on some outputs, by criterion. `unmeasured` is a reason that holds for them all."""
 
-    code: str
-    reason: str
+    outputs: Outputs
+    scored: Mapping[str, Sequence[Scored]]
+    unmeasured: Unmeasured | None
+    # The model that gave each verdict without having been calibrated, by criterion and id.
+    other_models: Mapping[tuple[str, str], str]
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """Scores new outputs with a calibrated judge. `generators` are the models that wrote its labelled cases."""
+    """Scores new outputs with a calibrated judge. `has_other_labels` is set if those at hand are not the report's."""
 
+    project: Project
     judge: Judge
     requirements: Requirements
-    generators: frozenset[str]
     report: Report | None
+    has_other_labels: bool = False
 
     @staticmethod
-    def of(project: Project, name: str, report: Report | None) -> "Scorer":
+    def of(project: Project, name: str, report: Report | None, labelled: CalibrationSetup | None) -> "Scorer":
         judge = project.judge(name)
-        return Scorer(judge, project.requirements(judge), generator_names(project.entry(name).generator, ()), report)
+        calibration = report.judges.get(name) if report else None
+        differ = bool(calibration and labelled and has_other_labels(calibration, labelled))
+        return Scorer(project, judge, project.requirements(judge), report, differ)
 
-    async def run(
-        self, outputs: Outputs, options: CallOptions, labelled: CalibrationSetup | None = None
-    ) -> list[Score]:
-        """Returns a score for each case and criterion, in the order of the cases.
+    @property
+    def calibration(self) -> JudgeReport | None:
+        return self.report.judges.get(self.judge.name) if self.report else None
 
-        With its `labelled` cases, a code judge is also asked its control cases.
-        """
-        judge, policy = self.judge, self.requirements.policy
-        calibration = self.report.judges.get(judge.name) if self.report else None
+    async def run(self, outputs: Outputs, options: CallOptions, labelled: CalibrationSetup | None = None) -> Scoring:
+        """Asks the judge about each output. With its `labelled` cases, a code judge is asked its control cases too."""
+        judge, calibration = self.judge, self.calibration
         known_as = calibration.reported_models if calibration and calibration.fingerprint == judge.fingerprint else ()
         refuse_own_answers(judge, known_as, outputs.generators)
 
-        unmeasured = why_unmeasured(self.report, judge, self.requirements, self.generators)
+        unmeasured = self._why_unmeasured()
         vouched = calibration.control_cases if calibration and not unmeasured else None
-        if labelled and calibration and not unmeasured:
+        if labelled and calibration and not unmeasured and runs_code(judge, options):
             asking = self._ask(for_outputs(judge, vouched, inherit=False), outputs, options, only_checked=True)
             calls = len(asking.missing) + 2 * CONTROL_CASES
-            check_budget(judge.name, calls, policy.max_calls)
+            check_budget(judge.name, calls, self.requirements.policy.max_calls)
             if controls := await _controls_if_unchanged(labelled, calibration, options, calls):
                 results = await Observer(asking.judge, options).fetch_outputs(asking, controls)
             else:
@@ -112,11 +136,80 @@ class Scorer:
             results = await self._ask(for_outputs(judge, vouched, inherit=True), outputs, options).fetch()
         refuse_own_answers(judge, results.reported_models(), outputs.generators)
 
-        scores = []
-        for index in range(len(outputs.cases)):
-            for name, criterion in judge.criteria.items():
-                scores.append(_score(results.of(name)[index], criterion, calibration, unmeasured))
-        return scores
+        other_models = {}
+        if calibration and uncalibrated_model(calibration, results.reported_models()):
+            for each in chain.from_iterable(results.judged.values()):
+                if model := uncalibrated_model(calibration, [reply.model for reply in each.replies if reply.model]):
+                    other_models[each.query.criterion, each.query.case.id] = model
+        scored = {name: with_verdicts(outputs.cases, judge, iter(results.of(name))) for name in judge.criteria}
+        return Scoring(outputs, scored, unmeasured, other_models)
+
+    def scores(self, scoring: Scoring, lengths: Collection[int]) -> Iterator[Score]:
+        """Yields a score for each output and criterion, in the order of the outputs.
+
+        `lengths` are those of the answers that these outputs stand among.
+        """
+        length = typical_length(lengths)
+
+        @cache
+        def kappa_of(criterion: str, generators: frozenset[str]) -> GeneratorKappa | Unmeasured:
+            if scoring.unmeasured:
+                return scoring.unmeasured
+            assert self.calibration, "a score without one is unmeasured"
+            found = kappa_for(
+                self.calibration.criteria[criterion], generators, length, self.requirements.policy.min_kappa
+            )
+            return (
+                found._replace(reason=f"{found.reason}. {self._remedy(scoring.outputs)}")
+                if isinstance(found, Unmeasured)
+                else found
+            )
+
+        passing = pass_levels(self.project, self.judge, scoring.outputs.path)
+        for index, generators in enumerate(authors_of(scoring.outputs.cases, scoring.outputs.generator)):
+            for name, criterion in self.judge.criteria.items():
+                case, verdict, _ = scoring.scored[name][index]
+                kappa = kappa_of(name, generators)
+                if not scoring.unmeasured and (model := scoring.other_models.get((name, case.id))):
+                    kappa = another_model(model)
+                yield _score(case, verdict or _on_blank(criterion.scale, passing.get(name, ())), criterion, kappa)
+
+    def rate_lines(self, scoring: Scoring) -> Iterator[str]:
+        """Yields each criterion's pass rate as `release` would give it, and names any audit that is not used."""
+        project, judge, outputs, calibration = self.project, self.judge, scoring.outputs, self.calibration
+        if scoring.unmeasured or scoring.other_models or calibration is None:
+            return
+        audit = read_audit(project, judge, rate_audit_name(outputs.cases, judge))
+        for name, passing in (best_levels(judge) | pass_levels(project, judge, outputs.path)).items():
+            metrics, scored = calibration.criteria[name], scoring.scored[name]
+            rate = pass_rate(scored, judge, name, passing, metrics, audit)
+            kappa = kappa_on(outputs, judge, metrics, self.requirements.policy.min_kappa)
+            levels = listed(judge.criteria[name].scale.levels[level] for level in sorted(passing))
+            yield f"Pass rate of {quoted(name)}, as {levels}: {_rate_in_words(rate, kappa)}."
+            if audit and rate.audited:
+                yield from _disagreement_lines(disagreements(scored, audit.labels(name), passing), passing)
+            elif audit:
+                yield incomplete(audit, name, audit_command(project, judge, outputs.path)).message
+        others = [name for name in audit_names(project, judge) if name.startswith("rate-")]
+        if others and not audit:
+            yield note("other_audits", audits=[f"{audits_folder(project, judge)}/{name}" for name in others]).message
+
+    def _remedy(self, outputs: Outputs) -> str:
+        """Says what to do about outputs that no kappa applies to. An audit measures their rate, not each score."""
+        project, judge = self.project, self.judge
+        if outputs.path and not read_audit(project, judge, rate_audit_name(outputs.cases, judge)):
+            return f"Have people measure their pass rate: `{audit_command(project, judge, outputs.path)}`"
+        command = f"{project.command('label', judge.name)} --sample {shlex.quote(outputs.path or 'OUTPUTS')}"
+        return f"To measure each score, add such outputs to the labelled cases: `{command}`"
+
+    def _why_unmeasured(self) -> Unmeasured | None:
+        name = self.judge.name
+        generators = generator_names(self.project.entry(name).generator, ())
+        unmeasured = why_unmeasured(self.report, self.judge, self.requirements, generators)
+        if self.has_other_labels and not unmeasured:
+            command = f"{self.project.command('check', name)} --json FILE"
+            return Unmeasured("labels_changed", f"the labels changed after calibration. Make a new report: `{command}`")
+        return unmeasured
 
     def _ask(self, judge: Judge, outputs: Outputs, options: CallOptions, *, only_checked: bool = False) -> Asking:
         policy = self.requirements.policy
@@ -124,7 +217,7 @@ class Scorer:
         is_single = len(outputs.cases) == 1
         asking = ask(
             judge,
-            queries(dict.fromkeys(judge.criteria, outputs.cases)),
+            output_queries(judge, judge.criteria, outputs.cases),
             options,
             max_unreadable=100 if is_single else policy.max_unreadable,
             retry_withheld=is_single,
@@ -224,7 +317,7 @@ def score_summary(judge: Judge, scores: Sequence[Score]) -> Iterator[str]:
     """Yields the lines that sum up a run of `score`."""
     reasons = Counter(score.reason for score in scores if score.reason)
     yield from (f"Unmeasured, {count:,} of {len(scores):,}: {reason}." for reason, count in reasons.items())
-    yield f"{quoted(judge.name)} scored {counted(len(scores) // len(judge.criteria), 'output')}:"
+    yield f"{quoted(judge.name)} gave these verdicts on {counted(len(scores) // len(judge.criteria), 'output')}:"
     for name, criterion in judge.criteria.items():
         own = [score for score in scores if score.criterion == name]
         yield f"  {quoted(name)}: {_shares(criterion, own)} ({_kappa(own)})"
@@ -241,7 +334,7 @@ def _kappa(scores: Sequence[Score]) -> str:
     measured = [score for score in scores if score.measured]
     if not measured:
         return "unmeasured"
-    first, others = measured[0], len(scores) - len(measured)
+    first, others = min(measured, key=lambda score: score.kappa or 0), len(scores) - len(measured)
     name = "quadratic κ" if first.weighting == "quadratic" else "κ"
     text = f"{name} {format_number(first.kappa)} on {counted(first.cases or 0, 'labelled case')}"
     return f"{text}; {others:,} unmeasured" if others else text
@@ -257,28 +350,47 @@ def _meets_limits(calibration: JudgeReport, criterion: str, requirements: Requir
     return all(found.result != "fail" for found in apply_rules(metrics, requirements, criterion))
 
 
-def _score(
-    judged: Judged, criterion: Criterion, calibration: JudgeReport | None, unmeasured: Unmeasured | None
-) -> Score:
-    """Returns the score for one verdict. `unmeasured` is the reason that holds for all of the judge's scores."""
-    verdict, mark, metrics = judged.verdict, judged.verdict.mark, None
+def _rate_in_words(rate: PassRate, kappa: GeneratorKappa | Unmeasured) -> str:
+    estimate = rate.that_counts(kappa)
+    if estimate is None:
+        return "unmeasured" if isinstance(kappa, Unmeasured) else "unmeasured, as the judge is too weak to correct for"
+    how = "by people's audit" if rate.audited else "corrected for the judge's errors"
+    return f"{format_rate(estimate.value, estimate[1:])}, {how}"
+
+
+def _disagreement_lines(differing: Sequence[Scored], passing: Collection[int]) -> Iterator[str]:
+    for who, judge_passed in (("the judge", True), ("people", False)):
+        if ids := [each.case.id for each in differing if each.passes(passing) == judge_passed]:
+            yield f"  Only {who} passed {listed(ids, _MOST_IDS)}."
+
+
+def _on_blank(scale: Scale, passing: Collection[int]) -> Verdict:
+    """Returns the verdict on a blank answer: the worst level that is no pass, where the levels say which that is."""
+    reasoning = "The answer is blank, so the judge was not asked."
+    if not (scale.ranked or passing):
+        return from_one_reply(ParsedReply(None, "blank", reasoning))
+    mark = Mark(min(set(range(len(scale.levels))) - set(passing)))
+    ends = (scale.mark(repr(number)) for number in scale.range or ())
+    return from_one_reply(
+        ParsedReply(next((end for end in ends if end and end.level == mark.level), mark), None, reasoning)
+    )
+
+
+def _score(case: Case, verdict: Verdict, criterion: Criterion, kappa: GeneratorKappa | Unmeasured) -> Score:
     if verdict.cause:
-        unmeasured = Unmeasured("unreadable", f"the reply is unreadable, {verdict.cause.replace('_', ' ')}")
-    elif calibration and not unmeasured:
-        if model := uncalibrated_model(calibration, [reply.model for reply in judged.replies if reply.model]):
-            unmeasured = another_model(model)
-        else:
-            metrics = calibration.criteria[criterion.name]
+        kappa = Unmeasured("unreadable", f"the reply is unreadable, {verdict.cause.replace('_', ' ')}")
+    measured, unmeasured = (None, kappa) if isinstance(kappa, Unmeasured) else (kappa, None)
+    mark = verdict.mark
     level = criterion.scale.levels[mark.level] if mark else None
     return Score(
-        id=judged.query.case.id,
+        id=case.id,
         criterion=criterion.name,
         score=mark.number if mark and mark.number is not None else level,
         level=level,
-        measured=metrics is not None,
-        kappa=metrics.gated_kappa if metrics else None,
+        measured=measured is not None,
+        kappa=measured.kappa if measured else None,
         weighting=criterion.kappa,
-        cases=metrics.cases if metrics else None,
+        cases=measured.cases if measured else None,
         reason=unmeasured.reason if unmeasured else None,
         reason_code=unmeasured.code if unmeasured else None,
         flipped=verdict.flipped,

@@ -1,13 +1,15 @@
-"""Rates with their 95% intervals: a plain share, and a pass rate corrected for the judge's known errors.
+"""Rates with their 95% intervals: a plain share, a corrected and an audited pass rate, and a change in pass rate.
 
 The corrected rate is Rogan and Gladen's. Its interval holds every true rate that the three measured shares
 (raw rate, sensitivity, specificity) do not rule out, so it includes the calibration's own uncertainty.
-Both assume that the judge errs on the scored outputs as it did on the labelled cases.
+Both assume that the judge errs on the scored outputs as it did on the labelled cases. An audit assumes no such thing.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import hypot, sqrt
 from statistics import NormalDist
+from typing import NamedTuple
 
 from gate.stats.kappa import share
 
@@ -15,13 +17,29 @@ Z_95 = NormalDist().inv_cdf(0.975)
 _HALVINGS = 40
 
 
-@dataclass(frozen=True)
-class CorrectedRate:
-    """The share that people would pass, and its 95% interval: 0 <= low <= rate <= high <= 1."""
+class Estimate(NamedTuple):
+    """A value and its 95% interval: low <= value <= high."""
 
-    rate: float
+    value: float
     low: float
     high: float
+
+
+class Stratum(NamedTuple):
+    """A group of `size` outputs, of which people `passed` some of those `labelled`. With no label, all of it fails."""
+
+    size: int
+    passed: float
+    labelled: int
+
+
+class Moves(NamedTuple):
+    """A group of `size` inputs, and how many in a sample of them got worse, stayed the same and got better."""
+
+    size: int
+    worse: float
+    same: float
+    better: float
 
 
 @dataclass(frozen=True)
@@ -61,7 +79,7 @@ def wilson_interval(successes: float, total: float) -> tuple[float, float]:
 
 def corrected_pass_rate(
     passed: int, scored: int, true_passes: float, human_passes: float, true_fails: float, human_fails: float
-) -> CorrectedRate | None:
+) -> Estimate | None:
     """Corrects `passed` of `scored` by the calibration's sensitivity and specificity.
 
     The judge passed `true_passes` of the `human_passes` cases that people passed, and failed
@@ -88,7 +106,53 @@ def corrected_pass_rate(
     ceiling = wilson_interval(scored, scored)[0]
     low = _lowest_rate(raw, sensitivity, specificity.rest(), ceiling)
     high = 1 - _lowest_rate(raw.rest(), specificity, sensitivity.rest(), ceiling)
-    return CorrectedRate(min(max(float(estimate), 0.0), 1.0), low, high)
+    return Estimate(min(max(float(estimate), 0.0), 1.0), low, high)
+
+
+def with_sure_fails(rate: Estimate, share: float, outputs: int) -> Estimate:
+    """Returns the pass rate of all the outputs, where `rate` is that of this `share` of them and the rest fail."""
+    least, most = wilson_interval(share * outputs, outputs)
+    value = share * rate.value
+    below = hypot(share * (rate.value - rate.low), rate.value * (share - least))
+    above = hypot(share * (rate.high - rate.value), rate.value * (most - share))
+    return Estimate(value, max(value - below, 0), min(value + above, most) if share else most)
+
+
+def audited_rate(strata: Sequence[Stratum], outputs: int) -> Estimate:
+    """Returns the share that people pass, from a random sample of each stratum of these distinct outputs.
+
+    It squares and adds the strata's Wilson intervals, and the chance in the strata's own sizes.
+    """
+    total = sum(each.size for each in strata)
+    rates = [each.passed / each.labelled if each.labelled else 0 for each in strata]
+    rate = sum(each.size * own for each, own in zip(strata, rates, strict=True)) / total
+    below = above = 0.0
+    for each, own in zip(strata, rates, strict=True):
+        weight = each.size / total
+        low, high = wilson_interval(each.passed, each.labelled) if each.labelled else (0, 0)
+        between = Z_95**2 * weight * (own - rate) ** 2 / outputs
+        below += (weight * (own - low)) ** 2 + between
+        above += (weight * (high - own)) ** 2 + between
+    return Estimate(rate, max(rate - sqrt(below), 0), min(rate + sqrt(above), 1))
+
+
+def paired_change(groups: Sequence[Moves], inputs: int) -> Estimate:
+    """Returns the change in pass rate over all the `inputs`. Those that are in no group have not changed.
+
+    The interval adds half a count to each kind of move, so that a sample which lacks one does not rule it out.
+    """
+    value = centre = squares = variance = 0.0
+    for size, worse, same, better in groups:
+        weight, sampled = size / inputs, worse + same + better
+        if sampled:
+            value += weight * (better - worse) / sampled
+        padded = sampled + 1.5
+        mean = (better - worse) / padded
+        centre += weight * mean
+        squares += weight * mean**2
+        variance += weight**2 * ((better + worse + 1) / padded - mean**2) / (padded + 1)
+    margin = Z_95 * sqrt(variance + (squares - centre**2) / inputs + 2 / inputs**2)
+    return Estimate(value, max(min(centre - margin, value), -1), min(max(centre + margin, value), 1))
 
 
 def _lowest_rate(raw: _Share, rightly_passed: _Share, wrongly_passed: _Share, ceiling: float) -> float:

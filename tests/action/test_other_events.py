@@ -117,7 +117,7 @@ def test_a_failing_shard_sets_no_status(shop, hub):
 def release(threshold, good):
     """A config with a threshold, and 40 outputs of which `good` are right."""
     numbers = [100 + 2 * index + (index >= good) for index in range(40)]
-    outputs = "".join(json.dumps({"answer": f"answer {number}"}) + "\n" for number in numbers)
+    outputs = "".join(json.dumps({"id": at, "answer": f"answer {number}"}) + "\n" for at, number in enumerate(numbers))
     thresholds = [
         {
             "judge": "facts",

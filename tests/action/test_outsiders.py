@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.action.shop import CONFIG, SLOPPY, THOROUGH, UNRELATED, cases, config
+from tests.action.shop import CONFIG, SLOPPY, THOROUGH, UNRELATED, cases, config, recorded
 from tests.support.github import DEPENDABOT, WORKFLOW_TOKEN, ServerError, events
 
 OUTSIDERS = pytest.mark.parametrize("origin", [{"fork": True}, {"author": DEPENDABOT}], ids=["fork", "dependabot"])
@@ -211,9 +211,10 @@ def test_the_command_leaves_a_verdict_that_needed_the_checkout(shop, hub, commit
 
 
 def test_bad_input_that_is_found_after_the_command_has_begun_ends_its_pending(shop, hub):
-    pull = hub.open_pull(THOROUGH, fork=True)
-    assert shop.run(calibrate(pull), mode="release").exit_status == 2  # the config has no thresholds
-    assert shop.states(pull.head_sha, "kappa-gate/release") == ["pending", "error"]
+    files = recorded(0)
+    pull = hub.open_pull(files | {"cases.jsonl": files["cases.jsonl"].replace('"said": "', '"said": "un')}, fork=True)
+    assert shop.run(calibrate(pull)).exit_status == 2  # no recorded verdict is a level
+    assert shop.states(pull.head_sha) == ["pending", "error"]
 
 
 @pytest.mark.parametrize(("fork", "verdict"), [(True, "pending"), (False, "fail")])
@@ -238,5 +239,7 @@ def test_dependabot_with_a_token_that_may_write_needs_no_companion(shop, hub):
 @pytest.mark.parametrize("inputs", [{"shard": "1/2"}, {"mode": "release"}])
 @pytest.mark.usefixtures("empty_store")
 def test_no_other_mode_spends_the_key_for_a_fork(shop, hub, inputs):
+    entry = {"judge": "facts", "criterion": "right", "outputs": "cases.jsonl", "pass_levels": "yes"}
+    hub.commit(config(release=[entry | {"min_pass_rate": 0.1}]))
     run = shop.run(events.pull_request_target(hub.open_pull(SLOPPY, fork=True)), **inputs)
     assert (run.exit_status, run.calls) == (0, 0)

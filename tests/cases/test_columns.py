@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from gate.cases.loading import load_setup
-from gate.cases.outputs import outputs_from_mapping, read_outputs, read_release_outputs
+from gate.cases.outputs import outputs_from_mapping, read_entry, read_outputs
 from gate.tables.table import cell_value
 from tests.support.configs import config, fault, messages, project, read, refusal, setup, setup_of, workbook
 
@@ -193,7 +193,7 @@ def test_outputs_are_shaped_like_the_cases_or_use_the_new_names(path, content):
     release = f"release: [{{judge: j, criterion: ok, outputs: {path}, pass_levels: yes, min_pass_rate: 0.5}}]"
     found = project({"gate.yml": config(**WRAPPED) + release, path: json.dumps(content)})
     outputs = read_outputs(found.tree, path, found.judge("j"), "human", layout=found.layout("j"))
-    assert seen(outputs) == seen(read_release_outputs(found, found.config.release[0])) == [tuple(FLAT.values())]
+    assert seen(outputs) == seen(read_entry(found, found.config.release[0]).outputs) == [tuple(FLAT.values())]
 
 
 def test_a_mapping_is_read_as_a_row_is():

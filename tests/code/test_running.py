@@ -178,13 +178,13 @@ def test_fail_fast_stops_calling_and_a_probe_calls_again(program):
 
 
 def test_scores_share_one_worker_which_starts_again_after_a_crash(folder):
-    folder.function("import os\ndef grade(answer):\n    return said(answer) if answer else os._exit(1)")
+    folder.function("import os\ndef grade(answer):\n    return os._exit(1) if answer == 'crash' else said(answer)")
     judge = gate.load_judge(folder.path / "kappa-gate.yml")
     judge.calibrate()
     score = judge.score({"answer": "A new one: yes"})["right"]
     assert (score.level, score.measured, folder.events("import")) == ("yes", True, 1)
     with pytest.raises(MeasureError) as caught:
-        judge.score({"answer": ""})
+        judge.score({"answer": "crash"})
     assert (caught.value.code, judge.score({"answer": "A new one: no"})["right"].level) == ("worker_crashed", "no")
     judge.close()
 

@@ -12,6 +12,7 @@ from gate.init.workflows import REPOSITORY, Installation, github_files, ruleset_
 ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_bytes())
 RULESET = ruleset_path()
 GATE, FORKS = ".github/workflows/kappa-gate.yml", ".github/workflows/kappa-gate-forks.yml"
+RELEASE = ".github/workflows/kappa-gate-release.yml"
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["single", "sharded"])
@@ -57,10 +58,10 @@ def test_the_ruleset_requires_the_status_that_the_action_sets(texts):
 
 
 def test_the_gate_runs_for_every_pull_request_and_queued_merge(workflows):
-    triggers = workflows[GATE]["on"]
-    assert set(triggers["pull_request"]) == {"types"}
-    assert "merge_group" in triggers
-    assert workflows[FORKS]["on"]["workflow_run"]["workflows"] == [workflows[GATE]["name"]]
+    for path in (GATE, RELEASE):
+        assert set(workflows[path]["on"]["pull_request"]) == {"types"}
+        assert "merge_group" in workflows[path]["on"]
+    assert workflows[FORKS]["on"]["workflow_run"]["workflows"] == [workflows[path]["name"] for path in (GATE, RELEASE)]
 
 
 def test_the_required_workflow_has_no_schedule_that_could_get_it_disabled(workflows):

@@ -299,11 +299,11 @@ def test_release_bars(show):
     bar = ThresholdResult(
         judge="j", criterion="c", outputs="out.csv", result="fail", message="Held.", min_pass_rate=0.8
     )
-    rates = {"raw_rate": 0.9, "corrected_rate": 0.85, "corrected_interval": (0.79996, 0.9), "kappa": 0.7}
+    rates = {"raw_rate": 0.9, "method": "corrected", "rate": 0.85, "interval": (0.79996, 0.9), "kappa": 0.7}
     page = show(Report(verdict="fail", release=[bar.model_copy(update=rates), bar]))
     measured, unmeasured = page.locator(".bar").all_inner_texts()
-    assert all(text in measured for text in ["85.0% (79.996% to 90.0%)", "Raw: 90.0%", "≥ 80.0%", "κ: 0.700"])
-    assert "κ: unmeasured" in unmeasured
+    assert all(text in measured for text in ["85.0% (79.996% to 90.0%)", "Raw: 90.0%", "≥ 80.0%", "κ 0.700"])
+    assert "unmeasured" in unmeasured
     assert page.locator(".plot").count() == 1
 
 

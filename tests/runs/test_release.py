@@ -1,13 +1,7 @@
-import asyncio
-
 import pytest
 
-from gate.config.project import open_project
-from gate.files.tree import FolderTree, GitTree
-from gate.llm.calls import CallOptions
-from gate.llm.store import Store
-from gate.runs.release import decide_release
-from tests.support.judge_server import Completion, JudgeServer, error
+from gate import Report
+from tests.support.judge_server import Completion, error
 from tests.support.projects import POINTWISE, cases, field, obedient
 
 SOUND = cases(yes_yes=48, yes_no=2, no_no=48, no_yes=2)
@@ -131,11 +125,7 @@ def test_the_budget_covers_the_outputs_too(folder):
 
 
 def against_base(folder):
-    base, head = (
-        open_project(tree, "kappa-gate.yml") for tree in (GitTree(folder.path, "HEAD"), FolderTree(folder.path))
-    )
-    with JudgeServer(obedient) as server:
-        return asyncio.run(decide_release(head, CallOptions(Store(None), server.environ), base=base))
+    return Report.model_validate(folder.run("release", "--base", "HEAD").report)
 
 
 @pytest.mark.parametrize("name", ["main", "renamed"])

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from gate.stats.values import corrected_pass_rate, wilson_interval
 
 from benchmarks import pass_rate_coverage as simulation
-from gate.stats.rates import corrected_pass_rate, wilson_interval
 
 NQ301 = Path(__file__).parents[3] / "shared" / "data" / "nq301"
 
@@ -19,7 +19,7 @@ def random_counts(trials):
 
 def test_the_estimate_undoes_the_judges_errors():
     # A true rate of 0.7 shows as 0.7·0.9 + 0.3·0.4.
-    assert corrected_pass_rate(750, 1000, 90, 100, 60, 100).rate == 0.7
+    assert corrected_pass_rate(750, 1000, 90, 100, 60, 100).value == 0.7
 
 
 def test_a_flawless_judge_on_endless_labels_leaves_the_raw_interval():
@@ -34,7 +34,7 @@ def test_endless_outputs_do_not_make_up_for_few_labels():
 
 def test_the_interval_holds_the_estimate_and_mirrors_for_the_fail_rate():
     for found, (passed, scored, good, passes, bad, fails) in random_counts(500):
-        assert 0 <= found.low <= found.rate <= found.high <= 1
+        assert 0 <= found.low <= found.value <= found.high <= 1
         mirrored = corrected_pass_rate(scored - passed, scored, bad, fails, good, passes)
         assert (found.low, found.high) == pytest.approx((1 - mirrored.high, 1 - mirrored.low))
 

@@ -17,11 +17,13 @@ from gate.calibration.numbers import format_count, format_interval, format_kappa
 from gate.calibration.report import Interval, Metrics, Report
 from gate.calibration.results import UNREADABLE
 from gate.render.html import cases as case_list
-from gate.render.outline import KAPPA_MEANING, RELEASE_ASSUMPTION, outline_of
+from gate.render.outline import KAPPA_MEANING, outline_of
+from gate.render.samples import release_sections
 from gate.text import counted, shorten, whole_characters
 
 _IN_BACKTICKS = re.compile(r"`([^`]+)`")
 _TICKS_PER_UNIT = 5
+_MOST_OUTPUTS = 200
 
 
 class _Bar(NamedTuple):
@@ -54,6 +56,7 @@ def render_html(report: Report, *, cases: bool = True) -> str:
         script=_assets("content.js", "case.js", "cases.js") if data else "",
         outline=outline,
         case_data=data,
+        quoted_outputs=[list(release_sections(each, _MOST_OUTPUTS if cases else 0)) for each in report.release],
     )
 
 
@@ -89,7 +92,6 @@ def environment() -> Environment:
         "axis_for": _axis_for,
         "kappa_bars": _kappa_bars,
         "KAPPA_MEANING": KAPPA_MEANING,
-        "RELEASE_ASSUMPTION": RELEASE_ASSUMPTION,
         "UNREADABLE": UNREADABLE,
     }
     return jinja
