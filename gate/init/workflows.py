@@ -65,6 +65,7 @@ def github_files(
         "config": None if config == DEFAULT_CONFIG else config,
         "suffix": suffix,
         "code": code,
+        "release": release,
         "title": suffix.replace("-", " ", 1),
     }
     return {path: render(template, **values) for path, template in paths.items()}

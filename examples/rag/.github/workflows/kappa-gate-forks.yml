@@ -6,7 +6,7 @@ name: Kappa Gate for forks
 # The pull request is read as data through the API. Never add a step here that checks it out or runs it.
 on: # zizmor: ignore[dangerous-triggers]
   workflow_run:
-    workflows: [Kappa Gate]
+    workflows: [Kappa Gate, Kappa Gate release]
     types: [completed]
   issue_comment:
     types: [created]
@@ -41,11 +41,21 @@ jobs:
           restore-keys: kappa-gate-
 
       - name: Calibrate the judges
+        if: github.event.workflow_run.name != 'Kappa Gate release'
         id: gate
         uses: OWNER/kappa-gate@v1
         with:
           api-key: ${{ secrets.OPENAI_API_KEY }}
           base-url: ${{ vars.OPENAI_BASE_URL }} # Unset means OpenAI.
+
+      - name: Score the candidate
+        if: ${{ !cancelled() && github.event.workflow_run.name != 'Kappa Gate' }}
+        id: release
+        uses: OWNER/kappa-gate@v1
+        with:
+          api-key: ${{ secrets.OPENAI_API_KEY }}
+          base-url: ${{ vars.OPENAI_BASE_URL }} # Unset means OpenAI.
+          mode: release
 
       - name: Upload the report
         if: ${{ !cancelled() && steps.gate.outputs.report }}

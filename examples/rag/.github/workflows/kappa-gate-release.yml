@@ -1,27 +1,44 @@
-# Applies the `release` thresholds in the config. Give the job that ships `needs: decide`.
+# Measures the outputs under `release` in the config. A pull request's are compared with its base's.
+# Give the job that ships `needs: decide`.
 name: Kappa Gate release
 
 on:
+  pull_request:
+    types: [opened, synchronize, reopened, edited] # `edited` covers a change of base branch.
+  merge_group:
   push:
     tags: ["v*"]
   workflow_dispatch:
 
 permissions: {}
 
-concurrency:
-  group: kappa-gate-release-${{ github.ref }}
+concurrency: # The last part keeps an edit to the title, which runs no job, from replacing a run that waits.
+  group: >-
+    kappa-gate-release-${{ github.ref }}-${{
+    github.event.action == 'edited' && !github.event.changes.base }}
 
+# Only a pull request reuses stored replies: a release rests on what the judge says today.
 jobs:
   decide:
     name: Decide the release
+    if: github.event.action != 'edited' || github.event.changes.base
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
-      contents: read # The judges, their labels and the candidate's outputs.
-      pull-requests: read
+      contents: read # The judges and their labels.
+      pull-requests: write # The comment.
       statuses: write # The verdict.
     steps:
-      # No stored replies are restored: a release rests on what the judge says today.
+      - name: Restore stored replies
+        if: github.event_name == 'pull_request'
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/kappa-gate-cache
+          key: kappa-release-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: |
+            kappa-release-
+            kappa-gate-
+
       - name: Score the candidate
         id: gate
         uses: OWNER/kappa-gate@v1
@@ -29,6 +46,13 @@ jobs:
           api-key: ${{ secrets.OPENAI_API_KEY }}
           base-url: ${{ vars.OPENAI_BASE_URL }} # Unset means OpenAI.
           mode: release
+
+      - name: Save stored replies
+        if: always() && github.event_name == 'pull_request' # Those of a failed or cancelled run were paid for too.
+        uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: ${{ runner.temp }}/kappa-gate-cache
+          key: kappa-release-${{ github.run_id }}-${{ github.run_attempt }}
 
       - name: Upload the report
         if: ${{ !cancelled() && steps.gate.outputs.report }}
