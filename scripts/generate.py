@@ -21,7 +21,7 @@ EXAMPLES = {
     "sql": {},
     "pairwise": {},
     "sharded": {"sharded": True},
-    "code": {"code": Installation()},
+    "code": {"code": Installation(), "release": True},
 }
 SCHEMAS = {"config": config.Config, "rubric": Rubric}
 TABLES = {
@@ -29,7 +29,7 @@ TABLES = {
     for model in (config.Config, config.JudgeConfig, ReplyConfig, Policy, config.ProbeConfig, config.ReleaseThreshold)
 }
 REFERENCE = "docs/configuration.md"
-TUTORIALS = ("docs/tutorial.md", "docs/failing-judge.md")
+TUTORIALS = ("docs/tutorial.md", "docs/failing-judge.md", "docs/measuring-your-product.md")
 
 
 def schema(model):

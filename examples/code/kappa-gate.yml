@@ -9,3 +9,9 @@ judges:
     generator: unknown # Name the model that wrote the answers, so that self-judging is caught.
     reply:
       grounded: {field: support, range: [0, 1], pass_at: 0.6, evidence: quotes}
+release:
+  - judge: grounded
+    criterion: grounded
+    outputs: outputs/friendly.jsonl
+    baseline: outputs/plain.jsonl # Without this line, a pull request compares `outputs` with the base's.
+    pass_levels: [pass]
