@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks.speed import code_judge, fail_fast, pacing, recorded, throughput, unchanged, votes
+from benchmarks.speed import code_judge, fail_fast, pacing, pairs, recorded, throughput, unchanged, votes
 from benchmarks.speed.measure import Bench
 
 TABLES = {
@@ -20,6 +20,7 @@ TABLES = {
     "code-judge": code_judge.functions,
     "recorded": recorded.many_judges,
     "scaling": throughput.scaling,
+    "pairs": pairs.comparing,
     "many-votes": votes.checking,
     "saving-a-vote": votes.saving,
 }

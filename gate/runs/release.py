@@ -66,7 +66,7 @@ class Audits(NamedTuple):
     change_command: str
 
 
-class _Finding(NamedTuple):
+class Finding(NamedTuple):
     """What one of an entry's limits says. Any `code` but `ok` holds the release."""
 
     code: str
@@ -94,7 +94,7 @@ async def decide_release(release: Release, options: CallOptions) -> Report:
     for index, entry in enumerate(entries):
         plan, calibration = plans[entry.judge.name], report.judges[entry.judge.name]
         if calibration.verdict != "pass":
-            finding = _Finding(
+            finding = Finding(
                 "judge_unmeasured", "the judge is unmeasured, so it scored nothing. Make its calibration pass."
             )
             results.append(_unscored(entry, "fail", finding))
@@ -105,7 +105,7 @@ async def decide_release(release: Release, options: CallOptions) -> Report:
         try:
             found = await observer.fetch_outputs(asks[index], recorded_controls(calibration, plan.setup), known)
         except MeasureError as error:
-            results.append(_unscored(entry, "error", _Finding("call_failed", str(error)), error=str(error)))
+            results.append(_unscored(entry, "error", Finding("call_failed", str(error)), error=str(error)))
         else:
             known |= found.replies
             refusal = _if_by_another_model(entry, found, calibration)
@@ -132,14 +132,14 @@ def decide_entry(
     rate = pass_rate(head, judge, criterion, passing, metrics, audits.of_rate)
     fields = _rate_fields(rate, kappa)
 
-    findings: list[_Finding] = []
+    findings: list[Finding] = []
     before: list[Scored] = []
     worse: list[ScoredPair] = []
     if baseline := entry.baseline:
         before = with_verdicts(baseline_to_score(baseline.pairs, judge), judge, judged)
         pairs = scored_pairs(baseline.pairs, head, before)
         kappas = kappa, kappa_on(baseline.outputs, judge, metrics, policy.min_kappa)
-        finding, found, worse = _compare(entry, pairs, kappas, policy.max_unreadable, audits)
+        finding, found, worse = compare_with_baseline(entry, pairs, kappas, policy.max_unreadable, audits)
         findings.append(finding)
         fields |= found
     if entry.threshold.min_pass_rate is not None:
@@ -173,10 +173,10 @@ def _if_by_another_model(entry: ReleaseEntry, results: Results, calibration: Jud
         if entry.baseline:
             refuse_own_answers(entry.judge, models, entry.baseline.outputs.generators)
     except InputError as error:
-        return _unscored(entry, "fail", _Finding("own_answers", str(error)), error=str(error))
+        return _unscored(entry, "fail", Finding("own_answers", str(error)), error=str(error))
     if model := uncalibrated_model(calibration, models):
         text = f"the judge is unmeasured: {another_model(model).reason}."
-        return _unscored(entry, "fail", _Finding("another_model", text, "Run again with `fresh`."), model=model)
+        return _unscored(entry, "fail", Finding("another_model", text, "Run again with `fresh`."), model=model)
     return None
 
 
@@ -227,13 +227,13 @@ def _quotable(
 # The change
 
 
-def _compare(
+def compare_with_baseline(
     entry: ReleaseEntry,
     pairs: Sequence[ScoredPair],
     kappas: Sequence[GeneratorKappa | Unmeasured],
     max_unreadable: float,
     audits: Audits,
-) -> tuple[_Finding, dict[str, Any], list[ScoredPair]]:
+) -> tuple[Finding, dict[str, Any], list[ScoredPair]]:
     """Returns what the change from the baseline means, its fields in the result, and the pairs that got worse.
 
     `kappas` are those that apply to the outputs and to the baseline.
@@ -255,7 +255,7 @@ def _compare(
         if by_judge and by_judge.exceeds(max_drop) and finding.code == "ok" and change.value <= by_judge.value + _NOISE:
             figure = format_change(by_judge.value, by_judge.interval, max_drop)
             text = f"the outputs got worse: {figure} in pass rate, by the judge. People find at least as large a fall."
-            finding = _Finding("worse", text, fix)
+            finding = Finding("worse", text, fix)
     elif by_judge:
         change, worse, measure = by_judge, [pair for pair in pairs if pair.move(passing) < 0], "the judge"
         if known := [each.kappa or 0 for each in kappas if isinstance(each, GeneratorKappa)]:
@@ -277,18 +277,18 @@ def _inputs(pairs: Sequence[ScoredPair], outputs: int) -> Inputs:
 
 def _why_judge_cannot_compare(
     pairs: Sequence[ScoredPair], kappas: Sequence[GeneratorKappa | Unmeasured], max_unreadable: float
-) -> _Finding | None:
+) -> Finding | None:
     for side, kappa in zip(("these outputs", "the baseline"), kappas, strict=True):
         if isinstance(kappa, Unmeasured):
-            return _Finding(kappa.code, f"the judge is unmeasured on {side}: {kappa.reason}.")
+            return Finding(kappa.code, f"the judge is unmeasured on {side}: {kappa.reason}.")
     # An unreadable verdict is a fail, so many of them in the baseline would hide a fall.
     unreadable = sum(pair.before.is_unreadable for pair in pairs)
     if is_over(unreadable, len(pairs), max_unreadable):
-        return _Finding("unreadable", f"the judge has no readable verdict on {unreadable:,} of the baseline's outputs.")
+        return Finding("unreadable", f"the judge has no readable verdict on {unreadable:,} of the baseline's outputs.")
     return None
 
 
-def _about_change(change: RateChange, measure: str, inputs: Inputs, max_drop: float, advice: str) -> _Finding:
+def _about_change(change: RateChange, measure: str, inputs: Inputs, max_drop: float, advice: str) -> Finding:
     opening = "no clear change" if change.direction == "no clear change" else f"the outputs got {change.direction}"
     text = f"{opening}: {format_change(change.value, change.interval, max_drop)} in pass rate, by {measure}."
     if change.direction == "worse" and not change.exceeds(max_drop):
@@ -297,7 +297,7 @@ def _about_change(change: RateChange, measure: str, inputs: Inputs, max_drop: fl
         text += f" The new outputs lack {counted(inputs.dropped, 'input')} of the baseline, and each counts as failing."
     if inputs.added:
         text += f" The baseline lacks {counted(inputs.added, 'input')}, which cannot be compared."
-    return _Finding("worse", text, advice) if change.exceeds(max_drop) else _Finding("ok", text)
+    return Finding("worse", text, advice) if change.exceeds(max_drop) else Finding("ok", text)
 
 
 # The pass rate
@@ -321,14 +321,14 @@ def _rate_fields(rate: PassRate, kappa: GeneratorKappa | Unmeasured) -> dict[str
     return fields
 
 
-def _about_rate(rate: PassRate, kappa: GeneratorKappa | Unmeasured, limit: float, command: str) -> _Finding:
+def _about_rate(rate: PassRate, kappa: GeneratorKappa | Unmeasured, limit: float, command: str) -> Finding:
     """Holds the pass rate to its floor. It passes only if its whole interval does."""
     estimate = rate.that_counts(kappa)
     audit = f"Have people label a sample: `{command}`."
     if estimate is None and isinstance(kappa, Unmeasured):
-        return _Finding(kappa.code, f"the judge is unmeasured on these outputs: {kappa.reason}.", audit)
+        return Finding(kappa.code, f"the judge is unmeasured on these outputs: {kappa.reason}.", audit)
     if estimate is None:
-        return _Finding("judge_too_weak", "the judge is too weak at these levels to correct for.", audit)
+        return Finding("judge_too_weak", "the judge is too weak at these levels to correct for.", audit)
 
     start = f"the {'audited' if rate.audited else 'corrected'} pass rate is {format_share(estimate.value, limit)}"
     low, needed = format_share(estimate.low, limit), format_share(limit, limit)
@@ -346,18 +346,18 @@ def _about_rate(rate: PassRate, kappa: GeneratorKappa | Unmeasured, limit: float
         text += f" No readable verdict on {counted(rate.unreadable, 'output')}, and each counts as failing."
     if rate.copies:
         text += f" {rate.cases:,} of the {rate.cases + rate.copies:,} outputs are distinct."
-    return _Finding(code, text, advice)
+    return Finding(code, text, advice)
 
 
 # The result
 
 
-def _unscored(entry: ReleaseEntry, result: Decision, finding: _Finding, **details: str) -> ThresholdResult:
+def _unscored(entry: ReleaseEntry, result: Decision, finding: Finding, **details: str) -> ThresholdResult:
     cases = len(copies_of((Scored(case, None) for case in entry.outputs.cases), entry.judge))
     return _result(entry, result, [finding], cases=cases, details=details)
 
 
-def _result(entry: ReleaseEntry, result: Decision, findings: Sequence[_Finding], **fields: Any) -> ThresholdResult:
+def _result(entry: ReleaseEntry, result: Decision, findings: Sequence[Finding], **fields: Any) -> ThresholdResult:
     """Returns an entry's result. The first finding gives it its code and its advice."""
     threshold = entry.threshold
     first, *others = findings

@@ -17,7 +17,11 @@ LENIENT = cases(yes_yes=50, no_no=33, no_yes=17)
 
 def outputs(**counts):
     said = [word for word, count in counts.items() for _ in range(count)]
-    return [{"answer": f"Output {number} says {word}."} for number, word in enumerate(said)]
+    return [{"id": number, "answer": f"Output {number} says {word}."} for number, word in enumerate(said)]
+
+
+def without_ids(rows):
+    return [{"answer": row["answer"]} for row in rows]
 
 
 def set_up(folder, rows, candidate, policy=None, **threshold):
@@ -73,10 +77,10 @@ def test_unreadable_verdicts_never_help(folder):
 @pytest.mark.parametrize(
     ("candidate", "distinct", "rate"),
     [
-        (outputs(yes=3) * 100, 3, 1),
+        (without_ids(outputs(yes=3) * 100), 3, 1),
         ([{"answer": "It says yes." + " " * spaces} for spaces in range(100)], 1, 1),
-        (outputs(yes=50) + outputs(no=1) * 200, 51, 0.2),
-        (outputs(no=49) + outputs(yes=1) * 200, 50, 0.02),
+        (without_ids(outputs(yes=50) + outputs(no=1) * 200), 51, 0.2),
+        (without_ids(outputs(no=49) + outputs(yes=1) * 200), 50, 0.02),
     ],
 )
 def test_copies_of_an_output_never_help_a_release(folder, candidate, distinct, rate):

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gate.stats.values import corrected_pass_rate, wilson_interval
 
 from benchmarks import pass_rate_coverage as simulation
+from gate.stats.rates import corrected_pass_rate, wilson_interval
 
 NQ301 = Path(__file__).parents[3] / "shared" / "data" / "nq301"
 

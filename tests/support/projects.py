@@ -104,7 +104,7 @@ class Folder:
     def run(self, command, *arguments, answer=obedient):
         report = self.path / "report.json"
         options = ["--config", self.path / "kappa-gate.yml"]
-        if command != "lint":
+        if command != "lint" and "--import" not in arguments:
             options += ["--cache", self.path / "cache"]
         if writes_report := command in ("check", "release") and "--shard" not in arguments:
             report.unlink(missing_ok=True)

@@ -1,0 +1,58 @@
+"""`mode: release` on a pull request."""
+
+import json
+
+import pytest
+
+from tests.action.shop import UNRELATED, cases, config
+from tests.support.github import events
+
+ENTRY = {"judge": "facts", "criterion": "right", "outputs": "new.jsonl", "pass_levels": "yes"}
+STATUS = "kappa-gate/release"
+pytestmark = pytest.mark.usefixtures("empty_store")
+
+
+def outputs(wrong=0, text=""):
+    """The judge passes an even number."""
+    rows = ({"id": at, "answer": f"answer {100 + 2 * at + (at < wrong)}{text * (at < wrong)}"} for at in range(40))
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+@pytest.fixture
+def product(shop, hub):
+    hub.commit(config(release=[ENTRY]) | {"new.jsonl": outputs(), "cases.jsonl": cases(numbers=range(60))})
+    return shop
+
+
+def test_a_worse_product_is_blocked_with_its_outputs_and_passes_once_fixed(product, hub):
+    pull = hub.open_pull({"new.jsonl": outputs(wrong=12)})
+    run = product.run(events.pull_request(pull), mode="release")
+    (comment,) = pull.comments
+    assert (product.states(pull.head_sha, STATUS), run.calls) == (["pending", "failure"], 60 + 40 + 12)
+    assert all(text in comment.body for text in ("got worse", "answer 100", "answer 101", "--audit new.jsonl --base "))
+    hub.commit({"new.jsonl": outputs(wrong=1)}, branch=pull.branch)
+    product.run(events.pull_request(pull, "synchronize"), mode="release")
+    (comment,) = pull.comments
+    assert (hub.status(pull.head_sha, STATUS).state, "no clear change" in comment.body) == ("success", True)
+
+
+@pytest.mark.parametrize("fork", [False, True])
+def test_an_unrelated_pull_request_passes_with_no_call_though_the_target_has_newer_outputs(product, hub, fork):
+    pull = hub.open_pull(UNRELATED, fork=fork)
+    hub.commit({"new.jsonl": outputs(wrong=3)})
+    run = product.run(events.pull_request_target(pull), mode="release")
+    assert (product.states(pull.head_sha, STATUS), run.calls, pull.comments) == (["success"], 0, [])
+
+
+def test_a_forks_outputs_wait_for_a_maintainer(product, hub):
+    run = product.run(events.pull_request_target(hub.open_pull({"new.jsonl": outputs(12)}, fork=True)), mode="release")
+    assert (run.verdict, run.calls) == ("pending", 0)
+
+
+def test_generated_outputs_are_compared_with_their_baseline_and_not_quoted(product, hub):
+    hub.commit(config(release=[ENTRY | {"baseline": "old.jsonl"}]) | {"new.jsonl": None, "old.jsonl": outputs()})
+    pull = hub.open_pull(UNRELATED)
+    checkout = hub.git.commit({"new.jsonl": outputs(12, " secret")}, pull.merge_sha)
+    run = product.run(events.pull_request(pull), mode="release", source="workspace", checkout=checkout)
+    assert run.report["release"][0]["code"] == "worse"
+    assert "secret" not in pull.comments[0].body + run.log + run.summary + run.file("html").read_text()
