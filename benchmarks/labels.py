@@ -67,7 +67,7 @@ def covers(intervals, truth):
 
 def corrected_interval(metrics, verdicts):
     outputs = [Scored(Case(str(index), str(index), {}), VERDICTS[each]) for index, each in enumerate(verdicts)]
-    corrected = pass_rate(outputs, JUDGE, "ok", {1}, metrics, None).corrected
+    corrected = pass_rate(outputs, JUDGE, {1}, metrics, None).corrected
     return corrected and (corrected.low, corrected.high)
 
 

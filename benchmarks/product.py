@@ -9,7 +9,6 @@ import argparse
 import csv
 import random
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -19,7 +18,7 @@ from tabulate import tabulate
 from gate.calibration.report import GeneratorKappa, Metrics
 from gate.calibration.results import CaseResult
 from gate.calibration.scope import Unmeasured, scope_of
-from gate.cases.audits import Draw
+from gate.cases.audits import CompleteAudit, Draw
 from gate.cases.case import Case, key_of
 from gate.cases.copies import comparable_text
 from gate.cases.labels import Labelled
@@ -32,7 +31,7 @@ from gate.judges.ask import ask
 from gate.labelling.audit import draw_for_change, draw_for_rate
 from gate.llm.calls import CallOptions
 from gate.llm.store import Store
-from gate.runs.product import baseline_to_score, kappa_on, output_queries, pass_rate, scored_pairs, with_verdicts
+from gate.runs.product import kappa_on, output_queries, pass_rate, with_verdicts
 from gate.runs.release import Audits, compare_with_baseline
 from gate.stats.rates import Moves, paired_change, wilson_interval
 
@@ -53,24 +52,13 @@ TRUE_RATES = (0.5, 0.7, 0.85, 0.9, 0.95, 0.97)
 JUDGES = {"good": (0.95, 0.9), "lenient": (0.99, 0.5), "strict": (0.7, 0.95), "guessing": (0.8, 0.2)}
 
 
-@dataclass(frozen=True)
-class CompleteAudit:
-    """Stands in for an audit's folder, with the data's own labels as the votes."""
-
-    draw: Draw
-    known: dict
-
-    @classmethod
-    def of(cls, groups, cases):
-        draw = Draw(format=1, outputs="", size=sum(len(group.drawn) for group in groups), groups=groups)
-        drawn = {key_of(text, JUDGE) for group in groups for item in group.drawn for text in item}
-        return cls(draw, {case.key: Labelled(case, Mark(passed(case.row))) for case in cases if case.key in drawn})
-
-    def labels(self, _):
-        return self.known
-
-    def unlabelled(self, _):
-        return 0
+def labelled(groups, cases):
+    """Returns the audit of these groups, with the data's own labels as the votes."""
+    draw = Draw(format=1, name="", outputs="", size=sum(len(group.drawn) for group in groups), groups=groups)
+    drawn = {key_of(text, JUDGE) for text in draw.texts}
+    return CompleteAudit(
+        "", draw, {case.key: Labelled(case, Mark(passed(case.row))) for case in cases if case.key in drawn}
+    )
 
 
 def read_systems(path):
@@ -102,8 +90,8 @@ def verdicts(cases, pairs=None):
 def audit_rate(rows, seed):
     cases = as_outputs(rows).cases
     results = verdicts(cases)
-    audit = CompleteAudit.of(draw_for_rate(cases, results, PASSING, LABELS, seed), cases)
-    return pass_rate(with_verdicts(cases, JUDGE, iter(results.of("ok"))), JUDGE, "ok", {1}, METRICS, audit).audited
+    audit = labelled(draw_for_rate(cases, results, PASSING, LABELS, seed), cases)
+    return pass_rate(with_verdicts(results, "ok", cases)[0], JUDGE, {1}, METRICS, audit).audited
 
 
 def compare(rows, seed):
@@ -112,12 +100,10 @@ def compare(rows, seed):
     pairs = paired(before, after)
     results = verdicts(after.cases, pairs)
     groups = draw_for_change(after.cases, pairs, results, PASSING, LABELLED_INPUTS, seed)
-    judged = iter(results.of("ok"))
-    head = with_verdicts(after.cases, JUDGE, judged)
-    scored = scored_pairs(pairs, head, with_verdicts(baseline_to_score(pairs, JUDGE), JUDGE, judged))
+    _, scored = with_verdicts(results, "ok", after.cases, pairs)
     entry = ReleaseEntry(PROJECT.config.release[0], JUDGE, PASSING["ok"], after)
     found = []
-    for audit in (None, CompleteAudit.of(groups, [*before.cases, *after.cases])):
+    for audit in (None, labelled(groups, [*before.cases, *after.cases])):
         finding, fields, _ = compare_with_baseline(entry, scored, IN_SCOPE, 100, Audits(None, audit, "", ""))
         found += [finding.code != "ok", fields["change"]]
     return (*found, sum(group.size for group in groups))
@@ -205,8 +191,8 @@ def scope_on_systems(systems, trials):
     return {"Own outputs marked": f"{sum(own):,} of {len(own):,}", "Swaps marked": f"{sum(swapped)} of {len(swapped)}"}
 
 
-def _is_unlike(labelled, rows):
-    cases = as_outputs(labelled).cases
+def _is_unlike(with_labels, rows):
+    cases = as_outputs(with_labels).cases
     said = verdicts(cases).verdicts("ok")
     results = [CaseResult(case, Mark(passed(case.row)), said[case.id]) for case in cases]
     scope = scope_of(results, JUDGE, ANYONE, JUDGE.criteria["ok"].scale, quadratic=False)

@@ -168,10 +168,13 @@ class _Run:
         from gate.runs.release import decide_release  # A check should not wait for this import.
 
         release = release_in(trees, self.inputs.config)
-        if not release.entries:
-            return decided(
-                new_report("pass").with_notices(release.change.notices), target.commit, 0, self.runner.run_url
+        if not (release.entries or trees.base):
+            return skipped(
+                "No entry has a `min_pass_rate` or a `baseline`, and this commit has no base to compare with."
             )
+        if not release.entries:
+            report = new_report("pass").with_notices(release.change.notices)
+            return decided(trees.private.hidden_in(report), target.commit, 0, self.runner.run_url)
         if not target.may_spend:
             return waiting(target.commit, None)
         self._begin(publisher)

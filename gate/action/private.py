@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from gate.calibration.report import Check, Notice, Report, ThresholdResult
-from gate.config.code_judge import content_digest
+from gate.changes.base import same_content, version
 from gate.config.project import Project
 from gate.errors import GateError, InputError
 from gate.files import limits
@@ -71,7 +71,9 @@ class PrivateFiles:
             "To quote cases to all who can read this repository, merge `samples: 5` at the top of the config."
         )
         note = Notice(result="info", code="not_quoted", message=message, details={"files": list(self.paths)})
-        notices = (*self._parts(report.notices), note)
+        notices = self._parts(report.notices)
+        if report.judges:
+            notices += (note,)
         return report.model_copy(update={"judges": judges, "release": self._parts(report.release), "notices": notices})
 
     def _parts(self, parts: Sequence[_Part]) -> tuple[_Part, ...]:
@@ -116,11 +118,5 @@ def _asks_for_samples(project: Project) -> bool:
 
 
 def _holds(commit: Tree, workspace: Tree, path: str) -> bool:
-    """Whether the commit has the workspace's file, if there is one. It may be in Git LFS, or have other line ends."""
-    try:
-        if workspace.version(path) in (None, commit.version(path)):
-            return True
-        ours, theirs = (tree.read(path, limits.DATA_FILE_BYTES) for tree in (workspace, commit))
-    except InputError:  # It is in a submodule, for one, which may have fewer readers.
-        return False
-    return ours is not None and theirs is not None and content_digest(ours) == content_digest(theirs)
+    """Whether the commit has the workspace's file, if there is one. A submodule's is not: it may have fewer readers."""
+    return version(workspace, path) is None or same_content(workspace, path, commit, path)

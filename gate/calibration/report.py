@@ -395,7 +395,7 @@ class AuditResult(ReportPart):
 class ThresholdResult(ReportPart):
     """One release entry's result. Rates are shares from 0 to 1. `rate` is the one that counts, by its `method`.
 
-    `message` ends with the `advice`, if there is any.
+    `message` says all. `summary` is the part of it that decided the result, and `advice` what to do about that.
     """
 
     judge: str
@@ -404,6 +404,9 @@ class ThresholdResult(ReportPart):
     result: Decision
     message: str = ""
     advice: str = ""
+    summary: SkipJsonSchema[str] = Field("", exclude=True, repr=False)
+    baseline: str | None = None
+    baseline_raw_rate: float | None = None
     min_pass_rate: float | None = None
     max_drop: float = 0
     cases: int = 0
@@ -425,11 +428,6 @@ class ThresholdResult(ReportPart):
     code: str = ""
     details: dict[str, JsonValue] = Field(default_factory=dict)
     detail: InstanceOf[OutputsDetail] | None = Field(None, exclude=True, repr=False)
-
-    @property
-    def finding(self) -> str:
-        """The message without its advice."""
-        return self.message.removesuffix(self.advice).strip()
 
 
 class Report(ReportPart):

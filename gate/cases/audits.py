@@ -1,12 +1,13 @@
-"""The audits in a labels folder: each is a draw from one set of outputs, with people's votes on it.
+"""The audits in a labels folder: each is a draw from one set of outputs, any larger ones, and people's votes.
 
 Users store these files. An audit's folder is named by a digest of its outputs, so it is never found for others.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -21,11 +22,11 @@ from gate.config.judge import Judge
 from gate.config.project import AS_STORED, Project
 from gate.errors import InputError
 from gate.files import limits
-from gate.files.tree import decode, require
+from gate.files.tree import Tree, decode, require
 from gate.tables import Row, Table
 from gate.text import normalise_column
 
-DRAW_FILE = "draw.json"
+_DRAW_FILE = re.compile(r"draw-[0-9]+\.json")
 FEWEST_DRAWN = 50
 
 # The text that the judge is shown of one output, by column. None stands for one that is blank or missing.
@@ -48,11 +49,15 @@ class Group(BaseModel):
 
 
 class Draw(Record):
-    """An audit's draw. `outputs` names the file for a reader. Blank and unchanged outputs are in no group."""
+    """An audit's draw. `name` is its folder's, and `outputs` is for a reader.
 
+    Blank and unchanged outputs are in no group.
+    """
+
+    name: str
     outputs: str
     size: int
-    groups: list[Group]
+    groups: list[Group] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -62,21 +67,42 @@ class Draw(Record):
             raise ValueError("outputs have been added to it or taken out")
         return self
 
+    @property
+    def texts(self) -> list[dict[str, str]]:
+        return [text for group in self.groups for item in group.drawn for text in item if text]
 
-@dataclass(frozen=True)
-class Audit:
-    """A draw and the votes on it. `folder` is its path from the config's folder, and `file` has the drawn outputs."""
+
+class CompleteAudit(NamedTuple):
+    """A draw, with the label of each of its outputs on one criterion, by the output's key."""
 
     folder: str
     draw: Draw
+    labels: Mapping[str, Labelled]
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Its `draws`, the largest last, and the votes on them.
+
+    `folder` is its path from the config's folder, and `file` has the drawn outputs as cases.
+    """
+
+    folder: str
+    judge: Judge
+    draws: Sequence[Draw]
     file: CasesFile
 
-    def labels(self, criterion: str) -> dict[str, Labelled]:
-        """Returns the outputs that have a vote, by their key."""
-        return {pool.case.key: pool.labelled for pool in self.file.pools[criterion] if pool.labelled}
-
     def unlabelled(self, criterion: str) -> int:
-        return len(self.file.cases) - len(self.labels(criterion))
+        return sum(not pool.labelled for pool in self.file.pools[criterion])
+
+    def complete(self, criterion: str) -> CompleteAudit | None:
+        """Returns the largest draw that has all its labels. Drawing more must not undo what that one has shown."""
+        labels = {pool.case.key: pool.labelled for pool in self.file.pools[criterion] if pool.labelled}
+        for draw in reversed(self.draws):
+            keys = {key_of(text, self.judge) for text in draw.texts}
+            if keys <= labels.keys():
+                return CompleteAudit(self.folder, draw, {key: labels[key] for key in keys})
+        return None
 
 
 def rate_audit_name(cases: Iterable[Case], judge: Judge) -> str:
@@ -98,25 +124,33 @@ def audit_names(project: Project, judge: Judge) -> list[str]:
     return sorted(name for name in names if name.startswith(("rate-", "change-")))
 
 
+def draw_path(project: Project, judge: Judge, draw: Draw) -> str:
+    return project.path(f"{audits_folder(project, judge)}/{draw.name}/draw-{draw.size}.json")
+
+
 def read_audit(project: Project, judge: Judge, name: str) -> Audit | None:
     """Reads an audit and its votes. Returns None if there is none of this name for the columns that the judge sees."""
     folder = f"{audits_folder(project, judge)}/{name}"
-    path = project.path(f"{folder}/{DRAW_FILE}")
-    if project.tree.version(path) is None:
+    files = filter(_DRAW_FILE.fullmatch, project.tree.names_in(project.path(folder)))
+    found = (_read_draw(project.tree, project.path(f"{folder}/{file}")) for file in files)
+    draws = sorted((draw for draw in found if draw.name == name), key=lambda draw: draw.size)
+    texts = [text for draw in draws for text in draw.texts]
+    if not texts or any(text.keys() != set(judge.shown) for text in texts):
         return None
+    return Audit(
+        folder, judge, draws, _with_votes(project, judge, folder, {key_of(text, judge): text for text in texts})
+    )
+
+
+def _read_draw(tree: Tree, path: str) -> Draw:
     try:
-        draw = Draw.model_validate_json(decode(require(project.tree, path, limits.DATA_FILE_BYTES), path))
+        return Draw.model_validate_json(decode(require(tree, path, limits.DATA_FILE_BYTES), path))
     except ValidationError as error:
         raise InputError(
             f"{path}: this audit cannot be read ({error.errors()[0]['msg'].removeprefix('Value error, ')}). If a later "
             "release wrote it, upgrade Kappa Gate. Otherwise, restore the file from git.",
             code="bad_record",
         ) from None
-    texts = [text for group in draw.groups for item in group.drawn for text in item if text]
-    if any(text.keys() != set(judge.shown) for text in texts):
-        return None
-    file = _with_votes(project, judge, folder, {key_of(text, judge): text for text in texts})
-    return Audit(folder, draw, file)
 
 
 def _name(kind: str, keys: Iterable[str], judge: Judge) -> str:

@@ -1,6 +1,7 @@
 """Unlabelled outputs for a judge to score: a file of them, one given in Python, or a release's with their baseline."""
 
 import os
+import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,7 +24,9 @@ from gate.errors import InputError
 from gate.files import limits
 from gate.files.tree import Tree, require
 from gate.tables import Row, Table, is_array, read_table, record_cells
-from gate.text import listed, normalise_column, quoted, suggest, visible
+from gate.text import listed, normalise_column, normalise_text, quoted, suggest, visible
+
+_QUESTION_NAMES = ("question", "query", "instruction", "input")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Baseline:
     pairs: Sequence[Pair]
     version: str | None
     options: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -71,8 +75,8 @@ class ReleaseEntry:
     baseline: Baseline | None = None
 
     @property
-    def has_a_limit(self) -> bool:
-        return self.baseline is not None or self.threshold.min_pass_rate is not None
+    def pairs(self) -> Sequence[Pair] | None:
+        return self.baseline.pairs if self.baseline else None
 
 
 def read_outputs(
@@ -95,7 +99,7 @@ def read_outputs(
     cases = cases_showing(named.table, judge.shown)
     if not cases:
         raise InputError(f"{path}: there are no outputs in this file. Add a row for each.", code="no_outputs")
-    return _outputs(cases, generator, path)
+    return _outputs(cases, judge, generator, path)
 
 
 def outputs_from_mapping(case: object, judge: Judge, generator: Generator | str, layout: Layout) -> Outputs:
@@ -113,7 +117,7 @@ def outputs_from_mapping(case: object, judge: Judge, generator: Generator | str,
             names = " or ".join(map(quoted, dict.fromkeys([layout.source(name), name])))
             advice = "Add it." if name in judge_columns(judge) else 'Add it, or pass `generator="MODEL"`.'
             raise InputError(f"The case has no {names}, {purpose}. {advice}", code="missing_column")
-    return _outputs([Case(row.get("id", ""), key_of(row, judge), row)], generator)
+    return _outputs([Case(row.get("id", ""), key_of(row, judge), row)], judge, generator)
 
 
 def read_entry(project: Project, threshold: ReleaseThreshold, *, outputs_needed: bool = True) -> ReleaseEntry:
@@ -146,20 +150,35 @@ def read_entry(project: Project, threshold: ReleaseThreshold, *, outputs_needed:
 
 
 def with_baseline(
-    entry: ReleaseEntry, project: Project, tree: Tree, path: str, options: str, generator: Generator | None = None
+    entry: ReleaseEntry,
+    project: Project,
+    tree: Tree,
+    path: str,
+    file: str,
+    ref: str = "",
+    generator: Generator | None = None,
 ) -> ReleaseEntry:
-    """Adds a baseline from a file in `tree`, which is read as the project's judge needs it."""
+    """Adds a baseline from a file in `tree`, which is read as the project's judge needs it.
+
+    `file` is what a config calls it, and `ref` the commit that it is from, if that is not the project's own.
+    """
     judge = entry.judge
     if generator is None:
         # A name under the entry is that of the new outputs' generator, but a column serves for both files.
         generator = entry.outputs.generator if entry.outputs.generator.column else project.entry(judge.name).generator
     before = read_outputs(tree, path, judge, generator, layout=project.layout(judge.name))
     refuse_own_answers(judge, (), before.generators)
-    return replace(entry, baseline=Baseline(before, paired(before, entry.outputs), tree.version(path), options))
+    before = replace(before, cases=_sharing_text(before.cases, entry.outputs.cases))
+    options = ["--base", ref] if ref else []
+    if file != entry.threshold.outputs:
+        options += ["--baseline", project.path_to_type(file)]
+    name = f"{file} at the base" if ref else file
+    baseline = Baseline(before, paired(before, entry.outputs), tree.version(path), shlex.join(options), name)
+    return replace(entry, baseline=baseline)
 
 
 def paired(before: Outputs, after: Outputs) -> list[Pair]:
-    """Pairs each of the baseline's outputs with the new one that has its id."""
+    """Pairs each of the baseline's outputs with the new one that has its id, unless that answers another question."""
     require_ids(after)
     require_ids(before)
     by_id = {case.id: case for case in after.cases}
@@ -170,7 +189,38 @@ def paired(before: Outputs, after: Outputs) -> list[Pair]:
             f"such as {quoted(after.cases[0].id)}. An id must name the input, and stay the same from run to run.",
             code="no_common_id",
         )
-    return pairs
+    same_question = [Pair(old, new if new and _is_same_question(old, new) else None) for old, new in pairs]
+    if any(pair.after for pair in same_question):
+        return same_question
+    if "question" in before.cases[0].row:
+        raise InputError(
+            f"{before.path}: each of its ids has another `question` in the new outputs, so they cannot be compared.",
+            code="no_common_id",
+        )
+    return pairs  # The column holds more than the question, such as the product's own prompt.
+
+
+def _sharing_text(cases: Iterable[Case], others: Iterable[Case]) -> list[Case]:
+    """Returns the cases with the others' own copy of each cell that is equal, since inputs take most of the memory."""
+    rows = {case.id: case.row for case in others}
+    shared = []
+    for case in cases:
+        other = rows.get(case.id, {})
+        row = {name: other[name] if _is_same_cell(other.get(name), cell) else cell for name, cell in case.row.items()}
+        shared.append(Case(case.id, case.key, row))
+    return shared
+
+
+def _is_same_cell(one: str | None, other: str) -> bool:
+    return one == other and type(one) is type(other)  # A cell's type says whether it holds JSON or text.
+
+
+def _is_same_question(old: Case, new: Case) -> bool:
+    """Compares a column with a usual name for the input. Any other, such as retrieved text, may be the product's."""
+    for name in _QUESTION_NAMES:
+        if name in old.row and name in new.row:
+            return old.row[name] == new.row[name] or normalise_text(old.row[name]) == normalise_text(new.row[name])
+    return True
 
 
 def require_ids(outputs: Outputs) -> None:
@@ -190,15 +240,24 @@ def is_blank(case: Case, judge: Judge) -> bool:
     return not visible(case.row[judge.answer]).strip()
 
 
+def entry_for(project: Project, name: str, path: str) -> ReleaseThreshold | None:
+    """Returns a judge's first release entry for the outputs in a file on this machine."""
+    entries = (each for each in project.config.release if each.judge == name)
+    return next((each for each in entries if _is_file(project.path(each.outputs), path)), None)
+
+
 def pass_levels(project: Project, judge: Judge, path: str = "") -> dict[str, frozenset[int]]:
     """Returns the levels that pass, for each criterion that `release` names. An entry for the file at `path` leads."""
     entries = [each for each in project.config.release if each.judge == judge.name and each.criterion in judge.criteria]
-    entries.sort(key=lambda each: not path or os.path.realpath(project.path(each.outputs)) != os.path.realpath(path))
     levels: dict[str, frozenset[int]] = {}
-    for each in entries:
+    for each in sorted(entries, key=lambda each: not _is_file(project.path(each.outputs), path)):
         passing = _passing_levels(each, judge.criteria[each.criterion].scale, project.source.place("release"))
         levels.setdefault(each.criterion, passing)
     return levels
+
+
+def _is_file(path: str, other: str) -> bool:
+    return bool(other) and os.path.realpath(path) == os.path.realpath(other)
 
 
 def best_levels(judge: Judge) -> dict[str, frozenset[int]]:
@@ -216,13 +275,28 @@ def refuse_own_answers(judge: Judge, reported_models: Iterable[str], generators:
         )
 
 
+def _refuse_unclear_blanks(cases: Iterable[Case], judge: Judge, path: str) -> None:
+    """Refuses a blank column that may be the answer, since a blank answer fails and a blank context does not."""
+    if not judge.answer_is_guessed or judge.pairwise or len(judge.shown) < 2:
+        return
+    for case in cases:
+        if blank := next((column for column in judge.shown if not case.row[column].strip()), None):
+            place = f"{path}, {quoted(case.id)}" if path else "The case"
+            raise InputError(
+                f"{place}: {quoted(blank)} is blank, and it is not known which column is the "
+                f"answer. Name one of {listed(judge.shown)} under the judge, as in `answer: {judge.answer}`.",
+                code="unknown_answer",
+            )
+
+
 def _needed(judge: Judge, generator: Generator | str) -> dict[str, str]:
     if isinstance(generator, str):
         return judge_columns(judge)
     return judge_columns(judge) | generator_columns(generator)
 
 
-def _outputs(cases: Sequence[Case], generator: Generator | str, path: str = "") -> Outputs:
+def _outputs(cases: Sequence[Case], judge: Judge, generator: Generator | str, path: str = "") -> Outputs:
+    _refuse_unclear_blanks(cases, judge, path)
     if isinstance(generator, str):
         generator = Generator.model_construct(names=(generator,))
     return Outputs(cases, generator, path)

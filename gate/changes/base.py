@@ -10,6 +10,7 @@ from gate.cases.dataset import CalibrationSetup
 from gate.cases.holdout import Holdout, holdout_of, holdouts_on
 from gate.cases.labels import Labelled
 from gate.cases.loading import load_setup
+from gate.config.code_judge import content_digest
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.policy import Policy, salvage_policy
@@ -50,6 +51,18 @@ def version(tree: Tree, path: str) -> str | None:
         return tree.version(path)
     except InputError:
         return "refused"
+
+
+def same_content(one: Tree, path: str, other: Tree, other_path: str) -> bool:
+    """Tells whether two files exist and are alike. Either may be in Git LFS, or have other line ends."""
+    try:
+        versions = one.version(path), other.version(other_path)
+        if None in versions or versions[0] == versions[1]:
+            return None not in versions
+        ours, theirs = one.read(path, limits.DATA_FILE_BYTES), other.read(other_path, limits.DATA_FILE_BYTES)
+    except InputError:  # It is in a submodule, for one.
+        return False
+    return content_digest(ours or b"") == content_digest(theirs or b"")
 
 
 def differs(reference: str, one: Tree, other: Tree) -> bool:

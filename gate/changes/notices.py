@@ -154,6 +154,10 @@ _TEMPLATES = {
     "nothing_to_compare": "{judge}, {criterion} has no `min_pass_rate`, and this run has no base, so it is left out.",
     "no_outputs_changed": "This change leaves no outputs to measure, so no call was made.",
     "other_audits": "Audits of other outputs are not used: {audits}.",
+    "outdated_audits": (
+        "This change adds {audits}, but its outputs have changed since that was drawn, so it is not used. "
+        "Audit them again, or check that they no longer have the faults that people found."
+    ),
 }
 
 
@@ -226,9 +230,10 @@ def _threshold_dropped(details: _Details) -> str:
 
 
 def _audit_incomplete(details: _Details) -> str:
+    result = f"only its earlier draw of {details['used']:,} is used" if details["used"] else "it is not used"
     return (
-        f"The audit in {quoted(details['audit'])} is not used, because it lacks {counted(details['left'], 'label')} "
-        f"on {quoted(details['criterion'])}. Finish it with `{details['command']}`."
+        f"The audit in {quoted(details['audit'])} lacks {counted(details['left'], 'label')} on "
+        f"{quoted(details['criterion'])}, so {result}. Finish it with `{details['command']}`."
     )
 
 

@@ -1,18 +1,20 @@
 """Which release entries apply, and what each is compared with. A change cannot loosen its own entries."""
 
-import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gate.calibration.report import Notice
+from gate.cases.dataset import CalibrationSetup
+from gate.cases.loading import load_setups
 from gate.cases.outputs import ReleaseEntry, read_entry, require_ids, with_baseline
-from gate.changes.base import if_loadable, version
+from gate.changes.base import Base, if_loadable, same_content, version
+from gate.changes.labels import is_same_judge
 from gate.changes.moves import config_in, former_names, likely_renames
 from gate.changes.notices import note, warning
-from gate.changes.review import Change, review_change, whole_project
+from gate.changes.review import Change, review_change
 from gate.config.project import Project, open_project
-from gate.config.schema import ReleaseThreshold
+from gate.config.schema import Generator, ReleaseThreshold
 from gate.errors import InputError
 from gate.files.tree import Tree, beside, holds_content
 
@@ -34,6 +36,7 @@ class Release:
     project: Project
     entries: Sequence[ReleaseEntry]
     change: Change
+    base: Project | None = None
 
 
 def plan_release(project: Project, revisions: Revisions | None = None) -> Release:
@@ -42,17 +45,10 @@ def plan_release(project: Project, revisions: Revisions | None = None) -> Releas
         return _plan_for_change(project, revisions)
     if not project.config.release:
         raise _no_entries(project)
-    entries = [_read(project, threshold) for threshold in project.config.release]
-    if not any(entry.has_a_limit for entry in entries):
-        raise InputError(
-            f"{project.source.place('release')}: there is nothing to hold the outputs to. Set `min_pass_rate` or "
-            "`baseline`, or compare with an earlier commit: `kappa-gate release --base REF`.",
-            code="nothing_to_hold",
-        )
-    notices = [note("nothing_to_compare", **_names(each.threshold)) for each in entries if not each.has_a_limit]
-    entries = [entry for entry in entries if entry.has_a_limit]
-    change = whole_project(project, [entry.judge.name for entry in entries])
-    return Release(project, entries, replace(change, notices=tuple(notices)))
+    entries = [_read(project, each) for each in project.config.release if each.has_a_limit]
+    idle = tuple(note("nothing_to_compare", **_names(each)) for each in project.config.release if not each.has_a_limit)
+    setups = load_setups(project, dict.fromkeys(entry.judge.name for entry in entries))
+    return Release(project, entries, Change(setups, idle, project.config.samples))
 
 
 def _no_entries(project: Project) -> InputError:
@@ -64,8 +60,7 @@ def _read(project: Project, threshold: ReleaseThreshold) -> ReleaseEntry:
     entry = read_entry(project, threshold)
     if not threshold.baseline:
         return entry
-    options = shlex.join(["--baseline", project.path_to_type(threshold.baseline)])
-    return with_baseline(entry, project, project.tree, project.path(threshold.baseline), options)
+    return with_baseline(entry, project, project.tree, project.path(threshold.baseline), threshold.baseline)
 
 
 def _plan_for_change(project: Project, revisions: Revisions) -> Release:
@@ -74,12 +69,13 @@ def _plan_for_change(project: Project, revisions: Revisions) -> Release:
     if not any(each and each.config.release for each in (project, latest)):
         raise _no_entries(project)
     reviewed = review_change(config, head=head, base=base, tip=tip)
-    # Control cases decide whether a judge that is only observed has changed, and the `kappa-gate` status asks those.
-    judges = {setup.judge.name for setup in reviewed.setups} - reviewed.only_observed
+    judges = {setup.judge.name for setup in reviewed.setups if _has_changed(setup, reviewed.bases[setup.judge.name])}
 
     entries, notices = [], []
     for threshold in project.config.release:
-        if _is_touched(threshold, project, old, judges):
+        # A looser limit alone must be free to merge, or none that the base misses could ever be lowered.
+        is_known = old and any(_is_no_stricter(threshold, each) for each in old.config.release)
+        if not is_known or _is_touched(threshold, project, old, judges):
             entry, told = _compared_with_base(project, _read(project, threshold), old, revisions)
             entries.append(entry)
             notices += told
@@ -88,30 +84,44 @@ def _plan_for_change(project: Project, revisions: Revisions) -> Release:
         entries += inherited
         notices += told
 
-    entries = [entry for entry in entries if entry.has_a_limit]
+    entries = [entry for entry in entries if entry.baseline or entry.threshold.has_a_limit]
     if not entries:
         return Release(project, (), Change((), (*notices, note("no_outputs_changed")), 0))
     change = review_change(config, head=head, base=base, tip=tip, always=[entry.judge.name for entry in entries])
-    return Release(project, entries, replace(change, notices=(*change.notices, *notices)))
+    return Release(project, entries, replace(change, notices=(*change.notices, *notices)), old)
+
+
+def _has_changed(setup: CalibrationSetup, base: Base) -> bool:
+    """Tells whether a judge may give other verdicts. Its labels and its control cases are the other status's work."""
+    if base.is_only_observed:
+        return False
+    if base.setup is None:  # Its labels are generated, or it is new.
+        return base.judge is None or base.judge.fingerprint != setup.judge.fingerprint or bool(base.changed_around)
+    return not is_same_judge(base, setup)
+
+
+def _is_no_stricter(new: ReleaseThreshold, old: ReleaseThreshold) -> bool:
+    """Tells whether two entries differ in their limits at most, and none of the new ones is stricter."""
+    if new.model_copy(update={"min_pass_rate": old.min_pass_rate, "max_drop": old.max_drop}) != old:
+        return False
+    return (new.min_pass_rate or 0) <= (old.min_pass_rate or 0) and new.max_drop >= old.max_drop
 
 
 def _is_touched(threshold: ReleaseThreshold, project: Project, old: Project | None, judges: Collection[str]) -> bool:
-    """Tells whether the change edits an entry, its judge, its outputs or its baseline."""
+    """Tells whether the change edits an entry's judge, its outputs or its baseline."""
     if old is None or threshold.judge in judges:
-        return True
-    if (threshold in old.config.release) != (threshold in project.config.release):
         return True
     if threshold.baseline and version(old.tree, old.path(threshold.outputs)) is None:
         # The outputs are generated, so the baseline is all that shows whether they have changed.
-        outputs, baseline = (version(project.tree, project.path(each)) for each in threshold.files)
-        return outputs is None or outputs != baseline or _is_edited(threshold.baseline, project, old)
-    if version(project.tree, project.path(threshold.outputs)) is None:
-        return True
+        outputs, baseline = map(project.path, threshold.files)
+        return _is_edited(threshold.baseline, project, old) or not same_content(
+            project.tree, outputs, project.tree, baseline
+        )
     return any(_differs(file, project, old) for file in threshold.files)
 
 
 def _differs(file: str, project: Project, old: Project) -> bool:
-    return version(project.tree, project.path(file)) != version(old.tree, old.path(file))
+    return not same_content(project.tree, project.path(file), old.tree, old.path(file))
 
 
 def _is_edited(file: str, project: Project, old: Project) -> bool:
@@ -132,8 +142,10 @@ def _compared_with_base(
         path = old.path(former.outputs)
         generator = former.generator or old.entry(former.judge).generator
 
+    if same_content(revisions.base, path, project.tree, entry.outputs.path):
+        return entry, []
     if not holds_content(revisions.base, path):
-        if former is None:
+        if former is None and beside(revisions.config, threshold.outputs) in revisions.head.paths():
             return entry, [note("first_outputs", **names, outputs=threshold.outputs)]
         if threshold.min_pass_rate is None:
             raise InputError(
@@ -142,15 +154,12 @@ def _compared_with_base(
                 code="nothing_to_hold",
             )
         return entry, [warning("outputs_not_in_git", **names, outputs=threshold.outputs)]
-    if revisions.base.version(path) == project.tree.version(entry.outputs.path):
-        return entry, []
 
     require_ids(entry.outputs)
-    options = ["--base", revisions.ref]
-    if path != beside(revisions.config, threshold.outputs):
-        options += ["--baseline", path]
     try:
-        return with_baseline(entry, project, revisions.base, path, shlex.join(options), generator), []
+        return with_baseline(
+            entry, project, revisions.base, path, (former or threshold).outputs, revisions.ref, generator
+        ), []
     except InputError as error:
         # A broken base must never block the change that fixes it, but a sound one must not be escaped.
         was_sound = old and former and if_loadable(lambda: read_entry(old, former)) and error.code != "missing_id"
@@ -191,18 +200,20 @@ def _inherited(
         has_other_baseline = bool(old and threshold.baseline and _is_edited(threshold.baseline, project, old))
         if threshold in project.config.release and not has_other_baseline:
             continue
-        if not _is_touched(threshold, project, old, judges):
-            continue
         outputs = _new_outputs(threshold, thresholds, project)
         if outputs != threshold.outputs:
             notices.append(warning("threshold_moved", **names, old=threshold.outputs, new=outputs))
+        elif not _is_touched(threshold, project, old, judges):
+            is_kept = any(_is_no_stricter(threshold, each) for each in project.config.release)
+            if old and threshold in old.config.release and not is_kept:
+                notices.append(warning("threshold_loosened", **names))
+            continue
         successors = [
             each for each in own if _is_alike(each.threshold, threshold) and each.threshold.outputs == outputs
         ]
         if successors:
-            threshold = threshold.model_copy(
-                update={"outputs": outputs, "generator": successors[0].threshold.generator}
-            )
+            generator = _generator_now(threshold, successors[0], latest)
+            threshold = threshold.model_copy(update={"outputs": outputs, "generator": generator})
         try:
             earlier = _as_at_base(project, threshold, old, revisions, has_other_baseline=has_other_baseline)
         except InputError as error:
@@ -212,6 +223,15 @@ def _inherited(
             inherited.append(earlier)
             notices.append(warning("baseline_edited" if has_other_baseline else "threshold_loosened", **names))
     return inherited, notices
+
+
+def _generator_now(threshold: ReleaseThreshold, successor: ReleaseEntry, latest: Project) -> Generator | None:
+    """Returns the generator for an entry of the target. A change may name a new one, but may not stop saying who."""
+    judge = latest.config.judges.get(threshold.judge)
+    was = threshold.generator or (judge.generator if judge else None)
+    if was and (was.column or "unknown" in successor.outputs.generators):
+        return was
+    return successor.threshold.generator
 
 
 def _as_at_base(
@@ -226,12 +246,13 @@ def _as_at_base(
     if not (old and threshold.baseline and has_other_baseline):
         return _compared_with_base(project, _read(project, threshold), old, revisions)[0]
     entry = read_entry(project, threshold)
-    options = shlex.join(["--base", revisions.ref, "--baseline", project.path_to_type(threshold.baseline)])
-    return with_baseline(entry, project, old.tree, old.path(threshold.baseline), options)
+    return with_baseline(entry, project, old.tree, old.path(threshold.baseline), threshold.baseline, revisions.ref)
 
 
 def _is_as_strict(new: ReleaseEntry, old: ReleaseEntry) -> bool:
     if not new.passing <= old.passing or new.threshold.max_drop > old.threshold.max_drop:
+        return False
+    if new.outputs.generators != old.outputs.generators:
         return False
     if (new.threshold.min_pass_rate or 0) < (old.threshold.min_pass_rate or 0):
         return False

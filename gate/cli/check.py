@@ -118,6 +118,11 @@ def release_command(
         root, path = in_repository(config)
         revisions = Revisions(path, FolderTree(root, root), GitTree(root, base), base)
     release = plan_release(project, revisions)
+    if not (revisions or release.entries):
+        raise InputError(
+            f"{project.source.place('release')}: there is nothing to hold the outputs to. Set `min_pass_rate` or "
+            "`baseline`, or compare with an earlier commit: `kappa-gate release --base REF`."
+        )
     options = open_call_options(**call_flags)
     report = run_job(decide_release(release, options), options)
     _finish(report, release.change.samples, details, json_file, markdown_file, html_file)

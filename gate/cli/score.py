@@ -14,7 +14,7 @@ import click
 from gate.calibration.scope import answer_lengths
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.loading import load_setup
-from gate.cases.outputs import read_outputs
+from gate.cases.outputs import entry_for, read_outputs
 from gate.cli import say
 from gate.cli.options import (
     FILE,
@@ -43,7 +43,7 @@ _SCORE_KEYS = {field.name for field in fields(Score)}
 @config_option
 @click.option("--judge", metavar="NAME", help="The judge. Needed when the config has several.")
 @click.option("--calibration", type=FILE, help="A report from `check --json`. Without one, scores are unmeasured.")
-@click.option("--generator", metavar="MODEL", help="Who wrote these answers.  [default: the config's `generator`]")
+@click.option("--generator", metavar="MODEL", help="Who wrote these answers.  [default: as the config says]")
 @click.option("--csv", "csv_file", type=FILE, help="Also write the scores for a spreadsheet.")
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Copy this input column to each score. May be repeated.")
 @call_options
@@ -68,11 +68,12 @@ def score_command(
     report = read_report(calibration) if calibration else None
     labelled = _labelled_cases(project, name) if report else None
     scorer = Scorer.of(project, name, report, labelled)
+    entry = entry_for(project, name, str(input_file))
     outputs = read_outputs(
         FolderTree(),
         str(input_file),
         scorer.judge,
-        generator or project.entry(name).generator,
+        generator or (entry and entry.generator) or project.entry(name).generator,
         layout=project.layout(name),
         keep=keep,
     )

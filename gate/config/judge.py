@@ -44,6 +44,7 @@ class Judge:
     """A judge's criteria, the columns that it sees and its method. Column names are normalised, as in a row.
 
     `models` and `shown` are empty, and `answer` is None, where the config need not name them and does not.
+    `answer_is_guessed` is set where it is only the last of the shown columns.
     """
 
     name: str
@@ -53,6 +54,7 @@ class Judge:
     shown: tuple[str, ...]
     answer: str | None
     compare: tuple[str, str] | None
+    answer_is_guessed: bool = False
 
     @property
     def model(self) -> str:
@@ -141,7 +143,8 @@ class JudgeEntry:
             if name not in by_name:
                 raise self.error("adjust", f"the judge has no criterion {quoted(name)}. {suggest(name, by_name)}")
             by_name[name] = adjusted(by_name[name], adjustment, self.place("adjust", name))
-        judge = Judge(self.name, method, self.config.model, by_name, shown, answer, self.compare)
+        is_guessed = not (self.config.answer or self.compare or answer in _ANSWER_NAMES)
+        judge = Judge(self.name, method, self.config.model, by_name, shown, answer, self.compare, is_guessed)
         self._refuse_idle_limits(judge)
         return judge
 

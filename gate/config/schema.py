@@ -345,6 +345,11 @@ class ReleaseThreshold(Section):
     )
 
     @property
+    def has_a_limit(self) -> bool:
+        """Whether there is anything to hold the outputs to where there is no base."""
+        return self.min_pass_rate is not None or self.baseline is not None
+
+    @property
     def files(self) -> list[str]:
         """The outputs, and then any baseline."""
         return [self.outputs, self.baseline] if self.baseline else [self.outputs]

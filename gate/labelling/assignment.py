@@ -61,6 +61,7 @@ class Assignment:
         self.project = project
         self.judge = judge
         self.annotator = annotator
+        self.is_audit = audit is not None
         self.visible = visible_columns(project, judge)
         self.folder = Path(project.path(audit.folder if audit else project.entry(judge.name).cases.labels_folder))
         self.file = audit.file if audit else load_cases_file(project, judge.name)

@@ -4,18 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from math import log10
 from pathlib import Path
 from typing import NamedTuple
 
 from gate.cases.audits import (
-    DRAW_FILE,
     Audit,
     Draw,
     Group,
     Text,
     audit_names,
-    audits_folder,
     change_audit_name,
+    draw_path,
     rate_audit_name,
     read_audit,
 )
@@ -29,17 +29,18 @@ from gate.config.judge import Judge
 from gate.config.project import Project
 from gate.errors import InputError
 from gate.judges.ask import Results, ask
-from gate.labelling.assignment import Asked, Assignment, Task, save_file, visible_columns
+from gate.labelling.assignment import ANYONE, Asked, Assignment, Task, save_file, visible_columns
 from gate.labelling.sample import allocated
 from gate.llm.calls import CallOptions
 from gate.runs.calibrate import plan_calibration
 from gate.runs.controls import Control, Observer, as_recorded, choose_controls, for_outputs, labelled_results
 from gate.runs.cost import check_budget
-from gate.runs.product import baseline_to_score, copies_of, output_queries, scored_pairs, with_verdicts
+from gate.runs.product import copies_of, output_queries, with_verdicts
 from gate.text import counted, quoted
 
 _USUAL_OUTPUTS = 100
 _USUAL_INPUTS = 50
+_MANY_COPIES = 10
 
 # The levels that pass, by criterion.
 Passing = Mapping[str, Collection[int]]
@@ -81,7 +82,7 @@ async def open_audit(
     visible_columns(project, judge)  # Refuse before any call if there would be nothing to show.
     name = rate_audit_name(outputs.cases, judge) if pairs is None else change_audit_name(pairs, judge)
     audit = read_audit(project, judge, name)
-    if audit and min(size or 0, sum(group.size for group in audit.draw.groups)) <= audit.draw.size:
+    if audit and min(size or 0, _population(audit.draws[-1])) <= audit.draws[-1].size:
         return audit
 
     passing = audited_criteria(project, judge, outputs.path)
@@ -94,9 +95,9 @@ async def open_audit(
         why = "every answer is blank" if pairs is None else "no output differs from the baseline's"
         raise InputError(f"{outputs.path}: there is nothing to label, since {why}.", code="no_outputs")
     drawn = sum(len(group.drawn) for group in groups)
-    draw = Draw(format=1, outputs=Path(outputs.path).name, size=drawn, groups=groups)
-    path = project.path(f"{audits_folder(project, judge)}/{name}/{DRAW_FILE}")
-    save_file(Path(path), f"{draw.model_dump_json(indent=1)}\n".encode())
+    draw = Draw(format=1, name=name, outputs=Path(outputs.path).name, size=drawn, groups=groups)
+    if not audit or drawn > audit.draws[-1].size:
+        save_file(Path(draw_path(project, judge, draw)), f"{draw.model_dump_json(indent=1)}\n".encode())
     audit = read_audit(project, judge, name)
     assert audit, "it has just been written"
     return audit
@@ -105,12 +106,14 @@ async def open_audit(
 def draw_for_rate(cases: Sequence[Case], results: Results, passing: Passing, size: int, seed: str) -> list[Group]:
     """Draws from the outputs that the judge passes on every criterion, and from the rest."""
     judge = results.judge
-    scored = {name: with_verdicts(cases, judge, iter(results.of(name))) for name in passing}
+    scored = {name: with_verdicts(results, name, cases)[0] for name in passing}
     failed = {each.case.id for name, own in scored.items() for each in own if not each.passes(passing[name])}
     members = []
     for copies in copies_of(next(iter(scored.values())), judge):
         if copies[0].verdict:
             verdict = "pass" if failed.isdisjoint(each.case.id for each in copies) else "fail"
+            if len(copies) >= _MANY_COPIES:  # In a group of their own, they are sure to be drawn and weighed.
+                verdict += f", {10 ** int(log10(len(copies)))} copies or more"
             case = min((each.case for each in copies), key=lambda case: case.key)
             members.append(_Member(digest([seed, case.key]), verdict, len(copies), (case,)))
     return _drawn(members, size, judge)
@@ -126,10 +129,7 @@ def draw_for_change(
     judge = results.judge
     moves = []
     for name, levels in passing.items():
-        judged = iter(results.of(name))
-        head = with_verdicts(cases, judge, judged)
-        before = with_verdicts(baseline_to_score(pairs, judge), judge, judged)
-        moves.append([pair.move(levels) for pair in scored_pairs(pairs, head, before)])
+        moves.append([pair.move(levels) for pair in with_verdicts(results, name, cases, pairs)[1]])
     members, retyped = [], []
     seen = Counter[tuple[str, str]]()
     for pair, own in zip(pairs, zip(*moves, strict=True), strict=True):
@@ -166,7 +166,8 @@ def all_audits(project: Project, judge: Judge) -> Iterator[Audit]:
 def outputs_to_label(assignment: Assignment) -> Task:
     """Returns the outputs that nobody else has labelled, so that several people can share an audit."""
     asked = []
-    for case in sorted(assignment.file.cases, key=lambda case: case.key):
+    cases = sorted(assignment.file.cases, key=lambda case: case.key)
+    for case in cases:
         criteria = tuple(
             name
             for name in assignment.judge.criteria
@@ -174,13 +175,16 @@ def outputs_to_label(assignment: Assignment) -> Task:
         )
         if criteria:
             asked.append(Asked(case, criteria))
-    return Task("vote", asked)
+    if asked or assignment.annotator == ANYONE:
+        return Task("vote", asked)
+    every_output = [Asked(case, tuple(assignment.judge.criteria)) for case in cases]
+    return Task("vote", every_output, "Every output has a label. These votes will be second opinions.")
 
 
 def describe(project: Project, audit: Audit) -> str:
     """Says what was drawn and where it is kept. It gives no verdict, since the annotator may be reading."""
-    draw = audit.draw
-    among = sum(group.size for group in draw.groups)
+    draw = audit.draws[-1]
+    among = _population(draw)
     drawn = f"{draw.size:,} of {counted(among, 'output')}"
     if Path(audit.folder).name.startswith("change-"):
         drawn = f"{draw.size:,} of the {counted(among, 'input')} whose output changed, before and after"
@@ -193,7 +197,7 @@ def progress(project: Project, judge: Judge, audit: Audit) -> str:
     if left := max(now.unlabelled(name) for name in audited_criteria(project, judge)):
         outputs = counted(len(now.file.cases), "output")
         return f"The audit counts once it is complete. Still to label: {left:,} of {outputs}."
-    return "The audit is complete. Commit its folder, and `release` and `score` will use it for these outputs."
+    return "The audit is complete. Commit its folder. It counts until any of the outputs changes."
 
 
 async def _score(
@@ -229,6 +233,10 @@ def _drawn(members: Iterable[_Member], size: int, judge: Judge) -> list[Group]:
         drawn = [[_text(case, judge) for case in each.outputs] for each in chosen if each.verdict == verdict]
         groups.append(Group(verdict=verdict, size=len(own), rows=sum(each.rows for each in own), drawn=drawn))
     return groups
+
+
+def _population(draw: Draw) -> int:
+    return sum(group.size for group in draw.groups)
 
 
 def _text(case: Case | None, judge: Judge) -> Text:

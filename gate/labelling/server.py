@@ -117,7 +117,7 @@ def _setup(session: LabellingSession) -> dict[str, Any]:
     setup = {
         "judge": judge.name,
         "annotator": assignment.annotator,
-        "kind": session.kind,
+        "kind": "audit" if assignment.is_audit else session.kind,
         "answer": None if judge.compare else judge.answer,
         "questions": [asdict(question_of(judge, criterion)) for criterion in judge.criteria.values()],
         "instructions": annotator_instructions(assignment.project, judge),

@@ -11,9 +11,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from sys import intern
+from typing import NamedTuple, cast
 
-from gate.llm.request import Reply
+from gate.llm.request import Ending, Reply
 from gate.text import counted
 
 _log = logging.getLogger(__name__)
@@ -35,7 +36,17 @@ class Record(NamedTuple):
 
     def reply(self) -> Reply:
         fields = json.loads(self.line)
-        return Reply(fields["text"], fields["ending"], fields["model"], *fields["tokens"])
+        ending = cast(Ending, intern(fields["ending"]))
+        return Reply(fields["text"], ending, intern(fields["model"]), *fields["tokens"])
+
+
+class _Used(NamedTuple):
+    """A reply that this run has read or stored. It takes the place of its line of `size` bytes, to save memory."""
+
+    reply: Reply
+    at: int
+    size: int
+    file: Path | None
 
 
 class Store:
@@ -53,34 +64,21 @@ class Store:
         self._trusts = trusts
         self._lock = threading.Lock()
         self._unread = not fresh
-        self._records: dict[str, tuple[Record, Path | None]] = {}
-        self._used: set[str] = set()
+        # A key is in one of these two.
+        self._records: dict[str, tuple[Record, Path]] = {}
+        self._used: dict[str, _Used] = {}
         self._own_file: Path | None = None
         self._latest = 0
         self._origins: set[str] = set()
 
     def get(self, key: str) -> Reply | None:
-        with self._lock:
-            self._read_once()
-            if key not in self._records:
-                return None
-            record, file = self._records[key]
-            try:
-                reply = record.reply()
-            except (ValueError, LookupError, TypeError, RecursionError):
-                self._report(f"{file}: a line is not a stored reply, and was skipped.")
-                return None
-            self._used.add(key)
-            return reply
+        used = self._use(key)
+        return used.reply if used else None
 
     def stored_at(self, key: str) -> int:
         """Returns when this key's reply was stored, as a number that only rises. It is 0 if there is none."""
-        with self._lock:
-            self._read_once()
-            if key not in self._records:
-                return 0
-            self._used.add(key)
-            return self._records[key][0].at
+        used = self._use(key)
+        return used.at if used else 0
 
     def last_change(self) -> int:
         """Returns a number that rises whenever a reply is stored."""
@@ -104,8 +102,9 @@ class Store:
             self._latest = max(time.time_ns() // 1000, self._latest + 1)
             records = [to_record(key, self._latest, reply) for key, reply in replies.items()]
             file = self._append(records) if records else None
-            self._records.update((record.key, (record, file)) for record in records)
-            self._used.update(replies)
+            for record in records:
+                self._records.pop(record.key, None)
+                self._used[record.key] = _Used(replies[record.key], record.at, len(record.line), file)
             self._origins.update(key.partition("@")[2] for key in replies)
 
     def prune(self) -> None:
@@ -115,6 +114,17 @@ class Store:
                 self._remove(self._files_to_prune())
             except OSError as error:
                 self._report(f"Old replies in {self.folder} could not be removed: {error.strerror}.")
+
+    def _use(self, key: str) -> _Used | None:
+        with self._lock:
+            self._read_once()
+            if key in self._records:
+                record, file = self._records.pop(key)
+                try:
+                    self._used[key] = _Used(record.reply(), record.at, len(record.line), file)
+                except (ValueError, LookupError, TypeError, RecursionError):
+                    self._report(f"{file}: a line is not a stored reply, and was skipped.")
+            return self._used.get(key)
 
     def _files(self) -> list[Path]:
         """Returns the store's trusted files, oldest first."""
@@ -180,9 +190,8 @@ class Store:
 
     def _files_to_prune(self) -> set[Path]:
         used_bytes: Counter[Path | None] = Counter()
-        for key in self._used:
-            record, home = self._records[key]
-            used_bytes[home] += len(record.line)
+        for used in self._used.values():
+            used_bytes[used.file] += used.size
         old = set()
         unused_bytes = 0
         for count, file in enumerate(reversed(self._files()), 1):
@@ -198,16 +207,15 @@ class Store:
 
     def _remove(self, files: set[Path]) -> None:
         """Removes the files, after copying the replies that this run used out of them."""
-        used = [self._records[key] for key in self._used]
-        homes = {home for _, home in used if home}
+        homes = {used.file for used in self._used.values() if used.file}
         # Another run's pruning may have taken files that this run read.
         lost = files | {home for home in homes if not home.exists()}
-        kept = [record for record, home in used if home in lost]
+        kept = {key: used for key, used in self._used.items() if used.file in lost}
         if kept:
-            home = self._append(kept)
+            home = self._append(to_record(key, used.at, used.reply) for key, used in kept.items())
             if home is None:
                 return
-            self._records.update((record.key, (record, home)) for record in kept)
+            self._used.update((key, used._replace(file=home)) for key, used in kept.items())
         for file in files:
             file.unlink(missing_ok=True)
             _log.info("Removed old replies: %s.", file.name)

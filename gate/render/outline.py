@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gate.calibration.numbers import format_money, format_number
-from gate.calibration.report import Check, Decision, JudgeReport, Report, Result
+from gate.calibration.report import Check, Decision, JudgeReport, Report, Result, ThresholdResult
 from gate.calibration.results import Detail
 from gate.render.tables import CriterionTables, ReleaseTable, Row, check_rows, criterion_tables, release_table
 from gate.text import counted, listed, quoted
@@ -101,13 +101,10 @@ def headline(report: Report) -> str:
         return "Could not measure: " + next(errors(report), "the run did not finish.").strip().partition("\n")[0]
     if report.verdict == "fail":
         return _failure_headline(report)
-    if changes := [each for each in report.release if each.change]:
-        lowest = min(changes, key=lambda each: each.change.value if each.change else 0)
-        more = f" (And {len(report.release) - 1:,} more met.)" if len(report.release) > 1 else ""
-        return f"Release cleared{_caveat(report)}: {lowest.finding}{more}{_recorded_note(report)}"
     if report.release:
-        met = counted(len(report.release), "threshold")
-        return f"Release cleared: {met} met, by measured judges{_caveat(report)}.{_recorded_note(report)}"
+        lowest = min(report.release, key=lambda each: each.change.value if each.change else 1)
+        more = f" ({counted(len(report.release) - 1, 'more threshold')} met.)" if len(report.release) > 1 else ""
+        return f"Release cleared{_caveat(report)}: {_about_entry(report, lowest)}{more}{_recorded_note(report)}"
     if report.judges:
         return f"Passed: {_agreement(report)}{_caveat(report)}.{_recorded_note(report)}"
     passed = "Passed: no judge needed calibrating"
@@ -142,7 +139,7 @@ def _failure_headline(report: Report) -> str:
     for name, judge in report.judges.items():
         failed = [check for check in _causes_first(judge) if check.result == "fail"]
         reasons += [_lower(_located(report, name, check)) for check in failed if not _explains_a_failure(judge, check)]
-    reasons += [threshold.finding for threshold in report.release if threshold.result == "fail"]
+    reasons += [_about_entry(report, threshold) for threshold in report.release if threshold.result == "fail"]
     reasons += [_lower(notice.message) for notice in report.notices if notice.result == "fail"]
     if report.release:
         opening = "Release held"
@@ -152,6 +149,13 @@ def _failure_headline(report: Report) -> str:
         opening = "Failed"
     more = f" (And {counted(len(reasons) - 1, 'more failure')}.)" if len(reasons) > 1 else ""
     return f"{opening}: {reasons[0] if reasons else 'see below.'}{more}"
+
+
+def _about_entry(report: Report, entry: ThresholdResult) -> str:
+    """Returns what decided a release entry, and says which that is where there are several."""
+    if len(report.release) == 1:
+        return entry.summary or entry.message
+    return f"for {listed(dict.fromkeys([entry.judge, entry.criterion]))}, {entry.summary or entry.message}"
 
 
 def _agreement(report: Report) -> str:
@@ -193,8 +197,8 @@ def _unmeasured(report: Report) -> str:
 def _assumption(report: Report) -> str:
     sentences = []
     if any(each.change and each.change.by == "judge" for each in report.release):
-        sentences.append("A change by the judge is that in its own verdicts, and people might find another.")
-    if any(each.method == "corrected" for each in report.release):
+        sentences.append("The judge's figure is the change in its own verdicts. People might find a different one.")
+    if any(each.method == "corrected" and each.min_pass_rate is not None for each in report.release):
         sentences.append(_CORRECTION)
     return " ".join(sentences)
 

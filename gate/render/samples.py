@@ -5,7 +5,8 @@ import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, takewhile
+from operator import eq
 
 from gate.calibration.report import ThresholdResult
 from gate.calibration.results import CaseResult, Detail, Scored, ScoredPair, label_name, level_name
@@ -26,6 +27,7 @@ _CONTEXT = 500
 _ANSWER = 700
 _REASONING = 300
 _QUOTE = 200
+_PARTING = 20
 _TRACEBACK = 1200
 _LONGEST_ID = 200
 _MOST_FIELDS = 5
@@ -254,6 +256,8 @@ def _before_and_after(pair: ScoredPair, judge: Judge, criterion: Criterion) -> S
         # The heading gives people's labels where there are any, and the judge's verdict must then be named.
         readings += _readings(after.verdict, criterion, occasion="the judge, now" if before.label else "")
     quotes = _found_quotes(after) + _found_quotes(before)
+    if after:
+        quotes += _late_differences(before.case.row, after.case.row, judge)
     old = list(_context(judge, before.case.row, quotes))
     context = []
     if after is None:
@@ -270,6 +274,16 @@ def _before_and_after(pair: ScoredPair, judge: Judge, criterion: Criterion) -> S
     return Sample(
         _outcome(before, criterion.scale), _outcome(after, criterion.scale), place, readings, context, words=words
     )
+
+
+def _late_differences(old: Mapping[str, str], new: Mapping[str, str], judge: Judge) -> list[str]:
+    """Returns the words at which two long answers part, since an excerpt of their start would show no difference."""
+    found = []
+    for column in judge.judged_columns:
+        alike = len(list(takewhile(bool, map(eq, old[column], new[column]))))
+        if alike > _ANSWER // 4 and old[column] != new[column]:
+            found += [row[column][alike - _PARTING : alike + _PARTING] for row in (old, new)]
+    return found
 
 
 def _audited(output: Scored, judge: Judge, criterion: Criterion) -> Sample:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gate.calibration.numbers import format_change, format_count, format_number, format_rate, format_share
 from gate.calibration.report import Check, JudgeReport, Metrics, Result, ThresholdResult
 from gate.calibration.results import UNREADABLE
-from gate.text import counted, quoted
+from gate.text import counted, listed, quoted
 
 # The title of each check's row, in the order of the table.
 TITLES = {
@@ -154,20 +154,29 @@ def release_table(entry: ThresholdResult) -> ReleaseTable:
             )
         else:
             rows.append(["Change", "unmeasured", "", limit])
+        if entry.inputs.dropped or entry.inputs.added:
+            rows.append(
+                ["Inputs on one side only", f"{entry.inputs.dropped:,} dropped, {entry.inputs.added:,} new", "", ""]
+            )
     floor = entry.min_pass_rate
     limit = "" if floor is None else f"low end ≥ {format_share(floor, floor)}"
-    if entry.rate is not None and entry.interval:
+    if entry.rate is not None and entry.interval and (limit or entry.method == "audit"):
         who = "people" if entry.method == "audit" else "the judge, corrected"
         rows.append(["Pass rate", format_rate(entry.rate, entry.interval, floor), who, limit])
-    else:
+    elif limit:
         rows.append(["Pass rate", "unmeasured", "", limit])
     if entry.raw_rate is not None:
-        rows.append([f"Raw rate on {counted(entry.cases, 'output')}", format_share(entry.raw_rate), by_judge, ""])
+        before = "" if entry.baseline_raw_rate is None else f"{format_share(entry.baseline_raw_rate)} → "
+        rows.append(
+            [f"Raw rate on {counted(entry.cases, 'output')}", before + format_share(entry.raw_rate), by_judge, ""]
+        )
+    if entry.blank or entry.unreadable:
+        rows.append(["Counted as failing", f"{entry.blank:,} with no answer, {entry.unreadable:,} unreadable", "", ""])
     for audit in entry.audits:
-        figure = f"only the judge passed {audit.only_judge_passed:,}, and only people {audit.only_people_passed:,}"
-        rows.append([f"Of {counted(audit.labelled, 'output')} labelled", figure, "", ""])
-    names = ", ".join(map(quoted, dict.fromkeys([entry.judge, entry.criterion])))
-    return ReleaseTable(entry, f"{names} on {quoted(entry.outputs)}", rows)
+        figure = f"{audit.only_judge_passed:,} too lenient, {audit.only_people_passed:,} too strict"
+        rows.append([f"The judge on {counted(audit.labelled, 'audited output')}", figure, "people", ""])
+    title = f"{listed(dict.fromkeys([entry.judge, entry.criterion]))} on {quoted(entry.outputs)}"
+    return ReleaseTable(entry, f"{title}, against {quoted(entry.baseline)}" if entry.baseline else title, rows)
 
 
 def error_rates(metrics: Metrics) -> list[ErrorRate]:

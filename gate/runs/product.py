@@ -2,14 +2,14 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from gate.calibration.report import AuditResult, GeneratorKappa, Metrics, Notice, RateChange
 from gate.calibration.results import Scored, ScoredPair
 from gate.calibration.scope import Unmeasured, answer_lengths, kappa_for, typical_length
-from gate.cases.audits import Audit, Text
+from gate.cases.audits import CompleteAudit, Text, audit_names, audits_folder, read_audit
 from gate.cases.case import Case, generator_names, key_of
 from gate.cases.copies import likeness
 from gate.cases.labels import Labelled
@@ -17,7 +17,7 @@ from gate.cases.outputs import Outputs, Pair, is_blank
 from gate.changes.notices import warning
 from gate.config.judge import Judge
 from gate.config.project import Project
-from gate.judges.ask import Judged, queries
+from gate.judges.ask import Results, queries
 from gate.judges.verdict import Query
 from gate.stats.rates import Estimate, Moves, Stratum, audited_rate, corrected_pass_rate, paired_change, with_sure_fails
 
@@ -61,10 +61,27 @@ def audit_command(project: Project, judge: Judge, path: str) -> str:
     return f"{project.command('label', judge.name)} --audit {shlex.quote(path)}"
 
 
-def incomplete(audit: Audit, criterion: str, command: str) -> Notice:
-    """Returns the warning that an audit is not used yet."""
-    left = audit.unlabelled(criterion)
-    return warning("audit_incomplete", audit=audit.folder, criterion=criterion, left=left, command=command)
+def find_audit(
+    project: Project, judge: Judge, name: str, criterion: str, command: str
+) -> tuple[CompleteAudit | None, list[Notice]]:
+    """Returns what counts of the audit with this name, and a warning if it is unfinished. `command` finishes it."""
+    audit = read_audit(project, judge, name)
+    if audit is None:
+        return None, []
+    complete, notices = audit.complete(criterion), []
+    if left := audit.unlabelled(criterion):
+        used = complete.draw.size if complete else 0
+        notices = [
+            warning("audit_incomplete", audit=audit.folder, criterion=criterion, left=left, used=used, command=command)
+        ]
+    return complete, notices
+
+
+def other_audits(project: Project, judge: Judge, names: Collection[str]) -> list[str]:
+    """Returns the folders of the audits that are of the same kinds as these, but of other outputs."""
+    kinds = tuple(name.partition("-")[0] for name in names)
+    others = (name for name in audit_names(project, judge) if name.startswith(kinds) and name not in names)
+    return [f"{audits_folder(project, judge)}/{name}" for name in others]
 
 
 # From outputs to verdicts
@@ -74,26 +91,32 @@ def output_queries(
     judge: Judge, criteria: Iterable[str], cases: Iterable[Case], pairs: Iterable[Pair] | None = None
 ) -> list[Query]:
     """Returns the queries on some outputs, and then on their baseline. A blank answer is a fail, and needs none."""
-    asked = [case for case in (*cases, *baseline_to_score(pairs or (), judge)) if not is_blank(case, judge)]
+    before = [pair.before for pair in pairs or () if _differs(pair, judge)]
+    asked = [case for case in (*cases, *before) if not is_blank(case, judge)]
     return queries(dict.fromkeys(criteria, asked))
 
 
-def with_verdicts(cases: Iterable[Case], judge: Judge, judged: Iterator[Judged]) -> list[Scored]:
-    """Gives each output its verdict, which it takes in turn from the answers to `output_queries`."""
-    return [Scored(case, None if is_blank(case, judge) else next(judged).verdict) for case in cases]
+def with_verdicts(
+    results: Results, criterion: str, cases: Iterable[Case], pairs: Sequence[Pair] | None = None
+) -> tuple[list[Scored], list[ScoredPair]]:
+    """Returns the outputs and their pairs with the verdicts in the `results` of `output_queries`."""
+    judge, judged = results.judge, iter(results.of(criterion))
+
+    def scored(case: Case) -> Scored:
+        return Scored(case, None if is_blank(case, judge) else next(judged).verdict)
+
+    head = list(map(scored, cases))
+    by_id = {each.case.id: each for each in head} if pairs else {}
+    both = []
+    for pair in pairs or ():
+        after = by_id[pair.after.id] if pair.after else None
+        both.append(ScoredPair(scored(pair.before) if after is None or _differs(pair, judge) else after, after))
+    return head, both
 
 
-def baseline_to_score(pairs: Iterable[Pair], judge: Judge) -> list[Case]:
-    """Returns the baseline's outputs that need a verdict of their own. One that has not changed shares the head's."""
-    return [pair.before for pair in pairs if pair.has_changed or judge.verdict_columns]
-
-
-def scored_pairs(pairs: Sequence[Pair], head: Iterable[Scored], baseline: Iterable[Scored]) -> list[ScoredPair]:
-    """Pairs the head's verdicts with those on `baseline_to_score(pairs)`."""
-    after, before = ({each.case.id: each for each in side} for side in (head, baseline))
-    return [
-        ScoredPair(before.get(pair.before.id) or after[pair.before.id], after.get(pair.before.id)) for pair in pairs
-    ]
+def _differs(pair: Pair, judge: Judge) -> bool:
+    """Tells whether the old output needs a verdict of its own. Recorded verdicts may be on text that is not shown."""
+    return pair.has_changed or (bool(judge.verdict_columns) and judge.answer_is_guessed)
 
 
 def copies_of(outputs: Iterable[Scored], judge: Judge) -> list[list[Scored]]:
@@ -110,10 +133,9 @@ def copies_of(outputs: Iterable[Scored], judge: Judge) -> list[list[Scored]]:
 def pass_rate(
     outputs: Sequence[Scored],
     judge: Judge,
-    criterion: str,
     passing: Collection[int],
     metrics: Metrics,
-    audit: Audit | None,
+    audit: CompleteAudit | None,
 ) -> PassRate:
     """Returns the raw, corrected and audited rates.
 
@@ -134,8 +156,8 @@ def pass_rate(
         corrected = with_sure_fails(corrected, float(answered), len(distinct))
 
     audited = None
-    if audit and not audit.unlabelled(criterion):
-        labels = audit.labels(criterion)
+    if audit:
+        labels = audit.labels
         by_outputs, by_rows = [Stratum(len(blank), 0, 0)], [Stratum(sum(map(len, blank)), 0, 0)]
         for group in audit.draw.groups:
             people_pass = sum(_people_pass(item[-1], labels, judge, passing) for item in group.drawn)
@@ -186,9 +208,9 @@ def change_by_judge(pairs: Sequence[ScoredPair], passing: Collection[int]) -> Ra
     return RateChange(by="judge", value=value, interval=(low, high), worse=moved[-1], better=moved[1], of=len(pairs))
 
 
-def change_by_people(audit: Audit, judge: Judge, criterion: str, passing: Collection[int], inputs: int) -> RateChange:
+def change_by_people(audit: CompleteAudit, judge: Judge, passing: Collection[int], inputs: int) -> RateChange:
     """Returns the change that a complete audit shows, as a share of all the `inputs`."""
-    labels = audit.labels(criterion)
+    labels = audit.labels
     groups = []
     for group in audit.draw.groups:
         passes = [[_people_pass(text, labels, judge, passing) for text in item] for item in group.drawn]
@@ -227,11 +249,11 @@ def disagreements(outputs: Iterable[Scored], labels: Mapping[str, Labelled], pas
     return list(found.values())
 
 
-def audit_result(audit: Audit, criterion: str, differing: Sequence[Scored], passing: Collection[int]) -> AuditResult:
+def audit_result(audit: CompleteAudit, differing: Sequence[Scored], passing: Collection[int]) -> AuditResult:
     wrongly_passed = sum(each.passes(passing) for each in differing)
     return AuditResult(
         folder=audit.folder,
-        labelled=len(audit.labels(criterion)),
+        labelled=len(audit.labels),
         only_judge_passed=wrongly_passed,
         only_people_passed=len(differing) - wrongly_passed,
     )

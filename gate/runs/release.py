@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from gate.calibration.numbers import format_change, format_number, format_share
@@ -19,12 +20,17 @@ from gate.calibration.report import (
 )
 from gate.calibration.results import OutputsDetail, Scored, ScoredPair
 from gate.calibration.scope import Unmeasured
-from gate.cases.audits import Audit, audit_names, audits_folder, change_audit_name, rate_audit_name, read_audit
+from gate.cases.audits import (
+    CompleteAudit,
+    audits_folder,
+    change_audit_name,
+    rate_audit_name,
+)
+from gate.cases.copies import likeness
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.outputs import ReleaseEntry, refuse_own_answers
-from gate.changes.notices import note
+from gate.changes.notices import note, warning
 from gate.changes.release import Release
-from gate.config.project import Project
 from gate.errors import InputError, MeasureError
 from gate.judges.ask import Asking, Results, ask, is_over, missing_calls
 from gate.llm.calls import CallOptions
@@ -37,16 +43,15 @@ from gate.runs.product import (
     PassRate,
     audit_command,
     audit_result,
-    baseline_to_score,
     change_by_judge,
     change_by_people,
     copies_of,
     disagreements,
-    incomplete,
+    find_audit,
     kappa_on,
+    other_audits,
     output_queries,
     pass_rate,
-    scored_pairs,
     with_verdicts,
     worse_by_people,
 )
@@ -60,8 +65,8 @@ _NOISE = 1e-9
 class Audits(NamedTuple):
     """An entry's complete audits, and the command that makes or finishes each."""
 
-    of_rate: Audit | None
-    of_change: Audit | None
+    of_rate: CompleteAudit | None
+    of_change: CompleteAudit | None
     rate_command: str
     change_command: str
 
@@ -77,7 +82,7 @@ class Finding(NamedTuple):
 async def decide_release(release: Release, options: CallOptions) -> Report:
     """Decides whether the outputs may go out. `changes/release.py` has chosen the entries and their baselines."""
     project, entries = release.project, release.entries
-    audits, notices = _find_audits(project, entries)
+    audits, notices = _find_audits(release)
     plans = {plan.name: plan for plan in plans_for(release.change, options)}
     asks = [_ask_outputs(entry, plans[entry.judge.name]) for entry in entries]
     try:
@@ -126,30 +131,29 @@ def decide_entry(
     """Holds one entry's outputs to its limits, given a measured judge's verdicts on them and on the baseline."""
     judge, criterion, passing = entry.judge, entry.threshold.criterion, entry.passing
     metrics, policy = calibration.criteria[criterion], setup.requirements.policy
-    judged = iter(results.of(criterion))
-    head = with_verdicts(entry.outputs.cases, judge, judged)
+    head, pairs = with_verdicts(results, criterion, entry.outputs.cases, entry.pairs)
     kappa = kappa_on(entry.outputs, judge, metrics, policy.min_kappa)
-    rate = pass_rate(head, judge, criterion, passing, metrics, audits.of_rate)
+    # Dropping the inputs that failed must not lift the rate over its floor.
+    dropped = [Scored(old.case, None) for old, new in pairs if new is None and not old.passes(passing)]
+    rate = pass_rate(head + dropped, judge, passing, metrics, audits.of_rate)
     fields = _rate_fields(rate, kappa)
 
     findings: list[Finding] = []
-    before: list[Scored] = []
     worse: list[ScoredPair] = []
     if baseline := entry.baseline:
-        before = with_verdicts(baseline_to_score(baseline.pairs, judge), judge, judged)
-        pairs = scored_pairs(baseline.pairs, head, before)
         kappas = kappa, kappa_on(baseline.outputs, judge, metrics, policy.min_kappa)
         finding, found, worse = compare_with_baseline(entry, pairs, kappas, policy.max_unreadable, audits)
         findings.append(finding)
-        fields |= found
+        passed_before = sum(pair.before.passes(passing) for pair in pairs)
+        fields |= found | {"baseline": baseline.name, "baseline_raw_rate": passed_before / len(pairs)}
     if entry.threshold.min_pass_rate is not None:
         findings.append(_about_rate(rate, kappa, entry.threshold.min_pass_rate, audits.rate_command))
 
     audited = []
     differing: dict[str, Scored] = {}
     for audit in filter(None, [audits.of_rate, audits.of_change]):
-        own = disagreements([*head, *before], audit.labels(criterion), passing)
-        audited.append(audit_result(audit, criterion, own, passing))
+        own = disagreements([*head, *(pair.before for pair in pairs)], audit.labels, passing)
+        audited.append(audit_result(audit, own, passing))
         differing |= {each.case.key: each for each in own}
     detail = _quotable(entry, setup, worse, differing.values())
     findings.sort(key=lambda finding: finding.code == "ok")
@@ -159,8 +163,7 @@ def decide_entry(
 
 def _ask_outputs(entry: ReleaseEntry, plan: Plan) -> Asking:
     judge = for_outputs(plan.setup.judge, plan.control_cases(), inherit=plan.options.offline)
-    pairs = entry.baseline.pairs if entry.baseline else None
-    asked = output_queries(judge, [entry.threshold.criterion], entry.outputs.cases, pairs)
+    asked = output_queries(judge, [entry.threshold.criterion], entry.outputs.cases, entry.pairs)
     most = plan.setup.requirements.policy.max_unreadable
     return ask(judge, asked, plan.options, max_unreadable=most, only_checked=True)
 
@@ -180,47 +183,48 @@ def _if_by_another_model(entry: ReleaseEntry, results: Results, calibration: Jud
     return None
 
 
-def _find_audits(project: Project, entries: Sequence[ReleaseEntry]) -> tuple[list[Audits], list[Notice]]:
+def _find_audits(release: Release) -> tuple[list[Audits], list[Notice]]:
     """Returns each entry's complete audits, and notices that name those which are incomplete or of other outputs."""
-    found, notices = [], []
-    unused, used = set(), set()
-    for entry in entries:
-        judge, criterion = entry.judge, entry.threshold.criterion
+    project, found, notices = release.project, [], []
+    own: set[str] = set()
+    others: set[str] = set()
+    for entry in release.entries:
+        judge, find = entry.judge, partial(find_audit, project, entry.judge, criterion=entry.threshold.criterion)
         rate_command = audit_command(project, judge, project.path_to_type(entry.threshold.outputs))
-        change_command = f"{rate_command} {entry.baseline.options}" if entry.baseline else ""
-        stored = audit_names(project, judge)
-        wanted = {}
-        if stored:  # The digest of many outputs takes a while.
-            wanted[rate_command] = rate_audit_name(entry.outputs.cases, judge)
-        if stored and entry.baseline:
-            wanted[change_command] = change_audit_name(entry.baseline.pairs, judge)
-        complete = {}
-        for command, name in wanted.items():
-            audit = read_audit(project, judge, name)
-            if audit and audit.unlabelled(criterion):
-                notices.append(incomplete(audit, criterion, command))
-            elif audit:
-                complete[command] = audit
-        folder = audits_folder(project, judge)
-        used |= {f"{folder}/{name}" for name in wanted.values()}
-        if not complete:
-            kinds = ("rate-", "change-") if entry.baseline else ("rate-",)
-            unused |= {f"{folder}/{name}" for name in stored if name.startswith(kinds)}
-        found.append(Audits(complete.get(rate_command), complete.get(change_command), rate_command, change_command))
-    if others := sorted(unused - used):
-        notices.append(note("other_audits", audits=others))
+        names = [rate_audit_name(entry.outputs.cases, judge)]
+        of_rate, told = find(names[0], command=rate_command)
+        notices += told
+        of_change, change_command = None, ""
+        if entry.baseline:
+            change_command = f"{rate_command} {entry.baseline.options}"
+            names.append(change_audit_name(entry.baseline.pairs, judge))
+            of_change, told = find(names[1], command=change_command)
+            notices += told
+        found.append(Audits(of_rate, of_change, rate_command, change_command))
+        own |= {f"{audits_folder(project, judge)}/{name}" for name in names}
+        if not (of_rate or of_change):
+            others.update(other_audits(project, judge, names))
+    unused, base = sorted(others - own), release.base
+    # Otherwise one small edit to the outputs would quietly undo an audit that this change had failed.
+    if base and (added := [folder for folder in unused if not base.tree.names_in(base.path(folder))]):
+        notices.append(warning("outdated_audits", audits=added))
+    elif unused:
+        notices.append(note("other_audits", audits=unused))
     return found, notices
 
 
 def _quotable(
     entry: ReleaseEntry, setup: CalibrationSetup, worse: Sequence[ScoredPair], differing: Collection[Scored]
 ) -> OutputsDetail:
-    """Leaves out any output that is also a held-out case, as happens where cases were drawn from the outputs."""
-    hidden = {each.case.key for labels in setup.dataset.checked.values() for each in labels.cases if each.case.held_out}
+    """Leaves out any output that is like a held-out case, as happens where cases were drawn from the outputs."""
+    cases = (each.case for labels in setup.dataset.checked.values() for each in labels.cases)
+    hidden = {likeness(case, entry.judge)[0] for case in cases if case.held_out}
+
+    def may_show(output: Scored | None) -> bool:
+        return not (hidden and output and likeness(output.case, entry.judge)[0] in hidden)
+
     return OutputsDetail(
-        entry.judge,
-        [pair for pair in worse if hidden.isdisjoint(side.case.key for side in pair if side)],
-        [each for each in differing if each.case.key not in hidden],
+        entry.judge, [pair for pair in worse if all(map(may_show, pair))], list(filter(may_show, differing))
     )
 
 
@@ -238,7 +242,7 @@ def compare_with_baseline(
 
     `kappas` are those that apply to the outputs and to the baseline.
     """
-    criterion, passing, max_drop = entry.threshold.criterion, entry.passing, entry.threshold.max_drop
+    passing, max_drop = entry.passing, entry.threshold.max_drop
     inputs = _inputs(pairs, len(entry.outputs.cases))
     fields: dict[str, Any] = {"inputs": inputs}
     obstacle = None
@@ -248,13 +252,12 @@ def compare_with_baseline(
     fix = "Fix the outputs that got worse, or first merge a `max_drop` that accepts the fall."
 
     if audit := audits.of_change:
-        change = change_by_people(audit, entry.judge, criterion, passing, len(pairs))
-        worse = worse_by_people(pairs, audit.labels(criterion), passing)
+        change = change_by_people(audit, entry.judge, passing, len(pairs))
+        worse = worse_by_people(pairs, audit.labels, passing)
         finding = _about_change(change, "people's labels", inputs, max_drop, fix)
         # A few labels give a wide interval, which would lift many a block that they agree with.
         if by_judge and by_judge.exceeds(max_drop) and finding.code == "ok" and change.value <= by_judge.value + _NOISE:
-            figure = format_change(by_judge.value, by_judge.interval, max_drop)
-            text = f"the outputs got worse: {figure} in pass rate, by the judge. People find at least as large a fall."
+            text = f"{_in_words(by_judge, 'the judge', max_drop)} People find at least as large a fall."
             finding = Finding("worse", text, fix)
     elif by_judge:
         change, worse, measure = by_judge, [pair for pair in pairs if pair.move(passing) < 0], "the judge"
@@ -281,20 +284,27 @@ def _why_judge_cannot_compare(
     for side, kappa in zip(("these outputs", "the baseline"), kappas, strict=True):
         if isinstance(kappa, Unmeasured):
             return Finding(kappa.code, f"the judge is unmeasured on {side}: {kappa.reason}.")
-    # An unreadable verdict is a fail, so many of them in the baseline would hide a fall.
-    unreadable = sum(pair.before.is_unreadable for pair in pairs)
-    if is_over(unreadable, len(pairs), max_unreadable):
-        return Finding("unreadable", f"the judge has no readable verdict on {unreadable:,} of the baseline's outputs.")
+    # An unreadable verdict is a fail, so many of them would make a fall or hide one.
+    for side, outputs in zip(("the baseline's", "these"), zip(*pairs, strict=True), strict=True):
+        unreadable = sum(each.is_unreadable for each in outputs if each)
+        if is_over(unreadable, len(pairs), max_unreadable):
+            return Finding("unreadable", f"the judge has no readable verdict on {unreadable:,} of {side} outputs.")
     return None
 
 
+def _in_words(change: RateChange, measure: str, max_drop: float) -> str:
+    figure = format_change(change.value, change.interval, max_drop)
+    if change.direction == "no clear change":
+        return f"no clear change, by {measure}. The pass rate moved by {figure}."
+    return f"the outputs got {change.direction}, by {measure}. The pass rate moved by {figure}."
+
+
 def _about_change(change: RateChange, measure: str, inputs: Inputs, max_drop: float, advice: str) -> Finding:
-    opening = "no clear change" if change.direction == "no clear change" else f"the outputs got {change.direction}"
-    text = f"{opening}: {format_change(change.value, change.interval, max_drop)} in pass rate, by {measure}."
+    text = _in_words(change, measure, max_drop)
     if change.direction == "worse" and not change.exceeds(max_drop):
         text += " `max_drop` allows that."
     if inputs.dropped:
-        text += f" The new outputs lack {counted(inputs.dropped, 'input')} of the baseline, and each counts as failing."
+        text += f" The new outputs lack {counted(inputs.dropped, 'input')}, by id and question. Each counts as failing."
     if inputs.added:
         text += f" The baseline lacks {counted(inputs.added, 'input')}, which cannot be compared."
     return Finding("worse", text, advice) if change.exceeds(max_drop) else Finding("ok", text)
@@ -371,6 +381,7 @@ def _result(entry: ReleaseEntry, result: Decision, findings: Sequence[Finding], 
         result=result,
         message=f"{names}: {' '.join(sentences).strip()}",
         advice=first.advice,
+        summary=first.text,
         min_pass_rate=threshold.min_pass_rate,
         max_drop=threshold.max_drop,
         code=first.code,

@@ -15,7 +15,7 @@ from gate.calibration.report import GeneratorKappa, JudgeReport, Report
 from gate.calibration.results import Scored
 from gate.calibration.rules import apply_rules
 from gate.calibration.scope import Unmeasured, has_other_labels, kappa_for, typical_length
-from gate.cases.audits import audit_names, audits_folder, rate_audit_name, read_audit
+from gate.cases.audits import audit_names, rate_audit_name, read_audit
 from gate.cases.case import Case, authors_of, generator_names
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.outputs import Outputs, best_levels, pass_levels, refuse_own_answers
@@ -38,8 +38,9 @@ from gate.runs.product import (
     PassRate,
     audit_command,
     disagreements,
-    incomplete,
+    find_audit,
     kappa_on,
+    other_audits,
     output_queries,
     pass_rate,
     with_verdicts,
@@ -141,7 +142,7 @@ class Scorer:
             for each in chain.from_iterable(results.judged.values()):
                 if model := uncalibrated_model(calibration, [reply.model for reply in each.replies if reply.model]):
                     other_models[each.query.criterion, each.query.case.id] = model
-        scored = {name: with_verdicts(outputs.cases, judge, iter(results.of(name))) for name in judge.criteria}
+        scored = {name: with_verdicts(results, name, outputs.cases)[0] for name in judge.criteria}
         return Scoring(outputs, scored, unmeasured, other_models)
 
     def scores(self, scoring: Scoring, lengths: Collection[int]) -> Iterator[Score]:
@@ -179,20 +180,19 @@ class Scorer:
         project, judge, outputs, calibration = self.project, self.judge, scoring.outputs, self.calibration
         if scoring.unmeasured or scoring.other_models or calibration is None:
             return
-        audit = read_audit(project, judge, rate_audit_name(outputs.cases, judge))
+        audit_name, command = rate_audit_name(outputs.cases, judge), audit_command(project, judge, outputs.path)
         for name, passing in (best_levels(judge) | pass_levels(project, judge, outputs.path)).items():
             metrics, scored = calibration.criteria[name], scoring.scored[name]
-            rate = pass_rate(scored, judge, name, passing, metrics, audit)
+            audit, notices = find_audit(project, judge, audit_name, name, command)
+            rate = pass_rate(scored, judge, passing, metrics, audit)
             kappa = kappa_on(outputs, judge, metrics, self.requirements.policy.min_kappa)
             levels = listed(judge.criteria[name].scale.levels[level] for level in sorted(passing))
             yield f"Pass rate of {quoted(name)}, as {levels}: {_rate_in_words(rate, kappa)}."
-            if audit and rate.audited:
-                yield from _disagreement_lines(disagreements(scored, audit.labels(name), passing), passing)
-            elif audit:
-                yield incomplete(audit, name, audit_command(project, judge, outputs.path)).message
-        others = [name for name in audit_names(project, judge) if name.startswith("rate-")]
-        if others and not audit:
-            yield note("other_audits", audits=[f"{audits_folder(project, judge)}/{name}" for name in others]).message
+            if audit:
+                yield from _disagreement_lines(disagreements(scored, audit.labels, passing), passing)
+            yield from (notice.message for notice in notices)
+        if audit_name not in audit_names(project, judge) and (others := other_audits(project, judge, [audit_name])):
+            yield note("other_audits", audits=others).message
 
     def _remedy(self, outputs: Outputs) -> str:
         """Says what to do about outputs that no kappa applies to. An audit measures their rate, not each score."""
@@ -200,7 +200,7 @@ class Scorer:
         if outputs.path and not read_audit(project, judge, rate_audit_name(outputs.cases, judge)):
             return f"Have people measure their pass rate: `{audit_command(project, judge, outputs.path)}`"
         command = f"{project.command('label', judge.name)} --sample {shlex.quote(outputs.path or 'OUTPUTS')}"
-        return f"To measure each score, add such outputs to the labelled cases: `{command}`"
+        return f"To measure each score, label such outputs and name their `generator`: `{command}`"
 
     def _why_unmeasured(self) -> Unmeasured | None:
         name = self.judge.name

@@ -26,9 +26,7 @@ def read_table(data: bytes, path: str, wanted: Collection[str], rows: str | None
     """
     kind = file_format(path)
     if not data or data.isspace():
-        raise InputError(
-            f"{path}, line 1: this file is empty. It needs a header and a row for each case.", code="empty_file"
-        )
+        raise InputError(f"{path}, line 1: this file is empty. It needs a row for each case.", code="empty_file")
     if kind == "json":
         return read_json(data, path, wanted, rows)
     if rows is not None:

@@ -56,3 +56,17 @@ def test_generated_outputs_are_compared_with_their_baseline_and_not_quoted(produ
     run = product.run(events.pull_request(pull), mode="release", source="workspace", checkout=checkout)
     assert run.report["release"][0]["code"] == "worse"
     assert "secret" not in pull.comments[0].body + run.log + run.summary + run.file("html").read_text()
+
+
+def test_a_tag_with_nothing_to_hold_the_outputs_to_gets_no_status(product, hub):
+    run = product.run(event := events.push(hub, tag="v1"), mode="release")
+    assert (run.exit_status, run.verdict, hub.latest_statuses(event.sha)) == (0, "skipped", {})
+
+
+def test_an_entry_that_is_dropped_quotes_no_private_output(product, hub):
+    pull = hub.open_pull(config(release=[]))
+    twice = json.dumps({"id": "a confidential merger", "answer": "Any."}) + "\n"
+    checkout = hub.git.commit({"new.jsonl": twice * 2}, pull.merge_sha)
+    run = product.run(events.pull_request(pull), mode="release", source="workspace", checkout=checkout)
+    assert "threshold_dropped" in run.notices
+    assert "confidential" not in pull.comments[0].body + run.log + run.file("report").read_text()

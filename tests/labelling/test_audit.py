@@ -1,6 +1,7 @@
 """`label --audit`, and what `release` makes of it."""
 
 import json
+import shutil
 from collections import Counter
 
 import pytest
@@ -25,17 +26,12 @@ from tests.support.projects import RUBRIC, Folder, criterion
 MIXED = outputs(yes=120, yes_no=20, no=48, no_yes=12)
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return Folder(tmp_path)
-
-
 def against_old(folder):
     return "--baseline", folder.path / "old.jsonl"
 
 
 def draw_file(folder):
-    (path,) = folder.path.glob("cases.labels/audits/*/draw.json")
+    (path,) = folder.path.glob("cases.labels/audits/*/draw-100.json")
     return path
 
 
@@ -87,7 +83,8 @@ def test_the_draw_depends_on_the_outputs_alone_and_can_only_grow(folder, tmp_pat
     assert export_audit(folder, "--size", 50) == rows
     import_audit(folder, rows)
     more = export_audit(folder, "--size", 130)
-    assert (len(more), released(folder)[1]["method"]) == (30, "corrected")
+    run, result = released(folder)
+    assert (len(more), result["audits"][0]["labelled"], "audit_incomplete" in notices(run)) == (30, 100, True)
     import_audit(folder, more)
     assert released(folder)[1]["audits"][0]["labelled"] == 130
 
@@ -108,7 +105,8 @@ def test_taking_outputs_out_of_a_draw_is_refused(folder):
 
 
 def test_an_output_that_people_dispute_counts_by_its_votes(folder):
-    rows = audit(product(folder, outputs(yes=50), min_pass_rate=0.5))
+    audit(product(folder, outputs(yes=50), min_pass_rate=0.5))
+    rows = export_audit(folder, "--annotator", "bob")
     import_audit(folder, rows[:10], lambda _: "no", "bob")
     assert released(folder)[1]["rate"] == pytest.approx(0.9)
 
@@ -117,6 +115,22 @@ def test_copies_and_blanks_never_raise_an_audited_rate(folder):
     copies = [output(0, "yes") | {"id": f"copy{number}"} for number in range(500)]
     rows = audit(product(folder, [*outputs(yes=20, no=29), *copies, {"id": "b", "answer": ""}], min_pass_rate=0.5))
     assert (len(rows), released(folder)[1]["rate"]) == (49, pytest.approx(0.4))
+
+
+def test_a_repeated_failure_that_the_judge_passes_is_drawn_and_lowers_the_rate(folder):
+    copies = [output(999, "yes", "no") | {"id": f"copy{number}"} for number in range(400)]
+    audit(product(folder, outputs(yes=400) + copies, min_pass_rate=0.9))
+    assert released(folder)[1]["rate"] == pytest.approx(0.5)
+
+
+def test_an_audit_is_not_used_under_the_name_of_other_outputs(folder):
+    audit(product(folder, MIXED, min_pass_rate=0.5))
+    done = draw_file(folder).parent
+    export_audit(folder.write("new.jsonl", outputs(yes_no=200)))
+    (other,) = (each for each in done.parent.iterdir() if each != done)
+    shutil.rmtree(other)
+    done.rename(other)
+    assert released(folder)[1]["method"] == "corrected"
 
 
 def test_only_the_criteria_under_release_are_asked_about(folder):
@@ -153,6 +167,15 @@ def test_people_find_a_fall_that_left_every_verdict_as_it_was(folder):
     assert (run.status, result["change"]["by"], result["change"]["worse"]) == (1, "people", worse)
     assert result["change"]["value"] == pytest.approx(-0.4 * worse / 50)
     assert "answer, before" in run.out
+
+
+def test_an_audit_that_a_later_edit_has_outdated_is_a_warning_in_its_own_change(folder):
+    new = outputs(version="2", yes_no=100)
+    audit(product(folder, outputs(yes=100)).commit().write("new.jsonl", new), "--base", "HEAD")
+    assert released(folder, "--base", "HEAD")[0].status == 1
+    run, _ = released(folder.write("new.jsonl", [output(0, "yes"), *new[1:]]), "--base", "HEAD")
+    assert notices(run)["outdated_audits"]["result"] == "warn"
+    assert notices(released(folder.commit().write("new.jsonl", new), "--base", "HEAD")[0]).keys() == {"other_audits"}
 
 
 @pytest.mark.parametrize(("truth", "status"), [("yes", 0), ("no", 1)])

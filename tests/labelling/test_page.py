@@ -3,6 +3,7 @@
 import contextlib
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -10,8 +11,22 @@ import pytest
 from playwright.sync_api import expect
 
 from gate.labelling.assignment import cases_to_rule_on
+from gate.labelling.audit import all_audits, audit_assignment, outputs_to_label
 from gate.labelling.server import listen
-from tests.labelling.sessions import PAIR_PROMPT, PAIR_SETTINGS, checked, give, jsonl, numbered, open_session, pairs
+from gate.labelling.session import LabellingSession
+from tests.labelling.sessions import (
+    PAIR_PROMPT,
+    PAIR_SETTINGS,
+    RECORDED_CONFIG,
+    checked,
+    exported,
+    give,
+    jsonl,
+    numbered,
+    open_session,
+    pairs,
+    project,
+)
 from tests.support.browser import browser, page  # noqa: F401
 
 TWO_CRITERIA = """\
@@ -388,3 +403,19 @@ def test_text_stays_text_and_nothing_leaves_the_machine(make_project, tab):
         assert [tab.open(address).answer, tab.text("#instructions p"), tab.text(".anchor")] == [text] * 3
     paths = ("", "page.css", "page.js", "draw.js", "content.js", "content.css", "api/setup", "api/step")
     assert (asked, tab.page.title(), messages) == ({address + path for path in paths}, "main · Kappa Gate", [])
+
+
+def test_an_audit_is_labelled_on_the_page_with_no_running_tally(make_project, tab):
+    make_project("cases.jsonl", "")
+    Path("kappa-gate.yml").write_text(RECORDED_CONFIG)
+    Path("new.jsonl").write_text(numbered(3, said="yes"))
+    with ThreadPoolExecutor() as pool:  # The browser has an event loop running in this thread.
+        pool.submit(exported, "--audit", "new.jsonl").result()
+    judge = project().judge("main")
+    assignment = audit_assignment(project(), judge, next(all_audits(project(), judge)), "ann")
+    with tab.serving(LabellingSession(assignment, outputs_to_label(assignment))) as address:
+        tab.open(address).press("1", "2", "2")
+        expect(tab.page.locator("#who")).to_have_text("Audit · ann")
+        expect(tab.page.locator("#tally")).to_be_hidden()
+    complete = next(all_audits(project(), judge)).complete("grounded")
+    assert sorted(each.label.level for each in complete.labels.values()) == [0, 1, 1]

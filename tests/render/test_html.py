@@ -1,6 +1,7 @@
 """The HTML report in real Chromium."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -30,6 +31,7 @@ from tests.render.html_reports import (  # noqa: F401
 )
 from tests.render.made_reports import judge_report
 from tests.support.browser import browser  # noqa: F401
+from tests.support.products import outputs, product
 
 # ruff: noqa: F811
 
@@ -453,3 +455,18 @@ def test_with_a_holdout_only_development_cases_are_listed_or_counted_by_a_link(s
     behind = {check: ids for (check, _), ids in cases_behind_checks(page).items()}
     assert behind["kappa"] and all(2 <= int(name[1:]) % 10 < 7 for name in behind["kappa"] | behind["slice_kappa"])
     assert len({int(name[1:]) % 2 for name in behind["slice_kappa"]}) == 1
+
+
+def test_the_page_quotes_the_outputs_that_got_worse_as_text(folder, tab):
+    page, problems = tab
+    problems.clear()
+    markup = " <img src=x><script>document.title = 'ran'</script>"
+    product(folder, outputs(words=markup, no=9), outputs(yes=9))
+    with ThreadPoolExecutor() as pool:  # The browser has an event loop running in this thread.
+        pool.submit(folder.run, "release", "--html", folder.path / "page.html").result()
+    page.set_viewport_size({"width": 375, "height": 800})
+    page.goto((folder.path / "page.html").as_uri())
+    quoted = page.locator(".output").all_inner_texts()
+    assert (len(quoted), problems, page.locator(".output img").count()) == (9, [], 0)
+    assert all(text in quoted[0] for text in ["says yes", "says no", markup.strip()])
+    assert page.evaluate("document.documentElement.scrollWidth") == 375

@@ -16,7 +16,8 @@ from gate.tables.table import is_formula
 from tests.render.made_reports import report_with
 from tests.support.comments import LIVE, Page
 from tests.support.judge_server import error, prompt_of
-from tests.support.projects import PAIRWISE, POINTWISE
+from tests.support.products import outputs, product
+from tests.support.projects import PAIRWISE, POINTWISE, RUBRIC
 
 TRICKS = [
     *"`|\\<>[]()!*_~#@:$&-+=.'\" \n\r\t\x00\x1b\x85\xa0\u202e\u2028\u3000",
@@ -134,3 +135,20 @@ def test_scores_with_kept_columns_are_inert_in_a_log_and_a_spreadsheet(folder):
         table = list(csv.reader(file))
     assert len(table) == 1 + len(texts)
     assert not [cell for row in table for cell in row if is_formula(cell)]
+
+
+@pytest.mark.parametrize("text", hostile(2), ids=range(4))
+def test_outputs_that_got_worse_stay_text(folder, text):
+    def comment_and_log(text):
+        old, new = (
+            [row | {"id": f"{at}{text}"} for at, row in enumerate(outputs(words=text, **{said: 9}))]
+            for said in ("yes", "no")
+        )
+        product(folder, new, old, settings={"kind": RUBRIC})
+        run = folder.run("release", "--details", "--markdown", folder.path / "comment.md")
+        return (folder.path / "comment.md").read_text("utf-8"), run.out
+
+    comment, log = comment_and_log(text)
+    assert "got worse, by the judge (5 of 9)" in comment
+    assert skeleton(comment) == skeleton(comment_and_log("plain")[0])
+    assert not LIVE_IN_A_LOG.search(log)

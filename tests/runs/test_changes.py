@@ -1,5 +1,7 @@
 """`release` compares a product's outputs with a baseline, or with those at the base."""
 
+import hashlib
+
 import pytest
 
 from tests.support.products import ENTRY, SOUND, audit, notices, output, outputs, product, released
@@ -49,6 +51,14 @@ def test_only_a_clear_fall_beyond_max_drop_blocks(folder, moves, entry, status, 
     assert (run.status, words in run.out) == (status, True)
 
 
+def test_long_answers_are_quoted_where_they_differ(folder):
+    def long(rows):
+        return [row | {"answer": WORDY * 10 + row["answer"]} for row in rows]
+
+    run, _ = released(product(folder, long(outputs(no=9)), long(outputs(yes=9))))
+    assert all(text in run.out for text in ("answer, before", "says yes", "answer, after", "says no"))
+
+
 def test_an_output_that_did_not_change_costs_no_second_call(folder):
     assert released(product(folder, with_moves(worse=3), BEFORE))[0].calls == 100 + 200 + 3
     assert released(folder.write("new.jsonl", with_moves(worse=4)))[0].calls == 1
@@ -72,8 +82,9 @@ def test_blank_and_unreadable_outputs_are_worse(folder):
     assert released(product(folder, new + BEFORE[8:], BEFORE))[1]["change"]["worse"] == 8
 
 
-def test_a_baseline_that_the_judge_cannot_read_hides_no_fall(folder):
-    run, result = released(product(folder, with_moves(worse=30), outputs(junk=30) + BEFORE[30:]))
+@pytest.mark.parametrize("order", [1, -1])
+def test_many_unreadable_verdicts_neither_hide_a_fall_nor_make_one(folder, order):
+    run, result = released(product(folder, *[with_moves(worse=30), outputs(junk=30) + BEFORE[30:]][::order]))
     assert (run.status, result["code"], result["change"]) == (1, "unreadable", None)
 
 
@@ -119,7 +130,7 @@ def test_recorded_verdicts_on_outputs_are_compared_and_audited(folder):
 def test_an_output_that_is_a_held_out_case_is_not_quoted(folder):
     rows = [row | {"id": f"c{at}", "right": row["answer"].split()[-1][:-1]} for at, row in enumerate(with_moves(80))]
     settings = {"holdout": 0.5, "policy": {"min_cases": 50}}
-    product(folder, with_moves(worse=80), BEFORE, rows, settings)
+    product(folder, [row | {"answer": row["answer"] + "\n"} for row in with_moves(worse=80)], BEFORE, rows, settings)
     run = folder.run("release", "--html", folder.path / "page.html")
     page = (folder.path / "page.html").read_text("utf-8")
     missing = [row for row in rows[:80] + rows[186:] if row["answer"] not in page]
@@ -206,3 +217,68 @@ def test_the_base_outputs_keep_the_generator_that_the_base_named(folder):
 @pytest.mark.parametrize("entry", [{"max_drop": 1}, {"max_drop": -2}, {"baseline": "./new.jsonl"}])
 def test_an_ambiguous_or_idle_setting_is_refused(folder, entry):
     assert product(folder, BEFORE, **entry).run("lint").status == 2
+
+
+@pytest.mark.parametrize("entries", [[ENTRY | {"min_pass_rate": 0.5}], []])
+def test_a_floor_that_the_base_misses_can_be_lowered_or_removed_in_a_change_of_its_own(folder, entries):
+    run = at_base(folder, min_pass_rate=0.99).set_up(top={"release": entries}).run("release", "--base", "HEAD")
+    assert (run.status, run.calls, "threshold_loosened" in notices(run)) == (0, 0, True)
+
+
+def test_a_higher_floor_or_another_judge_is_measured_but_more_labels_are_not(folder):
+    at_base(folder, min_pass_rate=0.7).write("cases.jsonl", [*SOUND, {"answer": "One more.", "right": "no"}])
+    assert folder.run("release", "--base", "HEAD").report["release"] == []
+    folder.set_up(top={"release": [ENTRY | {"min_pass_rate": 0.99}]})
+    assert released(folder, "--base", "HEAD")[0].status == 1
+    folder.set_up(top={"release": [ENTRY | {"min_pass_rate": 0.7}]}, params={"seed": 1})
+    assert released(folder, "--base", "HEAD")[1]["code"] == "ok"
+
+
+def test_dropping_the_inputs_that_failed_does_not_lift_the_rate_over_its_floor(folder):
+    old = outputs(yes=70, no=30)
+    run, result = released(at_base(folder, old, min_pass_rate=0.8).write("new.jsonl", old[:70]), "--base", "HEAD")
+    assert (run.status, result["code"], result["raw_rate"]) == (1, "too_low", 0.7)
+
+
+@pytest.mark.parametrize(("reworded", "value"), [(14, -0.04), (200, 0.03)])
+def test_an_easier_question_under_an_old_id_is_no_gain(folder, reworded, value):
+    """Where every `input` differs, that is the product's own doing."""
+    new = with_moves(worse=8, better=14)
+    new = [row | {"input": "Easy?" if at >= 200 - reworded else "Hard?"} for at, row in enumerate(new)]
+    old = [row | {"input": "Hard?"} for row in BEFORE]
+    assert released(product(folder, new, old))[1]["change"]["value"] == pytest.approx(value)
+
+
+def test_other_questions_under_all_the_old_ids_are_refused(folder):
+    new, old = ([row | {"question": text} for row in BEFORE] for text in ("Easy?", "Hard?"))
+    assert product(folder, new, old).run("release").status == 2
+
+
+@pytest.mark.parametrize("generator", ["unknown", "human"])
+def test_a_change_cannot_stop_saying_who_wrote_its_outputs(folder, generator):
+    at_base(folder, [row | {"by": "human"} for row in BEFORE], generator={"column": "by"})
+    folder.write("new.jsonl", [row | {"by": "writer-2"} for row in with_moves(worse=1)])
+    run = folder.set_up(top={"release": [ENTRY | {"generator": generator}]}).run("release", "--base", "HEAD")
+    assert (run.status, run.report["release"][-1]["code"]) == (1, "new_generator")
+
+
+def test_an_entry_for_generated_outputs_is_refused_in_the_change_that_adds_it(folder):
+    folder.write(".gitignore", "new.jsonl\n").set_up(SOUND).commit()
+    assert product(folder, BEFORE).run("release", "--base", "HEAD").status == 2
+
+
+def test_unchanged_outputs_in_git_lfs_need_no_measuring(folder):
+    content = (product(folder, BEFORE).path / "new.jsonl").read_text()
+    digest = hashlib.sha256(content.encode()).hexdigest()
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{digest}\nsize {len(content)}\n"
+    run = folder.write("new.jsonl", pointer).commit().write("new.jsonl", content).run("release", "--base", "HEAD")
+    assert (run.status, run.calls) == (0, 0)
+
+
+@pytest.mark.parametrize(("show", "better"), [(["answer"], 0), (None, 14)])
+def test_recorded_verdicts_make_no_gain_on_text_that_has_not_changed(folder, show, better):
+    kind = {"verdicts": {"right": "said"}, "reply": {"right": {"levels": ["no", "yes"]}}, "show": show}
+    old = [row | {"said": "yes" if at < 186 else "no"} for at, row in enumerate(BEFORE)]
+    rows = [row | {"said": row["right"]} for row in SOUND]
+    product(folder, [row | {"said": "yes"} for row in old], old, rows, {"kind": kind})
+    assert released(folder)[1]["change"]["better"] == better

@@ -134,7 +134,7 @@ def against_base(folder):
 
 @pytest.mark.parametrize("name", ["main", "renamed"])
 def test_a_release_pull_request_cannot_lower_its_own_threshold(folder, name):
-    set_up(folder, SOUND, outputs(yes=20, no=20)).commit()
+    set_up(folder, SOUND, outputs(yes=19, no=21)).commit().write("new.jsonl", outputs(yes=20, no=20))
     report = against_base(
         folder.set_up(name=name, top={"release": [THRESHOLD | {"judge": name, "min_pass_rate": 0.1}]})
     )
@@ -149,7 +149,7 @@ def test_a_threshold_on_other_outputs_does_not_stand_in_for_a_removed_one(folder
     good = THRESHOLD | {"outputs": "good.jsonl"}
     folder.write("new.jsonl", outputs(no=20)).write("good.jsonl", outputs(yes=50))
     folder.set_up(SOUND, top={"release": [THRESHOLD, good]}).commit().set_up(top={"release": [good]})
-    assert against_base(folder).verdict == "fail"
+    assert against_base(folder.write("new.jsonl", outputs(no=21))).verdict == "fail"
 
 
 def test_thresholds_that_move_together_each_keep_their_own_rate(folder):

@@ -88,7 +88,7 @@ def test_the_stored_ranges_are_the_medians_that_thirty_answers_are_near(lengths)
 def test_a_generator_that_wrote_no_labelled_answer_is_new(folder, load, labelled, new, code):
     product(folder, outputs(yes=40), settings={"generator": labelled}, generator=new, min_pass_rate=0.5)
     assert released(folder)[1]["code"] == (code or "ok")
-    assert scores(folder, "--generator", new)[1][0]["reason_code"] == code
+    assert scores(folder, "--generator", new)[1][0]["reason_code"] == scores(folder)[1][0]["reason_code"] == code
     assert load().score(outputs(yes=1)[0], generator=new)["right"].reason_code == code
 
 
@@ -175,3 +175,18 @@ def test_the_summary_of_score_gives_the_rate_that_release_does(folder):
     low, high = result["interval"]
     assert result["rate"] == pytest.approx(0.9375)
     assert f"93.8% ({low:.1%} to {high:.1%})" in scores(folder)[0].err
+
+
+@pytest.mark.parametrize("blank", ["summary", "text"])
+def test_a_blank_column_that_may_be_the_answer_is_refused_until_the_answer_is_named(folder, load, blank):
+    def split(rows):
+        return [{"summary": row["answer"], "text": f"Text {row['id']}"} | row for row in rows]
+
+    new = [row | {blank: None} for row in split(outputs(yes=40))]
+    folder.write("prompt.md", "<answer>\n{{ summary }}\n</answer>\n{{ text }}")
+    product(folder, new, rows=split(SOUND), min_pass_rate=0.5).check()
+    with pytest.raises(gate.GateError, match="`answer: "):
+        load().score(new[0])
+    assert folder.run("release").status == 2
+    product(folder, new, rows=split(SOUND), settings={"answer": "summary"}, min_pass_rate=0.5)
+    assert released(folder)[1]["raw_rate"] == (blank == "text")

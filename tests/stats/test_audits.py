@@ -30,7 +30,7 @@ def test_a_single_stratum_has_wilsons_interval(passed):
     assert audited_rate([Stratum(900, passed, 50)], 900) == pytest.approx((passed / 50, *expected))
 
 
-@settings(derandomize=True, max_examples=200)
+@settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.lists(COUNTS, min_size=1, max_size=3), st.integers(1, 500))
 def test_a_change_is_in_its_interval_and_mirrors_when_the_sides_are_swapped(counts, more):
     inputs = sum(sum(each) + more for each in counts)

@@ -26,7 +26,7 @@ function hasChanged(part, ...state) {
   return drawn.set(part, JSON.stringify(state)).get(part) !== before;
 }
 
-const KINDS = { vote: "", review: "Review", ruling: "Rulings" };
+const KINDS = { vote: "", review: "Review", ruling: "Rulings", audit: "Audit" };
 
 export function drawSetup(setup) {
   document.title = `${setup.judge} · Kappa Gate`;

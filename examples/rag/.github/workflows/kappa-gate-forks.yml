@@ -58,6 +58,17 @@ jobs:
           mode: release
 
       - name: Upload the report
+        if: ${{ !cancelled() && steps.release.outputs.report }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: kappa-gate-release-report
+          path: |
+            ${{ steps.release.outputs.report }}
+            ${{ steps.release.outputs.html }}
+          include-hidden-files: true
+          overwrite: true
+
+      - name: Upload the report
         if: ${{ !cancelled() && steps.gate.outputs.report }}
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
