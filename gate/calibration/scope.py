@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
+from math import sqrt
 from statistics import median_low
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from gate.config.judge import Judge, canonical
 from gate.config.scale import Scale, normalise_level
 from gate.config.schema import Generator
 from gate.stats.kappa import kappa
+from gate.stats.rates import Z_95, Estimate
 from gate.text import counted, quoted
 
 # The fewest labelled cases that a kappa can rest on, and the fewest outputs whose median length means something.
@@ -57,13 +59,17 @@ def answer_lengths(cases: Iterable[Case], judge: Judge) -> list[int]:
     return [length for length in lengths if length]
 
 
-def typical_length(lengths: Collection[int]) -> int | None:
-    """Returns the median of the outputs' lengths, or None if they are too few to have a typical one."""
-    return median_low(lengths) if len(lengths) >= FEWEST else None
+def typical_length(lengths: Collection[int]) -> Estimate | None:
+    """Returns the median of the outputs' lengths with its 95% interval, or None if they are too few to have one."""
+    if len(lengths) < FEWEST:
+        return None
+    ordered = sorted(lengths)
+    outside = int((len(ordered) - Z_95 * sqrt(len(ordered))) / 2)
+    return Estimate(median_low(ordered), ordered[outside], ordered[-1 - outside])
 
 
 def kappa_for(
-    metrics: Metrics, generators: Collection[str], length: int | None, min_kappa: float
+    metrics: Metrics, generators: Collection[str], length: Estimate | None, min_kappa: float
 ) -> GeneratorKappa | Unmeasured:
     """Returns the kappa that applies to outputs by these generators and of this typical length, or why none does."""
     on_all = GeneratorKappa(cases=metrics.cases, kappa=metrics.gated_kappa)
@@ -84,10 +90,10 @@ def kappa_for(
             reason = f"on the {own.cases:,} labelled answers of {quoted(name)}, κ is {value} and needs {limit}"
             return Unmeasured("new_generator", reason)
         found.append(own)
-    if length and scope.lengths and not any(low <= length <= high for low, high in scope.lengths.covered):
+    if length and scope.lengths and _is_unlike(length, scope.lengths):
         reason = (
-            f"the answers have about {counted(length, 'character')}, and too few labelled ones are of that length "
-            f"(their median is {scope.lengths.median:,})"
+            f"the answers have about {counted(int(length.value), 'character')}, and too few labelled ones are of "
+            f"that length (their median is {scope.lengths.median:,})"
         )
         return Unmeasured("unlike_labelled", reason)
     return min(found, key=lambda each: each.kappa or 0, default=on_all)
@@ -119,6 +125,14 @@ def labels_digest(setup: CalibrationSetup, *, disputed: bool = False) -> str:
             rows.append(row + ("" if each.weight == 1 else f" ×{each.weight:.6g}"))
         digest.update(json.dumps([name, sorted(rows)]).encode())
     return digest.hexdigest()
+
+
+def _is_unlike(length: Estimate, labelled: AnswerLengths) -> bool:
+    median, low, high = length
+    # Where a product writes both short and long answers, the median of a few may fall between the two by chance.
+    if not labelled.shortest <= median <= labelled.longest:
+        low = high = median
+    return not any(start <= high and low <= end for start, end in labelled.covered)
 
 
 def _spread(lengths: Sequence[int]) -> AnswerLengths | None:

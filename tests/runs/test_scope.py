@@ -64,6 +64,13 @@ def test_the_length_rule_takes_thirty_of_each(folder, labelled, count, code):
     assert released(product(folder, outputs(words=WORDY, yes=count), rows=rows, min_pass_rate=0.5))[1]["code"] == code
 
 
+def test_a_median_that_falls_between_short_and_long_answers_by_chance_is_in_scope(folder):
+    rows = [row | {"answer": row["answer"] + WORDY * 4 * (index % 2)} for index, row in enumerate(SOUND)]
+    new = [row | {"answer": row["answer"] + WORDY * [0, 1, 4][index % 3]} for index, row in enumerate(outputs(yes=30))]
+    assert released(product(folder, new, rows=rows, min_pass_rate=0.5))[1]["code"] == "ok"
+    assert released(folder.write("new.jsonl", outputs(words=WORDY, yes=30)))[1]["code"] == "unlike_labelled"
+
+
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.integers(1, 400), min_size=100, max_size=130))
 def test_the_stored_ranges_are_the_medians_that_thirty_answers_are_near(lengths):
