@@ -74,7 +74,12 @@ class PrivateFiles:
         notices = self._parts(report.notices)
         if report.judges:
             notices += (note,)
-        return report.model_copy(update={"judges": judges, "release": self._parts(report.release), "notices": notices})
+        release = tuple(map(self._result, self._parts(report.release)))
+        return report.model_copy(update={"judges": judges, "release": release, "notices": notices})
+
+    def _result(self, result: ThresholdResult) -> ThresholdResult:
+        """Hides what a release's words may take from its outputs: an error's text, or the name of a generator."""
+        return result.model_copy(update={"message": self.hide(result.message), "summary": self.hide(result.summary)})
 
     def _parts(self, parts: Sequence[_Part]) -> tuple[_Part, ...]:
         shown = []

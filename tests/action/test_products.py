@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.action.shop import UNRELATED, cases, config
+from tests.action.shop import UNRELATED, cases, config, judge_answer
 from tests.support.github import events
+from tests.support.judge_server import Completion
 
 ENTRY = {"judge": "facts", "criterion": "right", "outputs": "new.jsonl", "pass_levels": "yes"}
 STATUS = "kappa-gate/release"
@@ -70,3 +71,16 @@ def test_an_entry_that_is_dropped_quotes_no_private_output(product, hub):
     run = product.run(events.pull_request(pull), mode="release", source="workspace", checkout=checkout)
     assert "threshold_dropped" in run.notices
     assert "confidential" not in pull.comments[0].body + run.log + run.file("report").read_text()
+
+
+@pytest.mark.parametrize(("model", "code"), [("gpt-4o", "own_answers"), ("judge-1", "new_generator")])
+def test_a_refusal_in_the_headline_quotes_nothing_of_private_outputs(product, hub, server, model, code):
+    entry = ENTRY | {"generator": {"column": "by"}, "min_pass_rate": 0.5}
+    hub.commit(config(release=[entry]) | {"new.jsonl": None})
+    pull = hub.open_pull(UNRELATED)
+    row = {"id": 1, "answer": "answer 100", "by": "ft:gpt-4o:confidential-merger"}
+    checkout = hub.git.commit({"new.jsonl": json.dumps(row) + "\n"}, pull.merge_sha)
+    server.answer = lambda body: Completion(judge_answer(body), model=model)
+    run = product.run(events.pull_request(pull), mode="release", source="workspace", checkout=checkout)
+    assert run.report["release"][0]["code"] == code
+    assert "confidential" not in pull.comments[0].body + run.log + hub.status(pull.head_sha, STATUS).description
