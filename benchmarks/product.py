@@ -22,7 +22,8 @@ from gate.cases.audits import CompleteAudit, Draw
 from gate.cases.case import Case, key_of
 from gate.cases.copies import comparable_text
 from gate.cases.labels import Labelled
-from gate.cases.outputs import Outputs, ReleaseEntry, paired
+from gate.cases.outputs import Outputs
+from gate.cases.release import ReleaseEntry, paired
 from gate.config.project import open_project
 from gate.config.scale import Mark
 from gate.config.schema import Generator

@@ -16,7 +16,7 @@ from gate.cases.columns import with_columns
 from gate.cases.copies import CopyKeys
 from gate.cases.labels import Labelled, pool_votes, read_vote
 from gate.cases.loading import CasesFile
-from gate.cases.outputs import Pair
+from gate.cases.release import Pair
 from gate.cases.votes import Record, read_votes, votes_by_case
 from gate.config.judge import Judge
 from gate.config.project import AS_STORED, Project

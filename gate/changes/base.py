@@ -57,8 +57,10 @@ def same_content(one: Tree, path: str, other: Tree, other_path: str) -> bool:
     """Tells whether two files exist and are alike. Either may be in Git LFS, or have other line ends."""
     try:
         versions = one.version(path), other.version(other_path)
-        if None in versions or versions[0] == versions[1]:
-            return None not in versions
+        if None in versions:
+            return False
+        if versions[0] == versions[1]:
+            return True
         ours, theirs = one.read(path, limits.DATA_FILE_BYTES), other.read(other_path, limits.DATA_FILE_BYTES)
     except InputError:  # It is in a submodule, for one.
         return False

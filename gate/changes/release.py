@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gate.calibration.report import Notice
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.loading import load_setups
-from gate.cases.outputs import ReleaseEntry, read_entry, require_ids, with_baseline
+from gate.cases.release import ReleaseEntry, read_entry, require_ids, with_baseline
 from gate.changes.base import Base, if_loadable, same_content, version
 from gate.changes.labels import is_same_judge
 from gate.changes.moves import config_in, former_names, likely_renames
@@ -65,7 +65,9 @@ def _read(project: Project, threshold: ReleaseThreshold) -> ReleaseEntry:
 
 def _plan_for_change(project: Project, revisions: Revisions) -> Release:
     config, head, base, _, tip = revisions
-    old, latest = (config_in(tree, config, open_project(head, config)) for tree in (base, tip or base))
+    new = open_project(head, config)
+    old = config_in(base, config, new)
+    latest = config_in(tip, config, new) if tip else old
     if not any(each and each.config.release for each in (project, latest)):
         raise _no_entries(project)
     reviewed = review_change(config, head=head, base=base, tip=tip)
@@ -114,9 +116,9 @@ def _is_touched(threshold: ReleaseThreshold, project: Project, old: Project | No
     if threshold.baseline and version(old.tree, old.path(threshold.outputs)) is None:
         # The outputs are generated, so the baseline is all that shows whether they have changed.
         outputs, baseline = map(project.path, threshold.files)
-        return _is_edited(threshold.baseline, project, old) or not same_content(
-            project.tree, outputs, project.tree, baseline
-        )
+        if same_content(project.tree, outputs, project.tree, baseline):
+            return _is_edited(threshold.baseline, project, old)
+        return True
     return any(_differs(file, project, old) for file in threshold.files)
 
 
@@ -156,10 +158,9 @@ def _compared_with_base(
         return entry, [warning("outputs_not_in_git", **names, outputs=threshold.outputs)]
 
     require_ids(entry.outputs)
+    file = former.outputs if former else threshold.outputs
     try:
-        return with_baseline(
-            entry, project, revisions.base, path, (former or threshold).outputs, revisions.ref, generator
-        ), []
+        return with_baseline(entry, project, revisions.base, path, file, revisions.ref, generator), []
     except InputError as error:
         # A broken base must never block the change that fixes it, but a sound one must not be escaped.
         was_sound = old and former and if_loadable(lambda: read_entry(old, former)) and error.code != "missing_id"

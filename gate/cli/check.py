@@ -132,7 +132,7 @@ def release_command(
 @config_option
 def lint_command(config: Path) -> None:
     """Run every check that needs no model call."""
-    from gate.cases.outputs import read_entry
+    from gate.cases.release import read_entry
     from gate.render.terminal import render_lint
 
     project = open_local_project(config)

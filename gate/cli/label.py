@@ -15,7 +15,8 @@ from click.core import ParameterSource
 from gate.calibration.checks import checks_before_any_call
 from gate.cases.audits import FEWEST_DRAWN, Audit
 from gate.cases.loading import load_setup
-from gate.cases.outputs import paired, read_outputs
+from gate.cases.outputs import read_outputs
+from gate.cases.release import paired
 from gate.cases.votes import check_writable, votes_file
 from gate.changes.base import if_loadable
 from gate.cli import say

@@ -14,7 +14,8 @@ import click
 from gate.calibration.scope import answer_lengths
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.loading import load_setup
-from gate.cases.outputs import entry_for, read_outputs
+from gate.cases.outputs import read_outputs
+from gate.cases.release import generator_of
 from gate.cli import say
 from gate.cli.options import (
     FILE,
@@ -68,12 +69,12 @@ def score_command(
     report = read_report(calibration) if calibration else None
     labelled = _labelled_cases(project, name) if report else None
     scorer = Scorer.of(project, name, report, labelled)
-    entry = entry_for(project, name, str(input_file))
+    configured = generator_of(project, name, str(input_file))
     outputs = read_outputs(
         FolderTree(),
         str(input_file),
         scorer.judge,
-        generator or (entry and entry.generator) or project.entry(name).generator,
+        generator or configured,
         layout=project.layout(name),
         keep=keep,
     )

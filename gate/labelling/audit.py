@@ -22,7 +22,8 @@ from gate.cases.audits import (
 from gate.cases.case import Case, digest
 from gate.cases.copies import likeness
 from gate.cases.loading import load_setup
-from gate.cases.outputs import Outputs, Pair, best_levels, is_blank, pass_levels
+from gate.cases.outputs import Outputs, is_blank
+from gate.cases.release import Pair, best_levels, pass_levels
 from gate.changes.base import if_loadable
 from gate.config.code_judge import CodeMethod
 from gate.config.judge import Judge
@@ -130,22 +131,24 @@ def draw_for_change(
     moves = []
     for name, levels in passing.items():
         moves.append([pair.move(levels) for pair in with_verdicts(results, name, cases, pairs)[1]])
-    members, retyped = [], []
+    members, cosmetic = [], []
     seen = Counter[tuple[str, str]]()
     for pair, own in zip(pairs, zip(*moves, strict=True), strict=True):
         old, new = pair
-        if not pair.has_changed or not (_text(old, judge) or _text(new, judge)):
+        if not pair.has_changed:
+            continue
+        if is_blank(old, judge) and (new is None or is_blank(new, judge)):  # Both sides fail for certain.
             continue
         keys = old.key, new.key if new else ""
         seen[keys] += 1  # Each copy of a pair has its own chance to be drawn.
         member = _Member(digest([seed, *keys, str(seen[keys])]), _direction(own), 1, pair)
         if member.verdict == "same" and new and likeness(old, judge) == likeness(new, judge):
-            retyped.append(member)
+            cosmetic.append(member)
         else:
             members.append(member)
     # A change of letter case, spacing or a full stop that the judge ignores gets a label only where one is to spare.
     if len(members) < size:
-        members += retyped
+        members += cosmetic
     return _drawn(members, size, judge)
 
 

@@ -215,8 +215,10 @@ def _next_steps(report: Report) -> list[Step]:
     steps += _check_steps(report, "fail")
     for threshold in report.release:
         if threshold.result == "fail":
-            is_in_headline = report.verdict == "fail" and not steps
-            steps.append(Step("fail", threshold.advice if is_in_headline and threshold.advice else threshold.message))
+            text = threshold.message
+            if threshold.advice and report.verdict == "fail" and not steps:
+                text = threshold.advice  # The headline has just said the rest.
+            steps.append(Step("fail", text))
     for result in ("fail", "warn"):
         steps += [Step(notice.result, notice.message) for notice in report.notices if notice.result == result]
     return steps + _check_steps(report, "warn")

@@ -13,7 +13,8 @@ from gate.cases.audits import CompleteAudit, Text, audit_names, audits_folder, r
 from gate.cases.case import Case, generator_names, key_of
 from gate.cases.copies import likeness
 from gate.cases.labels import Labelled
-from gate.cases.outputs import Outputs, Pair, is_blank
+from gate.cases.outputs import Outputs, is_blank
+from gate.cases.release import Pair
 from gate.changes.notices import warning
 from gate.config.judge import Judge
 from gate.config.project import Project

@@ -28,7 +28,8 @@ from gate.cases.audits import (
 )
 from gate.cases.copies import likeness
 from gate.cases.dataset import CalibrationSetup
-from gate.cases.outputs import ReleaseEntry, refuse_own_answers
+from gate.cases.outputs import refuse_own_answers
+from gate.cases.release import ReleaseEntry
 from gate.changes.notices import note, warning
 from gate.changes.release import Release
 from gate.errors import InputError, MeasureError
@@ -56,7 +57,7 @@ from gate.runs.product import (
     worse_by_people,
 )
 from gate.runs.score import another_model, uncalibrated_model
-from gate.text import counted, quoted
+from gate.text import counted, listed
 
 # Two ways to add up the same counts may differ by this much in floating point.
 _NOISE = 1e-9
@@ -223,9 +224,8 @@ def _quotable(
     def may_show(output: Scored | None) -> bool:
         return not (hidden and output and likeness(output.case, entry.judge)[0] in hidden)
 
-    return OutputsDetail(
-        entry.judge, [pair for pair in worse if all(map(may_show, pair))], list(filter(may_show, differing))
-    )
+    pairs = [pair for pair in worse if may_show(pair.before) and may_show(pair.after)]
+    return OutputsDetail(entry.judge, pairs, [each for each in differing if may_show(each)])
 
 
 # The change
@@ -256,11 +256,13 @@ def compare_with_baseline(
         worse = worse_by_people(pairs, audit.labels, passing)
         finding = _about_change(change, "people's labels", inputs, max_drop, fix)
         # A few labels give a wide interval, which would lift many a block that they agree with.
-        if by_judge and by_judge.exceeds(max_drop) and finding.code == "ok" and change.value <= by_judge.value + _NOISE:
+        people_agree = by_judge and by_judge.exceeds(max_drop) and change.value <= by_judge.value + _NOISE
+        if by_judge and people_agree and finding.code == "ok":
             text = f"{_in_words(by_judge, 'the judge', max_drop)} People find at least as large a fall."
             finding = Finding("worse", text, fix)
     elif by_judge:
-        change, worse, measure = by_judge, [pair for pair in pairs if pair.move(passing) < 0], "the judge"
+        change, measure = by_judge, "the judge"
+        worse = [pair for pair in pairs if pair.move(passing) < 0]
         if known := [each.kappa or 0 for each in kappas if isinstance(each, GeneratorKappa)]:
             fields["kappa"] = min(known)
             measure += f" (κ {format_number(min(known))})"
@@ -372,7 +374,7 @@ def _result(entry: ReleaseEntry, result: Decision, findings: Sequence[Finding], 
     threshold = entry.threshold
     first, *others = findings
     others = [each for each in others if each.text != first.text]
-    names = ", ".join(map(quoted, dict.fromkeys([threshold.judge, threshold.criterion])))
+    names = listed(dict.fromkeys([threshold.judge, threshold.criterion]))
     sentences = [first.text, *(each.text[0].upper() + each.text[1:] for each in others), first.advice]
     return ThresholdResult(
         judge=threshold.judge,

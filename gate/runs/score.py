@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 
@@ -18,7 +18,8 @@ from gate.calibration.scope import Unmeasured, has_other_labels, kappa_for, typi
 from gate.cases.audits import audit_names, rate_audit_name, read_audit
 from gate.cases.case import Case, authors_of, generator_names
 from gate.cases.dataset import CalibrationSetup
-from gate.cases.outputs import Outputs, best_levels, pass_levels, refuse_own_answers
+from gate.cases.outputs import Outputs, refuse_own_answers
+from gate.cases.release import best_levels, pass_levels
 from gate.changes.notices import note
 from gate.config.code_judge import dependencies_of
 from gate.config.criterion import Criterion
@@ -151,6 +152,7 @@ class Scorer:
         `lengths` are those of the answers that these outputs stand among.
         """
         length = typical_length(lengths)
+        remedy = cache(partial(self._remedy, scoring.outputs))  # It takes a digest of all the outputs.
 
         @cache
         def kappa_of(criterion: str, generators: frozenset[str]) -> GeneratorKappa | Unmeasured:
@@ -160,11 +162,9 @@ class Scorer:
             found = kappa_for(
                 self.calibration.criteria[criterion], generators, length, self.requirements.policy.min_kappa
             )
-            return (
-                found._replace(reason=f"{found.reason}. {self._remedy(scoring.outputs)}")
-                if isinstance(found, Unmeasured)
-                else found
-            )
+            if isinstance(found, Unmeasured):
+                return found._replace(reason=f"{found.reason}. {remedy()}")
+            return found
 
         passing = pass_levels(self.project, self.judge, scoring.outputs.path)
         for index, generators in enumerate(authors_of(scoring.outputs.cases, scoring.outputs.generator)):

@@ -6,7 +6,8 @@ from datetime import date
 import pytest
 
 from gate.cases.loading import load_setup
-from gate.cases.outputs import outputs_from_mapping, read_entry, read_outputs
+from gate.cases.outputs import outputs_from_mapping, read_outputs
+from gate.cases.release import read_entry
 from gate.tables.table import cell_value
 from tests.support.configs import config, fault, messages, project, read, refusal, setup, setup_of, workbook
 
