@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from gate.calibration.numbers import format_interval, format_kappa_limit, format_number, format_share
-from gate.calibration.report import Check, Metrics, Slice
+from gate.calibration.numbers import format_number, format_share
+from gate.calibration.report import Metrics, Slice
 from gate.text import counted, listed, quoted
 
 _FEWEST_IN_SLICE = 10
@@ -11,19 +11,14 @@ _FEWEST_FOR_KAPPA = 50
 _CLEAR_GAP = 0.1
 
 
-def findings(
-    criteria: Mapping[str, Metrics], checks: Sequence[Check], unproven_models: Sequence[str], label_command: str
-) -> tuple[str, ...]:
+def findings(criteria: Mapping[str, Metrics], unproven_models: Sequence[str], label_command: str) -> tuple[str, ...]:
     """Returns a sentence or two on each thing in a judge's figures that a reader should know."""
     found = []
     if unproven_models:
         found.append(f"Too few replies are from {listed(unproven_models, 3)} to measure it. Run again with `--fresh`.")
-    too_few = {check.criterion for check in checks if check.name == "cases" and check.result == "fail"}
     for name, metrics in criteria.items():
         prefix = f"{quoted(name)}: " if len(criteria) > 1 else ""
         texts = [_overfitting(metrics), _annotators(metrics), _disputes(metrics, label_command)]
-        if name not in too_few:  # The `cases` check already says how many more labels are needed.
-            texts.append(_certainty(metrics))
         texts += [_credited_flips(metrics), _weak_slice(metrics), _leniency(metrics), _length(metrics)]
         found += [prefix + text for text in texts if text]
     return tuple(found)
@@ -76,17 +71,6 @@ def _disputes(metrics: Metrics, label_command: str) -> str | None:
         f"The votes give no label on {_cases(metrics.disputed, metrics)}, so each is shared among its votes, and no "
         f"verdict on it is wholly right. `{label_command} --disputed` settles them."
     )
-
-
-def _certainty(metrics: Metrics) -> str | None:
-    ends, limit = metrics.gated_interval, metrics.min_kappa
-    if ends is None or limit is None or not ends[0] < limit <= ends[1]:
-        return None
-    text = f"The result is not certain: kappa's 95% interval, {format_interval(ends, limit)}, "
-    text += f"straddles {format_kappa_limit(limit)}."
-    # Under the limit, more labels would most likely only confirm the failure.
-    more = (metrics.gated_kappa or 0) >= limit and metrics.labels_worth_adding
-    return f"{text} About {counted(more, 'more label')} would settle it." if more else text
 
 
 def _weak_slice(metrics: Metrics) -> str | None:

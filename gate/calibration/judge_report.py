@@ -62,7 +62,7 @@ def judge_report(
         checks = checks_after_early_stop(setup, checks, stopped_by)
     else:
         unproven = _unproven_models(setup, head, models)
-        found = findings(criteria, checks, unproven, dataset.label_command) + _unstated_split(setup)
+        found = findings(criteria, unproven, dataset.label_command) + _unstated_split(setup)
     held_out = None
     if dataset.development is not dataset.checked:
         held_out = len({each.case.key for own in dataset.checked.values() for each in own.cases if each.case.held_out})

@@ -9,12 +9,13 @@ import numpy as np
 
 from gate.calibration.metrics import LevelCodes, rows_of
 from gate.calibration.numbers import as_float, format_kappa_limit, format_number
-from gate.calibration.report import Check, Metrics, Remedy, Slice, Suggestion
+from gate.calibration.report import MOST_LABELS_TO_ASK_FOR, Check, Metrics, Remedy, Slice, Suggestion
 from gate.calibration.results import CaseResult
+from gate.config.chat_judge import ChatMethod
 from gate.config.criterion import Criterion, adjust_lines
 from gate.config.judge import Judge
 from gate.stats.cut_points import Cuts, better_cuts
-from gate.stats.kappa import Matrix, kappa
+from gate.stats.kappa import kappa
 from gate.text import counted, quoted
 
 _FEWEST_ERRORS = 6
@@ -54,17 +55,13 @@ def remedies_for(
     found: list[Remedy | None] = []
     if shown.annotators_disagree:
         found.append(Remedy(code="annotators", text=_SETTLE_THE_LABELS))
-    if checked.suggestion:  # A misplaced threshold shows as one confusion, so that would be the same cause again.
+    if checked.suggestion:
         found.append(_adjustment(judge, checked, checked.suggestion))
-    else:
+    if "kappa" in failed and "cases" not in failed:
+        found.append(_more_labels(checked, failed["kappa"]))
+    if not checked.suggestion:  # A misplaced threshold shows as one confusion, so that would be the same cause again.
         found.append(_main_confusion(criterion, shown, errors))
     found.append(_main_slice(shown, errors))
-    if failed.get("kappa") == "interval_too_low" and "cases" not in failed and (more := checked.labels_worth_adding):
-        text = (
-            f"Label about {counted(more, 'more case')} with `kappa-gate label`. "
-            "If kappa stays where it is, its whole interval will then be above the limit."
-        )
-        found.append(Remedy(code="more_labels", details={"labels": more}, text=text))
     found.append(_search(judge, criterion, has_holdout=bool(checked.development)))
     return tuple(remedy for remedy in found if remedy)
 
@@ -96,7 +93,7 @@ def _reversal(judge: Judge, criterion: Criterion, metrics: Metrics, results: Seq
     if not ends or ends[0] <= max(metrics.gated_kappa or 0, 0):
         return None
 
-    turned, lines = _kappa(matrix, metrics), _reversing_lines(judge, criterion)
+    turned, lines = float(kappa(matrix, quadratic=metrics.quadratic) or 0), _reversing_lines(judge, criterion)
     text = (
         f"The labels and the verdicts look reversed: with one side turned round, κ is {_in_words(turned, metrics)}. "
         "Read a few cases to see which side is wrong. If it is the labels, correct them or `label_values`. "
@@ -130,6 +127,24 @@ def _adjustment(judge: Judge, metrics: Metrics, found: Suggestion) -> Remedy:
     return Remedy(code="suggestion", text=f"{text}. Put {_where_to_paste(judge)}:", config=found.config)
 
 
+def _more_labels(metrics: Metrics, code: str) -> Remedy | None:
+    """Asks for labels where the failure may be chance. A clear fall from the base is not."""
+    if not metrics.straddles_limit or (metrics.base and metrics.base.is_clearly_worse):
+        return None
+    more = metrics.labels_worth_adding
+    why = "If kappa stays where it is, its whole interval will then be above the limit."
+    if code == "too_low":
+        # Close to the limit, no number of labels is sure to settle it, but twice as many may well lift kappa over it.
+        labelled = metrics.cases + (metrics.development.cases if metrics.development else 0)
+        if more is None and labelled <= MOST_LABELS_TO_ASK_FOR:
+            more = round(labelled, -1)
+        why = "On so few cases, a good judge can score this low by chance."
+    if not more:
+        return None
+    text = f"Label about {counted(more, 'more case')} with `kappa-gate label`. {why}"
+    return Remedy(code="more_labels", details={"labels": more}, text=text)
+
+
 def _main_confusion(criterion: Criterion, metrics: Metrics, errors_name: str) -> Remedy | None:
     """Finds one confusion that holds most errors. On two levels one always holds half, so there it takes two thirds."""
     matrix, errors = np.array(metrics.confusion), _errors(metrics.confusion)
@@ -138,9 +153,7 @@ def _main_confusion(criterion: Criterion, metrics: Metrics, errors_name: str) ->
     cases = round(wrong[row, column])
     if cases < _FEWEST_ERRORS or cases <= errors * (2 / 3 if len(matrix) == 2 else 1 / 2):
         return None
-    matrix[row, row] += matrix[row, column]
-    matrix[row, column] = 0
-    label, verdict, if_right = metrics.levels[row], metrics.levels[column], _kappa(matrix, metrics)
+    label, verdict = metrics.levels[row], metrics.levels[column]
     advice = "Read them, and tell the judge what sets the two apart."
     if criterion.scale.range:
         advice = (
@@ -149,10 +162,10 @@ def _main_confusion(criterion: Criterion, metrics: Metrics, errors_name: str) ->
         )
     text = (
         f"Fix one confusion: {_part(cases, errors)} {errors_name} are labelled {quoted(label)} and judged "
-        f"{quoted(verdict)}. With those right, κ would be {_in_words(if_right, metrics)}. {advice}"
+        f"{quoted(verdict)}. {advice}"
     )
     details: dict[str, Any] = {"label": label, "verdict": verdict, "cases": cases, "errors": errors}
-    details |= {"kappa": if_right, "has_threshold": bool(criterion.scale.range)}
+    details |= {"has_threshold": bool(criterion.scale.range)}
     return Remedy(code="confusion", details=details, text=text)
 
 
@@ -191,16 +204,12 @@ def _search(judge: Judge, criterion: Criterion, *, has_holdout: bool) -> Remedy:
     steps = []
     if can_review:
         steps.append("`kappa-gate label --review` asks again about labels that may be wrong")
-    if judge.verdict_columns:
-        steps.append("`kappa-gate compare` ranks it against other judges that you put in this config")
-    else:
+    if isinstance(judge.method, ChatMethod):
         steps.append("`kappa-gate compare` tries other models or prompts")
         steps.append("`kappa-gate improve` rewrites the prompt" + ("" if has_holdout else ", given a `holdout`"))
+    else:
+        steps.append("`kappa-gate compare` ranks it against other judges that you put in this config")
     return Remedy(code="search", details={"can_review": can_review}, text=". ".join(steps) + ".")
-
-
-def _kappa(matrix: Matrix, metrics: Metrics) -> float:
-    return float(kappa(matrix, quadratic=metrics.quadratic) or 0)
 
 
 def _errors(confusion: Sequence[Sequence[float]]) -> int:

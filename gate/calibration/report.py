@@ -14,7 +14,7 @@ from gate.errors import MeasureError
 
 FEWEST_IN_SLICE = 30
 _FEWEST_SHARED_CASES = 20
-_MOST_LABELS_TO_ASK_FOR = 500
+MOST_LABELS_TO_ASK_FOR = 500
 
 
 def _whole_if_it_can_be(count: float) -> float:
@@ -251,13 +251,19 @@ class Metrics(ReportPart):
         return bool(kappas) and self.min_kappa is not None and fmean(kappas) < self.min_kappa
 
     @property
+    def straddles_limit(self) -> bool:
+        """Whether kappa's interval reaches both sides of the limit, so that more labels could change the result."""
+        ends = self.gated_interval
+        return ends is not None and self.min_kappa is not None and ends[0] < self.min_kappa <= ends[1]
+
+    @property
     def labels_worth_adding(self) -> int | None:
         """`labels_to_settle`, with those that a holdout leaves to development. None where nobody would add so many."""
         if not self.labels_to_settle:
             return None
         both_sides = 1 + (self.development.cases / self.cases if self.development else 0)
         labels = int(round(self.labels_to_settle * both_sides, -1))
-        return labels if labels <= _MOST_LABELS_TO_ASK_FOR else None
+        return labels if labels <= MOST_LABELS_TO_ASK_FOR else None
 
     @property
     def gated_kappa(self) -> float | None:

@@ -77,9 +77,10 @@ def _holdout(setup: CalibrationSetup, criterion: str) -> Check | None:
 
 def _self_judging(criterion: str, models: Collection[str], generators: Collection[str]) -> Check:
     check = partial(_check, "self_judging", criterion)
-    if not models:
+    if not models and set(map(canonical, generators)) != {"human"}:
         message = "It is not known which model the judge uses, so it may be judging its own answers."
-        return check("warn", "unknown_judge", "unknown", message, "Name that model under `model`.")
+        advice = "Name that model under `model`, or write `model: none` if it calls none."
+        return check("warn", "unknown_judge", "unknown", message, advice)
     if same := list(own_answers(models, generators)):
         message = (
             f"The judge's own model wrote answers that it judges ({listed(same, 3)}), and models favour their own."
@@ -91,7 +92,7 @@ def _self_judging(criterion: str, models: Collection[str], generators: Collectio
         message = f"The judge is of the same family as {listed(related, 3)}, which wrote answers."
         advice = "Prefer a judge from another model family."
         return check("warn", "same_family", "same family", message, advice, generators=related)
-    if any(canonical(name) == "unknown" for name in generators):
+    if set(models) != {"none"} and any(canonical(name) == "unknown" for name in generators):
         message = "It is not known which model wrote the answers, so the judge may be judging its own."
         return check("warn", "unknown_generator", "unknown", message, "Name that model under `generator`.")
     return check("pass", "ok", "", "The judge's model wrote none of the answers.")

@@ -86,7 +86,9 @@ def leave_reply(draft: Draft, start: Start, shown: tuple[str, ...], labels: list
     criterion = start.labels[0] if len(start.labels) == 1 else default_criterion(is_pair=is_pair)
     draft.notes.append("`kappa-gate check` first runs the judge on three cases, and prints the `reply` to add.")
     if not start.model:
-        draft.notes.append("Could not tell which model it calls. Set `model`, so that self-judging is caught.")
+        draft.notes.append(
+            "Could not tell which model it calls. Set `model`, so that self-judging is caught, or write `model: none`."
+        )
     draft.stand_ins["show"] = shown
     if is_pair:
         draft.stand_ins["reply"] = {criterion: {"levels": PAIR_SCALE.levels}}

@@ -21,6 +21,7 @@ _FOUND_ICONS = {True: _ICONS["pass"], False: _ICONS["fail"], None: _ICONS["skip"
 _MOST_COLUMNS = 4
 _MOST_STEPS = 8
 _MOST_OPEN_FINDINGS = 4
+_MOST_OPEN_SAMPLES = 2
 _MOST_MEASUREMENTS = 30
 _LONGEST_MESSAGE = 700
 _LONGEST_BLOCK = 4000
@@ -75,15 +76,15 @@ def _joined(blocks: Iterable[str], most_characters: int) -> str | None:
 
 
 def _heading(outline: Outline) -> str:
-    return f"### {_ICONS[outline.tone]} {_line(outline.headline)}"
+    return f"### {_ICONS[outline.tone]} {outline.title}\n\n{_line(outline.reason)}"
 
 
 def _first_screen(outline: Outline) -> Iterator[str]:
     yield _heading(outline)
     if outline.rest_of_error:
         yield _code_block(outline.rest_of_error)
-    if outline.unmeasured:
-        yield _line(outline.unmeasured)
+    if outline.meaning:
+        yield _line(outline.meaning)
     for table in outline.release:
         title, *headers = map(for_markdown, table.headers)
         yield _table(
@@ -96,14 +97,16 @@ def _first_screen(outline: Outline) -> Iterator[str]:
         yield from _check_tables(judge)
         if judge.partial:
             yield judge.partial
-    if measured:
+    if any(cell.result == "warn" for judge in measured for row in judge.rows for cell in row.cells.values()):
         yield f"<sub>{KAPPA_MEANING} {_ICONS['warn']} does not block.</sub>"
+    elif measured:
+        yield f"<sub>{KAPPA_MEANING}</sub>"
     yield from _next_steps(outline)
 
 
 def _is_background(judge: JudgeOutline, outline: Outline) -> bool:
     """Tells whether the comment is about a product, and this judge has nothing that needs the reader's attention."""
-    return bool(outline.release) and not judge.is_urgent
+    return bool(outline.release) and not judge.urgent
 
 
 def _check_tables(judge: JudgeOutline) -> Iterator[str]:
@@ -131,8 +134,6 @@ def _cell(cell: Cell | None, *, narrow: bool) -> str:
 
 def _next_steps(outline: Outline) -> Iterator[str]:
     if not outline.steps:
-        blocked = "the release" if outline.release else "a merge"
-        yield f"**Next:** nothing. This check does not stand in the way of {blocked}."
         return
     first, *rest = outline.steps
     opening = f"{_ICONS['warn']} **Warning:**" if first.result == "warn" else "**Next:**"
@@ -146,11 +147,20 @@ def _next_steps(outline: Outline) -> Iterator[str]:
 
 
 def _folds(outline: Outline, samples: int) -> Iterator[str]:
+    """Yields the evidence. The most telling samples of the whole comment are in view, and the others are folded."""
+    room = _MOST_OPEN_SAMPLES
+
+    def quote(section: Section) -> str:
+        nonlocal room
+        in_view = min(room, len(section.samples)) if section.is_telling else 0
+        room -= in_view
+        return _quoted(section, in_view)
+
     for table in outline.release:
-        for index, section in enumerate(release_sections(table.threshold, samples)):
-            if len(outline.release) > 1 and not index:
-                yield for_markdown(table.title)
-            yield _quoted(section, shown=table.threshold.result == "fail" and not index)
+        quotes = list(map(quote, release_sections(table.threshold, samples)))
+        if quotes and len(outline.release) > 1:
+            yield for_markdown(table.title)
+        yield from quotes
     for judge in _failures_first(outline):
         if not judge.criteria:
             continue
@@ -159,28 +169,25 @@ def _folds(outline: Outline, samples: int) -> Iterator[str]:
             continue
         if len(outline.judges) > 1:
             yield f"**Judge** {as_code(judge.name)}"
+        yield from map(quote, sections(judge.detail, samples, judge.urgent))
         if judge.remedies:
             yield _fold("What else would help", [_bullets(map(_step, judge.remedies))])
         if judge.findings:
-            shown = len(judge.findings) <= _MOST_OPEN_FINDINGS and judge.verdict != "fail"
+            shown = len(judge.findings) <= _MOST_OPEN_FINDINGS and not judge.urgent
             yield _fold("What the figures say", [_bullets(map(_line, judge.findings))], shown=shown)
-        yield from _sample_folds(judge, samples)
         if judge.setup_warnings:
             yield _fold("Warnings about the set-up", [_bullets(map(_line, judge.setup_warnings))])
         yield _fold("Confusion matrices and slices", _figures(judge))
 
 
-def _sample_folds(judge: JudgeOutline, most: int) -> Iterator[str]:
-    """Yields a fold for each group of cases. For an urgent judge, the first few faults are in view."""
-    earlier = 0
-    for section in sections(judge.detail, most):
-        yield _quoted(section, shown=judge.is_urgent and earlier < most and section.has_faults)
-        earlier += len(section.samples)
-
-
-def _quoted(section: Section, *, shown: bool) -> str:
-    cases = "".join(map(_sample, section.samples))
-    return _fold(section.title, [f"<p></p>{cases}"], shown=shown)
+def _quoted(section: Section, in_view: int) -> str:
+    """Returns a section's fold. It is open if any of its samples are `in_view`, and the rest are a fold inside it."""
+    if not in_view:
+        return _fold(section.title, [_samples(section.samples)])
+    blocks = [_samples(section.samples[:in_view])]
+    if rest := section.samples[in_view:]:
+        blocks.append(_fold(f"{len(rest):,} more of these", [_samples(rest)]))
+    return _fold(section.title, blocks, shown=True)
 
 
 def _figures(judge: JudgeOutline) -> Iterator[str]:
@@ -278,6 +285,10 @@ def _figure(text: str) -> str:
 
 # A quoted case. It is HTML, because Markdown can neither mark a quote in its context nor give a paragraph a direction.
 # It is one line, because GitHub reads no Markdown in a block of HTML until a blank line ends it.
+
+
+def _samples(samples: Sequence[Sample]) -> str:
+    return "<p></p>" + "".join(map(_sample, samples))
 
 
 def _sample(sample: Sample) -> str:

@@ -1,4 +1,4 @@
-"""What is said about a report, as plain data: the headline, the next steps, and each judge's tables and findings.
+"""What is said about a report, as plain data: the verdict, the next steps, and each judge's tables and findings.
 
 The comment, the terminal and the page all draw one `Outline`. Its text is unescaped, with users' names in backticks.
 """
@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gate.calibration.numbers import format_money, format_number
-from gate.calibration.report import Check, Decision, JudgeReport, Report, Result, ThresholdResult
+from gate.calibration.numbers import format_interval, format_kappa_limit, format_money, format_number
+from gate.calibration.report import Check, Decision, JudgeReport, Metrics, Report, Result, ThresholdResult
 from gate.calibration.results import Detail
 from gate.render.tables import CriterionTables, ReleaseTable, Row, check_rows, criterion_tables, release_table
 from gate.text import counted, listed, quoted
@@ -21,6 +21,7 @@ _CORRECTION = (
     "It assumes that the judge errs on these outputs as it did on the labelled cases."
 )
 _PARTIAL = "The figures are partial: the run stopped as soon as the judge could no longer pass."
+_NOT_CERTAIN = "but more labels could change that"
 # These warn of how a judge is set up, alike on every run, so they are no step.
 _SETUP_WARNINGS = ("recorded", "self_judging", "rubric", "quotes", "recall")
 
@@ -51,8 +52,8 @@ class JudgeOutline:
     remedies: list[Step]
     findings: list[str]
     setup_warnings: list[str]
-    # Whether the judge fails, or the change has made it clearly worse.
-    is_urgent: bool
+    # The names of the checks that fail, with `kappa_drop` where the change has made the judge clearly worse.
+    urgent: set[str]
     # The cases, from which `samples.py` takes as many as a medium has room for.
     detail: Detail | None
 
@@ -64,11 +65,13 @@ class Outline:
     verdict: Decision
     # The verdict as an icon or a colour shows it. A failure that the ratchet lets through is a warning.
     tone: Result | Decision
-    headline: str
-    # What the headline leaves out of an error of several lines, such as a traceback.
+    # The verdict in a few words, and why it is so.
+    title: str
+    reason: str
+    # What the reason leaves out of an error of several lines, such as a traceback.
     rest_of_error: str
-    # What a failure means for the judges' scores.
-    unmeasured: str
+    # Whether more labels could change the verdict, and what a failure means for the judges' scores.
+    meaning: str
     release: list[ReleaseTable]
     # What the release's figures take for granted.
     assumption: str
@@ -83,9 +86,10 @@ def outline_of(report: Report) -> Outline:
     return Outline(
         verdict=report.verdict,
         tone="warn" if report.passed_by_ratchet else report.verdict,
-        headline=headline(report),
+        title=_title(report),
+        reason=_reason(report),
         rest_of_error=next(errors(report), "").strip().partition("\n")[2],
-        unmeasured=_unmeasured(report),
+        meaning=f"{_doubt(report)} {_unmeasured(report)}".strip(),
         release=[release_table(threshold) for threshold in report.release],
         assumption=_assumption(report),
         judges=[_judge_outline(name, judge) for name, judge in report.judges.items()],
@@ -97,22 +101,7 @@ def outline_of(report: Report) -> Outline:
 
 def headline(report: Report) -> str:
     """Returns the verdict and its reason, in one plain line."""
-    if report.verdict == "error":
-        return "Could not measure: " + next(errors(report), "the run did not finish.").strip().partition("\n")[0]
-    if report.verdict == "fail":
-        return _failure_headline(report)
-    if report.release:
-        lowest = min(report.release, key=lambda each: each.change.value if each.change else 1)
-        more = f" ({counted(len(report.release) - 1, 'more threshold')} met.)" if len(report.release) > 1 else ""
-        return f"Release cleared{_caveat(report)}: {_about_entry(report, lowest)}{more}{_recorded_note(report)}"
-    if report.judges:
-        return f"Passed: {_agreement(report)}{_caveat(report)}.{_recorded_note(report)}"
-    passed = "Passed: no judge needed calibrating"
-    if any(notice.code == "no_outputs_changed" for notice in report.notices):
-        passed = "Passed: no outputs needed measuring"
-    if any(notice.result == "warn" for notice in report.notices):
-        return f"{passed}, but the gate itself changes."
-    return f"{passed}."
+    return f"{_title(report)}. {_reason(report)}"
 
 
 def errors(report: Report) -> Iterator[str]:
@@ -127,59 +116,139 @@ def errors(report: Report) -> Iterator[str]:
 
 def is_worth_saying(check: Check) -> bool:
     """Tells whether to show a warning."""
-    # Most judges need no rubric, and a warning that never clears teaches people to ignore the others.
-    return check.code != "no_rubric"
+    # These only say what kind of judge it is, and a warning that never clears teaches people to ignore the others.
+    return check.code not in ("no_rubric", "none_asked", "not_run")
 
 
-# The headline
+# The verdict
 
 
-def _failure_headline(report: Report) -> str:
+def _title(report: Report) -> str:
+    if report.verdict == "error":
+        return "Could not measure"
+    if report.verdict == "fail":
+        return _failure_title(report)
+    if report.release:
+        return "Release cleared" + _caveat(report, "the judge")
+    if len(report.judges) > 1:
+        return f"All {len(report.judges)} judges passed" + _caveat(report, "one")
+    if report.judges:
+        return "Judge passed" + _caveat(report, "it")
+    if any(notice.result == "warn" for notice in report.notices):
+        return "Passed, but the gate itself changes"
+    return "Passed"
+
+
+def _failure_title(report: Report) -> str:
+    if report.release:
+        return "Release held"
+    if report.passed_by_ratchet:
+        return "Still unmeasured"
+    failed = [judge for judge in report.judges.values() if judge.verdict == "fail"]
+    if not failed:
+        return "Change blocked"
+    title = "Judge failed" if len(report.judges) == 1 else f"{len(failed)} of {len(report.judges)} judges failed"
+    is_blocked = any(notice.result == "fail" for notice in report.notices)
+    if not is_blocked and all(judge.failed_checks <= _checks_in_doubt(judge) for judge in failed):
+        return f"{title}, {_NOT_CERTAIN}"
+    return title
+
+
+def _reason(report: Report) -> str:
+    if report.verdict == "error":
+        return next(errors(report), "The run did not finish.").strip().partition("\n")[0]
+    if report.verdict == "fail":
+        return _failure_reason(report)
+    if report.release:
+        lowest = min(report.release, key=lambda each: each.change.value if each.change else 1)
+        more = f" ({counted(len(report.release) - 1, 'more threshold')} met.)" if len(report.release) > 1 else ""
+        return f"{_about_entry(report, lowest)}{more}{_recorded_note(report)}"
+    if report.judges:
+        return f"{_agreement(report)}.{_recorded_note(report)}"
+    if any(notice.code == "no_outputs_changed" for notice in report.notices):
+        return "No outputs needed measuring."
+    return "No judge needed calibrating."
+
+
+def _failure_reason(report: Report) -> str:
     reasons = []
     for name, judge in report.judges.items():
         failed = [check for check in _causes_first(judge) if check.result == "fail"]
-        reasons += [_lower(_located(report, name, check)) for check in failed if not _explains_a_failure(judge, check)]
+        reasons += [_located(report, name, check) for check in failed if not _explains_a_failure(judge, check)]
     reasons += [_about_entry(report, threshold) for threshold in report.release if threshold.result == "fail"]
-    reasons += [_lower(notice.message) for notice in report.notices if notice.result == "fail"]
-    if report.release:
-        opening = "Release held"
-    elif report.passed_by_ratchet:
-        opening = "Still unmeasured"
-    else:
-        opening = "Failed"
+    reasons += [notice.message for notice in report.notices if notice.result == "fail"]
     more = f" (And {counted(len(reasons) - 1, 'more failure')}.)" if len(reasons) > 1 else ""
-    return f"{opening}: {reasons[0] if reasons else 'see below.'}{more}"
+    return f"{reasons[0] if reasons else 'See below.'}{more}"
 
 
 def _about_entry(report: Report, entry: ThresholdResult) -> str:
     """Returns what decided a release entry, and says which that is where there are several."""
     if len(report.release) == 1:
-        return entry.summary or entry.message
-    return f"for {listed(dict.fromkeys([entry.judge, entry.criterion]))}, {entry.summary or entry.message}"
+        return entry.summary[:1].upper() + entry.summary[1:] or entry.message
+    return f"For {listed(dict.fromkeys([entry.judge, entry.criterion]))}, {entry.summary or entry.message}"
 
 
 def _agreement(report: Report) -> str:
     metrics = [each for judge in report.judges.values() for each in judge.criteria.values()]
     lowest = min(metrics, key=lambda each: each.gated_kappa or 0, default=None)
-    who = "the judge agrees" if len(report.judges) == 1 else f"all {len(report.judges)} judges agree"
+    who = "It agrees" if len(report.judges) == 1 else "They agree"
     if lowest is None:
         return f"{who} with the labels"
     kappa = format_number(lowest.gated_kappa, lowest.min_kappa)
     return f"{who} with the labels, at κ {kappa}" + (" on the weakest criterion" if len(metrics) > 1 else "")
 
 
-def _caveat(report: Report) -> str:
+def _caveat(report: Report, judge_name: str) -> str:
+    """Returns the most important thing to add to a pass. `judge_name` is what the title calls a judge."""
     changes = [each.base for judge in report.judges.values() for each in judge.criteria.values() if each.base]
     if any(base.is_clearly_worse for base in changes):
-        return ", but this change made it worse"
+        return f", but {judge_name} got worse"
     checks = (check for judge in report.judges.values() for check in judge.checks)
     if any(check.name == "kappa_drop" and check.result == "warn" for check in checks):
-        return ", but it was not compared with the base"
+        return f", but {judge_name} was not compared with the base"
     if any(notice.result == "warn" for notice in report.notices):
         return ", but the change needs a look"
+    if _doubt(report):
+        return f", {_NOT_CERTAIN}"
     if any(base.change_interval and base.change_interval[0] > 0 for base in changes):
-        return ", and this change made it better"
+        return f", and {judge_name} got better"
     return ""
+
+
+def _checks_in_doubt(judge: JudgeReport) -> set[tuple[str, str]]:
+    """Returns the name and the criterion of each kappa check whose interval straddles its limit."""
+    if judge.partial:
+        return set()
+    return {
+        (check.name, check.criterion)
+        for check in judge.checks
+        if check.name == "kappa"
+        and judge.criteria[check.criterion].straddles_limit
+        # With too few cases, that check already says how many labels are needed.
+        and ("cases", check.criterion) not in judge.failed_checks
+    }
+
+
+def _doubt(report: Report) -> str:
+    """Says where kappa's interval straddles the limit. A release's verdict is not about a judge that passes."""
+    in_doubt: dict[str, Metrics] = {}
+    for name, judge in report.judges.items():
+        if judge.verdict == "fail" or not report.release:
+            for _, criterion in sorted(_checks_in_doubt(judge)):
+                in_doubt[_place(report, name, criterion)] = judge.criteria[criterion]
+    if not in_doubt:
+        return ""
+    (place, metrics), *others = in_doubt.items()
+    assert metrics.gated_interval and metrics.min_kappa is not None, "an interval that straddles a limit has both"
+    text = f"For {place}, kappa's" if place else "Kappa's"
+    text += f" 95% interval, {format_interval(metrics.gated_interval, metrics.min_kappa)}, straddles the limit of "
+    text += f"{format_kappa_limit(metrics.min_kappa)}, so the true figure may be on either side."
+    if others:
+        return f"{text} The same goes for {counted(len(others), 'other')}."
+    # For a failure, the next step says how many labels to add.
+    if report.verdict == "pass" and metrics.labels_worth_adding:
+        text += f" About {counted(metrics.labels_worth_adding, 'more label')} would settle it."
+    return text
 
 
 def _recorded_note(report: Report) -> str:
@@ -191,7 +260,7 @@ def _unmeasured(report: Report) -> str:
     failed = [name for name, judge in report.judges.items() if judge.verdict == "fail"]
     if not failed or report.passed_by_ratchet:  # The ratchet's own notice says it.
         return ""
-    return f"Scores from {listed(failed, 5)} are now unmeasured. Do not rely on them until every check passes."
+    return f"Scores from {listed(failed, 5)} are unmeasured until every check passes."
 
 
 def _assumption(report: Report) -> str:
@@ -207,7 +276,7 @@ def _assumption(report: Report) -> str:
 
 
 def _next_steps(report: Report) -> list[Step]:
-    """Returns what to do, the most urgent first. Where the run did not pass, the first step answers the headline."""
+    """Returns what to do, the most urgent first. Where the run did not pass, the first step answers the reason."""
     steps = []
     if report.verdict == "error":
         steps.append(Step("error", "Fix the cause and run the check again. This is neither a pass nor a fail."))
@@ -217,10 +286,12 @@ def _next_steps(report: Report) -> list[Step]:
         if threshold.result == "fail":
             text = threshold.message
             if threshold.advice and report.verdict == "fail" and not steps:
-                text = threshold.advice  # The headline has just said the rest.
+                text = threshold.advice  # The reason has just said the rest.
             steps.append(Step("fail", text))
-    for result in ("fail", "warn"):
-        steps += [Step(notice.result, notice.message) for notice in report.notices if notice.result == result]
+    failures = [Step("fail", notice.message) for notice in report.notices if notice.result == "fail"]
+    # With no other failure, the first is the reason, which says what to do.
+    steps += failures if steps else failures[1:]
+    steps += [Step("warn", notice.message) for notice in report.notices if notice.result == "warn"]
     return steps + _check_steps(report, "warn")
 
 
@@ -240,7 +311,7 @@ def _check_steps(report: Report, result: Result) -> list[Step]:
             if others:
                 problem += f" The same goes for {listed((check.criterion for check in others), 5)}."
             elif advice.text and report.verdict == result and not steps:
-                problem = ""  # The headline has just named it.
+                problem = ""  # The reason has just named it.
             steps.append(advice._replace(text=f"{problem} {advice.text}".strip()))
     return steps
 
@@ -252,16 +323,18 @@ def _causes_first(judge: JudgeReport) -> list[Check]:
 
 def _located(report: Report, name: str, check: Check) -> str:
     """Returns a check's message, which says whose it is where there are several judges or criteria."""
-    place = []
+    place = _place(report, name, check.criterion)
+    return f"For {place}, {check.message[:1].lower()}{check.message[1:]}" if place else check.message
+
+
+def _place(report: Report, name: str, criterion: str) -> str:
+    """Names the judge where there are several, and the criterion where that judge has several."""
+    names = []
     if len(report.judges) > 1:
-        place.append(quoted(name))
+        names.append(quoted(name))
     if len(report.judges[name].criteria) > 1:
-        place.append(quoted(check.criterion))
-    return f"For {' on '.join(place)}, {_lower(check.message)}" if place else check.message
-
-
-def _lower(sentence: str) -> str:
-    return sentence[:1].lower() + sentence[1:]
+        names.append(quoted(criterion))
+    return " on ".join(names)
 
 
 def _is_setup_warning(check: Check) -> bool:
@@ -281,7 +354,9 @@ def _explains_a_failure(judge: JudgeReport, check: Check) -> bool:
 def _judge_outline(name: str, judge: JudgeReport) -> JudgeOutline:
     explanations = [check.message for check in judge.checks if _explains_a_failure(judge, check)]
     warned = [check for check in judge.checks if _is_setup_warning(check) and is_worth_saying(check)]
-    is_worse = any(metrics.base and metrics.base.is_clearly_worse for metrics in judge.criteria.values())
+    urgent = {check for check, _ in judge.failed_checks}
+    if any(metrics.base and metrics.base.is_clearly_worse for metrics in judge.criteria.values()):
+        urgent.add("kappa_drop")
     return JudgeOutline(
         name=name,
         verdict=judge.verdict,
@@ -295,7 +370,7 @@ def _judge_outline(name: str, judge: JudgeReport) -> JudgeOutline:
         remedies=_other_remedies(judge),
         findings=[*explanations, *judge.findings],
         setup_warnings=list(dict.fromkeys(f"{check.message} {check.advice}".strip() for check in warned)),
-        is_urgent=judge.verdict == "fail" or is_worse,
+        urgent=urgent,
         detail=judge.detail,
     )
 

@@ -3,10 +3,12 @@
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, takewhile
 from operator import eq
+from typing import NamedTuple
 
 from gate.calibration.report import ThresholdResult
 from gate.calibration.results import CaseResult, Detail, Scored, ScoredPair, label_name, level_name
@@ -15,7 +17,7 @@ from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.scale import TIE, A, Mark, Scale
 from gate.judges.text_forms import is_only_a_verdict
-from gate.judges.verdict import Evidence, ParsedReply, Verdict
+from gate.judges.verdict import Evidence, ParsedReply
 from gate.render.cells import Part, excerpt, one_line
 from gate.text import counted, quoted, shorten
 
@@ -32,6 +34,7 @@ _TRACEBACK = 1200
 _LONGEST_ID = 200
 _MOST_FIELDS = 5
 _MOST_EVIDENCE = 3
+_AGREEMENT_CHECKS = ("kappa", "recall", "slice_kappa")
 
 # A criterion's name, and one case's result on it.
 CriterionCase = tuple[str, CaseResult]
@@ -78,46 +81,62 @@ class Sample:
 
 @dataclass(frozen=True)
 class Section:
-    """A group of quoted cases. `title` holds nobody else's text. A fault is a disagreement or a false quote."""
+    """A group of quoted cases. `title` holds nobody else's text. A fault is a disagreement or a false quote.
+
+    It `is_telling` if its cases show why the judge or the release failed.
+    """
 
     title: str
     samples: list[Sample]
     has_faults: bool
+    is_telling: bool
 
 
-def sections(detail: Detail | None, most: int) -> Iterator[Section]:
-    """Yields groups of up to `most` cases, the most urgent first. No case is in two. Each is found when asked for."""
+class _Kind(NamedTuple):
+    """A kind of case: its section's title, a test of a criterion's result, and the checks that such cases fail."""
+
+    title: str
+    has: Callable[[str, CaseResult], bool]
+    checks: tuple[str, ...] = ()
+
+    def explains(self, failing: Collection[str]) -> bool:
+        return any(name in failing for name in self.checks)
+
+
+def sections(detail: Detail | None, most: int, failing: Collection[str]) -> Iterator[Section]:
+    """Yields groups of up to `most` cases. No case is in two, and each group is found only when it is asked for.
+
+    Those that explain one of the `failing` checks come first.
+    """
     if detail is None or not most:
         return
     others = any(each.broken or each.verdict.mark is None for group in detail.results.values() for each in group)
     disagreements = "Other disagreements with the labels" if others else "Disagreements with the labels"
-    kinds: list[tuple[str, Callable[[str, CaseResult], bool]]] = [
-        ("Broken by this change", lambda _, each: each.broken),
-        ("Relabelled to agree with the judge", lambda name, each: each.agrees and _is_relabelled(name, each, detail)),
-        ("Unreadable verdicts", lambda _, each: each.verdict.mark is None),
-        (disagreements, lambda _, each: not each.agrees and not each.broken and each.verdict.mark is not None),
-        ("Disputed by the annotators", lambda _, each: bool(each.tally.split)),
-        ("Fixed by this change", lambda _, each: each.fixed),
-        ("Pairs that flipped with the order", lambda _, each: each.verdict.flipped),
-        ("Quotes not found", lambda _, each: _misquotes(each)),
-        ("Passes with a note", lambda _, each: each.agrees and _is_noted_pass(each, detail)),
-        (
-            "Agreements",
-            lambda _, each: each.agrees and not each.fixed and not each.tally.split and bool(detail.judge.shown),
-        ),
+    kinds = [
+        _Kind("Broken by this change", lambda _, each: each.broken, (*_AGREEMENT_CHECKS, "kappa_drop")),
+        _Kind("Relabelled to agree with the judge", partial(_is_relabelled, detail), ("base_labels",)),
+        _Kind("Unreadable verdicts", lambda _, each: each.verdict.mark is None, ("unreadable",)),
+        _Kind(disagreements, lambda _, each: _is_old_miss(each), _AGREEMENT_CHECKS),
+        _Kind("Disputed by the annotators", lambda _, each: bool(each.tally.split)),
+        _Kind("Fixed by this change", lambda _, each: each.fixed),
+        _Kind("Pairs that flipped with the order", lambda _, each: each.verdict.flipped, ("order_bias",)),
+        _Kind("Quotes not found", lambda _, each: _misquotes(each), ("quotes",)),
+        _Kind("Passes with a note", lambda _, each: each.agrees and _is_noted_pass(each, detail)),
     ]
+    kinds.sort(key=lambda kind: not kind.explains(failing))
     results = [(name, each) for name, group in detail.results.items() for each in group]
     shown: set[tuple[str, str]] = set()
     among = "" if detail.held_out is None else " development cases"
-    for title, belongs in kinds:
-        members = [(name, each) for name, each in results if belongs(name, each)]
+    for kind in kinds:
+        members = [(name, each) for name, each in results if kind.has(name, each)]
         chosen = _varied([(name, each) for name, each in members if (name, each.case.key) not in shown], detail, most)
         if chosen:
             shown |= {(name, result.case.key) for name, result in chosen}
             yield Section(
-                title=f"{title} ({len(chosen):,} of {len(members):,}{among})",
+                title=f"{kind.title} ({len(chosen):,} of {len(members):,}{among})",
                 samples=[_sample(detail, name, result) for name, result in chosen],
                 has_faults=any(not result.agrees or _misquotes(result) for _, result in chosen),
+                is_telling=kind.explains(failing),
             )
 
 
@@ -132,11 +151,12 @@ def release_sections(entry: ThresholdResult, most: int) -> Iterator[Section]:
         # An output that is there tells more than one that is missing.
         chosen = sorted(detail.worse, key=lambda pair: pair.after is None)[:most]
         title = f"Outputs that got worse, by {who} ({len(chosen):,} of {len(detail.worse):,})"
-        yield Section(title, [_before_and_after(pair, judge, criterion) for pair in chosen], has_faults=True)
+        samples = [_before_and_after(pair, judge, criterion) for pair in chosen]
+        yield Section(title, samples, has_faults=True, is_telling=entry.result == "fail")
     if detail.disagreements:
         samples = [_audited(each, judge, criterion) for each in detail.disagreements[:most]]
         title = f"Outputs on which people and the judge disagree ({len(samples):,} of {len(detail.disagreements):,})"
-        yield Section(title, samples, has_faults=True)
+        yield Section(title, samples, has_faults=True, is_telling=entry.result == "fail")
 
 
 def cases_without_verdict(detail: Detail | None, most: int) -> list[str]:
@@ -209,8 +229,12 @@ def _misquotes(result: CaseResult) -> bool:
     return any(point.found is False for point in result.verdict.evidence)
 
 
-def _is_relabelled(criterion: str, result: CaseResult, detail: Detail) -> bool:
-    return (criterion, result.case.key) in detail.old_labels and not result.tally.split
+def _is_old_miss(result: CaseResult) -> bool:
+    return not result.agrees and not result.broken and result.verdict.mark is not None
+
+
+def _is_relabelled(detail: Detail, criterion: str, result: CaseResult) -> bool:
+    return result.agrees and (criterion, result.case.key) in detail.old_labels and not result.tally.split
 
 
 def _is_noted_pass(result: CaseResult, detail: Detail) -> bool:
@@ -232,10 +256,10 @@ def _sample(detail: Detail, criterion: str, result: CaseResult) -> Sample:
     if result.tally.ruled_by:
         place.append(("ruling by", result.tally.ruled_by))
     place += [(column, row[column]) for column in detail.slices[:2] if row.get(column, "").strip()]
-    readings = list(_readings(result.verdict, asked))
     replies = result.verdict.replies
+    readings = list(_readings(replies, asked))
     if result.before and (result.broken or result.fixed):
-        readings += _readings(result.before, asked, occasion="before this change")
+        readings += _readings(_without_repeats(result.before.replies, replies), asked, occasion="before this change")
         replies += result.before.replies
     quotes = [point.quote for reply in replies for point in _shown_evidence(reply) if point.found]
     return Sample(
@@ -248,13 +272,24 @@ def _sample(detail: Detail, criterion: str, result: CaseResult) -> Sample:
     )
 
 
+def _without_repeats(before: Sequence[ParsedReply], now: Sequence[ParsedReply]) -> list[ParsedReply]:
+    """Returns the base's replies without the quotes and the reasoning that the sample has already shown."""
+    shown = {(point.quote or point.claim, point.found) for reply in now for point in _shown_evidence(reply)}
+    replies = []
+    for reply in before:
+        evidence = tuple(point for point in reply.evidence if (point.quote or point.claim, point.found) not in shown)
+        is_repeat = any(reply.reasoning == each.reasoning for each in now)
+        replies.append(replace(reply, evidence=evidence, reasoning="" if is_repeat else reply.reasoning))
+    return replies
+
+
 def _before_and_after(pair: ScoredPair, judge: Judge, criterion: Criterion) -> Sample:
     """Shows the new output with its input, and before each column that has changed, the old one."""
     before, after = pair
     readings: list[Reading] = []
     if after and after.verdict:
         # The heading gives people's labels where there are any, and the judge's verdict must then be named.
-        readings += _readings(after.verdict, criterion, occasion="the judge, now" if before.label else "")
+        readings += _readings(after.verdict.replies, criterion, occasion="the judge, now" if before.label else "")
     quotes = _found_quotes(after) + _found_quotes(before)
     if after:
         quotes += _late_differences(before.case.row, after.case.row, judge)
@@ -292,7 +327,7 @@ def _audited(output: Scored, judge: Judge, criterion: Criterion) -> Sample:
         _outcome(output, criterion.scale),
         _level(output.verdict.mark, criterion.scale),
         [("input", one_line(output.case.id, 80))],
-        list(_readings(output.verdict, criterion)),
+        list(_readings(output.verdict.replies, criterion)),
         list(_context(judge, output.case.row, _found_quotes(output))),
     )
 
@@ -319,10 +354,10 @@ def _ruling_command(detail: Detail, result: CaseResult) -> str:
     return f"{detail.label_command} --case {shlex.quote(name)}"
 
 
-def _readings(verdict: Verdict, criterion: Criterion, *, occasion: str = "") -> Iterator[Reading]:
-    for swapped, reply in enumerate(verdict.replies):
+def _readings(replies: Sequence[ParsedReply], criterion: Criterion, *, occasion: str = "") -> Iterator[Reading]:
+    for swapped, reply in enumerate(replies):
         words = [occasion] if occasion else []
-        if len(verdict.replies) > 1:
+        if len(replies) > 1:
             words.append("with b first" if swapped else "with a first")
         title = ", ".join(words).capitalize()
         if not title and reply.mark is None:

@@ -149,9 +149,7 @@ def release_table(entry: ThresholdResult) -> ReleaseTable:
             figure = format_change(change.value, change.interval, entry.max_drop)
             moved = f"{format_count(change.worse)} worse, {format_count(change.better)} better"
             rows.append([f"Change: {change.direction}", figure, who, limit])
-            rows.append(
-                [f"Of {counted(change.of, 'input')}" + (" labelled" if who == "people" else ""), moved, who, ""]
-            )
+            rows.append([f"Of {counted(change.of, 'input')}" + (" labelled" if who == "people" else ""), moved, "", ""])
         else:
             rows.append(["Change", "unmeasured", "", limit])
         if entry.inputs.dropped or entry.inputs.added:
@@ -166,10 +164,9 @@ def release_table(entry: ThresholdResult) -> ReleaseTable:
     elif limit:
         rows.append(["Pass rate", "unmeasured", "", limit])
     if entry.raw_rate is not None:
+        who = "the judge" if entry.change and entry.change.by == "judge" else by_judge
         before = "" if entry.baseline_raw_rate is None else f"{format_share(entry.baseline_raw_rate)} → "
-        rows.append(
-            [f"Raw rate on {counted(entry.cases, 'output')}", before + format_share(entry.raw_rate), by_judge, ""]
-        )
+        rows.append([f"Raw rate on {counted(entry.cases, 'output')}", before + format_share(entry.raw_rate), who, ""])
     if entry.blank or entry.unreadable:
         rows.append(["Counted as failing", f"{entry.blank:,} with no answer, {entry.unreadable:,} unreadable", "", ""])
     for audit in entry.audits:

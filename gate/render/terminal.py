@@ -106,7 +106,7 @@ def _quoted(section: Section) -> Iterator[str]:
 
 
 def _details(judge: JudgeOutline, samples: int) -> Iterator[str]:
-    for section in sections(judge.detail, samples):
+    for section in sections(judge.detail, samples, judge.urgent):
         if section.has_faults:
             yield from _quoted(section)
     for name, criterion in judge.criteria.items():
@@ -153,8 +153,8 @@ def _details_hint(outline: Outline) -> str:
 
 
 def _verdict(outline: Outline) -> str:
-    headline = style(_line(outline.headline), fg=_COLOURS[outline.tone], bold=True)
-    return "\n".join(filter(None, [headline, for_terminal(outline.rest_of_error), _line(outline.unmeasured)]))
+    headline = style(_line(f"{outline.title}. {outline.reason}"), fg=_COLOURS[outline.tone], bold=True)
+    return "\n".join(filter(None, [headline, for_terminal(outline.rest_of_error), _line(outline.meaning)]))
 
 
 def _next_steps(outline: Outline) -> Iterator[str]:

@@ -72,7 +72,7 @@ def judge_report(text="plain", criteria=1):
         calls=Calls(),
         checks=[check.model_copy(update={"criterion": part.name}) for part in parts for check in checks],
         criteria=dict.fromkeys(judge.criteria, metrics),
-        findings=findings({text: metrics}, (), (), text),
+        findings=findings({text: metrics}, (), text),
         model=judge.model,
         reported_models=[f"r{text}"],
         provenance=text,
