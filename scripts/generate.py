@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from command_reference import command_reference
+from format_reference import format_reference
 from tutorials import with_real_output
 
 from gate.config import schema as config
@@ -61,6 +62,7 @@ def generated_files():
     for name, model in SCHEMAS.items():
         yield f"schemas/{name}.json", schema(model)
     yield "docs/commands.md", command_reference()
+    yield "docs/formats.md", format_reference()
     for path in TUTORIALS:
         yield path, with_real_output((ROOT / path).read_text("utf-8"), ROOT)
     yield REFERENCE, with_key_tables((ROOT / REFERENCE).read_text("utf-8"))

@@ -1,4 +1,8 @@
-"""The JSON report: what a run measured and decided. Users store these files, so keys may be added but not changed."""
+"""The JSON report: what a run measured and decided. Users store these files, so keys may be added but not changed.
+
+It holds no case's text, only the names of slices, generators and annotators. Figures are not rounded, and one that
+does not apply is null. Wording may change, so a program should read `code` and `details`.
+"""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -41,7 +45,7 @@ class ReportPart(BaseModel):
 
 
 class Comparison(ReportPart):
-    """The base judge on the same cases. Kappas are of the weighting that the criterion gates on."""
+    """The base's judge on the same cases."""
 
     kappa: float | None
     broken: int
@@ -57,7 +61,7 @@ class Comparison(ReportPart):
 
 
 class Recall(ReportPart):
-    """The share of a level's labelled cases that the judge gave that level. None where it has no label."""
+    """The share of a level's labelled cases that the judge gave that level."""
 
     value: float | None = None
     interval: Interval | None = None
@@ -94,7 +98,7 @@ class Leniency(ReportPart):
 
 
 class LengthBias(ReportPart):
-    """Each side's rank correlation with the answer's length. `favours` is set where they clearly differ."""
+    """How labels and verdicts each correlate with length. `favours` is set where they clearly differ."""
 
     human: float
     judge: float
@@ -109,10 +113,7 @@ class ProbeMetrics(ReportPart):
 
 
 class Development(ReportPart):
-    """The judge on the development cases, by the weighting that the criterion gates on.
-
-    `overfitted` is set where this kappa is above the held-out one by over 0.1, and by more than chance.
-    """
+    """A holdout's development cases. `overfitted` means that kappa is much higher on them, beyond chance."""
 
     cases: int
     kappa: float | None
@@ -121,10 +122,7 @@ class Development(ReportPart):
 
 
 class Suggestion(ReportPart):
-    """Lines of config that move the judge's verdicts.
-
-    `kappa` is cross-validated. `fitted_kappa` is what the lines give on the cases that they were fitted to.
-    """
+    """Lines of config that would raise kappa. `kappa` is cross-validated, and `fitted_kappa` is not."""
 
     kappa: float
     config: str
@@ -132,7 +130,10 @@ class Suggestion(ReportPart):
 
 
 class Remedy(ReportPart):
-    """A likely cause of a failure, as a code and numbers."""
+    """A likely cause of a failure.
+
+    Its `code` is `reversed`, `annotators`, `suggestion`, `confusion`, `slice`, `more_labels` or `search`.
+    """
 
     code: str
     details: dict[str, JsonValue] = {}
@@ -142,7 +143,7 @@ class Remedy(ReportPart):
 
 
 class GeneratorKappa(ReportPart):
-    """Some labelled cases, and the kappa on them of the weighting that the criterion gates on."""
+    """The labelled cases that one generator wrote, and the kappa on them."""
 
     cases: int
     kappa: float | None
@@ -158,62 +159,59 @@ class AnswerLengths(ReportPart):
 
 
 class Scope(ReportPart):
-    """The kind of output that a kappa was measured on. `generators` has those that are known, by name."""
+    """The kind of output that a kappa was measured on."""
 
     generators: dict[str, GeneratorKappa]
     lengths: AnswerLengths | None
 
 
 class Metrics(ReportPart):
-    """The measurements of one criterion.
+    """One criterion's figures. Shares run from 0 to 1. Kappas and shares use the cases' weights, and counts do not.
 
-    `evidenced` counts the verdicts whose evidence holds up, and `quoted` those of them that quote the case.
-    `weakest_slices` has each `slices` column's lowest kappa among all its slices of 30 cases or more.
-    `kappa_without_flips` counts a flip as a miss. It is set only where one was credited, on a label of tie.
-    Counts of cases are unweighted. Kappas, shares and the `confusion` are weighted.
-    `label_counts` has the cases with each label, where that is not the sum of a row of the `confusion`.
-    `design_effect` is the number of these cases that tell as much about a recall as one drawn at random.
+    The kappas in `base`, `slices`, `development` and `scope` are of the `gated_on` kind.
+    With a holdout, the figures are of the held-out cases, except `development`, `suggestion` and `remedies`.
+    A slice that only held-out cases have is not in `slices`, and is named `(held out)` in `weakest_slices`.
     """
 
     cases: int
     kappa: float | None
     kappa_interval: Interval | None
-    agreement: float | None
+    agreement: float | None  #: The share of verdicts that match their label.
     kappa_quadratic: float | None
-    mae: float | None
-    order_bias: float | None
+    mae: float | None  #: The mean absolute error, on ordered levels or a range.
+    order_bias: float | None  #: The percentage of pairs whose verdict flips with the order. `flips` counts them.
     flips: int | None
     unreadable: int
     base: Comparison | None = None
-    gated_on: Literal["unweighted", "quadratic"] = "unweighted"
+    gated_on: Literal["unweighted", "quadratic"] = "unweighted"  #: Which kappa is held to `min_kappa`.
     min_kappa: float | None = None
     kappa_quadratic_interval: Interval | None = None
-    baseline_agreement: float | None = None
+    baseline_agreement: float | None = None  #: The agreement of always giving the commonest label.
     levels: tuple[str, ...] = ()
-    confusion: Confusion = ()
+    confusion: Confusion = ()  #: Rows are labels and columns are verdicts, in the order of `levels`, then unreadable.
     favoured_slot: Literal["first", "second"] | None = None
-    evidenced: int | None = None
-    quotes_found: float | None = None
+    evidenced: int | None = None  #: The verdicts that have evidence and no missing quote.
+    quotes_found: float | None = None  #: `evidenced`, as a percentage of the readable verdicts.
     unreadable_causes: dict[str, int] = {}
-    left_out: dict[str, int] = {}
-    labels_to_settle: int | None = None
+    left_out: dict[str, int] = {}  #: The rows that do not count, by reason.
+    labels_to_settle: int | None = None  #: About how many more labels would settle whether kappa meets its limit.
     annotators: tuple[AnnotatorAgreement, ...] = ()
     slices: tuple[Slice, ...] = ()
     leniency: Leniency | None = None
     length_bias: LengthBias | None = None
     probes: dict[str, ProbeMetrics] = {}
     recall: dict[str, Recall] = {}
-    quoted: int | None = None
-    weakest_slices: dict[str, Slice | None] = {}
+    quoted: int | None = None  #: Those of `evidenced` that quote the case.
+    weakest_slices: dict[str, Slice | None] = {}  #: Each column's weakest slice of 30 cases or more.
     development: Development | None = None
-    kappa_without_flips: float | None = None
+    kappa_without_flips: float | None = None  #: Kappa with every flip counted as a miss, even on a label of tie.
     suggestion: Suggestion | None = None
-    remedies: tuple[Remedy, ...] = ()
-    disputed: int = 0
-    weighted: int = 0
-    groups: int | None = None
-    label_counts: tuple[Count, ...] | None = None
-    design_effect: float = 1
+    remedies: tuple[Remedy, ...] = ()  #: The best is first.
+    disputed: int = 0  #: The cases whose annotators disagree.
+    weighted: int = 0  #: The cases that were drawn by verdict.
+    groups: int | None = None  #: How many groups the cases form.
+    label_counts: tuple[Count, ...] | None = None  #: For weighted cases, how many have each label.
+    design_effect: float = 1  #: How many of these cases tell as much about a recall as one drawn at random.
     scope: Scope | None = None
 
     @staticmethod
@@ -280,20 +278,17 @@ Result = Literal["pass", "warn", "fail", "skip"]
 
 
 class Check(ReportPart):
-    """One check of one criterion. `code` says why it has its result, and `details` holds the numbers.
-
-    `message`, `value`, `limit` and `advice` are the same in words.
-    """
+    """One check of one criterion."""
 
     name: str
     criterion: str
     result: Result
-    message: str = ""
+    message: str = ""  #: The result in words. `value`, `limit` and `advice` are text for people too.
     value: str = ""
     limit: str = ""
     advice: str = ""
-    code: str = ""
-    details: dict[str, JsonValue] = Field(default_factory=dict)
+    code: str = ""  #: Why it has its result, such as `ok`, `too_low` or `too_high`.
+    details: dict[str, JsonValue] = Field(default_factory=dict)  #: Numbers, such as its `value` and `limit`.
     # For the table: the figure, and the note in brackets that may go on a line below it.
     cell: SkipJsonSchema[tuple[str, str] | None] = Field(None, exclude=True, repr=False)
     # The remedy that `advice` gives, if it gives one.
@@ -301,7 +296,7 @@ class Check(ReportPart):
 
 
 class Notice(ReportPart):
-    """Something about the run or the change that is no judge's check. A `fail` fails the report."""
+    """Something about the run or the change, such as edited labels. A `fail` fails the report."""
 
     result: Literal["info", "warn", "fail"]
     message: str = ""
@@ -310,47 +305,41 @@ class Notice(ReportPart):
 
 
 class Calls(ReportPart):
-    """The model calls that a run made, and the stored replies that it used instead."""
+    """This run's calls, and the stored replies that it used instead."""
 
     made: int = 0
     reused: int = 0
 
 
 class Tokens(ReportPart):
-    """The tokens of the calls made in this run."""
+    """The tokens of this run's calls."""
 
     input: int = 0
     output: int = 0
 
 
 class JudgeReport(ReportPart):
-    """One judge's calibration.
-
-    `partial` marks a run that stopped once it had to fail, and `recorded` a judge that the gate did not run.
-    `unproven_models` are those of `reported_models` that gave too few of the replies to count as measured.
-    A code judge has digests of its `dependencies`, by file, and its `control_cases`: by criterion and by the digest of
-    the case, the place of its verdict among the levels.
-    """
+    """One judge's calibration."""
 
     verdict: Decision
-    fingerprint: str
+    fingerprint: str  #: A digest of all that decides a verdict, such as the model, `params`, prompts and code.
     calls: Calls
     checks: tuple[Check, ...] = ()
     criteria: dict[str, Metrics] = Field(default_factory=dict)
-    findings: tuple[str, ...] = ()
+    findings: tuple[str, ...] = ()  #: What the figures say, in words.
     error: str | None = None
-    partial: bool = False
+    partial: bool = False  #: Whether the run stopped early, once the judge had to fail.
     model: str = ""
-    reported_models: tuple[str, ...] = ()
-    unproven_models: tuple[str, ...] = ()
+    reported_models: tuple[str, ...] = ()  #: The model names in the endpoint's replies.
+    unproven_models: tuple[str, ...] = ()  #: Those that gave too few replies to count as measured.
     provenance: str = ""
     tokens: Tokens = Field(default_factory=Tokens)
-    cost: float | None = None
-    recorded: bool = False
-    labels_digest: str | None = None
-    disputes_digest: str | None = None
-    dependencies: dict[str, str] | None = None
-    control_cases: dict[str, dict[str, int]] | None = None
+    cost: float | None = None  #: What this run spent, in dollars at the judge's `prices`.
+    recorded: bool = False  #: Whether the verdicts came from a file, so that the judge was not run.
+    labels_digest: str | None = None  #: A digest of the counted cases and their labels, in any order or file format.
+    disputes_digest: str | None = None  #: The same, of the disputed cases.
+    dependencies: dict[str, str] | None = None  #: For a code judge, by file: a digest of its packages' versions.
+    control_cases: dict[str, dict[str, int]] | None = None  #: A code judge's verdicts, by criterion and case.
     detail: InstanceOf[Detail] | None = Field(None, exclude=True, repr=False)
 
     @property
@@ -360,7 +349,7 @@ class JudgeReport(ReportPart):
 
 
 class RateChange(ReportPart):
-    """The change in pass rate from the baseline. `worse` and `better` count inputs, among those that it is `of`."""
+    """The change in pass rate from the baseline. `worse` and `better` count inputs, out `of` those compared."""
 
     by: Literal["judge", "people"]
     value: float
@@ -381,7 +370,7 @@ class RateChange(ReportPart):
 
 
 class Inputs(ReportPart):
-    """The baseline's inputs, those of them whose output has `changed` or was `dropped`, and those that are `added`."""
+    """Counts of inputs, against the baseline."""
 
     baseline: int
     changed: int
@@ -390,7 +379,7 @@ class Inputs(ReportPart):
 
 
 class AuditResult(ReportPart):
-    """A complete audit: its outputs, and those on which people and the judge differ about a pass."""
+    """A complete audit that was used."""
 
     folder: str
     labelled: int
@@ -399,10 +388,7 @@ class AuditResult(ReportPart):
 
 
 class ThresholdResult(ReportPart):
-    """One release entry's result. Rates are shares from 0 to 1. `rate` is the one that counts, by its `method`.
-
-    `message` says all. `summary` is the part of it that decided the result, and `advice` what to do about that.
-    """
+    """One release entry's settings and result. Rates run from 0 to 1."""
 
     judge: str
     criterion: str
@@ -410,20 +396,21 @@ class ThresholdResult(ReportPart):
     result: Decision
     message: str = ""
     advice: str = ""
+    # The part of `message` that decided the result.
     summary: SkipJsonSchema[str] = Field("", exclude=True, repr=False)
-    baseline: str | None = None
+    baseline: str | None = None  #: What the outputs were compared with.
     baseline_raw_rate: float | None = None
     min_pass_rate: float | None = None
     max_drop: float = 0
-    cases: int = 0
+    cases: int = 0  #: How many distinct outputs there are.
     copies: int = 0
     blank: int = 0
     unreadable: int = 0
-    method: Literal["audit", "corrected"] | None = None
-    rate: float | None = None
+    method: Literal["audit", "corrected"] | None = None  #: Where `rate` comes from.
+    rate: float | None = None  #: The pass rate that counts.
     interval: Interval | None = None
-    raw_rate: float | None = None
-    corrected_rate: float | None = None
+    raw_rate: float | None = None  #: The share that the judge passes.
+    corrected_rate: float | None = None  #: That share, corrected for the judge's `sensitivity` and `specificity`.
     corrected_interval: Interval | None = None
     sensitivity: float | None = None
     specificity: float | None = None
@@ -431,23 +418,23 @@ class ThresholdResult(ReportPart):
     inputs: Inputs | None = None
     change: RateChange | None = None
     audits: tuple[AuditResult, ...] = ()
-    code: str = ""
+    code: str = ""  #: `ok`, `worse`, `too_low`, `interval_too_low`, or why nothing could be measured.
     details: dict[str, JsonValue] = Field(default_factory=dict)
     detail: InstanceOf[OutputsDetail] | None = Field(None, exclude=True, repr=False)
 
 
 class Report(ReportPart):
-    """The result of a run. `error` is set where it stopped before any judge was reached."""
+    """The result of a run, as `check --json` and the Action write it."""
 
     format: Literal[1] = 1
     verdict: Decision
-    judges: dict[str, JudgeReport] = Field(default_factory=dict)
+    judges: dict[str, JudgeReport] = Field(default_factory=dict)  #: Among several configs, `NAME` is `FOLDER:NAME`.
     notices: tuple[Notice, ...] = ()
     release: tuple[ThresholdResult, ...] = ()
-    error: str | None = None
-    commit: str | None = None
-    created: str | None = None
-    version: str | None = None
+    error: str | None = None  #: Why the run stopped before it reached any judge.
+    commit: str | None = None  #: The commit that the Action measured.
+    created: str | None = None  #: The time, in UTC and ISO 8601.
+    version: str | None = None  #: Kappa Gate's version.
     # Why `Judge.calibrate` failed the judge, and what to do, as the command says it.
     reason: SkipJsonSchema[str] = Field("", exclude=True, repr=False)
 
@@ -464,6 +451,7 @@ class Report(ReportPart):
         return 0 if self.passed_by_ratchet else EXIT_STATUS[self.verdict]
 
     def to_json(self) -> str:
+        """Returns the text of a report file."""
         return self.model_dump_json(indent=2) + "\n"
 
     def with_notices(self, notices: Iterable[Notice]) -> "Report":

@@ -34,10 +34,9 @@ Text = dict[str, str] | None
 
 
 class Group(BaseModel):
-    """The outputs that had one verdict when they were drawn, or the inputs whose verdict had moved in one way.
+    """The outputs that had one verdict, or whose verdict moved in one way. Blank and unchanged ones are in no group.
 
-    `size` counts the distinct ones, and `rows` their copies too.
-    Each of `drawn` is an output, or a before and after.
+    `size` counts distinct outputs, and `rows` their copies too. Each of `drawn` is an output, or a before and after.
     """
 
     model_config = ConfigDict(defer_build=True, extra="forbid")
@@ -49,13 +48,10 @@ class Group(BaseModel):
 
 
 class Draw(Record):
-    """An audit's draw. `name` is its folder's, and `outputs` is for a reader.
+    """Each folder in `audits/` has its own `votes/`, and a `draw-SIZE.json` for each draw."""
 
-    Blank and unchanged outputs are in no group.
-    """
-
-    name: str
-    outputs: str
+    name: str  #: The folder's name, which holds a digest of the outputs' text.
+    outputs: str  #: The name of their file.
     size: int
     groups: list[Group] = Field(min_length=1)
 

@@ -1,7 +1,4 @@
-"""The samples in a labels folder: cases that were drawn from outputs, and the weights that undo a draw by verdict.
-
-Users store these files.
-"""
+"""The samples that users store in a labels folder: cases drawn from outputs, and the weights that undo a draw."""
 
 import json
 from collections import Counter, defaultdict
@@ -21,9 +18,11 @@ MOST_UNLABELLED_SHARE = 0.05
 
 
 class _SampleRecord(Record):
-    draw: str
+    """Each line of a file in `samples/` is a drawn case. A row of the cases file with the same text replaces it."""
+
+    draw: str  #: A digest that names the draw.
     verdict: str | None
-    share: float = Field(gt=0, le=1)
+    share: float = Field(gt=0, le=1)  #: In a draw by verdict, the share of the outputs that had this `verdict`.
     case: dict[str, Any]
 
 

@@ -24,7 +24,6 @@ from gate.files.tree import Tree, open_text, require
 from gate.files.writing import write_whole
 from gate.text import normalise_text, quoted
 
-# A `review` is a vote from a second look, and a `ruling` one that settles the case.
 Kind = Literal["vote", "review", "ruling"]
 # The columns that a person saw, and the digests of their text.
 Seen = tuple[tuple[str, ...], str]
@@ -44,20 +43,18 @@ class Record(BaseModel):
 
 
 class _VoteRecord(Record):
-    kind: Kind
+    """Each line of `votes/NAME.jsonl` is one answer by that annotator."""
+
+    kind: Kind  #: A `review` is a second look, and a `ruling` settles the case.
     criterion: str
-    value: str | None
-    saw: dict[str, str]
-    compare: tuple[str, str] | None = None
-    time: AwareDatetime
+    value: str | None  #: The label. Null takes back this person's last one.
+    saw: dict[str, str]  #: A digest of each column that the person saw, as the cases file names it.
+    compare: tuple[str, str] | None = None  #: For a pair, the columns that `a` and `b` mean.
+    time: AwareDatetime  #: The latest vote counts, whatever the order of the lines.
 
 
 class Vote(NamedTuple):
-    """One person's answer on one criterion. A `value` of None takes back their earlier one.
-
-    `columns` are those that the person saw, as the cases file names them, and `digests` has one for the text of each.
-    For a pair, `compare` has the columns that `a` and `b` mean.
-    """
+    """A `_VoteRecord` with its annotator. `columns` and `digests` hold its `saw`, in less memory."""
 
     time: datetime
     annotator: str

@@ -30,7 +30,6 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))([eE][-+]?[0-9]{1,2})?|\+[0-9]+")
 _PLAIN = re.compile(r"(?!(?i:null|true|false)$)([A-Za-z_$][A-Za-z0-9_./-]*|0|[1-9][0-9]{0,8})")
-_MOST_CHARACTERS = 4 * limits.YAML_FILE_BYTES
 _TOO_DEEP = f"this is nested deeper than the limit of {limits.NESTING} levels. Flatten it"
 _WANTED = {
     "model_type": "it should hold `key: value` pairs, with a space after each colon",
@@ -276,8 +275,8 @@ class _Loader(yaml.composer.Composer, yaml.CBaseLoader):
             self._characters += len(node.value)
         if len(location) > limits.NESTING:
             raise self._refusal(_TOO_DEEP, node, "too_deep")
-        if self._values > limits.YAML_VALUES or self._characters > _MOST_CHARACTERS:
-            limit = f"{limits.YAML_VALUES:,} values or {_MOST_CHARACTERS:,} characters"
+        if self._values > limits.YAML_VALUES or self._characters > limits.YAML_CHARACTERS:
+            limit = f"{limits.YAML_VALUES:,} values or {limits.YAML_CHARACTERS:,} characters"
             raise self._refusal(
                 f"with its aliases expanded, this file is over the limit of {limit}. Split it", node, "over_limit"
             )

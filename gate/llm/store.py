@@ -1,4 +1,12 @@
-"""Replies that were paid for, kept in a folder. Each run appends to a file of its own, so runs never collide."""
+"""Replies that were paid for, kept in a folder that is always safe to delete.
+
+Each run appends to its own `replies-v1-TIME-RANDOM.jsonl`, so runs can share a folder, and copying files merges stores.
+A line holds a reply and a checksum. Its key is a digest of the request, then `@` and a digest of the URL. The request
+itself is not stored, nor is a failed call. Of two replies with one key, the later is used.
+
+An unreadable reply is kept, since asking until the judge makes sense would flatter it. One that the endpoint withheld
+(filtered, too long or empty) is asked for again while the judge is over `max_unreadable`.
+"""
 
 import json
 import logging

@@ -55,21 +55,30 @@ _MOST_IDS = 10
 class Score:
     """A judge's verdict on one case and criterion, and how far it can be trusted.
 
-    `level` is the level's name. `score` is the same, except on a range, where it is the number. Both are None
-    when the reply is unreadable. Unless `measured`, `kappa` and `cases` are None and `reason` says why,
-    as `reason_code` does for a program.
+    An unmeasured score has one of these as its `reason_code`:
+
+    - `no_report`, `judge_not_in_report`: there is no report, or it lacks this judge.
+    - `calibration_failed`, `calibration_error`: the judge failed, or could not be measured.
+    - `model_changed`, `judge_changed`: the model, or something else in the judge, changed after the report.
+    - `looser_limits`: the report does not meet the config's present limits, probes or holdout.
+    - `another_model`: the endpoint answered as a model that was not calibrated.
+    - `own_answers`: `generator` now says that the judge's model wrote the labelled answers.
+    - `labels_changed`: the labels are not those of the report.
+    - `new_generator`: too few labelled answers are by this generator, or kappa on them is too low.
+    - `unlike_labelled`: the outputs are much longer or shorter than the labelled answers.
+    - `unreadable`: the reply is unreadable.
     """
 
     id: str
     criterion: str
-    score: str | float | None
-    level: str | None
-    measured: bool
-    kappa: float | None
-    weighting: str
-    cases: int | None
-    reason: str | None
-    flipped: bool
+    score: str | float | None  #: The level's name, or the number on a range. Null if the reply is unreadable.
+    level: str | None  #: The level's name. On a range, `pass` or `fail`.
+    measured: bool  #: Whether the judge passed its calibration, and that still applies.
+    kappa: float | None  #: The calibration's kappa, on this generator's cases if they are known. Null unless measured.
+    weighting: str  #: Whether that kappa is `unweighted` or `quadratic`.
+    cases: int | None  #: The labelled cases behind that kappa.
+    reason: str | None  #: Why the score is unmeasured, in words.
+    flipped: bool  #: Whether a pair's two orders disagreed, which makes it a tie.
     evidence: tuple[Evidence, ...]
     reasoning: str
     note: str

@@ -1,6 +1,7 @@
 """Reads files of cases as rows of text.
 
-Each format has a module with its reader. That of `.xlsx` is imported late, as openpyxl is slow.
+The suffix gives the format, and text is UTF-8. Line endings, empty rows, a title above the header, and letter case or
+stray spaces in a column's name make no difference. A row of totals is read as a case, so remove it.
 """
 
 import json
@@ -35,7 +36,7 @@ def read_table(data: bytes, path: str, wanted: Collection[str], rows: str | None
         )
     if kind == "csv":
         return read_csv(data, path, wanted)
-    from gate.tables.xlsx_files import read_xlsx
+    from gate.tables.xlsx_files import read_xlsx  # openpyxl is slow to load.
 
     return read_xlsx(data, path, wanted)
 

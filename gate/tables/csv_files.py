@@ -1,4 +1,4 @@
-"""Reads CSV and TSV files, whatever their separator and quoting."""
+"""Reads `.csv` and `.tsv`: a header and rows. The separator may be a comma, semicolon, tab or bar."""
 
 import codecs
 import contextlib

@@ -1,4 +1,7 @@
-"""Reads JSON and JSON Lines files."""
+"""Reads `.jsonl` and `.json`: an object on each line, or an array of objects.
+
+`null` and `NaN` are blank. An array is parsed whole, so prefer JSON Lines for a large file.
+"""
 
 import json
 import re

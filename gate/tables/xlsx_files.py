@@ -1,4 +1,7 @@
-"""Reads Excel workbooks."""
+"""Reads `.xlsx`: the one sheet that has the columns, with its hidden rows and without number formats.
+
+A formula gives its saved value. Some libraries save 0 for every formula, so save such a file again in a spreadsheet.
+"""
 
 import io
 import itertools

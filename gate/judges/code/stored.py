@@ -1,7 +1,7 @@
 """Which of a code judge's stored results may be used, as its control cases have found.
 
-A result is stored as it arrives, as unchecked, and again as checked once the control cases have passed. A line cannot
-be removed from the store, so results are dropped by a marker that overrules all that are older.
+A code judge's key is a digest of its files, its packages and the case. A result is stored as it arrives, and again once
+the control cases have passed. A line with no text marks all older results as dropped, since none can be removed.
 """
 
 import hashlib
