@@ -122,7 +122,7 @@ class _Session:
 
 
 class Judge:
-    """A judge of a config file. Get one from `load_judge`. Its calls, from any thread or task, are paced together."""
+    """One judge of a config, from `load_judge`. Its calls, from any thread or task, are paced together."""
 
     def __init__(self, project: Project, scorer: Scorer, store: Store | None, session: _Session) -> None:
         self._project, self._scorer, self._store = project, scorer, store
@@ -132,25 +132,34 @@ class Judge:
 
     @property
     def name(self) -> str:
+        """The judge's name in the config."""
         return self._scorer.judge.name
 
     def score(self, case: Mapping[str, object], *, generator: str | None = None) -> dict[str, Score]:
-        """Returns each criterion's score. `generator` names who wrote the answer, in place of the config's."""
+        """Returns a `Score` for each criterion, by name.
+
+        `generator` names who wrote the answer, in place of the config's model or column.
+        `unlike_labelled` goes by the last 100 distinct outputs that this `Judge` has scored.
+        """
         loop, options = self._start()
         return loop.run(self._score(self._outputs(case, generator), options))
 
     async def ascore(self, case: Mapping[str, object], *, generator: str | None = None) -> dict[str, Score]:
-        """Does what `score` does, for async code."""
+        """Does what `score` does, without blocking a running event loop."""
         loop, options = self._start()
         return await loop.run_async(self._score(self._outputs(case, generator), options))
 
     def calibrate(self) -> Report:
-        """Measures the judge against its labels. Later scores carry the result, pass or fail."""
+        """Measures the judge against its labels, and returns a `Report`. Later scores carry the result.
+
+        If the judge fails, no error is raised. The report's `reason` says why and what to do, and is logged as a
+        warning. On a pass it is empty.
+        """
         loop, options = self._start()
         return loop.run(self._calibrate(options))
 
     async def acalibrate(self) -> Report:
-        """Does what `calibrate` does, for async code."""
+        """Does what `calibrate` does, without blocking a running event loop."""
         loop, options = self._start()
         return await loop.run_async(self._calibrate(options))
 
@@ -201,11 +210,11 @@ def load_judge(
     offline: bool = False,
     concurrency: int | None = None,
 ) -> Judge:
-    """Loads a judge of a config. `name` may be left out when it has only one.
+    """Returns a config's `Judge`. `name` is needed only if there are several.
 
-    `calibration` is a JSON report, which vouches for nothing if the labels are here and differ from its own.
-    Replies are stored under `cache` if it is given; `offline` uses only those.
-    `concurrency` is the most calls at once, as with `--concurrency`.
+    `calibration` is the path of a report. If the labels are here and are not the report's, scores are unmeasured.
+    Replies are stored only if `cache` names a folder, and `offline` uses only those.
+    `concurrency` is the most calls at once. Without it, a code judge's calls never overlap in one process.
     """
     if concurrency is not None and concurrency < 1:
         raise InputError(f"`concurrency` cannot be {concurrency}. Give 1 or more, or leave it out.")

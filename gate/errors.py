@@ -2,7 +2,7 @@
 
 
 class GateError(Exception):
-    """Base of every error that Kappa Gate raises on purpose. `code` names the cause, and outlasts any rewording."""
+    """Raised for bad input (`exit_status` 2), or when a judge cannot be measured (3). `code` names the cause."""
 
     exit_status = 3
     code = "error"

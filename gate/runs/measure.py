@@ -17,9 +17,9 @@ _MISSING = ("None", "nan", "<NA>")
 def measure(
     labels: Iterable[object], verdicts: Iterable[object], *, levels: Iterable[object], ordered: bool = True
 ) -> Metrics:
-    """Returns metrics with the report's keys as attributes. `levels` go from worst to best, if `ordered`.
+    """Measures verdicts that you already have, with no config. Returns a criterion's figures, as in a report.
 
-    A case with a missing label is left out. A missing verdict is unreadable.
+    `levels` go from worst to best, if `ordered`. A case with no label is left out. A missing verdict is unreadable.
     """
     levels = _in_order(levels, "levels")
     scale = level_scale(tuple(map(str, levels)), "`levels`", ordered=ordered)
