@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 
 from command_reference import command_reference
-from format_reference import format_reference
+from format_reference import format_reference, table
 from tutorials import with_real_output
 
 from gate.config import schema as config
 from gate.config.criterion import ReplyConfig
 from gate.config.policy import Policy
-from gate.config.rubric import Rubric
+from gate.config.rubric import Anchor, Rubric, RubricCriterion
 
 ROOT = Path(__file__).resolve().parent.parent
 CONTAINER_ACTION = """\
@@ -21,10 +21,8 @@ CONTAINER_ACTION = """\
 # `$/container`, because GitHub refuses `$/` for the one at the root.
 """
 SCHEMAS = {"config": config.Config, "rubric": Rubric}
-TABLES = {
-    model.__name__: model
-    for model in (config.Config, config.JudgeConfig, ReplyConfig, Policy, config.ProbeConfig, config.ReleaseThreshold)
-}
+CONFIG_PARTS = (config.Config, config.JudgeConfig, ReplyConfig, Policy, config.ProbeConfig, config.ReleaseThreshold)
+TABLES = {model.__name__: model for model in (*CONFIG_PARTS, RubricCriterion, Anchor)}
 REFERENCE = "docs/configuration.md"
 TUTORIALS = ("docs/tutorial.md", "docs/failing-judge.md", "docs/measuring-your-product.md")
 
@@ -37,13 +35,14 @@ def schema(model):
 def default_cell(field):
     if field.is_required():
         return "required"
-    return "" if field.default_factory or field.default in (None, "", (), {}) else f"`{field.default}`"
+    if field.default_factory or field.default in (None, "", (), {}):
+        return ""
+    return f"`{str(field.default).lower()}`"
 
 
 def key_table(model):
-    fields = model.fields_by_key()
-    rows = [f"| `{key}` | {default_cell(field)} | {field.description} |" for key, field in fields.items()]
-    return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows])
+    rows = [(f"`{key}`", default_cell(field), field.description) for key, field in model.fields_by_key().items()]
+    return table(["Key", "Default", "Meaning"], rows)
 
 
 def with_key_tables(page):

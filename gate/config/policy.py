@@ -40,16 +40,16 @@ class Policy(Section):
         description="Largest fall in kappa from the base; 2 allows any. Unset, a fall over 0.05 fails if beyond noise.",
     )
     min_recall: Annotated[Percent, AfterValidator(_not_a_fraction)] | None = Field(
-        None, description="Fewest cases of each labelled level, in percent, that the judge gives that level."
+        None, description="Lowest percentage of each level's labelled cases that the judge must get right."
     )
     min_slice_kappa: float | None = Field(
         None, ge=-1, le=1, description="Lowest kappa on any slice of 30 cases or more. Needs `slices`."
     )
-    max_order_bias: Percent = Field(10, description="Most pairs, in percent, whose verdict flips with the order.")
+    max_order_bias: Percent = Field(10, description="Highest percentage of pairs whose verdict flips with the order.")
     min_quotes_found: Annotated[Percent, AfterValidator(_not_a_fraction)] = Field(
-        90, description="Fewest verdicts, in percent, whose quotes all occur in the case."
+        90, description="Lowest percentage of verdicts whose quotes all occur in the case."
     )
-    max_unreadable: Percent = Field(5, description="Most cases, in percent, without a readable verdict.")
+    max_unreadable: Percent = Field(5, description="Highest percentage of cases without a readable verdict.")
     max_calls: int = Field(100_000, ge=0, description="Most model calls that one run may make for a judge.")
     ratchet: bool = Field(
         False, description="While the base's judge fails, let through a change that makes no check worse."

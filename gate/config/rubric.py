@@ -60,9 +60,9 @@ class RubricCriterion(Section):
     question: Text = Field(min_length=1, description="The one question that the judge answers.")
     quote_from: Names | None = Field(None, description="The columns that quotes may come from. Default: all shown.")
     levels: dict[Name, Annotated[Anchor, BeforeValidator(_as_anchor, json_schema_input_type=str | Anchor)]] = Field(
-        min_length=2, max_length=limits.LEVELS, description="The levels, from worst to best."
+        min_length=2, max_length=limits.LEVELS, description="The levels by name, from worst to best."
     )
-    kappa: Weighting = Field("unweighted", description="Which kappa the gate uses for this criterion.")
+    kappa: Weighting = Field("unweighted", description="`quadratic` counts a near miss for less.")
     ordered: bool = Field(True, description="With `false`, the levels are plain categories, and none is better.")
 
 

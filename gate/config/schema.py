@@ -52,18 +52,18 @@ class ReplyConfig(Section):
     values: dict[Name, Name | None] = Field(
         {},
         description="Other spellings of levels in replies, such as `{1: a}`. "
-        "`{N/A: null}` leaves out the cases with that label, and is unreadable on any other.",
+        "With `{N/A: null}`, cases labelled N/A are left out, and a verdict of N/A is unreadable.",
     )
     range: tuple[float, float] | None = Field(None, description="Lowest and highest score, in place of `levels`.")
     pass_at: float | None = Field(None, description="With `range`: the lowest score that is a pass.")
     pass_below: float | None = Field(
         None, description="In place of `pass_at`, where lower is better: a score under this is a pass."
     )
-    evidence: Name | None = Field(None, description="The dotted path of the reply's quotes.")
+    evidence: Name | None = Field(None, description="With `field`: the dotted path of the reply's quotes.")
     quote_from: Names | None = Field(None, description="The columns that quotes may come from. Default: all shown.")
-    note: Name | None = Field(None, description="The dotted path of the reply's note.")
+    note: Name | None = Field(None, description="With `field`: the dotted path of the reply's note.")
     kappa: Weighting = Field(
-        "unweighted", description="Which kappa the gate uses. `quadratic` needs three or more ordered levels."
+        "unweighted", description="`quadratic` counts a near miss for less. It needs three or more ordered levels."
     )
 
 
@@ -159,7 +159,7 @@ GeneratorSetting = Annotated[
 class ProbeConfig(Section):
     """One probe's limit, and the criteria that it applies to."""
 
-    limit: Percent = Field(10, description="Most sampled cases, in percent, that may show the flaw.")
+    limit: Percent = Field(10, description="Highest percentage of probed cases that may show the flaw.")
     criteria: Names | None = Field(None, description="The criteria to probe. Default: all.")
 
 
@@ -198,35 +198,28 @@ class JudgeConfig(Section):
     """One judge: how it is asked, how its reply is read, and the cases that measure it."""
 
     model: _ModelNames = Field(
-        (), description="The model that judges. Required with `rubric` or `prompt`; otherwise it may be a list."
+        (), description="The model that judges. A prompt or rubric needs one. Other judges may list several."
     )
     endpoint: str = Field(
         "openai",
         pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,40}$",
-        description="A name, never a URL. `NAME` reads `NAME_BASE_URL`, `NAME_API_KEY` and `NAME_HEADERS` from the "
-        "environment. A header named `Authorization` replaces the key's.",
+        description="The name that picks the environment variables `NAME_BASE_URL`, `NAME_API_KEY` and "
+        "`NAME_HEADERS`. An `Authorization` header replaces the key.",
     )
     params: Annotated[dict[str, JsonValue], AfterValidator(_check_params)] = Field(
-        {}, description="Request parameters, sent as given. None is sent by default. `n` and `logprobs` are refused."
+        {}, description="Request parameters, such as `temperature`. They are sent as given."
     )
     system: FilePath | None = Field(None, description="The system prompt: a file, or `module.py:CONSTANT`.")
     rubric: FilePath | None = Field(None, description="The rubric file to build the judge from.")
     response_format: Literal["json_schema", "json_object", "text"] = Field(
-        "json_schema", description="How a rubric judge asks for JSON."
+        "json_schema", description="How a rubric asks for JSON. Try `json_object` or `text` if the server refuses."
     )
-    prompt: FilePath | None = Field(
-        None,
-        description="Your own prompt: a file, or `module.py:CONSTANT`. "
-        "The constant is a string literal, which may use `.strip()` and `textwrap.dedent`.",
-    )
+    prompt: FilePath | None = Field(None, description="Your own prompt: a file, or `module.py:CONSTANT`.")
     placeholders: Literal["double", "single"] = Field(
-        "double",
-        description="`double` fills `{{ column }}`; `single` fills `{column}`, as `str.format` does.",
+        "double", description="A prompt names a column as `{{ column }}`, or with `single` as `{column}`."
     )
     messages: FilePath | None = Field(
-        None,
-        description="Your own list of chat messages: a JSON or YAML file. "
-        "The roles are `system`, `developer`, `user` and `assistant`.",
+        None, description="Your own chat: a JSON or YAML file that lists `{role, content}`."
     )
     python: FilePath | None = Field(None, description="Your own code: `FILE.py:FUNCTION` or `FILE.py:CLASS.METHOD`.")
     # Pydantic's models have a method with the key's name.
@@ -234,12 +227,12 @@ class JudgeConfig(Section):
         {},
         alias="construct",
         description="With `python`: the class's keyword arguments. "
-        "`{$env: NAME}` is an environment variable, and `{$call: NAME}` an object to make.",
+        "`{$env: NAME}` is an environment variable. `{$constant: NAME}` and `{$call: NAME}` use a name in your code.",
     )
     arguments: Annotated[dict[str, JsonValue], AfterValidator(check_arguments)] = Field(
         {}, description="With `python`: further keyword arguments for the call. `{$column: NAME}` is a case's column."
     )
-    command: tuple[Text, ...] = Field((), description="A program that speaks the worker protocol, with its arguments.")
+    command: tuple[Text, ...] = Field((), description="Your own program and its arguments: `[node, judge.js]`.")
     watch: Annotated[tuple[FilePath, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])] = Field(
         (), description="Other files that decide a code judge's verdicts, as globs. Required with `command`."
     )
@@ -254,20 +247,19 @@ class JudgeConfig(Section):
     adjust: dict[Name, Adjustment] = Field(
         {},
         max_length=limits.CRITERIA,
-        description="By criterion, a threshold or a mapping of levels for the judge's verdicts alone, not the labels.",
+        description="Moves verdicts, but not labels. Give a criterion `pass_at`, `pass_below` or `levels: {3: 2}`.",
     )
     cases: CasesSetting = Field(
-        description="The labelled cases: .csv, .tsv, .jsonl, .json or .xlsx. "
-        "`{file, rows}` reads an array inside a JSON object."
+        description="The file of cases. `{file, rows}` reads the JSON array at the path `rows`."
     )
     columns: dict[Name, ColumnPath] = Field(
-        {}, max_length=limits.COLUMNS, description="New names for columns or dotted paths. `id` picks each case's id."
+        {}, max_length=limits.COLUMNS, description="Names for columns or dotted paths: `{id: uid, answer: out.text}`."
     )
     provenance: Text = Field("", max_length=1000, description="Where the cases and labels come from, for the report.")
     show: Names | None = Field(None, description="The only columns that the judge sees. Required with `rubric`.")
     answer: Name | None = Field(
         None,
-        description="The column under test. Default: the one named answer, response or output, else the last shown.",
+        description="The column that is judged. Default: answer, response, output or completion, else the last shown.",
     )
     compare: tuple[Name, Name] | None = Field(
         None, description="Two columns to compare, in both orders. The levels are then `a`, `b` and `tie`."
@@ -275,7 +267,7 @@ class JudgeConfig(Section):
     generator: GeneratorSetting = Field(
         default_factory=Generator,
         description="Who wrote the answers: a model, a list, `{column: NAME}`, `human` or `unknown`. "
-        "Required with `rubric` or `prompt`.",
+        "A prompt or rubric needs it.",
     )
     labels: dict[Name, LabelsSetting] = Field(
         {},
@@ -283,28 +275,26 @@ class JudgeConfig(Section):
         "labels, joined by id. Default: the criterion's name.",
     )
     label_values: dict[Name, Name | None] = Field(
-        {}, description="Other spellings of levels in the labels. `null` means no label."
+        {}, description="Other spellings of levels in the labels, such as `{good: yes}`. `null` means no label."
     )
     votes: VoteColumns | None = Field(
-        None, description="In a file with a row for each vote, who voted and when. A person's latest vote counts."
+        None, description="Where each row is one vote, `{annotator, time}` names the columns of who voted and when."
     )
     instructions: Text = Field(
         "", max_length=20_000, description="Text for annotators, on the labelling page and in an exported workbook."
     )
     holdout: float | None = Field(
-        None, gt=0, lt=1, description="The share of cases, such as `0.5`, to set aside. The checks apply to those."
+        None, gt=0, lt=1, description="The share of cases to set aside, such as `0.5`. The checks count only those."
     )
     group: Names | None = Field(
-        None,
-        description="The columns, such as a conversation's id, whose cases belong together. "
-        "Intervals resample groups, and `holdout` keeps each on one side.",
+        None, description="Columns, such as a conversation's id, that keep cases together in intervals and the holdout."
     )
     slices: Names | None = Field(None, description="Columns to break the figures down by.")
     probes: Annotated[_Probes, BeforeValidator(_as_probes, json_schema_input_type=list[Probe] | _Probes)] = Field(
         {}, description="Attempts to game the judge, each with its limit in percent."
     )
     prices: Prices | None = Field(None, description="Dollars for a million `input` and `output` tokens.")
-    policy: Policy = Field(default_factory=Policy, description="Limits for this judge, over the file's.")
+    policy: Policy = Field(default_factory=Policy, description="This judge's limits, which override the file's.")
 
     @property
     def data_files(self) -> list[str]:
@@ -340,16 +330,16 @@ class ReleaseThreshold(Section):
 
     judge: Name = Field(description="The judge that scores the outputs.")
     criterion: Name = Field(description="One of that judge's criteria.")
-    outputs: FilePath = Field(description="The candidate's outputs, with the columns that the judge sees.")
+    outputs: FilePath = Field(description="The file of outputs, with the columns that the judge sees.")
     pass_levels: Names = Field(description="The levels that count as a pass.")
     min_pass_rate: Annotated[Percent, AfterValidator(_as_share)] | None = Field(
         None, description="The pass rate that the 95% interval's lower end must reach: `0.8` or `80`."
     )
     baseline: FilePath | None = Field(
-        None, description="The outputs to compare with, paired by `id`. Default: `outputs` at the base."
+        None, description="A file to compare with, paired by `id`. Default: `outputs` on the base branch."
     )
     max_drop: Annotated[Percent, AfterValidator(_as_drop)] = Field(
-        0, description="The fall in pass rate that is allowed even when it is clear: `0.02` or `2`."
+        0, description="The fall in pass rate to allow, even when it is beyond noise: `0.02` or `2`."
     )
     generator: GeneratorSetting | None = Field(
         None, description="Who wrote the outputs. Default: the judge's `generator`."
@@ -382,10 +372,8 @@ class Config(Section):
         5,
         ge=0,
         le=50,
-        description=(
-            "Cases quoted in each section of a comment. `0` quotes none, but ids and slice names still appear. "
-            "Cases that are not committed are quoted only if this is set."
-        ),
+        description="Cases quoted in each section of a comment. `0` quotes none, but ids and slice names still appear. "
+        "Cases that are not committed are quoted only if this is set.",
     )
     release: tuple[ReleaseThreshold, ...] = Field((), description="The outputs that `kappa-gate release` measures.")
 
