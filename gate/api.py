@@ -139,7 +139,7 @@ class Judge:
         """Returns a `Score` for each criterion, by name.
 
         `generator` names who wrote the answer, in place of the config's model or column.
-        `unlike_labelled` goes by the last 100 distinct outputs that this `Judge` has scored.
+        The test for `unlike_labelled` uses the last 100 distinct outputs that this `Judge` has scored.
         """
         loop, options = self._start()
         return loop.run(self._score(self._outputs(case, generator), options))

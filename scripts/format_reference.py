@@ -46,7 +46,8 @@ def format_reference():
         "## The report",
         inspect.getdoc(report.Report),
         _details(report),
-        "Here and below, `key[]` is a list of objects, and `key.NAME` has an object for each name.",
+        "Each list starts with the keys that need no description. `key[]` is a list of objects, and `key.NAME` has an "
+        "object for each name.",
         _keys(report.Report),
         *_section(report.JudgeReport),
         *_section(report.Check),
@@ -132,8 +133,9 @@ def _keys(model):
         name = _with_choices(key, annotation)
         if part := _part_in(annotation):
             holder = first_holders.setdefault(part, key)
-            about = _about_part(part) if holder == key else f"As in `{holder}`."
-            items.append(f"`{key}{_shape(annotation)}`: {about} {comments.get(key, '')}".rstrip())
+            first, *rest = _about_part(part) if holder == key else [f"As in `{holder}`."]
+            sentences = filter(None, [first, comments.get(key), *rest])
+            items.append(f"`{key}{_shape(annotation)}`: {' '.join(sentences)}")
         elif key in comments:
             items.append(f"{name}: {comments[key]}")
         else:
@@ -149,11 +151,12 @@ def _types(model):
 
 
 def _about_part(part):
+    """Returns a link to the part's section, or else what it is and then its keys."""
     if heading := _HEADINGS.get(part):
         anchor = heading.lower().replace("'", "").replace(" ", "-")
-        return f"[{heading}](#{anchor})."
+        return [f"[{heading}](#{anchor})."]
     keys = ", ".join(_with_choices(key, annotation) for key, annotation in _types(part).items())
-    return f"{one_line(part)} Keys: {keys}."
+    return [one_line(part), f"Keys: {keys}."]
 
 
 def _part_in(annotation):

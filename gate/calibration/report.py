@@ -1,7 +1,7 @@
 """The JSON report: what a run measured and decided. Users store these files, so keys may be added but not changed.
 
 It holds no case's text, only the names of slices, generators and annotators. Figures are not rounded, and one that
-does not apply is null. Wording may change, so a program should read `code` and `details`.
+does not apply is null. Intervals are 95%. Wording may change, so a program should read `code` and `details`.
 """
 
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,4 @@
-"""The audits in a labels folder: each is a draw from one set of outputs, any larger ones, and people's votes.
-
-Users store these files. An audit's folder is named by a digest of its outputs, so it is never found for others.
-"""
+"""The audits that users store in a labels folder: draws from one set of outputs, and people's votes on them."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
