@@ -1,4 +1,4 @@
-"""Reads the tasks of a Label Studio export, with a label column for each question and person."""
+"""Reads Label Studio's tasks (labelstud.io/guide/task_format), with a label column for each question and person."""
 
 import re
 from collections import Counter

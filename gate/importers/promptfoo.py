@@ -1,4 +1,4 @@
-"""Reads the results of a promptfoo eval to which a person gave a thumb up or down."""
+"""Reads the results that a person gave a thumb up or down, in the version 3 format that promptfoo 0.121 writes."""
 
 from typing import Any
 

@@ -31,7 +31,7 @@ from gate.text import counted, listed, normalise_column, quoted
 JUDGE_NAME = "answers"
 FOR_NESTED_CASES = (
     "For a nested export, run `init` without --cases and --labels. Then set `cases`, `columns` and `labels` in the "
-    "config, as docs/exports.md shows."
+    "config, as examples/exports/README.md shows."
 )
 STARTER_COLUMNS = ("question", "source", "answer")
 BLIND_NAMES = dict(zip(PREFERENCE_COLUMNS, ("answer_a", "answer_b"), strict=True))
