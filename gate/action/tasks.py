@@ -6,6 +6,7 @@ Every job of a workflow reads its tasks here, so they agree on them.
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from gate.action.trees import Trees
 from gate.calibration.report import JudgeReport, Notice, Report, new_report, worst
@@ -39,7 +40,8 @@ class Task:
 def tasks_in(trees: Trees, *, release: bool) -> list[Task]:
     """Returns a task for each config. It holds what differs from the base, or everything where there is no base."""
     with trees.private.hidden_in_errors():
-        tasks = _release_tasks(trees) if release else _check_tasks(trees)
+        projects = _all_projects(trees)
+        tasks = _release_tasks(trees, projects) if release else _check_tasks(trees, projects)
     if trees.private.paths:
         return [replace(task, change=replace(task.change, samples=0)) for task in tasks]
     return tasks
@@ -106,13 +108,21 @@ def _one_report(tasks: Sequence[Task], reports: Sequence[Report]) -> Report:
     return new_report(verdict, judges=judges, release=release, notices=notices, error=error)
 
 
-def _check_tasks(trees: Trees) -> list[Task]:
+def _all_projects(trees: Trees) -> tuple[Project, ...]:
+    """Returns every config in every tree, so that a change cannot lift a holdout by editing or removing its config."""
     if trees.base is None:
-        return [Task(path, _prefix(path, trees), whole_project(_project_in(trees, path))) for path in trees.configs]
-    return [
-        Task(path, _prefix(path, trees), review_change(path, head=trees.head, base=trees.base, tip=trees.tip))
-        for path in _each_config_once(trees, trees.base)
-    ]
+        return tuple(_project_in(trees, path) for path in trees.configs)
+    opened = [open_configs(path, trees.head, trees.base, trees.tip) for path in trees.configs]
+    return tuple(project for each in opened for project in (each.new, each.old, each.latest) if project)
+
+
+def _check_tasks(trees: Trees, projects: tuple[Project, ...]) -> list[Task]:
+    if trees.base is None:
+        changes = {each.source.path: whole_project(each.among(projects)) for each in projects}
+    else:
+        review = partial(review_change, head=trees.head, base=trees.base, tip=trees.tip, others=projects)
+        changes = {path: review(path) for path in _each_config_once(trees, trees.base)}
+    return [Task(path, _prefix(path, trees), change) for path, change in changes.items()]
 
 
 def _each_config_once(trees: Trees, base: Tree) -> list[str]:
@@ -127,29 +137,29 @@ def _each_config_once(trees: Trees, base: Tree) -> list[str]:
     return [path for path in trees.configs if path in by_move.values()]
 
 
-def _release_tasks(trees: Trees) -> list[Task]:
+def _release_tasks(trees: Trees, projects: tuple[Project, ...]) -> list[Task]:
     """Returns a task for each config with a `release` section, in the change or on the target branch."""
     if trees.base is None:
-        paths = [path for path in trees.configs if _project_in(trees, path).config.release]
-        return [_release_task(trees, path) for path in paths or trees.configs[:1]]
+        paths = [each.source.path for each in projects if each.config.release]
+        return [_release_task(trees, path, projects) for path in paths or trees.configs[:1]]
     tasks = {}
     for path in trees.configs:
         configs = open_configs(path, trees.head, trees.base, trees.tip)
         if not any(each and each.config.release for each in (configs.new, configs.latest)):
             continue
         if configs.new:
-            tasks[configs.new.source.path] = _release_task(trees, configs.new.source.path)
+            tasks[configs.new.source.path] = _release_task(trees, configs.new.source.path, projects)
         else:
             removed = (warning("config_removed", path=path),) if configs.old_path else ()
             tasks[path] = Task(path, _prefix(path, trees), Change((), removed, 0))
     if not tasks:  # Planning the first config raises the error that it has no `release` section.
-        return [_release_task(trees, trees.configs[0])]
+        return [_release_task(trees, trees.configs[0], projects)]
     return list(tasks.values())
 
 
-def _release_task(trees: Trees, path: str) -> Task:
+def _release_task(trees: Trees, path: str, projects: tuple[Project, ...]) -> Task:
     revisions = Revisions(path, trees.head, trees.base, trees.base.commit, trees.tip) if trees.base else None
-    release = plan_release(_project_in(trees, path), revisions)
+    release = plan_release(_project_in(trees, path).among(projects), revisions)
     return Task(path, _prefix(path, trees), release.change, release)
 
 

@@ -1,7 +1,8 @@
 """Which cases are held out. A hash of a case's id or group decides, so no prompt, label or order of rows does."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from gate.cases.case import Case, content_columns, digest
 from gate.cases.columns import NamedTable, with_columns
@@ -10,6 +11,7 @@ from gate.config.judge import Judge
 from gate.config.project import AS_STORED, Project
 from gate.config.yaml import as_yaml
 from gate.errors import InputError
+from gate.tables import Row, Table
 from gate.text import listed
 
 
@@ -38,9 +40,22 @@ def holdout_of(project: Project, name: str) -> Holdout | None:
 
 
 def holdouts_on(project: Project, cases_file: str) -> set[Holdout]:
-    """Returns the holdouts of all the judges that read a cases file."""
-    found = (holdout_of(project, name) for name in project.judges_reading(cases_file))
+    """Returns the holdouts of all the judges that read a cases file, in this config and in its `others`."""
+    found = {holdout_of(project, name) for name in project.judges_reading(cases_file)}
+    for other in project.others:
+        for name, entry in other.config.judges.items():
+            with suppress(InputError):  # A broken judge must not block another config.
+                if entry.holdout and _is_same_file(project, cases_file, other, other.path(entry.cases)):
+                    found.add(holdout_of(other, name))
     return set(filter(None, found))
+
+
+def _is_same_file(project: Project, path: str, other: Project, other_path: str) -> bool:
+    """Tells whether two configs name one file: by its path, through a symlink, or after a move or a copy."""
+    if path == other_path:
+        return True
+    version = project.tree.version(path)
+    return version is not None and version in (project.tree.version(other_path), other.tree.version(other_path))
 
 
 def held_out_keys(
@@ -75,6 +90,15 @@ def keys_held_by_others(
     """Returns the keys of the cases that one of these holdouts sets aside, and of their copies."""
     held = set()
     for holdout in holdouts:
-        rows = with_columns(named.stored, holdout.hashed, AS_STORED).table.rows
-        held |= {copies[case.key].loose[0] for case, row in zip(cases, rows, strict=True) if holdout.holds(row.cells)}
+        for case, row in zip(cases, named.stored.rows, strict=True):
+            if _may_hold(holdout, named.stored, row):
+                held.add(copies[case.key].loose[0])
     return {case.key for case in cases if copies[case.key].loose[0] in held} if held else set()
+
+
+def _may_hold(holdout: Holdout, stored: Table, row: Row) -> bool:
+    try:
+        [hashed] = with_columns(replace(stored, rows=[row]), holdout.hashed, AS_STORED).table.rows
+    except InputError:  # The holdout's own judge reports it. It must not block another.
+        return True
+    return holdout.holds(hashed.cells)

@@ -57,8 +57,10 @@ def with_base_split(head: CalibrationSetup, base: CalibrationSetup) -> Calibrati
             cases.append(replace(each, case=replace(each.case, held_out=is_held)))
         if cases != list(dataset.cases(name)):
             development[name] = replace(development[name], cases=[each for each in cases if not each.case.held_out])
-            own = [each for each in cases if each.case.held_out or not dataset.holdout]
-            checked[name] = replace(checked[name], cases=own)
+            if not dataset.holdout:
+                checked[name] = replace(checked[name], cases=cases)
+            elif base.dataset.holdout:  # A first holdout does not gain what only other judges held out.
+                checked[name] = replace(checked[name], cases=[each for each in cases if each.case.held_out])
     if development == dataset.development:
         return None
     return replace(head, dataset=replace(dataset, checked=checked, development=development))

@@ -3,7 +3,7 @@
 import logging
 import posixpath
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from gate.changes.base import if_loadable, references_of, version
@@ -29,8 +29,11 @@ class Configs:
     old_path: str | None
 
 
-def open_configs(path: str, head: Tree, base: Tree, tip: Tree | None) -> Configs:
-    """Opens one config in every tree. `path` may be right for only one: a workflow can be older than the branch."""
+def open_configs(path: str, head: Tree, base: Tree, tip: Tree | None, others: Collection[Project] = ()) -> Configs:
+    """Opens one config in every tree. `path` may be right for only one: a workflow can be older than the branch.
+
+    Each version of it gets the `others` that run with it, among which it may be itself.
+    """
     new, old, latest = open_project(head, path), _open(base, path), _open(tip, path)
     old_path = find_config(base, path, new or latest)
     if old_path != path:
@@ -41,6 +44,10 @@ def open_configs(path: str, head: Tree, base: Tree, tip: Tree | None) -> Configs
         latest = _open(tip, find_config(tip, old_path, old))
     if not (new or latest or old_path):
         raise InputError(f"There is no config file {path}. Add one with `kappa-gate init`, or set `config`.")
+    own_paths = {each.source.path for each in (new, old, latest) if each}
+    others = tuple(each for each in others if each.source.path not in own_paths)
+    # The base gets them too, or the cases that they hide would look like labels that the change removes.
+    new, old, latest = (replace(each, others=others) if each else None for each in (new, old, latest))
     return Configs(new, old, latest, old_path)
 
 

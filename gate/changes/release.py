@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from gate.calibration.report import Notice
@@ -70,7 +71,8 @@ def _plan_for_change(project: Project, revisions: Revisions) -> Release:
     latest = config_in(tip, config, new) if tip else old
     if not any(each and each.config.release for each in (project, latest)):
         raise _no_entries(project)
-    reviewed = review_change(config, head=head, base=base, tip=tip)
+    review = partial(review_change, config, head=head, base=base, tip=tip, others=project.others)
+    reviewed = review()
     judges = {setup.judge.name for setup in reviewed.setups if _has_changed(setup, reviewed.bases[setup.judge.name])}
 
     entries, notices = [], []
@@ -89,7 +91,7 @@ def _plan_for_change(project: Project, revisions: Revisions) -> Release:
     entries = [entry for entry in entries if entry.baseline or entry.threshold.has_a_limit]
     if not entries:
         return Release(project, (), Change((), (*notices, note("no_outputs_changed")), 0))
-    change = review_change(config, head=head, base=base, tip=tip, always=[entry.judge.name for entry in entries])
+    change = review(always=[entry.judge.name for entry in entries])
     return Release(project, entries, replace(change, notices=(*change.notices, *notices)), old)
 
 

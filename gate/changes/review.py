@@ -79,13 +79,19 @@ def whole_project(project: Project, only: Collection[str] = ()) -> Change:
 
 
 def review_change(
-    config_path: str, *, head: Tree, base: Tree, tip: Tree | None = None, always: Collection[str] = ()
+    config_path: str,
+    *,
+    head: Tree,
+    base: Tree,
+    tip: Tree | None = None,
+    always: Collection[str] = (),
+    others: Collection[Project] = (),
 ) -> Change:
     """Compares a change with its merge base, and with the `tip` of the target branch as it is now.
 
     The judges that differ are calibrated. With `always`, exactly those judges are, whether they differ or not.
     """
-    configs = open_configs(config_path, head, base, tip)
+    configs = open_configs(config_path, head, base, tip, others)
     new, old = configs.new, configs.old
     formers = former_names(old, new) if old and new else {}
     names = list(dict.fromkeys(always))

@@ -122,11 +122,19 @@ class Requirements:
 
 @dataclass(frozen=True)
 class Project:
-    """A config file, and the tree that holds the files which it names."""
+    """A config file, and the tree that holds the files which it names.
+
+    `others` are the configs that run with it, at any commit. Their holdouts apply to what its judges may show.
+    """
 
     tree: Tree
     source: YamlSource
     config: Config
+    others: tuple["Project", ...] = ()
+
+    def among(self, projects: Iterable["Project"]) -> "Project":
+        """Returns this config with the rest of these as its `others`."""
+        return replace(self, others=tuple(each for each in projects if each.source.path != self.source.path))
 
     def entry(self, name: str) -> JudgeConfig:
         if name not in self.config.judges:
