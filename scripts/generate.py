@@ -1,4 +1,4 @@
-"""Writes what is derived from the code: the container Action, JSON Schemas, the reference and the tutorials' output."""
+"""Writes what is derived from the code: the container Action, JSON Schemas, the reference and the manual's output."""
 
 import argparse
 import json
@@ -24,7 +24,6 @@ SCHEMAS = {"config": config.Config, "rubric": Rubric}
 CONFIG_PARTS = (config.Config, config.JudgeConfig, ReplyConfig, Policy, config.ProbeConfig, config.ReleaseThreshold)
 TABLES = {model.__name__: model for model in (*CONFIG_PARTS, RubricCriterion, Anchor)}
 REFERENCE = "docs/configuration.md"
-TUTORIALS = ("docs/tutorial.md", "docs/failing-judge.md", "docs/measuring-your-product.md")
 
 
 def schema(model):
@@ -62,8 +61,10 @@ def generated_files():
         yield f"schemas/{name}.json", schema(model)
     yield "docs/commands.md", command_reference()
     yield "docs/formats.md", format_reference()
-    for path in TUTORIALS:
-        yield path, with_real_output((ROOT / path).read_text("utf-8"), ROOT)
+    for page in sorted(ROOT.glob("docs/*.md")):
+        text = page.read_text("utf-8")
+        if "```console" in text:
+            yield f"docs/{page.name}", with_real_output(text, ROOT)
     yield REFERENCE, with_key_tables((ROOT / REFERENCE).read_text("utf-8"))
 
 

@@ -1,4 +1,4 @@
-"""Follows a tutorial in an empty folder, and puts each command's real output into its page.
+"""Follows a page of the manual in an empty folder, and puts each command's real output into it.
 
 A `console` block is run. A `yaml` or `python` block that starts with a file's name is saved there. A `diff` block is
 applied.
@@ -29,15 +29,20 @@ def with_real_output(page, clone):
         return _BLOCK.sub(lambda block: f"```{block[1]}\n{steps[block[1]](block[2], folder)}```", page)
 
 
+def stated_status(command):
+    """Returns the exit status that a command's comment gives, or 0."""
+    stated = re.search(r"# .*Exit status (\d)", command)
+    return int(stated[1]) if stated else 0
+
+
 def _run(block, folder):
     environ = _GIT | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     shown = ""
     for command in re.findall(r"(?m)^\$ (.+)$", block):
-        done = subprocess.run(f"exec 2>&1; {command}", shell=True, cwd=folder, env=environ, capture_output=True)
-        # Exit status 1 is a judge that fails, which a tutorial shows on purpose.
-        expected = (0, 1) if command.startswith("kappa-gate") else (0,)
-        if done.returncode not in expected or b"Traceback" in done.stdout:
-            sys.exit(f"`{command}` failed:\n{done.stdout.decode()}")
+        shell = ["bash", "-o", "pipefail", "-c", f"exec 2>&1; {command}"]
+        done = subprocess.run(shell, cwd=folder, env=environ, capture_output=True)
+        if done.returncode != stated_status(command) or b"Traceback" in done.stdout:
+            sys.exit(f"`{command}` ended with exit status {done.returncode}:\n{done.stdout.decode()}")
         shown += f"$ {command}\n{done.stdout.decode()}"
     return shown
 

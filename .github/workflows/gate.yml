@@ -1,4 +1,11 @@
 # The jobs of the gate, for a team's workflows to call. docs/github.md describes them.
+#
+# In a copy, write OWNER/kappa-gate@v1 for `$/container`, and OWNER/kappa-gate/run-code@v1 for `$/run-code`.
+# GitHub Enterprise Server needs a copy, and these changes:
+# - Use version 3 of the artifact actions, and download each artifact by `name`.
+# - Put Python 3.13 in the runner's tool cache, if the runner cannot reach github.com.
+# - Use runner 2.331 or later. An earlier one may not mount RUNNER_TEMP in the container.
+# - In the ruleset, set `integration_id` to the id that GitHub Actions has on your server.
 name: Kappa Gate jobs
 
 on:

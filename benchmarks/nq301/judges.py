@@ -1,4 +1,4 @@
-"""flan-t5-base as a judge of short answers, under four prompts. docs/improve.md has the results."""
+"""flan-t5-base as a judge of short answers, under four prompts. benchmarks/README.md has the results."""
 
 from functools import partial
 

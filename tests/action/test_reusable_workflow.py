@@ -277,11 +277,10 @@ def test_a_secret_line_that_is_no_variable_is_refused_without_being_shown(code, 
     )
 
 
-@pytest.mark.parametrize(("page", "count"), [("README.md", 1), ("docs/github.md", 2)])
-def test_the_workflows_in_the_docs_block_a_broken_judge(workflow, hub, server, page, count):
-    blocks = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / page).read_text("utf-8"))
+def test_the_workflows_in_the_docs_block_a_broken_judge(workflow, hub, server):
+    blocks = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/github.md").read_text("utf-8"))
     runs = [workflow(block) for block in blocks if "jobs:" in block]
-    assert len(runs) == count
+    assert len(runs) == 2
     for run in runs:
         run.environ = {"OPENAI_BASE_URL": server.url}
         run.run(events.pull_request(pull := hub.open_pull(SLOPPY)))

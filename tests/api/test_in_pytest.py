@@ -10,7 +10,7 @@ import gate
 from tests.support.judge_server import JudgeServer
 from tests.support.projects import cases, obedient
 
-PAGE = (Path(__file__).parents[2] / "docs/python-api.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/measuring-your-product.md").read_text("utf-8")
 [EXAMPLE] = re.findall(r"(?s)## In pytest.*?```python\n(.*?)```", PAGE)
 PRODUCT = "def ask_my_product(question):\n    return {'answer': 'It says 3 here.'}\n"
 WITHOUT_A_MESSAGE = "import gate\ndef test_it():\n    assert gate.load_judge().calibrate().verdict == 'pass'\n"

@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 import shutil
 import sys
 from contextlib import chdir
@@ -13,6 +14,7 @@ from gate.cli import main
 from gate.config.project import open_local_project
 from tests.support.code_judges import ENVIRON, CodeFolder
 from tests.support.judge_server import Completion, JudgeServer, error, prompt_of
+from tests.support.manual import shell_commands
 from tests.support.projects import POINTWISE, RUBRIC, Folder, cases, criterion, field, replying, told
 
 ROWS = cases(yes_yes=48, no_no=48)
@@ -81,6 +83,16 @@ def stored(project, first):
 
 def text_of(folder, name="prompt.md"):
     return (folder.path / name).read_bytes().decode()
+
+
+def test_the_manuals_commands_estimate_and_then_prove_and_then_save_a_gain(stored):
+    shutil.copytree(stored.path / "cache", stored.path / ".kappa-gate/cache")
+    writer, steps = adding(HINT), []
+    for command in shell_commands("docs/fixing-a-judge.md"):
+        with JudgeServer(lambda body: (writer if "<current " in prompt_of(body) else judge)(body)) as server:
+            done = CliRunner().invoke(main, shlex.split(command, comments=True)[1:], env=server.environ)
+        steps.append((done.exit_code, bool(server.requests), HINT in text_of(stored)))
+    assert steps == [(0, False, False), (0, True, False), (0, False, True)]
 
 
 def test_a_prompt_is_improved_without_showing_a_held_out_case(first, stored, snapshot):

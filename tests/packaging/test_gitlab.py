@@ -1,4 +1,4 @@
-"""The GitLab job of docs/check.md. Its script runs in a shallow clone, as GitLab's runner makes one."""
+"""The GitLab job of docs/github.md. Its script runs in a shallow clone, as GitLab's runner makes one."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from tests.support.judge_server import JudgeServer, prompt_of
 from tests.support.projects import PROMPT, Folder, cases, obedient
 
 [TEXT] = re.findall(
-    r"(?s)## On GitLab.*?```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/check.md").read_text("utf-8")
+    r"(?s)## On GitLab.*?```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/github.md").read_text("utf-8")
 )
 JOB = yaml.safe_load(TEXT)["kappa-gate"]
 PATH = f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"

@@ -1,6 +1,7 @@
-"""The package as users get it: in the image, as a wheel and from a git URL. These need the package index."""
+"""The package as users get it: in the image, as a wheel, from a git URL and by the README. These need the index."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -12,9 +13,11 @@ import yaml
 from uv import find_uv_bin
 
 from gate.init.workflows import render
+from scripts.tutorials import stated_status
 from tests.packaging.image import ROOT, build_image
 from tests.support.github import StandInGitHub, events, read_outputs, runner_environment
 from tests.support.judge_server import JudgeServer
+from tests.support.manual import shell_commands
 
 CONFIG = """
 version: 1
@@ -46,7 +49,8 @@ def entry_point(tmp_path_factory):
 def source(tmp_path_factory):
     """A git repository of the working tree's package, so that uncommitted work is tested too."""
     folder = tmp_path_factory.mktemp("source")
-    shutil.copytree(ROOT / "gate", folder / "gate", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("gate", "examples/code"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     git = (
@@ -152,3 +156,21 @@ def test_the_pre_commit_hook_runs_from_a_git_url(from_git, tmp_path):
     for name, text in FILES.items():
         (tmp_path / name).write_text(text)
     run(*hook["entry"].split(), cwd=tmp_path, env={"PATH": str(from_git.parent)})
+
+
+@pytest.mark.one_python
+def test_the_readmes_commands_install_it_and_pass_a_judge_and_hold_a_release(source, tmp_path):
+    commands = shell_commands("README.md")
+    script = "".join(f"{command}\n[ $? = {stated_status(command)} ] || exit 9\n" for command in commands)
+    settings = {
+        "PATH": f"{Path(sys.base_prefix, 'bin')}{os.pathsep}{os.defpath}",
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.{source.as_uri()}.insteadOf",
+        "GIT_CONFIG_VALUE_0": "https://github.com/OWNER/kappa-gate",
+        "PIP_CONSTRAINT": str(ROOT / "requirements/dev.txt"),
+        "PIP_COMPILE": "no",  # Compiling every package would take most of the time.
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    }
+    output = run("bash", "-c", script, cwd=tmp_path, env=os.environ | settings)
+    assert "0.775" in output
+    assert "-36.1 points" in output
