@@ -87,12 +87,12 @@ def _self_judging(criterion: str, models: Collection[str], generators: Collectio
         )
         advice = "Judge with a different model from the one that wrote the answers."
         return check("fail", "same_model", "same model", message, advice, generators=same)
-    families = set(map(family, models)) - {"human", "unknown"}
+    families = set(map(family, models)) - {"human", "unknown", "none"}
     if related := sorted(name for name in generators if family(name) in families):
         message = f"The judge is of the same family as {listed(related, 3)}, which wrote answers."
         advice = "Prefer a judge from another model family."
         return check("warn", "same_family", "same family", message, advice, generators=related)
-    if set(models) != {"none"} and any(canonical(name) == "unknown" for name in generators):
+    if set(map(canonical, models)) != {"none"} and any(canonical(name) == "unknown" for name in generators):
         message = "It is not known which model wrote the answers, so the judge may be judging its own."
         return check("warn", "unknown_generator", "unknown", message, "Name that model under `generator`.")
     return check("pass", "ok", "", "The judge's model wrote none of the answers.")

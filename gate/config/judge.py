@@ -284,5 +284,5 @@ def family(name: str) -> str:
 
 def own_answers(judge_names: Iterable[str], generators: Collection[str]) -> list[str]:
     """Returns the generators that are the judge's own model."""
-    own = set(map(canonical, judge_names)) - {"human", "unknown"}
+    own = set(map(canonical, judge_names)) - {"human", "unknown", "none"}
     return sorted(name for name in generators if canonical(name) in own)

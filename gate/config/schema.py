@@ -198,7 +198,9 @@ class JudgeConfig(Section):
     """One judge: how it is asked, how its reply is read, and the cases that measure it."""
 
     model: _ModelNames = Field(
-        (), description="The model that judges. A prompt or rubric needs one. Other judges may list several."
+        (),
+        description="The model that judges. A prompt or rubric needs one. Other judges may list several, "
+        "or write `model: none` if they call none.",
     )
     endpoint: str = Field(
         "openai",

@@ -112,6 +112,23 @@ def test_self_judging_goes_by_the_configured_and_the_reported_name(folder, gener
 
 
 @pytest.mark.parametrize(
+    ("settings", "code"),
+    [
+        ({}, "unknown_judge"),
+        ({"generator": ["human", "gpt-4o"]}, "unknown_judge"),
+        ({"generator": "human"}, "ok"),
+        ({"model": "none"}, "ok"),
+        ({"model": "None", "generator": "none"}, "ok"),
+    ],
+)
+def test_a_judge_with_no_model_or_only_human_answers_is_not_warned_of_self_judging(folder, settings, code):
+    judge = {"cases": "cases.jsonl", "verdicts": {"right": "said"}, "reply": {"right": {"levels": ["no", "yes"]}}}
+    folder.write("cases.jsonl", [{"right": "yes", "said": "yes"}, {"right": "no", "said": "no"}])
+    run = folder.write("kappa-gate.yml", {"version": 1, "judges": {"main": judge | settings}}).check()
+    assert run.check("self_judging")["code"] == code
+
+
+@pytest.mark.parametrize(
     ("name", "definition"),
     [("overall", criterion()), ("right", {"question": "Right?", "levels": {"no": "Wrong.", "yes": "Right."}})],
 )
