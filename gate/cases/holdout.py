@@ -11,7 +11,7 @@ from gate.config.judge import Judge
 from gate.config.project import AS_STORED, Project
 from gate.config.yaml import as_yaml
 from gate.errors import InputError
-from gate.tables import Row, Table
+from gate.tables import Table
 from gate.text import listed
 
 
@@ -90,15 +90,18 @@ def keys_held_by_others(
     """Returns the keys of the cases that one of these holdouts sets aside, and of their copies."""
     held = set()
     for holdout in holdouts:
-        for case, row in zip(cases, named.stored.rows, strict=True):
-            if _may_hold(holdout, named.stored, row):
+        for case, is_held in zip(cases, _may_hold(holdout, named.stored), strict=True):
+            if is_held:
                 held.add(copies[case.key].loose[0])
     return {case.key for case in cases if copies[case.key].loose[0] in held} if held else set()
 
 
-def _may_hold(holdout: Holdout, stored: Table, row: Row) -> bool:
+def _may_hold(holdout: Holdout, stored: Table) -> list[bool]:
+    """Tells for each row whether the holdout sets it aside, or cannot read it."""
     try:
-        [hashed] = with_columns(replace(stored, rows=[row]), holdout.hashed, AS_STORED).table.rows
+        rows = with_columns(stored, holdout.hashed, AS_STORED).table.rows
     except InputError:  # The holdout's own judge reports it. It must not block another.
-        return True
-    return holdout.holds(hashed.cells)
+        if len(stored.rows) == 1:
+            return [True]
+        return [_may_hold(holdout, replace(stored, rows=[row]))[0] for row in stored.rows]
+    return [holdout.holds(row.cells) for row in rows]
