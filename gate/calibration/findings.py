@@ -74,7 +74,7 @@ def _disputes(metrics: Metrics, label_command: str) -> str | None:
 
 
 def _weak_slice(metrics: Metrics) -> str | None:
-    if metrics.base and metrics.base.is_clearly_worse and metrics.slices:
+    if metrics.got_worse and metrics.slices:
         return _losing_slices(metrics)
     large = [each for each in metrics.slices if each.cases >= _FEWEST_IN_SLICE]
     worst = min(large, key=lambda each: each.agreement, default=None)

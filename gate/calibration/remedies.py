@@ -57,11 +57,12 @@ def remedies_for(
         found.append(Remedy(code="annotators", text=_SETTLE_THE_LABELS))
     if checked.suggestion:
         found.append(_adjustment(judge, checked, checked.suggestion))
+    # A weak slice is beyond chance, so it comes before more labels. A common confusion may not be.
+    found.append(_main_slice(shown, errors))
     if "kappa" in failed and "cases" not in failed:
         found.append(_more_labels(checked, failed["kappa"]))
     if not checked.suggestion:  # A misplaced threshold shows as one confusion, so that would be the same cause again.
         found.append(_main_confusion(criterion, shown, errors))
-    found.append(_main_slice(shown, errors))
     found.append(_search(judge, criterion, has_holdout=bool(checked.development)))
     return tuple(remedy for remedy in found if remedy)
 
@@ -129,7 +130,7 @@ def _adjustment(judge: Judge, metrics: Metrics, found: Suggestion) -> Remedy:
 
 def _more_labels(metrics: Metrics, code: str) -> Remedy | None:
     """Asks for labels where the failure may be chance. A clear fall from the base is not."""
-    if not metrics.straddles_limit or (metrics.base and metrics.base.is_clearly_worse):
+    if not metrics.straddles_limit or metrics.got_worse:
         return None
     more = metrics.labels_worth_adding
     why = "If kappa stays where it is, its whole interval will then be above the limit."

@@ -249,6 +249,11 @@ class Metrics(ReportPart):
         return bool(kappas) and self.min_kappa is not None and fmean(kappas) < self.min_kappa
 
     @property
+    def got_worse(self) -> bool:
+        """Whether kappa fell from the base's by more than chance."""
+        return self.base is not None and self.base.is_clearly_worse
+
+    @property
     def straddles_limit(self) -> bool:
         """Whether kappa's interval reaches both sides of the limit, so that more labels could change the result."""
         ends = self.gated_interval

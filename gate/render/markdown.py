@@ -92,7 +92,7 @@ def _first_screen(outline: Outline) -> Iterator[str]:
         )
     if outline.assumption:
         yield f"<sub>{outline.assumption}</sub>"
-    measured = [judge for judge in outline.judges if judge.rows and not _is_background(judge, outline)]
+    measured = [judge for judge in _failures_first(outline) if judge.rows and not _is_background(judge, outline)]
     for judge in measured:
         yield from _check_tables(judge)
         if judge.partial:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gate.calibration.numbers import format_interval, format_kappa_limit, format_money, format_number
-from gate.calibration.report import Check, Decision, JudgeReport, Metrics, Report, Result, ThresholdResult
+from gate.calibration.report import Check, Decision, JudgeReport, Report, Result, ThresholdResult
 from gate.calibration.results import Detail
 from gate.render.tables import CriterionTables, ReleaseTable, Row, check_rows, criterion_tables, release_table
 from gate.text import counted, listed, quoted
@@ -148,8 +148,12 @@ def _failure_title(report: Report) -> str:
     if not failed:
         return "Change blocked"
     title = "Judge failed" if len(report.judges) == 1 else f"{len(failed)} of {len(report.judges)} judges failed"
-    is_blocked = any(notice.result == "fail" for notice in report.notices)
-    if not is_blocked and all(judge.failed_checks <= _checks_in_doubt(judge) for judge in failed):
+    if any(notice.result == "fail" for notice in report.notices) or any(map(_got_worse, failed)):
+        return title
+    failures = [(judge, check) for judge in failed for check in judge.checks if check.result == "fail"]
+    if all(check.name == "cases" for _, check in failures):
+        return f"{title} for lack of labels"
+    if all(_is_in_doubt(judge, check) for judge, check in failures):
         return f"{title}, {_NOT_CERTAIN}"
     return title
 
@@ -200,8 +204,7 @@ def _agreement(report: Report) -> str:
 
 def _caveat(report: Report, judge_name: str) -> str:
     """Returns the most important thing to add to a pass. `judge_name` is what the title calls a judge."""
-    changes = [each.base for judge in report.judges.values() for each in judge.criteria.values() if each.base]
-    if any(base.is_clearly_worse for base in changes):
+    if any(map(_got_worse, report.judges.values())):
         return f", but {judge_name} got worse"
     checks = (check for judge in report.judges.values() for check in judge.checks)
     if any(check.name == "kappa_drop" and check.result == "warn" for check in checks):
@@ -210,42 +213,49 @@ def _caveat(report: Report, judge_name: str) -> str:
         return ", but the change needs a look"
     if _doubt(report):
         return f", {_NOT_CERTAIN}"
+    changes = [each.base for judge in report.judges.values() for each in judge.criteria.values() if each.base]
     if any(base.change_interval and base.change_interval[0] > 0 for base in changes):
         return f", and {judge_name} got better"
     return ""
 
 
-def _checks_in_doubt(judge: JudgeReport) -> set[tuple[str, str]]:
-    """Returns the name and the criterion of each kappa check whose interval straddles its limit."""
-    if judge.partial:
-        return set()
-    return {
-        (check.name, check.criterion)
-        for check in judge.checks
-        if check.name == "kappa"
-        and judge.criteria[check.criterion].straddles_limit
-        # With too few cases, that check already says how many labels are needed.
-        and ("cases", check.criterion) not in judge.failed_checks
-    }
+def _got_worse(judge: JudgeReport) -> bool:
+    return any(metrics.got_worse for metrics in judge.criteria.values())
+
+
+def _is_in_doubt(judge: JudgeReport, check: Check) -> bool:
+    """Tells whether this is a kappa check whose interval straddles its limit."""
+    # With too few cases, that check already says how many labels are needed.
+    if check.name != "kappa" or judge.partial or ("cases", check.criterion) in judge.failed_checks:
+        return False
+    return judge.criteria[check.criterion].straddles_limit
 
 
 def _doubt(report: Report) -> str:
     """Says where kappa's interval straddles the limit. A release's verdict is not about a judge that passes."""
-    in_doubt: dict[str, Metrics] = {}
+    in_doubt = []
     for name, judge in report.judges.items():
         if judge.verdict == "fail" or not report.release:
-            for _, criterion in sorted(_checks_in_doubt(judge)):
-                in_doubt[_place(report, name, criterion)] = judge.criteria[criterion]
+            in_doubt += [(name, check) for check in judge.checks if _is_in_doubt(judge, check)]
     if not in_doubt:
         return ""
-    (place, metrics), *others = in_doubt.items()
+    name, check = min(in_doubt, key=lambda each: each[1].result != "fail")
+    metrics = report.judges[name].criteria[check.criterion]
     assert metrics.gated_interval and metrics.min_kappa is not None, "an interval that straddles a limit has both"
-    text = f"For {place}, kappa's" if place else "Kappa's"
+    place = _place(report, name, check.criterion)
+    if place and report.verdict == "fail" and check.result == "pass":
+        text = f"Kappa passes for {place}, but its"
+    else:
+        text = f"For {place}, kappa's" if place else "Kappa's"
     text += f" 95% interval, {format_interval(metrics.gated_interval, metrics.min_kappa)}, straddles the limit of "
-    text += f"{format_kappa_limit(metrics.min_kappa)}, so the true figure may be on either side."
-    if others:
-        return f"{text} The same goes for {counted(len(others), 'other')}."
-    # For a failure, the next step says how many labels to add.
+    text += format_kappa_limit(metrics.min_kappa)
+    if metrics.got_worse:
+        text += ". The fall from the base is beyond chance, though."
+    else:
+        text += ", so the true figure may be on either side."
+    if len(in_doubt) > 1:
+        return f"{text} The same goes for {counted(len(in_doubt) - 1, 'other kappa')}."
+    # For a failure, a remedy says how many labels to add.
     if report.verdict == "pass" and metrics.labels_worth_adding:
         text += f" About {counted(metrics.labels_worth_adding, 'more label')} would settle it."
     return text
@@ -355,7 +365,7 @@ def _judge_outline(name: str, judge: JudgeReport) -> JudgeOutline:
     explanations = [check.message for check in judge.checks if _explains_a_failure(judge, check)]
     warned = [check for check in judge.checks if _is_setup_warning(check) and is_worth_saying(check)]
     urgent = {check for check, _ in judge.failed_checks}
-    if any(metrics.base and metrics.base.is_clearly_worse for metrics in judge.criteria.values()):
+    if _got_worse(judge):
         urgent.add("kappa_drop")
     return JudgeOutline(
         name=name,

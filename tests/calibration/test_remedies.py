@@ -8,6 +8,7 @@ import yaml
 from gate.calibration.report import JudgeReport
 from gate.cases.holdout import Holdout
 from gate.render.tables import error_rates
+from tests.support.code_judges import AS_COMMAND, SERVE, CodeFolder
 from tests.support.projects import RUBRIC, Folder, cases, criterion
 
 YES_NO = {"levels": ["no", "yes"]}
@@ -119,11 +120,51 @@ def test_a_judge_that_guesses_gets_only_the_commands_to_try(folder):
 
 
 @pytest.mark.parametrize("show", [{}, {"show": ["answer"]}])
-def test_a_review_is_advised_only_with_text_to_read_and_labels_never_under_the_limit(folder, show):
+def test_a_review_is_advised_only_with_text_to_read(folder, show):
     pairs = [("yes", "yes"), ("no", "no")] * 38 + [("yes", "no"), ("no", "yes")] * 12
     run = recorded(folder, pairs, YES_NO, lambda number: {"answer": f"Answer {number}"}, **show)
     assert ("--review" in run.out) == bool(show)
-    assert (run.figures["labels_to_settle"] > 0, "more label" in run.out) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("counts", "kappa", "expected"),
+    [
+        ({"yes_yes": 54, "yes_no": 6, "no_no": 37, "no_yes": 23}, 0.52, ["more_labels", "confusion", "search"]),
+        ({"yes_yes": 54, "yes_no": 6, "no_no": 27, "no_yes": 33}, 0.35, ["confusion", "search"]),
+    ],
+)
+def test_more_labels_come_first_only_where_the_failure_may_be_chance(folder, counts, kappa, expected):
+    pairs = [kind.split("_") for kind, count in counts.items() for _ in range(count)]
+    run = recorded(folder, pairs, YES_NO)
+    assert (run.status, round(run.figures["kappa"], 2), codes(run)) == (1, kappa, expected)
+    assert words(run).startswith("Label about") == (expected[0] == "more_labels")
+
+
+def test_a_clear_fall_from_the_base_is_not_put_down_to_too_few_labels(folder):
+    policy = {"max_kappa_drop": 2}
+    recorded(folder, [("yes", "yes"), ("no", "no")] * 60, YES_NO, policy=policy)
+    folder.commit()
+    recorded(folder, [("yes", "yes"), ("no", "no")] * 46 + [("yes", "no"), ("no", "yes")] * 14, YES_NO, policy=policy)
+    run = folder.check("--base", "HEAD")
+    assert run.figures["kappa"] < 0.6 < run.figures["kappa_interval"][1]
+    assert (codes(run), "more labels" in run.out) == (["search"], False)
+
+
+def test_a_confusion_promises_no_kappa_for_getting_its_cases_right(folder):
+    run = recorded(folder, [("yes", "yes"), ("no", "no")] * 30 + [("no", "yes")] * 40, YES_NO)
+    confusion = run.figures["remedies"][0]
+    assert (confusion["code"], "κ" in words(run), "kappa" in confusion["details"]) == ("confusion", False, False)
+
+
+def test_only_a_judge_with_a_prompt_is_sent_to_improve(folder, tmp_path):
+    rows = cases(yes_yes=3, yes_no=3, no_no=3, no_yes=3)
+    runs = [
+        folder.set_up(rows).check(),
+        CodeFolder(tmp_path, AS_COMMAND).write("serve.py", SERVE).configure(rows).check(),
+        recorded(folder, [("yes", "yes"), ("yes", "no"), ("no", "no"), ("no", "yes")] * 3, YES_NO),
+    ]
+    assert [codes(run)[-1] for run in runs] == ["search"] * 3
+    assert ["kappa-gate improve" in run.out for run in runs] == [True, False, False]
 
 
 def test_errors_on_one_side_of_a_range_name_the_threshold_even_without_a_suggestion(folder):
@@ -131,7 +172,7 @@ def test_errors_on_one_side_of_a_range_name_the_threshold_even_without_a_suggest
     assert (codes(run)[0], "all 30 errors" in words(run), "`adjust`" in words(run)) == ("confusion", True, True)
 
 
-def test_annotators_a_confusion_and_a_slice_come_in_that_order(folder, snapshot):
+def test_annotators_a_slice_more_labels_and_a_confusion_come_in_that_order(folder, snapshot):
     pairs = [("no", "yes")] * 28 + [("yes", "yes"), ("no", "no")] * 45 + [("yes", "no")] * 2
 
     def more(number):
@@ -139,8 +180,8 @@ def test_annotators_a_confusion_and_a_slice_come_in_that_order(folder, snapshot)
         return {"topic": "tax" if number < 34 else "other", "ann": label, "bo": ["yes", "no"][number % 3 == 0]}
 
     run = recorded(folder, pairs, YES_NO, more, slices=["topic"], labels={"right": ["right", "ann", "bo"]})
-    assert codes(run) == ["annotators", "confusion", "slice", "search"]
-    confusion, where = (remedy["details"] for remedy in run.figures["remedies"][1:3])
+    assert codes(run) == ["annotators", "slice", "more_labels", "confusion", "search"]
+    where, _, confusion = (remedy["details"] for remedy in run.figures["remedies"][1:4])
     assert (confusion["cases"], confusion["errors"], where["slice"], where["own_errors"]) == (28, 30, "tax", 28)
     assert words(run) == snapshot
     assert error_rates(JudgeReport.model_validate(run.judge).criteria["right"]) == snapshot
@@ -151,7 +192,7 @@ def test_more_labels_are_advised_only_in_a_number_that_people_would_add(folder, 
     pairs = [("yes", "yes"), ("no", "no")] * 51 + [("yes", "no"), ("no", "yes")] * 9
     run = recorded(folder, pairs, YES_NO, policy={"kappa_bound": "lower", "min_kappa": limit})
     assert codes(run) == expected
-    assert ("more label" in " ".join(run.judge["findings"])) == ("more_labels" in expected)
+    assert ("Label about" in run.out) == ("more_labels" in expected)
 
 
 def test_kappa_is_also_given_without_credit_for_flips_on_a_label_of_tie(folder):

@@ -204,7 +204,7 @@ def test_a_recorded_pair_with_no_model_warns_and_renders_everywhere(folder, snap
     assert run.out == snapshot(name="terminal")
     assert comment.read_text("utf-8") == snapshot(name="comment")
     for text in (run.out, comment.read_text("utf-8"), page.read_text("utf-8")):
-        assert run.check("recorded")["message"] in text
+        assert "The gate did not run" in text
         assert "token" not in text
         assert "prompt" not in text
 

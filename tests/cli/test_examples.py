@@ -34,7 +34,7 @@ def test_rag_goes_from_calibration_to_release(follow, monkeypatch, capsys, snaps
     assert [result.exit_code for result in results] == [0, 1, 0, 0]
     assert "model-written" in calibration.stdout
     assert [
-        re.findall("^(?:Failed|Release).*", result.stdout, re.MULTILINE)[0] for result in (six, release)
+        re.findall("^(?:Judge failed|Release).*", result.stdout, re.MULTILINE)[0] for result in (six, release)
     ] == snapshot
     assert scores.stdout.count('"measured": true') == 240
     monkeypatch.setattr(sys, "argv", ["review.py", "report.json"])

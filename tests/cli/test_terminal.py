@@ -51,7 +51,7 @@ def test_a_real_terminal_gets_colour_and_tables_that_fit_it():
     with subprocess.Popen(command, cwd=EXAMPLES / "rag", stdout=writer, env=environ), os.fdopen(reader, "rb") as screen:
         os.close(writer)
         lines = [screen.readline().decode()]
-        while "Passed" not in lines[-1]:
+        while "Judge passed" not in lines[-1]:
             lines.append(screen.readline().decode())
     assert "\x1b[32m" in lines[-1]
     rules = [line.strip() for line in lines if line.startswith("---")]

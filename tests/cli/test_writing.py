@@ -75,7 +75,7 @@ def test_standard_output_gets_the_report_after_the_table_whether_it_is_a_pipe_or
         run(arguments, stdout=log)
     for text in (Path("log").read_text(), run(arguments).stdout):
         table, brace, report = text.partition("{")
-        assert ("Passed" in table, json.loads(brace + report)["verdict"]) == (True, "pass")
+        assert ("All 2 judges passed" in table, json.loads(brace + report)["verdict"]) == (True, "pass")
 
 
 def with_broken_output(arguments, fault):

@@ -13,11 +13,66 @@ from tests.render.made_reports import judge_report
 from tests.support.comments import Page, comment_of
 from tests.support.projects import cases, obedient
 
+RECORDED = {"verdicts": {"right": "said"}, "reply": {"right": {"levels": ["no", "yes"]}}}
+CLEAR_PASS = {"yes_yes": 57, "yes_no": 3, "no_no": 57, "no_yes": 3}
+NARROW_PASS = {"yes_yes": 51, "yes_no": 9, "no_no": 51, "no_yes": 9}
+NARROW_FAIL = {"yes_yes": 54, "yes_no": 6, "no_no": 37, "no_yes": 23}
+CLEAR_FAIL = {"yes_yes": 40, "yes_no": 20, "no_no": 40, "no_yes": 20}
+FEW = {"yes_yes": 9, "yes_no": 1, "no_no": 8, "no_yes": 2}
+
 
 def test_the_first_screen_is_the_verdict_one_table_and_the_next_step(folder, snapshot):
     folder.set_up(cases(yes_yes=9, yes_no=1, no_no=5, no_yes=5), policy={"min_cases": 20})
     folder.check("--markdown", folder.path / "comment.md")
     assert (folder.path / "comment.md").read_text("utf-8").split("<details")[0] == snapshot
+
+
+def recorded(folder, **judges):
+    """Sets up a judge for each set of counts. `yes_no=3` is three cases that are labelled yes and judged no."""
+    entries = {}
+    for name, counts in judges.items():
+        kinds = [kind.split("_") for kind, count in counts.items() for _ in range(count)]
+        folder.write(f"{name}.jsonl", [{"right": label, "said": said} for label, said in kinds])
+        entries[name] = {"cases": f"{name}.jsonl", "model": "none", **RECORDED}
+    return folder.write("kappa-gate.yml", {"version": 1, "judges": entries})
+
+
+@pytest.mark.parametrize(
+    ("counts", "straddles"),
+    [(CLEAR_PASS, False), (NARROW_PASS, True), (NARROW_FAIL, True), (CLEAR_FAIL, False), (FEW, False)],
+    ids=["clear pass", "narrow pass", "narrow fail", "clear fail", "few labels"],
+)
+def test_a_short_heading_is_followed_by_the_reason_and_any_doubt(folder, counts, straddles, snapshot):
+    page = comment_of(recorded(folder, main=counts))
+    (heading,) = page.inside("h3")
+    above_the_table = page.inside("p")[: page.shape[: page.shape.index("table")].count("p")]
+    assert (page.shape[:3], len(heading) < 60) == (["h3", "/h3", "p"], True)
+    assert ("straddles" in above_the_table[-1]) == straddles
+    assert [heading, *above_the_table] == snapshot
+
+
+@pytest.mark.parametrize("failing", [CLEAR_FAIL, NARROW_FAIL], ids=["clear", "narrow"])
+def test_the_judge_that_fails_comes_before_one_that_passes(folder, failing, snapshot):
+    page = comment_of(recorded(folder, tone=NARROW_PASS, facts=failing))
+    assert [header for header in page.inside("th") if header.startswith("Judge")] == ["Judge facts", "Judge tone"]
+    assert page.inside("h3") + page.inside("p")[:2] == snapshot
+
+
+def test_a_notice_that_is_the_reason_is_not_repeated(folder):
+    folder.set_up([row | {"said": row["right"]} for row in cases(yes_yes=5, no_no=5)], policy={"min_cases": 10})
+    folder.commit().set_up(None, RECORDED, policy={"min_cases": 10})
+    page, run = comment_of(folder, "--base", "HEAD"), folder.check("--base", "HEAD")
+    (message,) = (notice["message"] for notice in run.report["notices"] if notice["result"] == "fail")
+    assert page.inside("p")[0] == message.replace("`", "")
+    assert (page.text.count(page.inside("p")[0]), run.out.count(message)) == (1, 1)
+
+
+def test_a_warning_that_can_never_clear_is_only_in_the_report(folder):
+    page, run = comment_of(recorded(folder, main=CLEAR_PASS)), folder.check("--details")
+    warnings = {check["code"]: check["message"] for check in run.judge["checks"] if check["result"] == "warn"}
+    assert list(warnings) == ["not_run", "no_rubric", "none_asked"]
+    assert not [message for message in warnings.values() if message in page.text + run.out]
+    assert "⚠️" not in page.text
 
 
 def test_one_break_parts_the_lines_of_the_footer(folder):
@@ -43,7 +98,7 @@ def test_a_check_with_nothing_to_check_has_no_row_but_stays_in_the_report(folder
     page, run, names = comment_of(folder), folder.check(), ("self_judging", "rubric", "quotes")
     assert [run.check(name)["result"] for name in names] == ["warn"] * 3
     assert not [name for name in names if TITLES[name] in page.text + run.out]
-    assert [run.check(name)["message"] in page.text for name in names] == [True, False, True]
+    assert [run.check(name)["message"] in page.text for name in names] == [True, False, False]
     assert "rubric" not in folder.run("lint").out
     assert TITLES["self_judging"] in folder.set_up(model="gpt-4o", generator="gpt-4.1").check().out
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from gate.render.cells import excerpt, one_line
 from tests.support.comments import comment_of
 from tests.support.judge_server import error
-from tests.support.projects import RUBRIC, cases, field, obedient
+from tests.support.projects import RUBRIC, cases, criterion, field, obedient
 
 FILLER = [f"Sentence {number} is about nothing much." for number in range(400)]
 
@@ -99,7 +99,32 @@ def test_what_the_change_broke_comes_first_and_no_case_is_quoted_twice(folder):
         return "Unsure." if "Changed" in str(body) and "Answer 4 " in field(body) else obedient(body)
 
     ids = re.findall(r"(?<!-)case (c\d+)", comment_of(folder, "--base", "HEAD", answer=answer).text)
-    assert (ids[0], len(ids), len(set(ids))) == ("c4", 9, 9)
+    # c4 is both broken and unreadable. Nobody acts on the five cases where the judge agrees with the label.
+    assert ids == ["c4", "c0", "c1", "c2"]
+
+
+def test_two_samples_are_in_view_and_the_others_are_folded(folder):
+    page = comment_of(folder.set_up(cases(yes_junk=1, no_yes=6, yes_yes=3, no_no=3)))
+    assert re.findall(r"(?<!-)case (c\d+)", page.in_view) == ["c0", "c1"]
+    assert re.findall(r"(?<!-)case (c\d+)", page.text) == ["c0", "c1", "c2", "c3", "c4", "c5"]
+
+
+def test_no_sample_of_a_judge_that_passes_is_in_view(folder):
+    page = comment_of(folder.set_up(cases(no_yes=1, yes_yes=5, no_no=5), policy={"min_cases": 10}))
+    assert ("case c0" in page.text, "case c0" in page.in_view) == (True, False)
+
+
+def test_only_the_quotes_that_differ_are_shown_for_before_the_change(folder):
+    def answer(body):
+        is_changed = "Changed" in str(body)
+        quotes = ["in both"] if is_changed else ["in both", "only before"]
+        evidence = [{"claim": "It", "quote": quote, "stance": "supports"} for quote in quotes]
+        return json.dumps({"evidence": evidence, "reasoning": "Alike.", "score": "no" if is_changed else "yes"})
+
+    folder.set_up([{"id": "c0", "answer": "This is in both, and that only before.", "right": "yes"}], RUBRIC).commit()
+    folder.write("rubric.yml", {"criteria": {"right": criterion("Changed?")}})
+    text = comment_of(folder, "--base", "HEAD", answer=answer).text
+    assert (re.findall("“(.*?)”", text), text.count("Alike.")) == (["in both", "only before"], 1)
 
 
 def test_a_case_that_the_endpoint_refused_is_named_with_its_words(folder):

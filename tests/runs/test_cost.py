@@ -137,7 +137,7 @@ def test_the_models_own_unreadable_replies_are_not_asked_again_and_are_named_fir
     folder.set_up(cases(yes_perhaps=50, no_no=50)).check()
     run = folder.check()
     assert (run.status, run.calls) == (1, 0)
-    assert "Failed: no readable verdict in 50 of 100 cases" in run.out
+    assert f"Judge failed. {run.check('unreadable')['message']}" in run.out
 
 
 def test_fail_fast_reports_a_whole_run_if_the_base_needs_no_call_of_its_own(folder):

@@ -12,11 +12,15 @@ _CODE = ("code", "pre")
 
 
 class Page(HTMLParser):
-    """`shape` is the tags in order, but for `code`. `prose` is the text outside code, and `inside` that of each tag."""
+    """`shape` is the tags in order, but for `code`. `prose` is the text outside code, and `inside` that of each tag.
+
+    `in_view` is the text outside closed folds.
+    """
 
     def __init__(self, markdown):
         super().__init__()
         self.shape, self.prose, self.text, self.attributes = [], "", "", set()
+        self.in_view = ""
         self._open, self._closed = [], []
         options = Options.CMARK_OPT_UNSAFE | Options.CMARK_OPT_FOOTNOTES | Options.CMARK_OPT_HARDBREAKS
         self.feed(cmarkgfm.github_flavored_markdown_to_html(markdown, options))
@@ -50,6 +54,8 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text += data
+        if all("open" in attributes for tag, attributes, _ in self._open if tag == "details"):
+            self.in_view += data
         self.prose += "" if any(tag in _CODE for tag, *_ in self._open) else data
 
 
