@@ -19,7 +19,7 @@ MASKED = """\
     chunks = [{"text": re.sub(r"[0-9]+", "N", chunk["text"])} for chunk in chunks]
 """
 SIDE_BY_SIDE = """<style>
-body { width: 1160px; display: grid; grid-template-columns: 530px 1fr; gap: 20px; }
+body { width: 1230px; display: grid; grid-template-columns: 600px 1fr; gap: 20px; }
 details { padding-left: 20px; border-left: 1px solid #d1d9e0; }
 table { margin: 0; }
 </style>"""
