@@ -1,6 +1,6 @@
 """Ranks measured candidates by their lowest kappa, as `compare --json` writes it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +8,7 @@ from pydantic import Field
 
 from gate.calibration.metrics import LevelCodes, rows_of, sampling_of
 from gate.calibration.report import Decision, Interval, JudgeReport, Notice, ReportPart
+from gate.cases.labels import Labelled
 from gate.compare.candidates import CandidateJudge, SharedLabels
 from gate.stats.bootstrap import Ratings, differences_from_first, expected_kappa
 from gate.stats.kappa import kappa
@@ -140,13 +141,22 @@ def _ratings(measured: Sequence[MeasuredCandidate], shared: SharedLabels) -> dic
         levels, rows = len(criterion.scale.levels), rows_of(shared[name].values())
         judges = []
         for each in measured:
-            assert each.report.detail, "a measured candidate has a result for each case"
-            by_key = each.report.detail.checked[name]
-            dataset = each.candidate.setup.dataset.only_development()
-            by_id = {own.case.id: by_key[own.case.key] for own in dataset.checked[name].cases}
+            by_id = _verdicts(each, name, shared[name])
             # An unreadable verdict is -1 there.
             judges.append([by_id[labelled.case.id] % (levels + 1) for labelled, _ in rows])
         sampling = sampling_of(list(shared[name].values()), name_units=True)
         human = [label.level for _, label in rows]
         ratings[name] = Ratings(levels, human, judges, criterion.kappa == "quadratic", sampling)
     return ratings
+
+
+def _verdicts(measured: MeasuredCandidate, criterion: str, shared: Mapping[str, Labelled]) -> dict[str, int]:
+    """Returns a candidate's verdict on each shared case, on the levels of the shared labels."""
+    assert measured.report.detail, "a measured candidate has a result for each case"
+    by_key = measured.report.detail.checked[criterion]
+    labels = measured.candidate.setup.dataset.only_development().checked[criterion]
+    own = [each for each in labels.cases if each.case.id in shared]
+    # `shared_labels` lets labels differ only where two levels are the same two in reverse.
+    is_reversed = any(each.levels != shared[each.case.id].levels for each in own)
+    moves = {0: 1, 1: 0} if is_reversed else {}
+    return {each.case.id: moves.get(by_key[each.case.key], by_key[each.case.key]) for each in own}

@@ -261,6 +261,7 @@ def test_a_clear_lead_on_a_criterion_that_does_not_rank_may_still_be_chance(fold
     [
         ({"cases": "copy.jsonl"}, (), "same cases"),
         ({"labels": {"right": "other"}}, (), "different labels"),
+        ({"labels": {"right": "other"}, "reply": {"right": {"range": [0, 1], "pass_at": 0.5}}}, (), "different labels"),
         ({"reply": {"right": {"levels": ["no", "partly", "yes"]}}}, (), "differently"),
         ({"verdicts": {"other": "two"}, "reply": {"other": {"levels": ["no", "yes"]}}}, (), "only one of them"),
         ({"holdout": 0.5}, (), "hold out"),
@@ -280,6 +281,59 @@ def test_refusals(folder, settings, arguments, cause):
     run = compare(two_recorded(folder, **settings), *arguments)
     assert (run.status, run.report) == (2, None)
     assert cause in run.err
+
+
+HIGH, LOW = {"range": [0, 1], "pass_at": 0.5}, {"range": [0, 1], "pass_below": 0.5}
+YES_FAILS = {"yes": "fail", "no": "pass"}
+
+
+def yes_no_and_score(folder, cut, labels=("no", "yes"), levels=("no", "yes"), spelled=None, **score):
+    """Both judges say whether it is so. `one` misses every 5th case, and the score every 10th and one unreadable."""
+    rows = [
+        {"id": n, "right": labels[n % 2]}
+        | {"one": ["no", "yes"][(n + (n % 5 == 0)) % 2], "two": [0.1, 0.9][(n + (n % 10 == 3)) % 2] if n else "?"}
+        for n in range(60)
+    ]
+    first = {"reply": {"right": {"levels": list(levels)}}, "label_values": spelled or {}}
+    return two_recorded(folder, rows, first, reply={"right": cut}, **score)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"cut": HIGH},
+        {"cut": HIGH, "labels": ("fail", "pass")},
+        {"cut": HIGH, "labels": (0, 1)},
+        {"cut": LOW, "label_values": YES_FAILS},
+        {"cut": LOW, "label_values": YES_FAILS, "levels": ("yes", "no")},
+        {"cut": LOW, "labels": ("pass", "fail"), "spelled": {"pass": "no", "fail": "yes"}},
+    ],
+)
+def test_a_yes_no_judge_ranks_beside_a_score_with_the_kappas_of_check(folder, settings):
+    truth = [n % 2 for n in range(60)]
+    score = cohen_kappa_score(truth, [2, *((n + (n % 10 == 3)) % 2 for n in range(1, 60))])
+    checked = yes_no_and_score(folder, **settings).check().report["judges"]
+    assert [checked[name]["criteria"]["right"]["kappa"] for name in ("two", "one")] == pytest.approx([score, 0.6])
+    for order in (("one", "two"), ("two", "one")):
+        best, other = compare(folder, "--judge", order[0], "--judge", order[1]).report["ranking"]
+        assert (best["name"], best["kappa"], other["kappa"]) == ("two", pytest.approx(score), pytest.approx(0.6))
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"cut": LOW, "labels": ("pass", "fail")}, "label_values"),
+        ({"cut": LOW, "labels": (0, 1)}, "label_values"),
+        ({"cut": HIGH, "levels": ("yes", "no")}, "label_values"),
+        ({"cut": LOW, "labels": ("pass", "fail"), "label_values": YES_FAILS}, "different labels"),
+        ({"cut": HIGH, "levels": ("no", "partly", "yes")}, "differently"),
+    ],
+)
+def test_a_yes_no_judge_is_refused_beside_a_score_if_yes_may_mean_either(folder, settings, cause):
+    yes_no_and_score(folder, **settings)
+    for order in (("one", "two"), ("two", "one")):
+        run = compare(folder, "--judge", order[0], "--judge", order[1])
+        assert (run.status, run.report, cause in run.err) == (2, None, True)
 
 
 def test_an_output_may_not_overwrite_a_candidates_prompt(folder):
