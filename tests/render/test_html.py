@@ -80,7 +80,7 @@ def with_judge(report, **changes):
 
 def test_the_page_says_what_the_comment_says_and_draws_it_to_scale(show, report):
     page, judge = show(report), report.judges["j"]
-    assert page.inner_text("h1") == headline(report).replace("`", "")
+    assert ". ".join(page.locator("h1, h1 + p").all_inner_texts()) == headline(report).replace("`", "")
     for row, shown in zip(check_rows(judge), page.locator(".checks tbody tr").all_text_contents(), strict=True):
         assert all(text in shown for text in [row.title, row.limit, *(cell.figure for cell in row.cells.values())])
     card, figures = page.locator(".criterion").first, judge.criteria["grounded"]
@@ -159,8 +159,8 @@ def test_a_pair_shows_which_answer_each_order_chose(show, pair_report):
 def test_text_stays_text(show, report):
     named = report.model_copy(update={"judges": {MARKUP: report.judges["j"]}})
     page = show(named.with_notices([Notice(result="fail", message="`<b>` <i>half \ud83d")]))
-    assert page.inner_text(".steps li code") == "<b>"
-    assert "<i>half ?" in page.inner_text("h1")
+    assert page.inner_text("h1 + p code") == "<b>"
+    assert "<i>half ?" in page.inner_text("h1 + p")
     assert page.text_content(".judge h2 code") == MARKUP
     assert opened(page, MARKUP).locator(".text").last.text_content() == f"Answer 7. {MARKUP}"
     assert page.locator("img").count() == 0
@@ -285,13 +285,13 @@ def test_errors_and_notices(show):
     for stopped, texts in [
         (
             Report(verdict="error", error="It broke:\n  line 3"),
-            ["measure: It broke:", "  line 3", "neither a pass nor"],
+            ["It broke:", "  line 3", "neither a pass nor"],
         ),
         (
             Report(verdict="error", judges={"j": judge}, notices=[notice]),
             [judge.error, "could not be measured", notice.message],
         ),
-        (Report(verdict="pass", commit="0123456789abcdef"), ["no judge needed calibrating", "0123456789ab"]),
+        (Report(verdict="pass", commit="0123456789abcdef"), ["No judge needed calibrating", "0123456789ab"]),
     ]:
         shown = show(stopped).inner_text("body")
         assert all(text in shown for text in texts) and "not usable" not in shown
@@ -311,7 +311,8 @@ def test_release_bars(show):
 
 def test_a_kappa_below_zero_stays_on_its_axis(show, report):
     figures = report.judges["j"].criteria["polite"].model_copy(update={"kappa": -0.3, "kappa_interval": (-0.5, -0.1)})
-    page = show(with_judge(report, criteria={"polite": figures}))
+    checks = [check for check in report.judges["j"].checks if check.criterion == "polite"]
+    page = show(with_judge(report, criteria={"polite": figures}, checks=checks))
     assert page.locator(".plot text").all_text_contents()[1] == "-0.6"
     assert page.get_attribute(".interval", "x1") == "6.25%"
 
@@ -434,9 +435,9 @@ def test_the_text_and_the_table_give_a_slice_the_same_counts(show, report):
     worse = metrics.base.model_copy(update={"change_interval": (-0.3, -0.1)})
     hours = metrics.slices[0].model_copy(update={"broken": 7, "fixed": 2})
     changed = metrics.model_copy(update={"base": worse, "slices": (hours,)})
-    criteria = {"grounded": changed}
-    page = show(with_judge(report, criteria=criteria, findings=findings(criteria, (), (), "")))
-    cases, *_, broken, fixed = page.locator(".slices td").all_inner_texts()
+    criteria = judge.criteria | {"grounded": changed}
+    page = show(with_judge(report, criteria=criteria, findings=findings(criteria, (), "")))
+    cases, *_, broken, fixed = page.locator(".slices").first.locator("td").all_inner_texts()
     assert f"Hours ({broken} broken and {fixed} fixed, of {cases})" in page.inner_text(".findings")
 
 
