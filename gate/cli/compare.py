@@ -40,7 +40,7 @@ from gate.text import quoted
     "--price", "prices", metavar="MODEL=IN,OUT", multiple=True, help="Dollars for a million input and output tokens."
 )
 @click.option("--json", "json_file", type=FILE, help="Write the ranking and each candidate's report.")
-@click.option("--html", "html_file", type=FILE, help="Write one page that plots kappa against cost.")
+@click.option("--html", "html_file", type=FILE, help="Write one page with a row for each candidate.")
 @call_options
 @click.option("--dry-run", is_flag=True, help="Print the calls, tokens and price, and make no call.")
 def compare_command(

@@ -1,7 +1,7 @@
 """A comparison in words: the ranking, the conclusion and the next step."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tabulate import tabulate
@@ -13,12 +13,14 @@ from gate.config.project import DEFAULT_CONFIG
 from gate.render.escape import for_terminal
 from gate.render.terminal import estimate_line
 from gate.runs.cost import CostEstimate
-from gate.text import counted, listed, quoted
+from gate.text import counted, listed
+
+_MOST_NAMES = 4
 
 
 def render_comparison(report: ComparisonReport) -> str:
     """Returns the comparison as terminal text."""
-    headers, rows = table(report)
+    headers, rows = _table(report)
     cells = [[for_terminal(_line(cell)) for cell in row] for row in rows]
     blocks = [caption(report), tabulate(cells, headers, disable_numparse=True)] if rows else []
     blocks += ["\n".join(map(_line, conclusions(report))), _line(f"Next: {next_step(report)}")]
@@ -41,7 +43,7 @@ def render_estimates(estimates: Mapping[str, tuple[CostEstimate, CostEstimate | 
             total += ". Give each model's with --price"
     else:
         cost = sum(each.cost or 0 for each in rankings) + max((each.cost or 0 for each in tests), default=0)
-        total += f", about {_dollars(cost)}"
+        total += f", about {dollars(cost)}"
     return for_terminal("\n".join(map(_line, [*lines, total + "."]))) + "\n"
 
 
@@ -62,7 +64,7 @@ def caption(report: ComparisonReport) -> str:
     return text
 
 
-def table(report: ComparisonReport) -> tuple[list[str], list[list[str]]]:
+def _table(report: ComparisonReport) -> tuple[list[str], list[list[str]]]:
     """Returns the headers, and a row for each candidate and criterion."""
     several = any(len(each.criteria) > 1 for each in report.ranking)
     headers = ["#", "Candidate", "Criterion"] if several else ["#", "Candidate"]
@@ -71,13 +73,12 @@ def table(report: ComparisonReport) -> tuple[list[str], list[list[str]]]:
     for place, each in enumerate(report.ranking, 1):
         judge = report.candidates[each.name]
         name = [str(place), each.name]
-        cost = _dollars(each.cost_per_1000)
+        cost = dollars(each.cost_per_1000)
         for criterion, found in each.criteria.items():
-            limit = judge.criteria[criterion].min_kappa
-            kappa = f"{format_number(found.kappa, limit)} ({format_interval(found.interval, limit)})"
-            failed = ", ".join(_failed(judge, criterion)) or "none"
+            kappa = kappa_text(found, judge.criteria[criterion].min_kappa)
+            failed = ", ".join(failed_checks(judge, criterion)) or "none"
             start = [*name, criterion] if several else name
-            rows.append([*start, kappa, _difference(found), failed, cost])
+            rows.append([*start, kappa, difference_text(found), failed, cost])
             # Only a candidate's first row has these.
             name = ["", ""]
             cost = ""
@@ -89,18 +90,18 @@ def conclusions(report: ComparisonReport) -> Iterator[str]:
     yield from (notice.message for notice in report.notices)
     for name, judge in report.candidates.items():
         if judge.verdict == "error":
-            yield f"ERROR: {quoted(name)} could not be measured, and is not ranked. {judge.error}"
+            yield f"ERROR: `{name}` could not be measured, and is not ranked. {judge.error}"
     if not report.ranking:
         return
     best, *others = report.ranking
     limit = min_kappa(report, best)
-    text = f"Best: {quoted(best.name)}, at κ {format_number(best.kappa, limit)}."
+    text = f"Best: `{best.name}`, at κ {format_number(best.kappa, limit)}."
     if others:
         text += f" Corrected for being picked from {len(report.ranking)}, expect"
         text += f" {format_number(report.expected_kappa, limit)} on new cases."
     yield text
     if close := [each.name for each in others if not each.is_clearly_behind(best)]:
-        yield f"Its lead over {listed(close, 4)} may be chance."
+        yield f"Its lead over {_names(close)} may be chance."
     if report.ranked_on == "all":
         yield from _who_passes(report)
     elif report.held_out:
@@ -118,7 +119,7 @@ def next_step(report: ComparisonReport) -> str:
         # Trying one after another until the held-out cases let one through would make them useless.
         if passing and best not in passing:
             return _try(report, passing[0], "to test the best one that fails no check on the development cases")
-        if any("expected_kappa" in _failed(judge) for judge in report.candidates.values()):
+        if any("expected_kappa" in failed_checks(judge) for judge in report.candidates.values()):
             return (
                 "the κ to expect on new cases is under the limit, so meeting it on these may be luck. "
                 "Improve a candidate, or label more cases with `kappa-gate label`, and compare again."
@@ -139,12 +140,12 @@ def _held_out(report: ComparisonReport, test: JudgeReport) -> Iterator[str]:
         return
     weakest = min(test.criteria.values(), key=lambda each: each.gated_kappa or 0)
     ends = f" ({format_interval(weakest.gated_interval, weakest.min_kappa)})" if weakest.gated_interval else ""
-    result = "passes every check" if test.verdict == "pass" else f"fails {listed(_failed(test))}"
+    result = "passes every check" if test.verdict == "pass" else f"fails {listed(failed_checks(test))}"
     kappa = format_number(weakest.gated_kappa, weakest.min_kappa)
     yield f"On {weakest.cases:,} held-out cases it has κ {kappa}{ends}, and {result}. No other was tested on them."
     cheaper = [each for each in _passing(report) if 0 <= _cost(each) < _cost(best)]
     if cheaper:
-        yield f"{quoted(min(cheaper, key=_cost).name)} costs less, and fails no check on the development cases."
+        yield f"`{min(cheaper, key=_cost).name}` costs less, and fails no check on the development cases."
 
 
 def _who_passes(report: ComparisonReport) -> Iterator[str]:
@@ -153,13 +154,13 @@ def _who_passes(report: ComparisonReport) -> Iterator[str]:
     if not passing:
         yield "None passes every check."
     elif len(passing) == 1:
-        yield f"Only {quoted(passing[0].name)} passes every check."
+        yield f"Only `{passing[0].name}` passes every check."
     elif report.cheapest_passing:
         cheapest = next(each for each in passing if each.name == report.cheapest_passing)
-        text = f"Cheapest that passes: {quoted(cheapest.name)}, at {_dollars(cheapest.cost_per_1000)} per 1,000 cases."
+        text = f"Cheapest that passes: `{cheapest.name}`, at {dollars(cheapest.cost_per_1000)} per 1,000 cases."
         if cheapest.weakest.interval[0] < (min_kappa(report, cheapest) or 0):
             text += " Its interval reaches below the limit."
-        yield text + (f" The cost of {listed(unknown, 4)} is unknown." if unknown else "")
+        yield text + (f" The cost of {_names(unknown)} is unknown." if unknown else "")
     else:
         called = any(report.candidates[each.name].reported_models for each in passing)
         advice = " Give each model's price with --price." if called else ""
@@ -171,7 +172,7 @@ def _passing(report: ComparisonReport) -> list[Rank]:
     return [each for each in report.ranking if report.candidates[each.name].verdict == "pass"]
 
 
-def _dollars(cost: float | None) -> str:
+def dollars(cost: float | None) -> str:
     return "unknown" if cost is None else f"${format_money(cost)}"
 
 
@@ -179,12 +180,22 @@ def _cost(rank: Rank) -> float:
     return -1 if rank.cost_per_1000 is None else rank.cost_per_1000
 
 
-def _failed(judge: JudgeReport, criterion: str | None = None) -> list[str]:
+def failed_checks(judge: JudgeReport, criterion: str | None = None) -> list[str]:
     failed = (check for check in judge.checks if check.result == "fail")
     return list(dict.fromkeys(check.name for check in failed if criterion in (None, check.criterion)))
 
 
-def _difference(found: RankedKappa) -> str:
+def _names(names: Sequence[str]) -> str:
+    """Lists the first few candidates. No name is cut, since the paths of prompts often differ only at the end."""
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(f"`{name}`" for name in names[:_MOST_NAMES]) + more
+
+
+def kappa_text(found: RankedKappa, limit: float | None) -> str:
+    return f"{format_number(found.kappa, limit)} ({format_interval(found.interval, limit)})"
+
+
+def difference_text(found: RankedKappa) -> str:
     if found.difference_interval is None:
         return "best"
     return f"{format_number(found.difference, 0)} ({format_interval(found.difference_interval, 0)})"

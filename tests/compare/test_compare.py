@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from tests.support.browser import browser, page  # noqa: F401
 from tests.support.judge_server import error, prompt_of
 from tests.support.projects import POINTWISE, PROMPT, RUBRIC, Folder, cases, criterion, field, replying, told
 
@@ -21,7 +20,6 @@ ROWS = cases(yes_yes=16, no_no=16)
 TOP = {"policy": {"min_cases": 30}}
 MODELS = ("--model", "small", "--model", "large")
 PRICES = ("--price", "small=1,2", "--price", "large=10,20")
-MARKUP = "<img src=x>"
 RECORDED = {"cases": "cases.jsonl", "verdicts": {"right": "one"}, "reply": {"right": {"levels": ["no", "yes"]}}}
 
 
@@ -340,23 +338,3 @@ def test_an_output_may_not_overwrite_a_candidates_prompt(folder):
     prompts = [folder.set_up(ROWS).write("new.md", "So? " + PROMPT).path / name for name in ("prompt.md", "new.md")]
     run = compare(folder, "--prompt", prompts[0], "--prompt", prompts[1], "--html", prompts[1])
     assert (run.status, run.calls) == (2, 0)
-
-
-@pytest.fixture(scope="module")
-def written_page(three_models):
-    """It must come before `browser`, whose event loop would stop the command."""
-    folder = three_models[0]
-    compare(folder, *MODELS, "--model", MARKUP, "--model", "poor", *PRICES, "--html", folder.path / "page.html")
-    return folder.path / "page.html"
-
-
-def test_the_page_plots_kappa_against_cost(written_page, page):  # noqa: F811
-    page.goto(written_page.as_uri())
-    assert page.locator("script, img").count() == 0
-    points = {each.locator("title").text_content(): each for each in page.locator(".candidate").all()}
-    at = {name: each.locator("circle").bounding_box() for name, each in points.items()}
-    assert at["small"]["x"] < at["large"]["x"] < at[MARKUP]["x"] < at["poor"]["x"]
-    assert at["large"]["y"] == at[MARKUP]["y"] < at["small"]["y"] < at["poor"]["y"]
-    upper, lower = (points[name].locator(".name").bounding_box() for name in ("large", MARKUP))
-    assert upper["y"] + upper["height"] <= lower["y"]
-    assert page.locator(".passes").count() == 3

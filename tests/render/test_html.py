@@ -1,7 +1,6 @@
 """The HTML report in real Chromium."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -30,7 +29,7 @@ from tests.render.html_reports import (  # noqa: F401
     report,
 )
 from tests.render.made_reports import judge_report
-from tests.support.browser import browser  # noqa: F401
+from tests.support.browser import browser, open_page  # noqa: F401
 from tests.support.products import outputs, product
 
 # ruff: noqa: F811
@@ -463,10 +462,8 @@ def test_the_page_quotes_the_outputs_that_got_worse_as_text(folder, tab):
     problems.clear()
     markup = " <img src=x><script>document.title = 'ran'</script>"
     product(folder, outputs(words=markup, no=9), outputs(yes=9))
-    with ThreadPoolExecutor() as pool:  # The browser has an event loop running in this thread.
-        pool.submit(folder.run, "release", "--html", folder.path / "page.html").result()
     page.set_viewport_size({"width": 375, "height": 800})
-    page.goto((folder.path / "page.html").as_uri())
+    open_page(page, folder, "release")
     quoted = page.locator(".output").all_inner_texts()
     assert (len(quoted), problems, page.locator(".output img").count()) == (9, [], 0)
     assert all(text in quoted[0] for text in ["says yes", "says no", markup.strip()])

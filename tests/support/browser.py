@@ -1,6 +1,7 @@
 """Real Chromium for page tests. A test file imports both fixtures: `browser` and `page`."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -39,3 +40,13 @@ def page(browser):
     tab.goto("about:blank")
     context.remove_listener("weberror", record)
     assert not errors
+
+
+def open_page(tab, folder, command, *arguments, **options):
+    """Runs a command with `--html`, opens its page, and returns the run."""
+    file = folder.path / "page.html"
+    with ThreadPoolExecutor() as pool:  # The browser has an event loop running in this thread.
+        run = pool.submit(folder.run, command, *arguments, "--html", file, **options).result()
+    assert file.exists(), run.err
+    tab.goto(file.as_uri())
+    return run

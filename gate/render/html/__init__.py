@@ -19,19 +19,20 @@ from gate.calibration.results import UNREADABLE
 from gate.render.html import cases as case_list
 from gate.render.outline import KAPPA_MEANING, outline_of
 from gate.render.samples import release_sections
-from gate.text import counted, shorten, whole_characters
+from gate.text import counted, whole_characters
 
 _IN_BACKTICKS = re.compile(r"`([^`]+)`")
 _TICKS_PER_UNIT = 5
 _MOST_OUTPUTS = 200
 
 
-class _Bar(NamedTuple):
+class Bar(NamedTuple):
     """One line of a plot. A value without an interval is there for comparison."""
 
     name: str
     value: float | None
     interval: Interval | None
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,6 @@ def render_html(report: Report, *, cases: bool = True) -> str:
     return render_page(
         environment().get_template("page.html.j2"),
         title=outline.verdict,
-        style=_assets("page.css", "content.css", "print.css"),
         script=_assets("content.js", "case.js", "cases.js") if data else "",
         outline=outline,
         case_data=data,
@@ -60,10 +60,10 @@ def render_html(report: Report, *, cases: bool = True) -> str:
     )
 
 
-def render_page(template: Template, *, title: str, style: str, script: str = "", **values: object) -> str:
-    """Fills in a template that extends `base.html.j2`. `style` is added to `base.css`."""
-    whole_style = Markup(_assets("base.css") + style)
-    return whole_characters(template.render(values, title=title, style=whole_style, script=Markup(script)))
+def render_page(template: Template, *, title: str, script: str = "", **values: object) -> str:
+    """Fills in a template that extends `base.html.j2`."""
+    style = Markup(_assets("base.css", "page.css", "content.css", "print.css"))
+    return whole_characters(template.render(values, title=title, style=style, script=Markup(script)))
 
 
 @cache
@@ -81,7 +81,6 @@ def environment() -> Environment:
     jinja.filters |= {
         "message": _message,
         "digest": _digest,
-        "shorten": shorten,
         "share": format_share,
         "cases": format_count,
         "kappa_limit": format_kappa_limit,
@@ -89,7 +88,8 @@ def environment() -> Environment:
     jinja.globals |= {
         "case_list": case_list,
         "counted": counted,
-        "axis_for": _axis_for,
+        "Bar": Bar,
+        "axis_for": axis_for,
         "kappa_bars": _kappa_bars,
         "KAPPA_MEANING": KAPPA_MEANING,
         "UNREADABLE": UNREADABLE,
@@ -111,34 +111,34 @@ def _digest(source: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
 
 
-def _axis_for(bars: Sequence[_Bar], limit: float) -> _Axis:
+def axis_for(bars: Sequence[Bar], limit: float) -> _Axis:
     """Returns an axis from 0, or from further down where a value needs it."""
     values = [0, limit]
-    for _, value, interval in bars:
-        if value is not None:
-            values.append(value)
-        if interval:
-            values.append(interval[0])
+    for bar in bars:
+        if bar.value is not None:
+            values.append(bar.value)
+        if bar.interval:
+            values.append(bar.interval[0])
     steps = range(floor(min(values) * _TICKS_PER_UNIT), _TICKS_PER_UNIT + 1)
     return _Axis(tuple(step / _TICKS_PER_UNIT for step in steps))
 
 
-def _kappa_bars(metrics: Metrics) -> list[_Bar]:
+def _kappa_bars(metrics: Metrics) -> list[Bar]:
     """Returns the lines of a criterion's plot: its kappa, the base's, and that on the development cases."""
     limit = metrics.min_kappa
     # Where the check could not measure kappa, a drawing of it would contradict the table.
     if not metrics.gated_interval or limit is None or sum(map(any, metrics.confusion)) < 2:
         return []
 
-    def bar(opening: str, kappa: float | None, interval: Interval | None) -> _Bar:
+    def bar(opening: str, kappa: float | None, interval: Interval | None) -> Bar:
         name = f"{opening}{'Quadratic κ' if metrics.quadratic else 'κ'} {format_number(kappa, limit)}"
-        return _Bar(f"{name} ({format_interval(interval, limit)})" if interval else name, kappa, interval)
+        return Bar(f"{name} ({format_interval(interval, limit)})" if interval else name, kappa, interval)
 
     development = metrics.development
     opening = f"Held out, {counted(metrics.cases, 'case')}: " if development else ""
     bars = [bar(opening, metrics.gated_kappa, metrics.gated_interval)]
     if metrics.base and metrics.base.kappa is not None:
-        bars.append(_Bar(f"Before the change: {format_number(metrics.base.kappa)}", metrics.base.kappa, None))
+        bars.append(Bar(f"Before the change: {format_number(metrics.base.kappa)}", metrics.base.kappa, None))
     if development and development.kappa is not None:
         opening = f"Development, {counted(development.cases, 'case')}: "
         bars.append(bar(opening, development.kappa, development.kappa_interval))
