@@ -66,7 +66,16 @@ def judge_report(
     held_out = None
     if dataset.development is not dataset.checked:
         held_out = len({each.case.key for own in dataset.checked.values() for each in own.cases if each.case.held_out})
-    command = dataset.label_command if judge.shown else ""
+    detail = Detail(
+        judge,
+        dataset.slices,
+        shown,
+        held_out,
+        probe_failures,
+        checked_levels,
+        label_command=dataset.label_command if judge.shown else "",
+        generator=dataset.generator,
+    )
     return unmeasured_report(setup).model_copy(
         update={
             "verdict": worst(check.result for check in checks),
@@ -76,7 +85,7 @@ def judge_report(
             "partial": stopped_by is not None,
             "reported_models": models,
             "unproven_models": unproven,
-            "detail": Detail(judge, dataset.slices, shown, held_out, probe_failures, checked_levels, command),
+            "detail": detail,
         }
     )
 

@@ -8,6 +8,7 @@ from gate.cases.case import Case
 from gate.cases.labels import NO_VOTES, Labelled, Tally
 from gate.config.judge import Judge
 from gate.config.scale import Mark, Scale
+from gate.config.schema import Generator
 from gate.judges.verdict import Verdict
 
 UNREADABLE = "unreadable"
@@ -143,6 +144,7 @@ class Detail:
     `checked` has the verdict's level, or -1 if unreadable, by the key of each case that the checks apply to.
     `label_command` is the command that labels the cases, or is empty if the page could show nothing of them.
     `old_labels` has the base's label, by criterion and key, of each case that a change relabels.
+    `generator` is the setting that says who wrote each answer.
     """
 
     judge: Judge
@@ -153,6 +155,7 @@ class Detail:
     checked: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     label_command: str = ""
     old_labels: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    generator: Generator = field(default_factory=Generator)
 
 
 class Scored(NamedTuple):

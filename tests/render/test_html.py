@@ -123,8 +123,18 @@ PROMISED_AND_FOUND = """buttons => buttons.map((button) => {
 
 def test_each_count_in_the_matrices_and_slices_leads_to_that_many_cases(show, report):
     counts = show(report).eval_on_selector_all(".criterion table button", PROMISED_AND_FOUND)
-    assert len(counts) == 13
+    assert len(counts) == 16, "three of them are a slice's broken or fixed cases"
     assert all(promised == found for promised, found in counts)
+
+
+def test_search_finds_the_judges_reply_and_its_quotes(show, report):
+    page = show(report)
+    page.get_by_label("Search").fill("i CANNOT say")
+    assert listed(page) == ["case-6"]
+    # The source has neither as it is written here. The first is quoted now, and the second said before the change.
+    for words, rows in {"nine ... shut": 78, "thought by old": 79}.items():
+        page.get_by_label("Search").fill(words)
+        expect(page.get_by_role("status")).to_have_text(f"1 to 25 of {rows}")
 
 
 def test_quotes_from_before_and_after_are_highlighted_in_the_source(show, report):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 
+from gate.calibration.metrics import MOST_SLICES
 from gate.calibration.numbers import format_count, format_interval, format_kappa_limit, format_number, format_share
 from gate.calibration.report import Interval, Metrics, Report
 from gate.calibration.results import UNREADABLE
@@ -49,7 +50,10 @@ class _Axis:
 def render_html(report: Report, *, cases: bool = True) -> str:
     """Returns the report's page. Without `cases`, it holds no case's id or text, and no reply."""
     outline = outline_of(report)
-    data = {judge.name: case_list.case_data(judge.detail) for judge in outline.judges if cases and judge.detail}
+    data = {}
+    for judge in outline.judges:
+        if cases and judge.detail:
+            data[judge.name] = case_list.case_data(judge.detail, judge.failures)
     return render_page(
         environment().get_template("page.html.j2"),
         title=outline.verdict,
@@ -92,6 +96,7 @@ def environment() -> Environment:
         "axis_for": axis_for,
         "kappa_bars": _kappa_bars,
         "KAPPA_MEANING": KAPPA_MEANING,
+        "MOST_SLICES": MOST_SLICES,
         "UNREADABLE": UNREADABLE,
     }
     return jinja

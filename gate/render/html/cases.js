@@ -6,9 +6,23 @@ const PAGE_SIZE = 25;
 const number = (count) => count.toLocaleString("en");
 const address = () => new URLSearchParams(location.hash.slice(1));
 
-function searchable(each) {
-  const parts = (each.lowered ? [] : each.texts).flatMap((text) => partsOf(asBlocks(text)));
-  return (each.lowered ??= [each.id, ...parts.map((part) => part.text)].join("\n").toLowerCase());
+function lowered(texts) {
+  const parts = texts.flatMap((text) => partsOf(asBlocks(text)));
+  return parts.map((part) => part.text).join("\n").toLowerCase();
+}
+
+// All that the judge wrote on a row: now, before the change, and to any probe.
+function replyTexts(row) {
+  const verdicts = [row.now, row.before, ...row.probes.map((probe) => probe.verdict)].filter(Boolean);
+  return verdicts
+    .flatMap((verdict) => verdict.replies)
+    .flatMap((reply) => [reply.reasoning, reply.note, ...reply.evidence.flatMap((point) => [point.claim, point.quote])]);
+}
+
+function mentions(each, row, words) {
+  each.lowered ??= lowered([each.id, ...each.texts]);
+  row.lowered ??= lowered(replyTexts(row));
+  return each.lowered.includes(words) || row.lowered.includes(words);
 }
 
 // A choice starts with "=", so that a blank value differs from no choice.
@@ -22,7 +36,7 @@ function matching(data, filters) {
       row.cell[0].some((label) => fits("label", label)) &&
       fits("verdict", row.cell[1]) &&
       data.cases[row.case].slices.every(([column, key]) => fits(`slice-${column}`, key)) &&
-      (!words || searchable(data.cases[row.case]).includes(words)),
+      (!words || mentions(data.cases[row.case], row, words)),
   );
 }
 

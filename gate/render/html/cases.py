@@ -11,7 +11,7 @@ from typing import Any
 from gate.calibration.report import Check, Metrics
 from gate.calibration.results import UNREADABLE, CaseResult, Detail, ProbeFailure, label_name, level_name, matrix_of
 from gate.calibration.unreadable import QUOTE_FAULTS
-from gate.cases.case import Case
+from gate.cases.case import Case, authors_of
 from gate.config.criterion import Criterion
 from gate.config.judge import Judge
 from gate.config.scale import TIE, A
@@ -35,6 +35,7 @@ TAGS = {
     "misquoted": ("Quote not found", "quote not found"),
     "no_evidence": ("No evidence", "no evidence"),
     "disputed": ("Annotators disagree", "annotators disagree"),
+    "self_judging": ("Judge's own answers", "own answer"),
 } | {name: (title, title.lower()) for name, title in TITLES.items() if name.startswith("probe_")}
 
 _TAGS_BY_CHECK = {
@@ -84,10 +85,10 @@ class _Field:
         return [] if is_narrow else [match.start() for match in _WIDE_CHARACTER.finditer(self._joined)]
 
 
-def case_data(detail: Detail) -> _Json:
+def case_data(detail: Detail, checks: Iterable[Check]) -> _Json:
     """Returns each case's text once, and a row for each of its criteria. Rows that need attention come first."""
     judge = detail.judge
-    ranked = sorted(_rows(detail), key=_urgency)
+    ranked = sorted(_rows(detail, _own_authors(checks)), key=_urgency)
     kept = ranked[:MOST_VERDICTS]
     ranks_by_case = defaultdict(list)
     for rank, row in enumerate(kept):
@@ -113,8 +114,8 @@ def case_data(detail: Detail) -> _Json:
 
 
 def check_filters(check: Check) -> list[dict[str, str]]:
-    """Returns a set of filters for each way in which a case counts against the check. A set-up check has none."""
-    if check.result not in ("fail", "warn"):
+    """Returns a set of filters for each way in which a case counts against the check."""
+    if check.result not in ("fail", "warn") or (check.name, check.result) == ("self_judging", "warn"):
         return []
     filters = {"criterion": f"={check.criterion}"}
     if check.name == "recall" and "level" in check.details:
@@ -126,14 +127,24 @@ def check_filters(check: Check) -> list[dict[str, str]]:
     return [filters | {"show": tag} for tag in _TAGS_BY_CHECK.get(check.name, [check.name]) if tag in TAGS]
 
 
+def own_answers_note(detail: Detail, check: Check) -> str:
+    """Returns why a failing `self_judging` check leads to no case, or nothing if it leads to some."""
+    if not detail.generator.column:
+        return "`generator` names it for all cases."
+    if any(_are_by(_own_authors([check]), detail, check.criterion)):
+        return ""
+    return "Only in rows that are " + ("left out." if detail.held_out is None else "held out or left out.")
+
+
 def slice_filter(column: str, value: str) -> dict[str, str]:
     return {f"slice-{column}": f"={_slice_key(value)}"}
 
 
 def cases_outside_slices(metrics: Metrics) -> dict[str, tuple[int, int]]:
-    """Returns, for each column with more values than a report holds, the number of slices and of cases in none."""
+    """Returns, for each column with values that the report lacks, the number of slices and of cases in none."""
     slices = Counter[str]()
-    cases = Counter[str]()
+    # A holdout may withhold every value of a column.
+    cases = dict.fromkeys(metrics.weakest_slices, 0)
     for each in metrics.slices:
         slices[each.column] += 1
         cases[each.column] += each.cases
@@ -150,20 +161,34 @@ def _slice_key(value: str) -> str:
     return normalise_text(shorten(value.strip(), 200))
 
 
-def _rows(detail: Detail) -> Iterator[_Row]:
+def _own_authors(checks: Iterable[Check]) -> set[str]:
+    """Returns the generators that these checks found to be the judge's own model."""
+    found = (check.details["generators"] for check in checks if check.code == "same_model")
+    return {str(name) for names in found if isinstance(names, list) for name in names}
+
+
+def _are_by(authors: set[str], detail: Detail, criterion: str) -> list[bool]:
+    """Tells, for each listed case, whether its `generator` column names one of these authors."""
+    cases = [result.case for result in detail.results[criterion]]
+    if not (authors and detail.generator.column):
+        return [False] * len(cases)
+    return [not authors.isdisjoint(names) for names in authors_of(cases, detail.generator)]
+
+
+def _rows(detail: Detail, own_authors: set[str]) -> Iterator[_Row]:
     for name, results in detail.results.items():
         criterion = detail.judge.criteria[name]
         by_case: dict[str, dict[str, ProbeFailure]] = {}
         for probe, failures in detail.probe_failures.get(name, {}).items():
             for failure in failures:
                 by_case.setdefault(failure.case.key, {})[probe] = failure
-        for result in results:
+        for result, is_own in zip(results, _are_by(own_authors, detail, name), strict=True):
             probes = by_case.get(result.case.key, {})
-            yield _Row(criterion, result, probes, _tags(result, criterion, probes))
+            yield _Row(criterion, result, probes, _tags(result, criterion, probes, is_own=is_own))
 
 
-def _tags(result: CaseResult, criterion: Criterion, probes: Iterable[str]) -> list[str]:
-    """Returns a row's tags. `probes` are those that the judge fell for."""
+def _tags(result: CaseResult, criterion: Criterion, probes: Iterable[str], *, is_own: bool) -> list[str]:
+    """Returns a row's tags. `probes` are those that the judge fell for. `is_own` says its model wrote the answer."""
     verdict = result.verdict
     # As in the `quotes` check, only a readable verdict needs evidence.
     needs_evidence = criterion.reading.evidence and verdict.mark is not None
@@ -176,6 +201,7 @@ def _tags(result: CaseResult, criterion: Criterion, probes: Iterable[str]) -> li
         "misquoted": needs_evidence and any(point.found is False for point in verdict.evidence),
         "no_evidence": needs_evidence and not all(reply.evidence for reply in verdict.replies),
         "disputed": len({vote.level for _, vote in result.tally.votes}) > 1 and not result.tally.ruled_by,
+        "self_judging": is_own,
     }
     return [*(tag for tag in applies if applies[tag]), *(f"probe_{probe}" for probe in probes)]
 
