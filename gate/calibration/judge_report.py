@@ -10,7 +10,7 @@ from gate.calibration.metrics import development_metrics, measure_criterion, wit
 from gate.calibration.probes import probe_results
 from gate.calibration.remedies import remedies_for, suggestion_for, with_best_remedy
 from gate.calibration.report import Calls, Check, JudgeReport, Metrics, worst
-from gate.calibration.results import CaseResult, Detail, NoBase, case_results, with_base
+from gate.calibration.results import CaseResult, Detail, NoBase, case_results, labellers_of, with_base
 from gate.calibration.scope import labels_digest, scope_of
 from gate.cases.case import content_columns
 from gate.cases.dataset import CalibrationSetup
@@ -74,6 +74,7 @@ def judge_report(
         probe_failures,
         checked_levels,
         label_command=dataset.label_command if judge.shown else "",
+        labellers=labellers_of(dataset.checked.values()),
         generator=dataset.generator,
     )
     return unmeasured_report(setup).model_copy(

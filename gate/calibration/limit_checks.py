@@ -36,7 +36,7 @@ _UNDO = "Compare the broken cases, before and after, and undo the part of the ch
 _LIFT_FIRST = "First lift that limit, in a change of its own."
 _NO_CASE = "There is no labelled case to ask about."
 _METRIC_NAMES = {"kappa": "κ", "unreadable": "unreadable verdicts", "quotes": "quotes found"}
-_LEFT_OUT = {
+LEFT_OUT = {
     "unlabelled": "with no label",
     "repeated": "repeated",
     "without_case": "with votes whose text is now in no case, or in several",
@@ -272,7 +272,7 @@ def _cases(found: RuleResult, measured: Measured) -> Check:
     if disputed:
         message += f", with {disputed:,} disputed"
     if left_out:
-        reasons = ", ".join(f"{count:,} {_LEFT_OUT.get(why, why)}" for why, count in left_out.items())
+        reasons = ", ".join(f"{count:,} {LEFT_OUT.get(why, why)}" for why, count in left_out.items())
         message += f" (left out: {reasons})"
     note = f"({disputed:,} disputed)" if disputed else ""
     if code == "one_sided":

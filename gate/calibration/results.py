@@ -1,11 +1,12 @@
 """A case with its human label and the judge's verdict."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from gate.cases.case import Case
-from gate.cases.labels import NO_VOTES, Labelled, Tally
+from gate.cases.labels import NO_VOTES, Labelled, Labels, Tally
 from gate.config.judge import Judge
 from gate.config.scale import Mark, Scale
 from gate.config.schema import Generator
@@ -136,6 +137,36 @@ class ProbeFailure:
 
 
 @dataclass(frozen=True)
+class Labellers:
+    """Where the checked cases' labels came from: columns, and people with the cases that each voted or ruled on."""
+
+    columns: Sequence[str] = ()
+    people: Mapping[str, int] = field(default_factory=dict)
+    rulers: Mapping[str, int] = field(default_factory=dict)
+
+
+def labellers_of(criteria: Iterable[Labels]) -> Labellers:
+    """Returns the sources of these labels. A case counts once for a person, however many criteria it has."""
+    columns: set[str] = set()
+    votes: set[tuple[str, str]] = set()
+    rulings: set[tuple[str, str]] = set()
+    for labels in criteria:
+        for each in labels.cases:
+            for name, _ in each.tally.votes:
+                if name in labels.columns:
+                    columns.add(name)
+                else:
+                    votes.add((name, each.case.key))
+            if each.tally.ruled_by:
+                rulings.add((each.tally.ruled_by, each.case.key))
+    return Labellers(sorted(columns), _busiest_first(votes), _busiest_first(rulings))
+
+
+def _busiest_first(votes: Iterable[tuple[str, str]]) -> dict[str, int]:
+    return dict(Counter(sorted(name for name, _ in votes)).most_common())
+
+
+@dataclass(frozen=True)
 class Detail:
     """One judge's results on the cases that may be shown, by criterion. It stays out of the JSON report.
 
@@ -155,6 +186,7 @@ class Detail:
     checked: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     label_command: str = ""
     old_labels: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    labellers: Labellers = field(default_factory=Labellers)
     generator: Generator = field(default_factory=Generator)
 
 

@@ -71,11 +71,15 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Labels:
-    """One criterion's distinct labelled cases, and a count of the rows left out for each reason."""
+    """One criterion's distinct labelled cases, and a count of the rows left out for each reason.
+
+    `columns` are those of the `annotators` that are columns in the team's files, not people who signed a vote.
+    """
 
     cases: Sequence[Labelled]
     annotators: tuple[str, ...]
     left_out: Mapping[str, int]
+    columns: tuple[str, ...] = ()
 
 
 class Pool(NamedTuple):
@@ -187,7 +191,7 @@ def count_cases(
         else:
             left_out["incomplete_draw"] += 1
     annotators = tuple(dict.fromkeys([*listed, *sorted({name for each in cases for name, _ in each.tally.votes})]))
-    return Labels(cases, annotators, dict(+left_out))
+    return Labels(cases, annotators, dict(+left_out), tuple(listed))
 
 
 def settle(votes: Sequence[Mark], scale: Scale) -> Mark | None:

@@ -27,6 +27,7 @@ from gate.cli.options import (
 )
 from gate.config.project import Project, chosen_judges, open_local_project
 from gate.errors import InputError
+from gate.files.checkout import Checkout, checkout_of
 from gate.files.tree import FolderTree, GitTree
 from gate.interrupt import run_interruptibly
 from gate.runs.check import check, plans_for, run_job
@@ -92,8 +93,9 @@ def check_command(
         for problem in options.store.problems:
             say(problem, err=True)
     else:
+        checkout = _checkout(project, call_flags["cache"], json_file, markdown_file, html_file)
         report = run_job(check(change, options, fail_fast=fail_fast), options, _RENDERERS)
-        _finish(report, change.samples, details, json_file, markdown_file, html_file)
+        _finish(report, checkout, change.samples, details, json_file, markdown_file, html_file)
 
 
 @click.command("release")
@@ -126,8 +128,9 @@ def release_command(
             "`baseline`, or compare with an earlier commit: `kappa-gate release --base REF`."
         )
     options = open_call_options(**call_flags)
+    checkout = _checkout(project, call_flags["cache"], json_file, markdown_file, html_file)
     report = run_job(decide_release(release, options), options)
-    _finish(report, release.change.samples, details, json_file, markdown_file, html_file)
+    _finish(report, checkout, release.change.samples, details, json_file, markdown_file, html_file)
 
 
 @click.command("lint")
@@ -168,8 +171,19 @@ def _against(ref: str, config: Path, judges: list[str]) -> Change:
     return review_change(path, head=FolderTree(root, root), base=GitTree(root, ref), always=judges)
 
 
+def _checkout(
+    project: Project, cache: Path, json_file: Path | None, markdown_file: Path | None, html_file: Path | None
+) -> Checkout | None:
+    """Returns the commit that the page will name. It is read before the calls, during which files may be edited."""
+    if not html_file:
+        return None
+    outputs = filter(None, [cache, json_file, markdown_file, html_file])
+    return checkout_of(Path(project.source.path), filter(Path.exists, input_files(project)), outputs)
+
+
 def _finish(
     report: Report,
+    checkout: Checkout | None,
     samples: int,
     details: bool,
     json_file: Path | None,
@@ -193,5 +207,5 @@ def _finish(
     if html_file:
         from gate.render.html import render_html  # Its template engine is slow to load.
 
-        write_file(html_file, render_html(report, cases=samples > 0))
+        write_file(html_file, render_html(report, cases=samples > 0, checkout=checkout))
     sys.exit(report.exit_status)

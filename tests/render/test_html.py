@@ -283,7 +283,8 @@ def test_without_cases_no_case_text_or_reply_is_in_the_file(show, report):
     private = ["case-0", "Sundays", "Answer 1", "Thought by", "I cannot say"]
     whole, bare = render_html(report), render_html(report, cases=False)
     assert [(text in whole, text in bare) for text in private] == [(True, False)] * len(private)
-    assert bare == render_html(with_judge(report, detail=None))
+    emptied = replace(report.judges["j"].detail, results={})
+    assert bare == render_html(with_judge(report, detail=emptied), cases=False)
     page = show(report, cases=False)
     assert (page.locator(".matrix").count(), page.locator("button, script").count()) == (2, 0)
 

@@ -17,7 +17,9 @@ from gate.calibration.metrics import MOST_SLICES
 from gate.calibration.numbers import format_count, format_interval, format_kappa_limit, format_number, format_share
 from gate.calibration.report import Interval, Metrics, Report
 from gate.calibration.results import UNREADABLE
+from gate.files.checkout import Checkout
 from gate.render.html import cases as case_list
+from gate.render.html import summary
 from gate.render.outline import KAPPA_MEANING, outline_of
 from gate.render.samples import release_sections
 from gate.text import counted, whole_characters
@@ -47,17 +49,25 @@ class _Axis:
         return f"{100 * (value - self.ticks[0]) / (1 - self.ticks[0]):.2f}%"
 
 
-def render_html(report: Report, *, cases: bool = True) -> str:
-    """Returns the report's page. Without `cases`, it holds no case's id or text, and no reply."""
+def render_html(report: Report, *, cases: bool = True, checkout: Checkout | None = None) -> str:
+    """Returns the report's page. Without `cases`, it holds no case's id or text, and no reply.
+
+    `checkout` is for a local run, whose report names no commit.
+    """
     outline = outline_of(report)
     data = {}
     for judge in outline.judges:
         if cases and judge.detail:
             data[judge.name] = case_list.case_data(judge.detail, judge.failures)
+    if report.commit:
+        # The Action gives this notice where it read cases that the commit does not hold.
+        checkout = Checkout(report.commit, any(notice.code == "not_quoted" for notice in report.notices))
     return render_page(
         environment().get_template("page.html.j2"),
         title=outline.verdict,
         script=_assets("content.js", "case.js", "cases.js") if data else "",
+        report=report,
+        checkout=checkout,
         outline=outline,
         case_data=data,
         quoted_outputs=[list(release_sections(each, _MOST_OUTPUTS if cases else 0)) for each in report.release],
@@ -91,6 +101,7 @@ def environment() -> Environment:
     }
     jinja.globals |= {
         "case_list": case_list,
+        "summary": summary,
         "counted": counted,
         "Bar": Bar,
         "axis_for": axis_for,
