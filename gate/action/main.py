@@ -76,7 +76,7 @@ class _Run:
                 if is_published:
                     self.publisher = None
                 write_summary(result, self.environ, self.log)
-                write_outputs(result, self.environ, self.runner.workspace, self.log)
+                write_outputs(result, self.environ, self.inputs, self.runner.workspace, self.log)
                 if not is_published:
                     return result.exit_status or GateError.exit_status
                 return result.exit_status
@@ -171,7 +171,7 @@ class _Run:
             self.publisher.finish(result, comment=comment)
         try:
             write_summary(result, self.environ, self.log)
-            write_outputs(result, self.environ, self.runner.workspace, self.log)
+            write_outputs(result, self.environ, self.inputs, self.runner.workspace, self.log)
         except OSError as error:
             self.log.say(f"Error: the report could not be written: {error}.")
         return result.exit_status

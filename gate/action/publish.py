@@ -13,6 +13,7 @@ from gate.action.runner import Log, append_to, hand_over, set_outputs
 from gate.action.status import NO_JUDGE_CHANGED, GateStatus
 from gate.action.tasks import Task
 from gate.calibration.report import Report, new_report
+from gate.files.checkout import Checkout
 from gate.files.writing import write_whole
 from gate.github.client import Client, GitHubError, RefusedError
 from gate.github.publish import add_measurements, write_comment
@@ -192,17 +193,17 @@ def write_summary(result: Result, environ: Mapping[str, str], log: Log) -> None:
     append_to(environ.get("GITHUB_STEP_SUMMARY"), log.redact(result.markdown) + "\n")
 
 
-def write_outputs(result: Result, environ: Mapping[str, str], workspace: Path, log: Log) -> None:
+def write_outputs(result: Result, environ: Mapping[str, str], inputs: Inputs, workspace: Path, log: Log) -> None:
     """Writes the report files, and sets the step's outputs."""
     outputs = {"verdict": result.verdict, "report": "", "html": "", "code-commit": result.code_commit, "shards": ""}
     if result.shards:
         outputs["shards"] = json.dumps([f"{number}/{result.shards}" for number in range(1, result.shards + 1)])
     if result.report:
-        outputs |= _write_report(result.report, result.samples, workspace, log)
+        outputs |= _write_report(result.report, result.samples, inputs, workspace, log)
     set_outputs(outputs, environ)
 
 
-def _write_report(report: Report, samples: int, workspace: Path, log: Log) -> dict[str, str]:
+def _write_report(report: Report, samples: int, inputs: Inputs, workspace: Path, log: Log) -> dict[str, str]:
     """Writes the JSON and HTML reports, and returns their paths by the name of their output.
 
     Paths are relative to the workspace, the only kind that is the same in the container and on the host.
@@ -212,7 +213,10 @@ def _write_report(report: Report, samples: int, workspace: Path, log: Log) -> di
     if report.judges:
         from gate.render.html import render_html
 
-        files["html"] = ("report.html", render_html(report, cases=samples > 0))
+        checkout = None
+        if report.commit:
+            checkout = Checkout(report.commit, "workspace" if inputs.from_workspace else "committed")
+        files["html"] = ("report.html", render_html(report, cases=samples > 0, checkout=checkout))
     folder = Path(tempfile.mkdtemp(prefix="kappa-gate-report-", dir=workspace))
     folder.chmod(0o755)
     write_whole(folder / ".gitignore", b"*\n")

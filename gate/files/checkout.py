@@ -1,19 +1,19 @@
-"""The commit that a local run measured, and whether its files were really that commit's."""
+"""The commit that a run measured, and whether its files were really that commit's."""
 
 import os
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gate.files.tree import real_path, repository_root
 
 
 class Checkout(NamedTuple):
-    """The commit that is checked out. `is_edited` is set where the files on disk are not just that commit's."""
+    """A run's commit, and what its files were. The Action cannot tell what earlier steps did to its `workspace`."""
 
     commit: str
-    is_edited: bool
+    files: Literal["committed", "edited", "workspace"]
 
 
 def checkout_of(config: Path, inputs: Iterable[Path], outputs: Iterable[Path]) -> Checkout | None:
@@ -37,7 +37,7 @@ def checkout_of(config: Path, inputs: Iterable[Path], outputs: Iterable[Path]) -
     written = set(map(real_path, outputs))
     are_inputs_committed = (watched - changed).issuperset(map(real_path, inputs))
     has_other_edits = any(written.isdisjoint([path, *path.parents]) for path in changed)
-    return Checkout(commit, has_other_edits or not are_inputs_committed)
+    return Checkout(commit, "committed" if are_inputs_committed and not has_other_edits else "edited")
 
 
 def _git(root: Path, *arguments: str) -> str:

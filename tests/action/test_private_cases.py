@@ -51,6 +51,15 @@ def test_cases_are_quoted_only_if_committed_or_asked_for(bare_shop, hub, base, c
     assert ("not_quoted" in run.notices, "samples: 5" in pull.comments[0].body) == (not is_quoted, not is_quoted)
 
 
+def test_the_page_names_the_commit_and_says_when_it_read_the_workspace(bare_shop, hub):
+    hub.commit(config(samples=5) | CAREFUL | {"cases.jsonl": CASES})
+    pull = hub.open_pull(SLOPPY)
+    through_the_api = bare_shop.run(events.pull_request(pull)).file("html").read_text()
+    in_the_workspace = run_with(bare_shop, pull, {})[0].file("html").read_text()
+    for page, is_unsure in [(through_the_api, False), (in_the_workspace, True)]:
+        assert (pull.head_sha in page, "Workspace files" in page) == (True, is_unsure)
+
+
 def test_an_error_in_the_file_keeps_its_place_but_not_its_text(bare_shop, hub):
     hub.commit(config() | CAREFUL)
     shifted = json.dumps({"answer": "a", "right": "Müller's confidential merger"})

@@ -301,7 +301,7 @@ def test_errors_and_notices(show):
             Report(verdict="error", judges={"j": judge}, notices=[notice]),
             [judge.error, "could not be measured", notice.message],
         ),
-        (Report(verdict="pass", commit="0123456789abcdef"), ["No judge needed calibrating", "0123456789ab"]),
+        (Report(verdict="pass"), ["No judge needed calibrating", "Commit not known"]),
     ]:
         shown = show(stopped).inner_text("body")
         assert all(text in shown for text in texts) and "not usable" not in shown

@@ -5,9 +5,7 @@ import subprocess
 
 import pytest
 
-from gate.calibration.report import Notice, Report
 from gate.cases.holdout import Holdout
-from gate.render.html import render_html
 from tests.support.browser import browser, open_page, page  # noqa: F401
 from tests.support.products import outputs, product
 from tests.support.projects import PAIRWISE, cases, field
@@ -151,11 +149,3 @@ def test_files_that_differ_from_the_commit_are_owned_up_to(folder, page, edit):
     options = ["--cache", folder.path] if edit == "in the cache folder" else []
     open_page(page, folder, "check", *options)
     assert commit_shown(page) == ([git(folder, "rev-parse", "HEAD")], True)
-
-
-def test_the_action_owns_up_to_cases_that_its_commit_does_not_hold(page):
-    report = Report(verdict="pass", commit="a" * 40)
-    for notices in ([], [Notice(result="info", code="not_quoted")]):
-        page.goto("about:blank")
-        page.set_content(render_html(report.with_notices(notices)))
-        assert commit_shown(page) == ([report.commit], bool(notices))

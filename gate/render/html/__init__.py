@@ -50,18 +50,12 @@ class _Axis:
 
 
 def render_html(report: Report, *, cases: bool = True, checkout: Checkout | None = None) -> str:
-    """Returns the report's page. Without `cases`, it holds no case's id or text, and no reply.
-
-    `checkout` is for a local run, whose report names no commit.
-    """
+    """Returns the report's page. Without `cases`, it holds no case's id or text, and no reply."""
     outline = outline_of(report)
     data = {}
     for judge in outline.judges:
         if cases and judge.detail:
             data[judge.name] = case_list.case_data(judge.detail, judge.failures)
-    if report.commit:
-        # The Action gives this notice where it read cases that the commit does not hold.
-        checkout = Checkout(report.commit, any(notice.code == "not_quoted" for notice in report.notices))
     return render_page(
         environment().get_template("page.html.j2"),
         title=outline.verdict,
