@@ -406,6 +406,8 @@ def _spending(judge: JudgeReport) -> str:
     if judge.recorded:
         return "Recorded verdicts" + (f" of {quoted(judge.model)}" if judge.model else "") + "; no call made."
     model = f"Model {quoted(judge.model)}" if judge.model else "Model not declared"
+    if judge.model == "none":
+        model = "No model"
     if others := [name for name in judge.reported_models if name != judge.model]:
         model += f", reported as {listed(others, 3)}"
     parts = [model, f"{counted(judge.calls.made, 'call')} made and {judge.calls.reused:,} reused"]
