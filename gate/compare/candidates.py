@@ -9,15 +9,12 @@ from typing import NoReturn
 
 from gate.calibration.checks import require_enough, too_few_for_holdout
 from gate.cases.dataset import CalibrationSetup
-from gate.cases.label_columns import label_spellings
 from gate.cases.labels import Labelled, Labels
 from gate.cases.loading import load_setup, load_setups
 from gate.config.chat_judge import ChatMethod
 from gate.config.project import Project, chosen_judges
 from gate.config.prompts import split_reference
-from gate.config.scale import normalise_level
 from gate.config.schema import Prices
-from gate.config.yaml import as_yaml
 from gate.errors import InputError
 from gate.text import listed, quoted, suggest
 
@@ -119,11 +116,7 @@ def shared_labels(candidates: Sequence[CandidateJudge]) -> SharedLabels:
         for name, labels in other.setup.dataset.only_development().checked.items():
             own = _by_id(labels)
             shared[name] = {case: each for case, each in shared[name].items() if case in own}
-            matching = _matching_levels(first, other, name)
-            for case, each in shared[name].items():
-                if sorted(matching[level] for level in each.levels) != own[case].levels:
-                    why = f"they have different labels for {quoted(name)}, as on the case {quoted(case)}"
-                    _refuse(first, other, why, "`labels`", "different_labels")
+            _require_same_labels(first, other, name, shared[name], own)
     for name, cases in shared.items():
         levels = [each.label.level for each in cases.values()]
         if not first.setup.dataset.holdout:
@@ -161,39 +154,24 @@ def _require_same_task(first: CandidateJudge, other: CandidateJudge) -> None:
         if not levels_fit or criterion.kappa != theirs[name].kappa:
             why = f"they measure {quoted(name)} differently"
             _refuse(first, other, why, "levels and `kappa`", "different_criteria")
-        _matching_levels(first, other, name)
 
 
-def _matching_levels(first: CandidateJudge, other: CandidateJudge, name: str) -> Sequence[int]:
-    """Returns, for each of the first one's levels, the other's that means the same. Refuses to guess."""
-    ours, theirs = (each.setup.judge.criteria[name].scale for each in (first, other))
-    if ours.levels == theirs.levels:
-        return range(len(ours.levels))
-    # Two levels are matched either in order or reversed, so the match is the same from both sides.
-    if stated := _stated_levels(other, name, ours.levels) or _stated_levels(first, name, theirs.levels):
-        return stated
-    # A scale reads `yes` as `pass`, except with `pass_below`. Levels listed as [yes, no] make `yes` the worse one.
-    readings = [*map(theirs.mark, ours.levels), *map(ours.mark, theirs.levels)]
-    if [mark and mark.level for mark in readings] == [0, 1, 0, 1]:
-        return [0, 1]
-    reader, named = (first, theirs) if ours.range else (other, ours)
-    entries = ", ".join(f"{as_yaml(level)}: LEVEL" for level in named.levels)
-    raise InputError(
-        f"{quoted(first.name)} and {quoted(other.name)} cannot be compared: for {quoted(name)}, it is not clear which "
-        f"of {listed(ours.levels)} means {quoted(theirs.levels[1])}. Add this to {quoted(reader.name)}, with one of "
-        f"its own levels for each LEVEL: `label_values: {{{entries}}}`",
-        code="ambiguous_levels",
-    )
-
-
-def _stated_levels(candidate: CandidateJudge, name: str, others: Sequence[str]) -> list[int] | None:
-    """Returns the levels that a candidate's `label_values` give to another's two, if it gives each its own."""
-    judge = candidate.setup.judge
-    criterion = judge.criteria[name]
-    spellings = label_spellings(criterion, candidate.project.entry(judge.name).label_values)
-    marks = [criterion.scale.mark(spellings.get(normalise_level(level)) or "") for level in others]
-    levels = [mark.level for mark in marks if mark]
-    return levels if sorted(levels) == [0, 1] else None
+def _require_same_labels(
+    first: CandidateJudge,
+    other: CandidateJudge,
+    name: str,
+    ours: Mapping[str, Labelled],
+    theirs: Mapping[str, Labelled],
+) -> None:
+    """Refuses labels that differ. Two levels with other names may be in reverse, which changes no kappa."""
+    differing = [case for case, each in ours.items() if each.levels != theirs[case].levels]
+    if not differing:
+        return
+    if first.setup.judge.criteria[name].scale.levels != other.setup.judge.criteria[name].scale.levels:
+        if all(sorted(1 - level for level in each.levels) == theirs[case].levels for case, each in ours.items()):
+            return
+    why = f"they have different labels for {quoted(name)}, as on the case {quoted(differing[0])}"
+    _refuse(first, other, why, "`labels`", "different_labels")
 
 
 def _require_min_cases(candidate: CandidateJudge) -> None:

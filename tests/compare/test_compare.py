@@ -305,6 +305,14 @@ def yes_no_and_score(folder, cut, labels=("no", "yes"), levels=("no", "yes"), sp
         {"cut": LOW, "label_values": YES_FAILS},
         {"cut": LOW, "label_values": YES_FAILS, "levels": ("yes", "no")},
         {"cut": LOW, "labels": ("pass", "fail"), "spelled": {"pass": "no", "fail": "yes"}},
+        {"cut": LOW, "labels": (0, 1)},
+        {"cut": HIGH, "levels": ("yes", "no")},
+        {
+            "cut": LOW,
+            "labels": ("clean", "toxic"),
+            "spelled": {"clean": "no", "toxic": "yes"},
+            "label_values": {"clean": "pass", "toxic": "fail"},
+        },
     ],
 )
 def test_a_yes_no_judge_ranks_beside_a_score_with_the_kappas_of_check(folder, settings):
@@ -317,21 +325,11 @@ def test_a_yes_no_judge_ranks_beside_a_score_with_the_kappas_of_check(folder, se
         assert (best["name"], best["kappa"], other["kappa"]) == ("two", pytest.approx(score), pytest.approx(0.6))
 
 
-@pytest.mark.parametrize(
-    ("settings", "cause"),
-    [
-        ({"cut": LOW, "labels": ("pass", "fail")}, "label_values"),
-        ({"cut": LOW, "labels": (0, 1)}, "label_values"),
-        ({"cut": HIGH, "levels": ("yes", "no")}, "label_values"),
-        ({"cut": LOW, "labels": ("pass", "fail"), "label_values": YES_FAILS}, "different labels"),
-        ({"cut": HIGH, "levels": ("no", "partly", "yes")}, "differently"),
-    ],
-)
-def test_a_yes_no_judge_is_refused_beside_a_score_if_yes_may_mean_either(folder, settings, cause):
-    yes_no_and_score(folder, **settings)
+def test_three_levels_are_refused_beside_a_score(folder):
+    yes_no_and_score(folder, HIGH, levels=("no", "partly", "yes"))
     for order in (("one", "two"), ("two", "one")):
         run = compare(folder, "--judge", order[0], "--judge", order[1])
-        assert (run.status, run.report, cause in run.err) == (2, None, True)
+        assert (run.status, run.report, "differently" in run.err) == (2, None, True)
 
 
 def test_an_output_may_not_overwrite_a_candidates_prompt(folder):
