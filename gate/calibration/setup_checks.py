@@ -65,7 +65,8 @@ def _holdout(setup: CalibrationSetup, criterion: str) -> Check | None:
         return failed("in_prompt", "no", message, advice, cases=leaked)
     if not setup.dataset.development:
         return None
-    cases = len(setup.dataset.development[criterion].cases)
+    # Another judge's holdout must not fail this one.
+    cases = len(setup.dataset.development[criterion].cases) + len(setup.dataset.hidden.get(criterion, ()))
     fewest = setup.requirements.policy.min_cases // _HELD_OUT_PER_DEVELOPMENT_CASE
     if cases >= fewest:
         return None

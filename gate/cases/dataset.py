@@ -16,6 +16,7 @@ class Dataset:
 
     The checks apply to the `checked` cases. The `development` cases may be shown and learnt from.
     Without a `holdout`, both are all the cases, except that `development` lacks those that another judge holds out.
+    With a `holdout`, the cases that only another judge holds out are on neither side, but `hidden`.
     `label_command` is the command that labels them, and `generator` the setting that says who wrote each answer.
     """
 
@@ -27,6 +28,7 @@ class Dataset:
     provenance: str = ""
     label_command: str = "kappa-gate label"
     generator: Generator = field(default_factory=Generator)
+    hidden: Mapping[str, Sequence[Labelled]] = field(default_factory=dict)
 
     def cases(self, criterion: str) -> Sequence[Labelled]:
         """Returns all of a criterion's labelled cases, each once. The checked ones come first."""

@@ -26,7 +26,7 @@ from gate.cases.label_columns import (
     read_ballots,
     vote_columns,
 )
-from gate.cases.labels import Labels, Pool, count_cases, pool_votes, read_vote
+from gate.cases.labels import Labelled, Labels, Pool, count_cases, pool_votes, read_vote
 from gate.cases.prompt_examples import cases_in_prompts
 from gate.cases.samples import Sampled, read_samples
 from gate.cases.votes import Seen, Vote, digests_of, read_votes, votes_by_case
@@ -41,7 +41,8 @@ from gate.tables import Table, read_table
 from gate.text import listed, normalise_column, quoted
 
 # The labels that the checks apply to, and the development labels, each by criterion.
-_Sides = tuple[Mapping[str, Labels], Mapping[str, Labels]]
+# The checked, development and hidden cases of a `Dataset`.
+_Sides = tuple[Mapping[str, Labels], Mapping[str, Labels], Mapping[str, Sequence[Labelled]]]
 
 
 @dataclass(frozen=True)
@@ -201,7 +202,7 @@ class _Loader:
         requirements = self._project.requirements(judge)
         shared = self.table(request)
         cases = self.cases(request, shared)
-        checked, development = self._sides(request, shared, cases)
+        checked, development, hidden = self._sides(request, shared, cases)
         generators = generator_names(entry.generator, cases)
         command = self._project.command("label", judge.name)
         dataset = Dataset(
@@ -213,6 +214,7 @@ class _Loader:
             entry.provenance,
             command,
             entry.generator,
+            hidden,
         )
         return CalibrationSetup(judge, dataset, requirements, entry.prices)
 
@@ -293,7 +295,7 @@ class _Loader:
         cases = [replace(case, held_out=True) if case.key in unseen else case for case in cases]
         file = self.cases_file(request, shared, cases)
         self._refuse_unusable_samples(request, file)
-        checked, development = {}, {}
+        checked, development, hidden = {}, {}, {}
         for name, pools in file.pools.items():
             if request.needs_labels and not any(pool.labelled for pool in pools):
                 self._refuse_stray_votes(request, name)
@@ -304,7 +306,9 @@ class _Loader:
                 checked[name] = replace(checked[name], left_out={**checked[name].left_out, "without_case": len(lost)})
             if holdout or unseen:
                 development[name] = count([pool for pool in pools if not pool.case.held_out])
-        shared.labels[key] = (checked, development or checked)
+            if holdout:
+                hidden[name] = count([pool for pool in pools if pool.case.held_out and pool.case.key not in own]).cases
+        shared.labels[key] = (checked, development or checked, hidden)
         return shared.labels[key]
 
     def _refuse_unusable_samples(self, request: _Request, file: CasesFile) -> None:

@@ -25,10 +25,11 @@ def label_edits(base: CalibrationSetup, head: CalibrationSetup) -> Iterator[Labe
     """Yields each label of the base that the head has changed or removed."""
     for name, new_name in _criteria_kept(base.judge, head.judge).items():
         checked = {each.case.id for each in base.dataset.checked[name].cases}
+        still_checked = {each.case.id for each in head.dataset.checked[new_name].cases}
         for each, counterpart in _counterparts(base, head, name, new_name):
             found, is_checked = counterpart, each.case.id in checked
             # A case that leaves the holdout is removed from the checks. A first holdout has a notice of its own.
-            if found and base.dataset.holdout and is_checked and not found.case.held_out:
+            if found and base.dataset.holdout and is_checked and found.case.id not in still_checked:
                 found = None
             levels = _level_names(each, base.judge, name)
             new_levels = _level_names(found, head.judge, new_name) if found else ()
@@ -193,7 +194,9 @@ def _counterparts(
 ) -> Iterator[tuple[Labelled, Labelled | None]]:
     """Returns each of the base's cases with the same case in the head, if that still has it."""
     identity = _identity(base.judge, head.judge)
-    now = {identity(each.case): each for each in head.dataset.cases(new_name)}
+    now = {
+        identity(each.case): each for each in [*head.dataset.cases(new_name), *head.dataset.hidden.get(new_name, ())]
+    }
     return ((each, now.get(identity(each.case))) for each in base.dataset.cases(criterion))
 
 

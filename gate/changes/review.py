@@ -182,7 +182,7 @@ def _under_base_holdout(
         return if_loadable(partial(load, holdout=holdout)) or load(), notices
     setup = load(holdout=holdout)
     if restored := with_base_split(setup, before.setup):
-        return restored, [warning("holdout_changed", judge=name)]
+        return restored, [warning("holdout_changed", judge=name)] if holdout else notices
     return setup, notices
 
 

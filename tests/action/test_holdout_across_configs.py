@@ -111,6 +111,24 @@ def test_a_first_holdout_does_not_count_a_case_that_only_another_config_holds_ou
     assert counted(run) == HELD_BY_ID
 
 
+def test_a_large_holdout_neither_fails_another_config_nor_seems_to_remove_labels(shop, hub):
+    hub.commit(first(verdicts="said_before") | second(verdicts="said_before", holdout=0.5))
+    large = first(verdicts="said_before", holdout=0.9, group="chat")
+    run = shop.run(events.pull_request(hub.open_pull(large)), config=GLOB)
+    assert list(run.notices) == ["holdout_added"]
+    hub.commit(first(verdicts="said_before", holdout=0.999, group="chat"))
+    tone = shop.run(events.push(hub), config=GLOB).report["judges"]["b:tone"]
+    assert (tone["verdict"], tone["criteria"]["right"]["cases"]) == ("pass", HELD_BY_ID)
+
+
+def test_a_judge_with_no_holdout_is_not_said_to_lose_one(shop, hub):
+    hub.commit(second(verdicts="said_before"))
+    pull = hub.open_pull(second() | {"cases.jsonl": cases("new chat")})
+    run = shop.run(events.pull_request(pull), config=GLOB)
+    redrawn = [each["details"]["judge"] for each in run.report["notices"] if each["code"] == "holdout_changed"]
+    assert (len(redrawn), "tone" in redrawn[0], shown(run, pull)) == (1, False, ["visibleword"])
+
+
 def test_a_broken_judge_or_config_neither_blocks_the_others_nor_lifts_a_holdout(shop, hub):
     broken = judge(holdout=0.5, columns={"Text": "answer", "text": "answer"})
     hub.commit(config({"broken": broken, "facts": judge(holdout=0.5, group="chat")}))
