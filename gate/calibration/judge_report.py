@@ -12,7 +12,7 @@ from gate.calibration.remedies import remedies_for, suggestion_for, with_best_re
 from gate.calibration.report import Calls, Check, JudgeReport, Metrics, worst
 from gate.calibration.results import CaseResult, Detail, NoBase, case_results, labellers_of, with_base
 from gate.calibration.scope import labels_digest, scope_of
-from gate.cases.case import content_columns
+from gate.cases.case import content_columns, generator_names
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labels
 from gate.config.criterion import Criterion
@@ -63,9 +63,10 @@ def judge_report(
     else:
         unproven = _unproven_models(setup, head, models)
         found = findings(criteria, unproven, dataset.label_command) + _unstated_split(setup)
+    checked_cases = [each.case for own in dataset.checked.values() for each in own.cases]
     held_out = None
     if dataset.development is not dataset.checked:
-        held_out = len({each.case.key for own in dataset.checked.values() for each in own.cases if each.case.held_out})
+        held_out = len({case.key for case in checked_cases if case.held_out})
     detail = Detail(
         judge,
         dataset.slices,
@@ -76,6 +77,7 @@ def judge_report(
         label_command=dataset.label_command if judge.shown else "",
         labellers=labellers_of(dataset.checked.values()),
         generator=dataset.generator,
+        authors=generator_names(dataset.generator, checked_cases),
     )
     return unmeasured_report(setup).model_copy(
         update={

@@ -135,10 +135,11 @@ def _more_labels(metrics: Metrics, code: str) -> Remedy | None:
     more = metrics.labels_worth_adding
     why = "If kappa stays where it is, its whole interval will then be above the limit."
     if code == "too_low":
-        # Close to the limit, no number of labels is sure to settle it, but twice as many may well lift kappa over it.
         labelled = metrics.cases + (metrics.development.cases if metrics.development else 0)
-        if more is None and labelled <= MOST_LABELS_TO_ASK_FOR:
-            more = round(labelled, -1)
+        if labelled > MOST_LABELS_TO_ASK_FOR:  # A few hundred more would most likely confirm the failure.
+            return None
+        # Close to the limit, no number of labels is sure to settle it, but twice as many may well lift kappa over it.
+        more = more or round(labelled, -1)
         why = "On so few cases, a good judge can score this low by chance."
     if not more:
         return None

@@ -175,7 +175,7 @@ class Detail:
     `checked` has the verdict's level, or -1 if unreadable, by the key of each case that the checks apply to.
     `label_command` is the command that labels the cases, or is empty if the page could show nothing of them.
     `old_labels` has the base's label, by criterion and key, of each case that a change relabels.
-    `generator` is the setting that says who wrote each answer.
+    `generator` is the setting that says who wrote each answer, and `authors` are those of the checked cases.
     """
 
     judge: Judge
@@ -188,6 +188,7 @@ class Detail:
     old_labels: Mapping[tuple[str, str], str] = field(default_factory=dict)
     labellers: Labellers = field(default_factory=Labellers)
     generator: Generator = field(default_factory=Generator)
+    authors: frozenset[str] = frozenset()
 
 
 class Scored(NamedTuple):

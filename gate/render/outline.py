@@ -153,7 +153,7 @@ def _failure_title(report: Report) -> str:
     failures = [(judge, check) for judge in failed for check in judge.checks if check.result == "fail"]
     if all(check.name == "cases" for _, check in failures):
         return f"{title} for lack of labels"
-    if all(_is_in_doubt(judge, check) for judge, check in failures):
+    if all(_needs_more_labels(judge, check) for judge, check in failures):
         return f"{title}, {_NOT_CERTAIN}"
     return title
 
@@ -231,11 +231,19 @@ def _is_in_doubt(judge: JudgeReport, check: Check) -> bool:
     return judge.criteria[check.criterion].straddles_limit
 
 
+def _needs_more_labels(judge: JudgeReport, check: Check) -> bool:
+    """Tells whether more labels could lift this failure. More labels from annotators who disagree could not."""
+    if not _is_in_doubt(judge, check):
+        return False
+    remedies = [remedy.code for remedy in judge.criteria[check.criterion].remedies]
+    return "more_labels" in remedies and "annotators" not in remedies
+
+
 def _doubt(report: Report) -> str:
-    """Says where kappa's interval straddles the limit. A release's verdict is not about a judge that passes."""
+    """Says where kappa's interval straddles the limit. A release that is held is not about a judge that passes."""
     in_doubt = []
     for name, judge in report.judges.items():
-        if judge.verdict == "fail" or not report.release:
+        if judge.verdict == report.verdict or not report.release:
             in_doubt += [(name, check) for check in judge.checks if _is_in_doubt(judge, check)]
     if not in_doubt:
         return ""
@@ -254,7 +262,7 @@ def _doubt(report: Report) -> str:
     else:
         text += ", so the true figure may be on either side."
     if len(in_doubt) > 1:
-        return f"{text} The same goes for {counted(len(in_doubt) - 1, 'other kappa')}."
+        return f"{text} The interval also straddles the limit for {counted(len(in_doubt) - 1, 'other kappa')}."
     # For a failure, a remedy says how many labels to add.
     if report.verdict == "pass" and metrics.labels_worth_adding:
         text += f" About {counted(metrics.labels_worth_adding, 'more label')} would settle it."

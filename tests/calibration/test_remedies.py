@@ -131,13 +131,14 @@ def test_a_review_is_advised_only_with_text_to_read(folder, show):
     [
         ({"yes_yes": 54, "yes_no": 6, "no_no": 37, "no_yes": 23}, 0.52, ["more_labels", "confusion", "search"]),
         ({"yes_yes": 54, "yes_no": 6, "no_no": 27, "no_yes": 33}, 0.35, ["confusion", "search"]),
+        ({"yes_yes": 784, "yes_no": 216, "no_no": 784, "no_yes": 216}, 0.57, ["search"]),
     ],
 )
 def test_more_labels_come_first_only_where_the_failure_may_be_chance(folder, counts, kappa, expected):
     pairs = [kind.split("_") for kind, count in counts.items() for _ in range(count)]
     run = recorded(folder, pairs, YES_NO)
     assert (run.status, round(run.figures["kappa"], 2), codes(run)) == (1, kappa, expected)
-    assert words(run).startswith("Label about") == (expected[0] == "more_labels")
+    assert words(run).startswith("Label about") == ("more labels could" in run.out) == (expected[0] == "more_labels")
 
 
 def test_a_clear_fall_from_the_base_is_not_put_down_to_too_few_labels(folder):

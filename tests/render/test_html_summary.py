@@ -98,10 +98,17 @@ def test_a_run_that_stopped_early_gives_no_rate(folder, page):
     assert numbers(shown["Tested on"])[0] == str(run.figures["cases"])
 
 
+def test_answers_with_two_authors_do_not_hide_those_with_none(folder, page):
+    rows = [row | {"by": "writer-1, writer-2" if at % 2 else ""} for at, row in enumerate(cases(yes_yes=6, no_no=6))]
+    recorded(folder, rows, generator=BY_COLUMN)
+    open_page(page, folder, "check")
+    assert re.findall(r"writer-\d|unknown", facts(page)["Tested on"]) == ["writer-1", "writer-2", "unknown"]
+
+
 def test_under_a_holdout_it_gives_the_held_out_rates_and_no_cell_of_theirs(folder, page, snapshot):
     rows = [row | {"by": "writer-1"} for row in cases(yes_yes=25, yes_no=5, no_no=30)]
     held_out = [row for row in rows if Holdout(0.5, ("id",)).holds(row)]
-    held_out[0] |= {"by": "unseenword", "answer": held_out[0]["answer"].ljust(776, "!") + "."}
+    held_out[0] |= {"answer": held_out[0]["answer"].ljust(766, "!") + " unseenword"}
     recorded(folder, rows, holdout=0.5, group="id", generator=BY_COLUMN, slices=["by"])
     open_page(page, folder, "check")
     wrong = sum(row["right"] == "yes" and "says no" in row["answer"] for row in held_out)

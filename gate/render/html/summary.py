@@ -1,14 +1,14 @@
 """The top of the page, in words for someone who did not run it: how often a judge is wrong, and on what."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import permutations
 
 from gate.calibration.limit_checks import LEFT_OUT
 from gate.calibration.numbers import format_share
 from gate.calibration.report import JudgeReport, Metrics
-from gate.calibration.results import Detail, Labellers
-from gate.cases.case import generator_names
+from gate.calibration.results import Labellers
+from gate.config.judge import canonical
 from gate.config.scale import TIE, A, B, Scale
 from gate.text import counted, listed, quoted
 
@@ -96,7 +96,7 @@ def _tested_on(judge: JudgeReport) -> str:
         text += " for each criterion"
     if judge.partial:
         text += ", before the run stopped"
-    sentences = [f"{text}.", _authors(criteria, judge.detail)]
+    sentences = [f"{text}.", _authors(judge.detail.authors if judge.detail else ())]
     # The shortest and the longest answer are each one case's, which a holdout may hide.
     if judge.detail and judge.detail.held_out is None:
         sentences.append(_lengths(criteria))
@@ -108,24 +108,10 @@ def _tested_on(judge: JudgeReport) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _authors(criteria: Sequence[Metrics], detail: Detail | None) -> str:
-    """Returns who wrote the answers. A name that only held-out cases have is one of their cells, so it is withheld."""
-    names: set[str] = set()
-    are_all_named = True
-    for metrics in criteria:
-        generators = metrics.scope.generators if metrics.scope else {}
-        names.update(generators)
-        are_all_named &= sum(each.cases for each in generators.values()) >= metrics.cases
-    withheld: set[str] = set()
-    if detail and detail.held_out is not None:
-        shown = [result.case for results in detail.results.values() for result in results]
-        withheld = names - generator_names(detail.generator, shown)
-    authors = []
-    if names - withheld:
-        authors.append(listed(sorted(names - withheld), _MOST_NAMES))
-    if withheld:
-        authors.append("authors whose names are held out")
-    if not are_all_named:
+def _authors(names: Collection[str]) -> str:
+    known = sorted(name for name in names if canonical(name) != "unknown")
+    authors = [listed(known, _MOST_NAMES)] if known else []
+    if not known or len(known) < len(names):
         authors.append("unknown authors")
     return f"The answers are by {' and '.join(authors)}."
 
