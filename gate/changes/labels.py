@@ -194,9 +194,8 @@ def _counterparts(
 ) -> Iterator[tuple[Labelled, Labelled | None]]:
     """Returns each of the base's cases with the same case in the head, if that still has it."""
     identity = _identity(base.judge, head.judge)
-    now = {
-        identity(each.case): each for each in [*head.dataset.cases(new_name), *head.dataset.hidden.get(new_name, ())]
-    }
+    labelled = [*head.dataset.cases(new_name), *head.dataset.hidden.get(new_name, ())]
+    now = {identity(each.case): each for each in labelled}
     return ((each, now.get(identity(each.case))) for each in base.dataset.cases(criterion))
 
 

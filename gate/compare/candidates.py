@@ -167,9 +167,10 @@ def _require_same_labels(
     differing = [case for case, each in ours.items() if each.levels != theirs[case].levels]
     if not differing:
         return
-    if first.setup.judge.criteria[name].scale.levels != other.setup.judge.criteria[name].scale.levels:
-        if all(sorted(1 - level for level in each.levels) == theirs[case].levels for case, each in ours.items()):
-            return
+    has_other_names = first.setup.judge.criteria[name].scale.levels != other.setup.judge.criteria[name].scale.levels
+    is_reversed = all(sorted(1 - level for level in each.levels) == theirs[case].levels for case, each in ours.items())
+    if has_other_names and is_reversed:
+        return
     why = f"they have different labels for {quoted(name)}, as on the case {quoted(differing[0])}"
     _refuse(first, other, why, "`labels`", "different_labels")
 
