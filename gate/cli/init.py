@@ -163,7 +163,7 @@ def _summary(plan: NewFiles, config: Path, judge: str) -> list[str]:
     if names:
         commands = [f"gh secret set {name}" for name in plan.secrets]
         commands += [f"gh variable set {name}" for name in plan.variables]
-        steps["Give the workflows those that it needs"] = " && ".join(commands)
+        steps["Give the workflows the same settings"] = " && ".join(commands)
     if plan.ruleset in plan.files:
         steps["Merge these files, then require the status"] = (
             f"gh api --method POST 'repos/{{owner}}/{{repo}}/rulesets' --input {shlex.quote(str(plan.ruleset))}"

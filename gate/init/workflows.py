@@ -78,20 +78,29 @@ def github_files(root: Path, config: str, needs: Needs) -> GitHubFiles:
             _update(files, *workflows[kind], kind, config, needs, release)
         elif release or kind != "release":
             files.new[usual_path] = _workflow(kind, _with_needs(first, config, needs, kind), release)
-    if os.path.lexists(root / RULESET):
-        files.kept.append(RULESET)
-    else:
-        files.new[RULESET] = render("ruleset.json", release=release)
-    if WORKFLOWS["release"] in files.new and RULESET in files.kept:
-        files.notes.append(
-            "A change that makes your product worse is blocked only once you require `kappa-gate/release`."
-        )
+    _add_ruleset(files, root / RULESET, release)
     paths = [entry for entry in _listed(first) if "*" not in entry and entry != config]
     if gone := [path for path in paths if not (root / path).exists()]:
         files.notes.append(f"The workflows list {listed(gone)}, which is missing. Take it out of their `config`.")
     if _has_own_setup(first) and needs.setup:
         files.notes.append(f"The workflows' `setup` is your own. Check that it does this: {listed(needs.setup, 100)}.")
     return files
+
+
+def _add_ruleset(files: GitHubFiles, path: Path, release: bool) -> None:
+    """Adds the ruleset, or gives one that nobody has edited the release's status."""
+    if not os.path.lexists(path):
+        files.new[RULESET] = render("ruleset.json", release=release)
+        return
+    if release and path.is_file() and path.read_text("utf-8", "replace") == render("ruleset.json", release=False):
+        files.updated[RULESET] = render("ruleset.json", release=True)
+    else:
+        files.kept.append(RULESET)
+    if WORKFLOWS["release"] in files.new:
+        files.notes.append(
+            "A change that makes your product worse is blocked only once you require `kappa-gate/release`. "
+            "If GitHub already has the ruleset, add that status to it under Settings, Rules."
+        )
 
 
 def render(template: str, **values: object) -> str:

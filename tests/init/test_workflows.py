@@ -139,13 +139,14 @@ def test_a_second_config_joins_every_workflow_with_what_it_needs():
         {WORKFLOWS[kind]: text.replace("OWNER/", "acme/").replace("@v1", "@abc # v1") for kind, text in texts().items()}
     )
     output = init(FUNCTION, "b c", "import anthropic", release=[BAR])
-    assert (output.count("Updated"), "rulesets" in output, len(list(Path(".github").rglob("*.*")))) == (3, False, 5)
+    assert (output.count("Updated"), "rulesets" in output, len(list(Path(".github").rglob("*.*")))) == (4, False, 5)
     for kind in WORKFLOWS:
         assert call(kind)["uses"] == "acme/kappa-gate/.github/workflows/gate.yml@abc"
         assert call(kind)["with"]["config"].splitlines() == ["a/kappa-gate.yml", "b c/kappa-gate.yml"]
         assert list(call(kind)["secrets"]) == ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"]
     assert all("@abc # v1\n" in text for text in texts().values())
     assert "`kappa-gate/release`" in output
+    assert '"kappa-gate/release"' in Path(RULESET).read_text()
     assert [line.partition(" ||")[0] for line in call()["with"]["setup"].splitlines()] == [
         "test ! -d a",
         "test ! -d 'b c'",
@@ -153,6 +154,13 @@ def test_a_second_config_joins_every_workflow_with_what_it_needs():
     assert call("forks")["with"]["mode"] == "${{ matrix.mode }}"
     before = texts()
     assert ("Updated" in init(FUNCTION, "a", "import openai"), texts()) == (False, before)
+
+
+def test_an_edited_ruleset_is_kept_when_a_release_is_added():
+    init()
+    edited = Path(RULESET).read_text().replace("15368", "1")
+    write({RULESET: edited})
+    assert ("`kappa-gate/release`" in init(release=[BAR]), Path(RULESET).read_text()) == (True, edited)
 
 
 def test_a_glob_and_a_teams_own_set_up_are_kept():
