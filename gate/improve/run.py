@@ -120,7 +120,9 @@ def improve(task: Task, caller: Caller, say: Callable[[str], object], *, apply: 
 def most_spending(task: Task, options: CallOptions) -> CostEstimate:
     """Returns the most that a run would spend. Tokens and cost are the judge's, for rewrites as long as its text."""
     calls = min(task.max_calls, task.calls_for(task.max_rounds))
-    check = plan_calibration(task.setup, None, replace(options, store=Store(None))).estimate()
+    plan = plan_calibration(task.setup, None, replace(options, store=Store(None)))
+    # `check` would refuse a holdout with under `min_cases`, and make no call. The search needs fewer.
+    check = replace(plan, refusal=None).estimate()
     times = calls / check.calls.made
     tokens = Tokens(input=round(times * check.tokens.input), output=round(times * check.tokens.output))
     return CostEstimate(check.judge, Calls(made=calls), tokens, None if check.cost is None else times * check.cost)

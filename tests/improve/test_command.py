@@ -95,6 +95,12 @@ def test_the_manuals_commands_estimate_and_then_prove_and_then_save_a_gain(store
     assert steps == [(0, False, False), (0, True, False), (0, False, True)]
 
 
+def test_a_dry_run_prices_a_holdout_that_is_too_small_for_check(project):
+    enough = Run(project, "--dry-run")
+    too_small = Run(project.set_up(**SETTINGS | {"policy": {"min_cases": 100}}), "--dry-run")
+    assert (too_small.status, too_small.out) == (0, enough.out)
+
+
 def test_a_prompt_is_improved_without_showing_a_held_out_case(first, stored, snapshot):
     project, run = stored, first[1]
     assert (run.status, run.result["verdict"], run.result["holdout"]["after"]) == (0, "gain", 1)
