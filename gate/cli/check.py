@@ -93,7 +93,7 @@ def check_command(
         for problem in options.store.problems:
             say(problem, err=True)
     else:
-        checkout = _checkout(project, call_flags["cache"], json_file, markdown_file, html_file)
+        checkout = _checkout(project) if html_file else None
         report = run_job(check(change, options, fail_fast=fail_fast), options, _RENDERERS)
         _finish(report, checkout, change.samples, details, json_file, markdown_file, html_file)
 
@@ -128,7 +128,7 @@ def release_command(
             "`baseline`, or compare with an earlier commit: `kappa-gate release --base REF`."
         )
     options = open_call_options(**call_flags)
-    checkout = _checkout(project, call_flags["cache"], json_file, markdown_file, html_file)
+    checkout = _checkout(project) if html_file else None
     report = run_job(decide_release(release, options), options)
     _finish(report, checkout, release.change.samples, details, json_file, markdown_file, html_file)
 
@@ -171,14 +171,9 @@ def _against(ref: str, config: Path, judges: list[str]) -> Change:
     return review_change(path, head=FolderTree(root, root), base=GitTree(root, ref), always=judges)
 
 
-def _checkout(
-    project: Project, cache: Path, json_file: Path | None, markdown_file: Path | None, html_file: Path | None
-) -> Checkout | None:
+def _checkout(project: Project) -> Checkout | None:
     """Returns the commit that the page will name. It is read before the calls, during which files may be edited."""
-    if not html_file:
-        return None
-    outputs = filter(None, [cache, json_file, markdown_file, html_file])
-    return checkout_of(Path(project.source.path), filter(Path.exists, input_files(project)), outputs)
+    return checkout_of(Path(project.source.path), filter(Path.exists, input_files(project)))
 
 
 def _finish(

@@ -16,11 +16,10 @@ class Checkout(NamedTuple):
     files: Literal["committed", "edited", "workspace"]
 
 
-def checkout_of(config: Path, inputs: Iterable[Path], outputs: Iterable[Path]) -> Checkout | None:
+def checkout_of(config: Path, inputs: Iterable[Path]) -> Checkout | None:
     """Returns the checkout that holds a config, or None where git names no commit.
 
-    Any of the run's `inputs` that git ignores, or is told not to look at, counts as an edit.
-    Its `outputs`, files or folders, do not.
+    It is edited if a committed file is, or if git does not watch one of the run's `inputs` or a new audit.
     """
     root = repository_root(config)
     if root is None:
@@ -33,11 +32,9 @@ def checkout_of(config: Path, inputs: Iterable[Path], outputs: Iterable[Path]) -
         return None
     # Only a file that is marked `H` would be in the status if it were edited.
     watched = {root / line[2:] for line in index.split("\0") if line.startswith("H ")}
-    changed = {root / line[3:] for line in status.split("\0") if line}
-    written = set(map(real_path, outputs))
-    are_inputs_committed = (watched - changed).issuperset(map(real_path, inputs))
-    has_other_edits = any(written.isdisjoint([path, *path.parents]) for path in changed)
-    return Checkout(commit, "committed" if are_inputs_committed and not has_other_edits else "edited")
+    edits = [line for line in status.split("\0") if line and (not line.startswith("??") or ".labels/" in line)]
+    is_edited = edits or not watched.issuperset(map(real_path, inputs))
+    return Checkout(commit, "edited" if is_edited else "committed")
 
 
 def _git(root: Path, *arguments: str) -> str:

@@ -137,22 +137,22 @@ def commit_shown(page):
     return page.locator(".stamp code").all_inner_texts(), page.locator(".stamp b").count() == 1
 
 
-def test_a_commit_is_named_only_in_git_and_the_runs_own_files_are_no_edit(folder, page):
+def test_a_commit_is_named_only_in_git_and_a_stray_file_is_no_edit(folder, page):
     open_page(page, recorded(folder, cases(yes_yes=5, no_no=5)), "check")
     assert commit_shown(page) == ([], False)
-    open_page(page, folder.commit(), "check")
+    open_page(page, folder.write(".gitignore", "report.*").commit().write("notes.txt", "Not an input."), "check")
     assert commit_shown(page) == ([git(folder, "rev-parse", "HEAD")], False)
 
 
-@pytest.mark.parametrize("edit", ["edited", "new file", "ignored", "assumed unchanged", "in the cache folder"])
+@pytest.mark.parametrize("edit", ["edited", "new votes", "ignored", "assumed unchanged"])
 def test_files_that_differ_from_the_commit_are_owned_up_to(folder, page, edit):
     recorded(folder, cases(yes_yes=5, no_no=5)).write(".gitignore", "cases.jsonl" if edit == "ignored" else "").commit()
     if edit == "assumed unchanged":
         git(folder, "update-index", "--assume-unchanged", "cases.jsonl")
-    if edit == "new file":
-        folder.write("helper.py", "")
+    if edit == "new votes":
+        (folder.path / "cases.labels/votes").mkdir(parents=True)
+        folder.write("cases.labels/votes/ann.jsonl", "")
     else:
         recorded(folder, cases(yes_yes=6, no_no=5))
-    options = ["--cache", folder.path] if edit == "in the cache folder" else []
-    open_page(page, folder, "check", *options)
+    open_page(page, folder, "check")
     assert commit_shown(page) == ([git(folder, "rev-parse", "HEAD")], True)
