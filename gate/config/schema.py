@@ -34,7 +34,7 @@ class ReplyConfig(Section):
     """How to read one criterion's verdict from a reply."""
 
     after: Name | None = Field(
-        None, description="A marker, such as `Score:`. The verdict follows the last one, and ends at punctuation."
+        None, description="A marker, such as `Score:`. The verdict is what follows the last one."
     )
     between: tuple[Name, Name] | None = Field(
         None, description="Two markers, such as `<score>` and `</score>`. The last pair encloses the verdict."
@@ -341,7 +341,7 @@ class ReleaseThreshold(Section):
         None, description="A file to compare with, paired by `id`. Default: `outputs` on the base branch."
     )
     max_drop: Annotated[Percent, AfterValidator(_as_drop)] = Field(
-        0, description="The fall in pass rate to allow, even when it is beyond noise: `0.02` or `2`."
+        0, description="A fall in pass rate is held only if its whole interval is beyond this: `0.02` or `2`."
     )
     generator: GeneratorSetting | None = Field(
         None, description="Who wrote the outputs. Default: the judge's `generator`."

@@ -385,7 +385,7 @@ def _point(point: Evidence) -> Point:
     claim = one_line(": ".join(filter(None, [point.stance, point.claim])), 160)
     if point.found is None:
         return Point(None, "Needs no quote", "", claim)
-    status = "Found" if point.found else QUOTE_FAULTS[point.fault or "not_in_case"].capitalize()
+    status = "Quote found" if point.found else QUOTE_FAULTS[point.fault or "not_in_case"].capitalize()
     return Point(point.found, status, one_line(point.quote, _QUOTE), claim)
 
 

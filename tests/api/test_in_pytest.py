@@ -12,7 +12,7 @@ from tests.support.projects import cases, obedient
 
 PAGE = (Path(__file__).parents[2] / "docs/measuring-your-product.md").read_text("utf-8")
 [EXAMPLE] = re.findall(r"(?s)## In pytest.*?```python\n(.*?)```", PAGE)
-PRODUCT = "def ask_my_product(question):\n    return {'answer': 'It says 3 here.'}\n"
+PRODUCT = "def ask_my_product(question):\n    return {'answer': 'It says pass here.'}\n"
 WITHOUT_A_MESSAGE = "import gate\ndef test_it():\n    assert gate.load_judge().calibrate().verdict == 'pass'\n"
 MEASURE = "import gate\ndef test_it():\n    assert gate.measure([0, 1, 1], [0, 1, 0], levels=[0, 1]).kappa >= 0.6\n"
 
@@ -27,12 +27,12 @@ def run_pytest(folder, code):
 
 
 def set_up(folder, wrong):
-    says = ["1"] * 10 + ["1"] * wrong + ["3"] * (10 - wrong)
+    says = ["fail"] * 10 + ["fail"] * wrong + ["pass"] * (10 - wrong)
     rows = [
-        {"answer": f"Answer {number} says {level} here.", "groundedness": "1" if number < 10 else "3"}
+        {"answer": f"Answer {number} says {level} here.", "grounded": "fail" if number < 10 else "pass"}
         for number, level in enumerate(says)
     ]
-    reply = {"groundedness": {"pattern": r"Verdict: (\w+)", "levels": [1, 3]}}
+    reply = {"grounded": {"pattern": r"Verdict: (\w+)", "levels": ["fail", "pass"]}}
     return folder.set_up(rows, reply=reply, policy={"min_cases": 20})
 
 
