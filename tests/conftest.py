@@ -10,7 +10,8 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "browser" in item.fixturenames:
+        # The Action runs only on the image's Python, and the statistics are numpy's work on either.
+        if "browser" in item.fixturenames or item.path.parent.name in ("action", "stats"):
             item.add_marker("one_python")
 
 
