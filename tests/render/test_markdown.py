@@ -11,6 +11,7 @@ from gate.render.tables import TITLES
 from gate.render.terminal import render_terminal
 from tests.render.made_reports import judge_report
 from tests.support.comments import Page, comment_of
+from tests.support.products import outputs, product
 from tests.support.projects import cases, obedient
 
 RECORDED = {"verdicts": {"right": "said"}, "reply": {"right": {"levels": ["no", "yes"]}}}
@@ -56,6 +57,13 @@ def test_the_judge_that_fails_comes_before_one_that_passes(folder, failing, snap
     page = comment_of(recorded(folder, tone=NARROW_PASS, facts=failing))
     assert [header for header in page.inside("th") if header.startswith("Judge")] == ["Judge facts", "Judge tone"]
     assert page.inside("h3") + page.inside("p")[:2] == snapshot
+
+
+@pytest.mark.parametrize(("after", "status"), [(outputs(yes=20), 0), (outputs(no=20), 1)], ids=["cleared", "held"])
+def test_doubt_about_a_passing_judge_is_told_where_a_release_rests_on_it(folder, after, status):
+    rows = cases(yes_yes=9, no_no=10, no_yes=1)
+    run = product(folder, after, outputs(yes=20), rows=rows, settings={"policy": {"min_cases": 10}}).run("release")
+    assert (run.status, "straddles" in run.out) == (status, status == 0)
 
 
 def test_a_notice_that_is_the_reason_is_not_repeated(folder):
