@@ -7,11 +7,14 @@ from tests.support.projects import Folder
 # As in the command: numpy's idle threads only spin, on cores that other tests need.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+# Two whole suites take over ten minutes. The Action runs only on the image's Python. The other folders are slow, and
+# test rules and arithmetic, where versions of Python differ least.
+ONE_PYTHON = ("action", "changes", "runs", "stats")
+
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        # The Action runs only on the image's Python, and the statistics are numpy's work on either.
-        if "browser" in item.fixturenames or item.path.parent.name in ("action", "stats"):
+        if "browser" in item.fixturenames or item.path.parent.name in ONE_PYTHON:
             item.add_marker("one_python")
 
 
