@@ -67,6 +67,24 @@ def with_base_split(head: CalibrationSetup, base: CalibrationSetup) -> Calibrati
     return replace(head, dataset=replace(dataset, checked=checked, development=development))
 
 
+def with_base_hidden(head: CalibrationSetup, base: CalibrationSetup) -> CalibrationSetup:
+    """Keeps hidden the cases that only another judge holds out in the base, where a new id or group would show them."""
+    dataset, identity = head.dataset, _identity(base.judge, head.judge, by_id=False)
+    was_hidden = {identity(each.case) for cases in base.dataset.hidden.values() for each in cases}
+    if not was_hidden:
+        return head
+    development, hidden = {}, {}
+    for name, labels in dataset.development.items():
+        shown, hidden[name] = [], list(dataset.hidden.get(name, ()))
+        for each in labels.cases:
+            if identity(each.case) in was_hidden:
+                hidden[name].append(each)
+            else:
+                shown.append(each)
+        development[name] = replace(labels, cases=shown)
+    return replace(head, dataset=replace(dataset, development=development, hidden=hidden))
+
+
 def answers_with_stale_labels(base: CalibrationSetup, head: CalibrationSetup) -> tuple[int, bool]:
     """Counts the cases with a new answer under their old id and label, and tells if they are too many for typos."""
     answers = {*base.judge.judged_columns, *head.judge.judged_columns}

@@ -27,7 +27,14 @@ from gate.changes.differences import (
     possible_differences,
     with_changed_surroundings,
 )
-from gate.changes.labels import answers_with_stale_labels, base_cases, is_same_judge, label_edits, with_base_split
+from gate.changes.labels import (
+    answers_with_stale_labels,
+    base_cases,
+    is_same_judge,
+    label_edits,
+    with_base_hidden,
+    with_base_split,
+)
 from gate.changes.moves import Configs, former_names, open_configs
 from gate.changes.notices import about_judge, about_project, failure, warning
 from gate.changes.stale_branch import about_stale_branch, without_stale_branch
@@ -181,9 +188,10 @@ def _under_base_holdout(
     if not (before and before.setup):  # The base's holdout may be just what is wrong with it.
         return if_loadable(partial(load, holdout=holdout)) or load(), notices
     setup = load(holdout=holdout)
-    if restored := with_base_split(setup, before.setup):
-        return restored, [warning("holdout_changed", judge=name)] if holdout else notices
-    return setup, notices
+    restored = with_base_split(setup, before.setup)
+    if restored and holdout:
+        notices = [warning("holdout_changed", judge=name)]
+    return with_base_hidden(restored or setup, before.setup), notices
 
 
 def _with_label_edits(before: Base, setup: CalibrationSetup, old: Project, new: Project) -> Base:

@@ -150,3 +150,10 @@ def test_a_row_that_another_configs_holdout_cannot_read_is_hidden_and_blocks_not
     pull = hub.open_pull(second())
     run = shop.run(events.pull_request(pull), config=GLOB)
     assert (counted(run), shown(run, pull)) == (40, ["visibleword"])
+
+
+def test_new_groups_do_not_let_a_judge_with_its_own_holdout_show_another_configs(shop, hub):
+    hub.commit(second(verdicts="said_before", holdout=0.5))
+    pull = hub.open_pull(second(holdout=0.5) | {"cases.jsonl": cases("new chat")})
+    run = shop.run(events.pull_request(pull), config=GLOB)
+    assert (counted(run), shown(run, pull)) == (HELD_BY_ID, ["visibleword"])
