@@ -341,7 +341,9 @@ class ReleaseThreshold(Section):
         None, description="A file to compare with, paired by `id`. Default: `outputs` on the base branch."
     )
     max_drop: Annotated[Percent, AfterValidator(_as_drop)] = Field(
-        0, description="A fall in pass rate is held only if its whole interval is beyond this: `0.02` or `2`."
+        0,
+        description="The fall in pass rate to allow: `0.02` or `2`. "
+        "The release is held only if the whole interval shows a larger fall.",
     )
     generator: GeneratorSetting | None = Field(
         None, description="Who wrote the outputs. Default: the judge's `generator`."
