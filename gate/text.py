@@ -3,7 +3,7 @@
 import difflib
 import json
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _ZERO_WIDTH = "\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 
@@ -46,8 +46,12 @@ def quoted(value: object) -> str:
 
 
 def listed(values: Iterable[object], most: int = 25) -> str:
-    names = [quoted(value) for value in values]
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    return first_few([quoted(value) for value in values], most)
+
+
+def first_few(texts: Sequence[str], most: int) -> str:
+    """Joins up to `most` texts with commas, and counts the rest."""
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
 
 
 def counted(number: int, noun: str) -> str:

@@ -100,7 +100,7 @@ def _cause_of_low_kappa(metrics: Metrics, failed: Collection[str]) -> str | None
         return None
     if "unreadable" in failed:
         return "unreadable"
-    if metrics.base and metrics.base.is_clearly_worse:
+    if metrics.got_worse:
         return "change"
     return "annotators" if metrics.annotators_disagree else None
 

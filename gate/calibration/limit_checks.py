@@ -36,7 +36,7 @@ _UNDO = "Compare the broken cases, before and after, and undo the part of the ch
 _LIFT_FIRST = "First lift that limit, in a change of its own."
 _NO_CASE = "There is no labelled case to ask about."
 _METRIC_NAMES = {"kappa": "κ", "unreadable": "unreadable verdicts", "quotes": "quotes found"}
-LEFT_OUT = {
+_LEFT_OUT = {
     "unlabelled": "with no label",
     "repeated": "repeated",
     "without_case": "with votes whose text is now in no case, or in several",
@@ -181,6 +181,11 @@ def not_compared_check(criterion: str, why: NoBase, limit: float | None) -> Chec
     )
 
 
+def left_out_in_words(left_out: Mapping[str, int]) -> str:
+    """Returns how many rows do not count, for each reason."""
+    return ", ".join(f"{count:,} {_LEFT_OUT.get(why, why)}" for why, count in left_out.items())
+
+
 def limit_in_words(check: str, details: Mapping[str, Any]) -> str:
     """Returns a check's limit as the table shows it."""
     limit = details.get("limit")
@@ -272,8 +277,7 @@ def _cases(found: RuleResult, measured: Measured) -> Check:
     if disputed:
         message += f", with {disputed:,} disputed"
     if left_out:
-        reasons = ", ".join(f"{count:,} {LEFT_OUT.get(why, why)}" for why, count in left_out.items())
-        message += f" (left out: {reasons})"
+        message += f" (left out: {left_out_in_words(left_out)})"
     note = f"({disputed:,} disputed)" if disputed else ""
     if code == "one_sided":
         note = f"({details['outside_commonest']:,} of a rarer level, needs {details['needed']:,})"

@@ -94,7 +94,8 @@ def _reversal(judge: Judge, criterion: Criterion, metrics: Metrics, results: Seq
     if not ends or ends[0] <= max(metrics.gated_kappa or 0, 0):
         return None
 
-    turned, lines = float(kappa(matrix, quadratic=metrics.quadratic) or 0), _reversing_lines(judge, criterion)
+    turned = float(kappa(matrix, quadratic=metrics.quadratic) or 0)
+    lines = _reversing_lines(judge, criterion)
     text = (
         f"The labels and the verdicts look reversed: with one side turned round, κ is {_in_words(turned, metrics)}. "
         "Read a few cases to see which side is wrong. If it is the labels, correct them or `label_values`. "
@@ -167,7 +168,7 @@ def _main_confusion(criterion: Criterion, metrics: Metrics, errors_name: str) ->
         f"{quoted(verdict)}. {advice}"
     )
     details: dict[str, Any] = {"label": label, "verdict": verdict, "cases": cases, "errors": errors}
-    details |= {"has_threshold": bool(criterion.scale.range)}
+    details["has_threshold"] = bool(criterion.scale.range)
     return Remedy(code="confusion", details=details, text=text)
 
 

@@ -11,7 +11,7 @@ from gate.cases.case import Case
 from gate.cases.dataset import CalibrationSetup
 from gate.cases.labels import Labelled
 from gate.config.criterion import Criterion
-from gate.config.judge import Judge, RecordedMethod, canonical, family, own_answers
+from gate.config.judge import NOT_MODELS, Judge, RecordedMethod, canonical, family, own_answers
 from gate.config.rubric import is_blended, joins_two_things, levels_without_example
 from gate.errors import InputError
 from gate.judges.reading import parse_cell
@@ -88,7 +88,7 @@ def _self_judging(criterion: str, models: Collection[str], generators: Collectio
         )
         advice = "Judge with a different model from the one that wrote the answers."
         return check("fail", "same_model", "same model", message, advice, generators=same)
-    families = set(map(family, models)) - {"human", "unknown", "none"}
+    families = set(map(family, models)) - NOT_MODELS
     if related := sorted(name for name in generators if family(name) in families):
         message = f"The judge is of the same family as {listed(related, 3)}, which wrote answers."
         advice = "Prefer a judge from another model family."

@@ -40,8 +40,7 @@ from gate.files.tree import require
 from gate.tables import Table, read_table
 from gate.text import listed, normalise_column, quoted
 
-# The labels that the checks apply to, and the development labels, each by criterion.
-# The checked, development and hidden cases of a `Dataset`.
+# The checked, development and hidden cases of a `Dataset`, each by criterion.
 _Sides = tuple[Mapping[str, Labels], Mapping[str, Labels], Mapping[str, Sequence[Labelled]]]
 
 

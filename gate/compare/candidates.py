@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations, product
+from itertools import product
 from pathlib import Path
 from typing import NoReturn
 
@@ -109,8 +109,8 @@ SharedLabels = Mapping[str, Mapping[str, Labelled]]
 def shared_labels(candidates: Sequence[CandidateJudge]) -> SharedLabels:
     """Returns the cases that count for every candidate. One that is an example in any prompt counts for none."""
     first, *others = candidates
-    for one, other in combinations(candidates, 2):
-        _require_same_task(one, other)
+    for other in others:
+        _require_same_task(first, other)
     shared = {name: _by_id(labels) for name, labels in first.setup.dataset.only_development().checked.items()}
     for other in others:
         for name, labels in other.setup.dataset.only_development().checked.items():

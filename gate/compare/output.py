@@ -13,7 +13,7 @@ from gate.config.project import DEFAULT_CONFIG
 from gate.render.escape import for_terminal
 from gate.render.terminal import estimate_line
 from gate.runs.cost import CostEstimate
-from gate.text import counted, listed
+from gate.text import counted, first_few, listed
 
 _MOST_NAMES = 4
 
@@ -187,8 +187,7 @@ def failed_checks(judge: JudgeReport, criterion: str | None = None) -> list[str]
 
 def _names(names: Sequence[str]) -> str:
     """Lists the first few candidates. No name is cut, since the paths of prompts often differ only at the end."""
-    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(f"`{name}`" for name in names[:_MOST_NAMES]) + more
+    return first_few([f"`{name}`" for name in names], _MOST_NAMES)
 
 
 def kappa_text(found: RankedKappa, limit: float | None) -> str:

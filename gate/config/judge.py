@@ -25,6 +25,9 @@ _ANSWER_NAMES = ("answer", "response", "output", "completion")
 CODE_SETTINGS = ("watch", "construct", "arguments")
 _CALL_SETTINGS = ("endpoint", "params", "system", "response_format", "placeholders", "probes", "prices", *CODE_SETTINGS)
 
+# What a config may write in place of a model's name.
+NOT_MODELS = frozenset({"human", "unknown", "none"})
+
 
 class Method(Protocol):
     """How a judge is asked. `gate.judges` has a source of verdicts for each method."""
@@ -284,5 +287,5 @@ def family(name: str) -> str:
 
 def own_answers(judge_names: Iterable[str], generators: Collection[str]) -> list[str]:
     """Returns the generators that are the judge's own model."""
-    own = set(map(canonical, judge_names)) - {"human", "unknown", "none"}
+    own = set(map(canonical, judge_names)) - NOT_MODELS
     return sorted(name for name in generators if canonical(name) in own)

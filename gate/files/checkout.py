@@ -19,7 +19,7 @@ class Checkout(NamedTuple):
 def checkout_of(config: Path, inputs: Iterable[Path]) -> Checkout | None:
     """Returns the checkout that holds a config, or None where git names no commit.
 
-    It is edited if a committed file is, or if git does not watch one of the run's `inputs` or a new audit.
+    It counts as edited if a committed file has changed, or if one of the run's `inputs` or an audit is not committed.
     """
     root = repository_root(config)
     if root is None:
@@ -32,9 +32,16 @@ def checkout_of(config: Path, inputs: Iterable[Path]) -> Checkout | None:
         return None
     # Only a file that is marked `H` would be in the status if it were edited.
     watched = {root / line[2:] for line in index.split("\0") if line.startswith("H ")}
-    edits = [line for line in status.split("\0") if line and (not line.startswith("??") or ".labels/" in line)]
-    is_edited = edits or not watched.issuperset(map(real_path, inputs))
-    return Checkout(commit, "edited" if is_edited else "committed")
+    if watched.issuperset(map(real_path, inputs)) and not any(map(_is_edit, status.split("\0")[:-1])):
+        return Checkout(commit, "committed")
+    return Checkout(commit, "edited")
+
+
+def _is_edit(status_line: str) -> bool:
+    """Tells whether a line of `git status` matters. Of the untracked files, only votes and audits do."""
+    if status_line.startswith("??"):
+        return ".labels/" in status_line
+    return True
 
 
 def _git(root: Path, *arguments: str) -> str:

@@ -51,7 +51,7 @@ def _broken(
     for before, after in zip(apply_rules(old, required, criterion), apply_rules(new, required, criterion), strict=True):
         if after.result == "fail" and before.result != "fail":
             yield after.rule.check
-    if new.base and new.base.is_clearly_worse:
+    if new.got_worse:
         yield "kappa_drop"
     if cases_in_prompts([each.case for each in results], winner):
         yield "holdout"

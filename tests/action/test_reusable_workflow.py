@@ -1,7 +1,6 @@
 """The reusable workflow, walked step by step from the files that `init` writes."""
 
 import json
-import re
 
 import pytest
 
@@ -10,6 +9,7 @@ from tests.action.shop import CAREFUL, CASES, CONFIG, FILES, SLOPPY, THOROUGH, U
 from tests.support.github import events
 from tests.support.github.workflow import REUSABLE, ROOT, Cache, Workflow, parse, released, written
 from tests.support.judge_server import KEY
+from tests.support.manual import blocks
 
 EXAMPLE = ROOT / "examples/code"
 BAR = {"judge": "facts", "criterion": "right", "outputs": "new.jsonl", "pass_levels": ["yes"], "min_pass_rate": 0.7}
@@ -278,8 +278,7 @@ def test_a_secret_line_that_is_no_variable_is_refused_without_being_shown(code, 
 
 
 def test_the_workflows_in_the_docs_block_a_broken_judge(workflow, hub, server):
-    blocks = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/github.md").read_text("utf-8"))
-    runs = [workflow(block) for block in blocks if "jobs:" in block]
+    runs = [workflow(block) for block in blocks("docs/github.md", "yaml") if "jobs:" in block]
     assert len(runs) == 2
     for run in runs:
         run.environ = {"OPENAI_BASE_URL": server.url}

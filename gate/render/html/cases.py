@@ -115,7 +115,9 @@ def case_data(detail: Detail, checks: Iterable[Check]) -> _Json:
 
 def check_filters(check: Check) -> list[dict[str, str]]:
     """Returns a set of filters for each way in which a case counts against the check."""
-    if check.result not in ("fail", "warn") or (check.name, check.result) == ("self_judging", "warn"):
+    if check.result not in ("fail", "warn"):
+        return []
+    if check.name == "self_judging" and check.result == "warn":  # Only the judge's own answers are tagged.
         return []
     filters = {"criterion": f"={check.criterion}"}
     if check.name == "recall" and "level" in check.details:

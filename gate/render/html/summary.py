@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import permutations
 
-from gate.calibration.limit_checks import LEFT_OUT
+from gate.calibration.limit_checks import left_out_in_words
 from gate.calibration.numbers import format_share
 from gate.calibration.report import JudgeReport, Metrics
 from gate.calibration.results import Labellers
 from gate.config.judge import canonical
 from gate.config.scale import TIE, A, B, Scale
-from gate.text import counted, listed, quoted
+from gate.text import counted, first_few, listed, quoted
 
 _MOST_NAMES = 8
 
@@ -144,16 +144,14 @@ def _annotators(labellers: Labellers) -> str:
 
 def _with_cases(people: Mapping[str, int]) -> str:
     names = [f"{quoted(name)} ({counted(cases, 'case')})" for name, cases in people.items()]
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more
+    return first_few(names, _MOST_NAMES)
 
 
 def _left_out(criteria: Mapping[str, Metrics]) -> str:
     """Returns how many cases the checks do not count, and why. Criteria with the same counts share a sentence."""
     names_by_text = defaultdict(list)
     for name, metrics in criteria.items():
-        text = ", ".join(f"{count:,} {LEFT_OUT.get(why, why)}" for why, count in metrics.left_out.items())
-        names_by_text[text].append(name)
+        names_by_text[left_out_in_words(metrics.left_out)].append(name)
     sentences = []
     for text, names in names_by_text.items():
         if text:
